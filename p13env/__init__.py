@@ -1,0 +1,49 @@
+"""Pyramid13: a card game as a Gymnasium environment. Importing it registers `Pyramid13-v0`."""
+
+import importlib
+from types import ModuleType
+
+import gymnasium
+
+from . import wrappers
+from ._version import __version__
+from .deal import TEST_DEALS, VALIDATION_DEALS, Deal
+from .env import Pyramid13Env
+from .errors import InputError
+from .moves import Move, legal_moves
+from .settings import MAX_EPISODE_STEPS
+from .solver import solve
+from .state import State, sample_state
+from .vector import Pyramid13VectorEnv
+from .view import decode
+
+__all__ = [
+    "TEST_DEALS",
+    "VALIDATION_DEALS",
+    "Deal",
+    "InputError",
+    "Move",
+    "Pyramid13Env",
+    "Pyramid13VectorEnv",
+    "State",
+    "__version__",
+    "decode",
+    "legal_moves",
+    "sample_state",
+    "solve",
+    "wrappers",
+]
+
+if "Pyramid13-v0" not in gymnasium.registry:
+    gymnasium.register(
+        "Pyramid13-v0",
+        entry_point="p13env:Pyramid13Env",
+        vector_entry_point="p13env:Pyramid13VectorEnv",
+        max_episode_steps=MAX_EPISODE_STEPS,
+    )
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "multiplayer":  # needs PettingZoo, so it loads on first use
+        return importlib.import_module(".multiplayer", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,115 @@
+"""Many solo games stepped at once: the core of the Gymnasium and SB3 vector environments."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from .actions import as_action, as_actions, masked_action_error
+from .engine.episodes import first_refused, report_batch, restart_batch, step_batch
+from .engine.layout import ACTIONS, OBSERVATION_SIZE
+from .episodes import Episodes
+from .errors import InputError, check_integer
+from .limits import MAX_BATCH, MAX_WORKERS
+from .settings import MAX_EPISODE_STEPS, Settings
+
+__all__: list[str] = []
+
+# Waking a thread costs about as much as stepping this many games.
+_FEWEST_GAMES_A_THREAD = 2048
+
+
+class Outputs(NamedTuple):
+    observations: np.ndarray
+    masks: np.ndarray
+    rewards: np.ndarray
+    flags: np.ndarray  # rows: terminated, truncated, illegal, success
+    counts: np.ndarray  # rows: score, cards left
+
+
+class Batch(Episodes):
+    def __init__(
+        self, settings: Settings, count: int, max_steps: int | None = None, threads: int = 1
+    ) -> None:
+        """`max_steps` is Gymnasium's: None for the registered limit, -1 for none."""
+        count = check_integer("num_envs", count, 1, MAX_BATCH)
+        limit = MAX_EPISODE_STEPS if max_steps is None else max_steps
+        limit = 0 if limit == -1 else check_integer("max_episode_steps", limit, 1, 2**62)
+        super().__init__(settings, count, limit)
+        self.max_steps = max_steps
+        self.threads = check_integer("num_threads", threads, 1, MAX_WORKERS)
+        self.everyone = np.arange(count)
+        shares = max(1, min(threads, count // _FEWEST_GAMES_A_THREAD))
+        self._shares = [(count * i // shares, count * (i + 1) // shares) for i in range(shares)]
+        self._executor: ThreadPoolExecutor | None = None
+        self._executor_pid = 0
+
+    def new_outputs(self) -> Outputs:
+        count = self.count
+        return Outputs(
+            np.empty((count, OBSERVATION_SIZE), self.settings.dtype),
+            np.empty((count, ACTIONS), np.int8),
+            np.empty(count),
+            np.empty((4, count), np.bool_),
+            np.empty((2, count), np.int64),
+        )
+
+    def observe(self) -> Outputs:
+        """Every game as it stands. Rewards, terminations and truncations are left unset."""
+        out = self.new_outputs()
+        report_batch(self.memory, self.everyone, tuple(out))
+        return out
+
+    def step(self, actions: Any, autoresets: bool) -> Outputs:
+        """Step every game, or none. With `autoresets`, a finished game is reset instead."""
+        if not self.started:
+            raise ResetNeeded("call reset() before step()")
+        actions = as_actions(actions, self.count)
+        refused = first_refused(self.memory, actions, autoresets)
+        if refused >= 0:
+            self._refuse(refused, int(actions[refused]))
+        out = self.new_outputs()
+        arrays, pool = tuple(out), self.settings.pool
+        if len(self._shares) == 1:
+            step_batch(self.memory, pool, actions, 0, self.count, arrays)
+            return out
+        submit = self._helpers().submit
+        others = [
+            submit(step_batch, self.memory, pool, actions, start, stop, arrays)
+            for start, stop in self._shares[1:]
+        ]
+        try:
+            step_batch(self.memory, pool, actions, *self._shares[0], arrays)
+        finally:
+            for other in others:
+                other.result()
+        return out
+
+    def restart(self, which: np.ndarray, out: Outputs) -> None:
+        """Deal these games anew, and overwrite their rows of `out` with the new positions."""
+        restart_batch(self.memory, self.settings.pool, which)
+        report_batch(self.memory, which, tuple(out))
+
+    def _refuse(self, index: int, action: int) -> None:
+        record = self.records[index]
+        if record["finished"]:
+            raise ResetNeeded(
+                f'game {index} is over: reset it with options={{"reset_mask": ...}} before step()'
+            )
+        try:
+            raise masked_action_error(as_action(action), int(record["game"]["legal"]))
+        except InputError as error:
+            raise InputError(f"game {index}: {error}") from None
+
+    def _helpers(self) -> ThreadPoolExecutor:
+        if self._executor is None or self._executor_pid != os.getpid():  # a fork has no threads
+            self._executor = ThreadPoolExecutor(len(self._shares) - 1)
+            self._executor_pid = os.getpid()
+        return self._executor
+
+    def close(self) -> None:
+        if self._executor is not None and self._executor_pid == os.getpid():
+            self._executor.shutdown()
+        self._executor = None

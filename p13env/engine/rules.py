@@ -1,0 +1,176 @@
+"""The rules: which moves are legal, what a move does, and when a game ends."""
+
+from .bits import wide
+from .game import (
+    Game,
+    cards_in_hands,
+    draw,
+    put_on_pile,
+    stock_size,
+    take_from_hand,
+    take_from_lane,
+    take_top,
+    top_rank,
+)
+from .jit import kernel, subroutine
+from .layout import (
+    DISCARD,
+    FIRST_LANE,
+    GOAL_ALL,
+    GOAL_PYRAMID,
+    GOAL_STANDARD,
+    HAND_KING,
+    HAND_LANE,
+    HAND_TOP,
+    KING,
+    LANE_KING,
+    LANE_LANE,
+    LANES,
+    LAST_LANE,
+    MEAN_PYRAMID_SCORE,
+    PAIRS_TOUCHING,
+    REMOVALS,
+    TOP_KING,
+    TOP_LANE,
+)
+
+
+@kernel
+def moves_with(game: Game, held: int) -> int:
+    """The set of actions open to a player who holds this set of ranks."""
+    free_lanes = game["free_lanes"]
+    top = top_rank(game)
+
+    # No hand holds rank 0, so kings, which have no partner, and empty places match nothing.
+    partners_of_hand = 0
+    for lane in range(LANES):
+        rank = wide(game["free"][lane])
+        partners_of_hand |= (held >> (KING - rank) & (rank != 0)) << lane
+    lane_pairs = 0
+    for low in range(1, 7):
+        lane_pairs |= wide(PAIRS_TOUCHING[free_lanes[low]] & PAIRS_TOUCHING[free_lanes[KING - low]])
+    top_can_pair = 0 < top < KING
+
+    return (
+        partners_of_hand << HAND_LANE
+        | (wide(free_lanes[KING - top]) * top_can_pair) << TOP_LANE
+        | lane_pairs << LANE_LANE
+        | wide(free_lanes[KING]) << LANE_KING
+        | (held >> (KING - top) & top_can_pair) << HAND_TOP
+        | (held >> KING) << HAND_KING
+        | (top == KING) << TOP_KING
+        | (held >> 1) << DISCARD
+    )
+
+
+@kernel
+def is_legal(game: Game, action: int) -> bool:
+    return wide(game["legal"]) >> action & 1 == 1
+
+
+@kernel
+def removal_in_reach(game: Game) -> bool:
+    """With all hands pooled, a removal is legal, or two hand cards could meet on the pile."""
+    ranks = game["hand_ranks"]
+    pooled = wide(ranks[0] | ranks[1] | ranks[2] | ranks[3])
+    hand_pairs = 0
+    for low in range(1, 7):
+        hand_pairs |= pooled >> low & pooled >> (KING - low) & 1
+    return hand_pairs | moves_with(game, pooled) & REMOVALS != 0
+
+
+@kernel
+def find_winners(game: Game) -> int:
+    """The set of seats that have won, given that the pyramid is clear."""
+    goal = game["goal"]
+    if goal != GOAL_PYRAMID and stock_size(game):
+        return 0
+    if goal == GOAL_ALL and (game["pile_size"] or cards_in_hands(game)):
+        return 0
+    everyone = (1 << wide(game["players"])) - 1
+    if goal != GOAL_STANDARD:
+        return everyone if game["cooperative"] else 1 << wide(game["last_seat"])
+    out = 0
+    for seat in range(game["players"]):
+        if game["hands"][seat] == 0:
+            out |= 1 << seat
+    return 0 if game["cooperative"] and out != everyone else out
+
+
+@subroutine
+def check_the_end(game: Game) -> bool:
+    """Record any winners, and say whether the game is over."""
+    if game["cards_left"] == 0:
+        game["winners"] = find_winners(game)
+    return game["winners"] != 0 or (stock_size(game) == 0 and not removal_in_reach(game))
+
+
+@kernel
+def pass_turn(game: Game) -> None:
+    following = wide(game["seat"]) + 1
+    game["seat"] = following if following < game["players"] else 0
+
+
+@kernel
+def settle(game: Game) -> None:
+    """End the game, or find who moves next and which moves they have."""
+    if (game["cards_left"] == 0 or stock_size(game) == 0) and check_the_end(game):
+        game["legal"] = 0
+        return
+    for _ in range(game["players"]):
+        game["legal"] = moves_with(game, wide(game["hand_ranks"][game["seat"]]))
+        if game["legal"]:
+            return
+        pass_turn(game)  # no cards, and nothing to remove on the table
+
+
+@kernel
+def play(game: Game, action: int) -> None:
+    """Make a legal move."""
+    seat = wide(game["seat"])
+    lane = wide(FIRST_LANE[action])
+    rank = KING
+    if action >= DISCARD:
+        rank = action - DISCARD + 1
+        put_on_pile(game, spend(game, seat, rank))
+        pass_turn(game)
+    elif action < TOP_LANE:
+        rank = KING - take_from_lane(game, lane)
+        spend(game, seat, rank)
+    elif action < LANE_LANE:
+        rank = take_top(game)
+        take_from_lane(game, lane)
+    elif action < LANE_KING:
+        rank = take_from_lane(game, lane)
+        take_from_lane(game, wide(LAST_LANE[action]))
+    elif action < HAND_TOP:
+        take_from_lane(game, lane)
+    elif action == HAND_TOP:
+        rank = KING - take_top(game)
+        spend(game, seat, rank)
+    elif action == HAND_KING:
+        spend(game, seat, KING)
+    else:
+        take_top(game)
+    game["last_action"], game["last_seat"], game["last_rank"] = action, seat, rank
+    settle(game)
+
+
+@kernel
+def spend(game: Game, seat: int, rank: int) -> int:
+    """Take a card from a hand, which refills at once."""
+    card = take_from_hand(game, seat, rank)
+    draw(game, seat)
+    return card
+
+
+@kernel
+def forfeit(game: Game) -> None:
+    game["legal"] = 0
+
+
+@kernel
+def solo_reward(game: Game, score_before: int, counts_points: bool) -> float:
+    """The reward of the move that has just been made."""
+    points = (score_before - wide(game["score"])) * counts_points
+    return points / MEAN_PYRAMID_SCORE + (game["winners"] != 0)

@@ -1,0 +1,77 @@
+"""Entry points for bare games, with no rewards or time limits: states, tables and evaluation."""
+
+import numpy as np
+
+from .bits import wide
+from .dealing import deal, resume, shuffle
+from .game import GAME
+from .jit import entry
+from .layout import DECK_SIZE, TABLE_OBSERVATION_SIZE
+from .observation import write_mask, write_observation, write_table_sizes
+from .rules import is_legal, play, solo_reward
+
+
+@entry
+def deal_games(memory: np.ndarray, which: np.ndarray, decks: np.ndarray) -> None:
+    games = memory.view(GAME)
+    for row in range(len(which)):
+        game = games[which[row]]
+        for place in range(DECK_SIZE):
+            game["cards"][place] = decks[row, place]
+        deal(game)
+
+
+@entry
+def resume_game(memory: np.ndarray) -> None:
+    resume(memory.view(GAME)[0])
+
+
+@entry
+def shuffle_stock(memory: np.ndarray, seed: np.uint64) -> None:
+    game = memory.view(GAME)[0]
+    shuffle(game["cards"], wide(game["next_card"]), seed)
+
+
+@entry
+def play_one(memory: np.ndarray, index: int, action: int, counts_points: bool) -> float:
+    """Play a move and return its solo reward, or -1 if it is masked."""
+    game = memory.view(GAME)[index]
+    if not is_legal(game, action):
+        return -1.0
+    score = wide(game["score"])
+    play(game, action)
+    return solo_reward(game, score, counts_points)
+
+
+@entry
+def play_many(
+    memory: np.ndarray,
+    which: np.ndarray,
+    actions: np.ndarray,
+    counts_points: bool,
+    rewards: np.ndarray,
+) -> None:
+    for row in range(len(which)):
+        rewards[row] = play_one(memory, which[row], wide(actions[row]), counts_points)
+
+
+@entry
+def observe_one(memory: np.ndarray, index: int, seat: int, out: np.ndarray) -> None:
+    game = memory.view(GAME)[index]
+    write_observation(game, seat, out)
+    if len(out) == TABLE_OBSERVATION_SIZE:
+        write_table_sizes(game, seat, out)
+
+
+@entry
+def mask_one(memory: np.ndarray, index: int, out: np.ndarray) -> None:
+    write_mask(wide(memory.view(GAME)[index]["legal"]), out)
+
+
+@entry
+def observe_many(
+    memory: np.ndarray, which: np.ndarray, seats: np.ndarray, out: np.ndarray, masks: np.ndarray
+) -> None:
+    for row in range(len(which)):
+        observe_one(memory, which[row], seats[row], out[row])
+        mask_one(memory, which[row], masks[row])

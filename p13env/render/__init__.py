@@ -1,0 +1,47 @@
+"""Text and pictures of a game, both drawn from one `Scene`."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..state import State
+from .scene import Scene
+from .text import draw_text
+
+if TYPE_CHECKING:
+    from .window import Window
+
+__all__: list[str] = []
+
+
+class Renderer:
+    """An environment's `render`. Pillow and pygame load only when their mode is used."""
+
+    def __init__(self, mode: str | None) -> None:
+        self._mode = mode
+        self._window: Window | None = None
+
+    def render(self, state: State) -> Any:
+        if self._mode is None:
+            warnings.warn('render() needs a mode: pass render_mode="ansi", say', stacklevel=3)
+            return None
+        scene = Scene.of(state)
+        if self._mode == "ansi":
+            return draw_text(scene)
+        from .picture import draw_picture
+
+        frame = np.array(draw_picture(scene))
+        if self._mode == "rgb_array":
+            return frame
+        if self._window is None:
+            from .window import Window
+
+            self._window = Window()
+        self._window.show(frame)
+        return None
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+            self._window = None

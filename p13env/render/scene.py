@@ -1,0 +1,77 @@
+"""A description of the table, from which text, pictures and replays are all drawn."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from ..cards import card_name
+from ..engine.game import GAME
+from ..engine.layout import LANES, LOWEST_SLOT, NO_ACTION
+from ..moves import Move, move_with_rank, sources, words
+from ..state import State
+
+__all__: list[str] = []
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Cards are rank * 4 + suit. The stock's order is not in it."""
+
+    slots: list[int]  # the pyramid, with 0 for a card that is gone
+    free_slots: dict[int, int]  # by lane
+    pile: list[int]
+    hands: list[list[int]]
+    stock_size: int
+    seat: int
+    score: int
+    last_move: str
+    outcome: str  # empty while the game is live
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        position, game = state._position(), state._memory.view(GAME)[0]
+        at_table = len(position.hands) > 1
+        last_move = ""
+        if position.last_action != NO_ACTION:
+            mover = f"player {position.last_seat}: " if at_table else ""
+            last_move = mover + str(move_with_rank(position.last_action, position.last_rank))
+        return cls(
+            slots=position.slots,
+            free_slots={
+                lane: int(LOWEST_SLOT[lane, position.heights[lane]])
+                for lane in range(LANES)
+                if game["free"][lane]
+            },
+            pile=position.pile,
+            hands=position.hands,
+            stock_size=position.stock_size,
+            seat=position.seat,
+            score=state.score,
+            last_move=last_move,
+            outcome=_outcome(int(game["winners"]), len(position.hands)) if state.over else "",
+        )
+
+    def cards_of(self, move: Move) -> list[int]:
+        """The cards that a legal move takes, in the order of its ranks."""
+        lanes = iter(move.lanes)
+        cards = []
+        for source, rank in zip(sources(move), move.ranks, strict=True):
+            if source == "hand":  # the engine gives up the lowest suit first
+                cards.append(min(card for card in self.hands[self.seat] if card >> 2 == rank))
+            elif source == "top":
+                cards.append(self.pile[-1])
+            else:
+                cards.append(self.slots[self.free_slots[next(lanes)]])
+        return cards
+
+    def describe(self, move: Move) -> str:
+        """A legal move in words, with suits to tell cards of one rank apart."""
+        return words(move, [card_name(card) for card in self.cards_of(move)])
+
+
+def _outcome(winners: int, players: int) -> str:
+    if players == 1:
+        return "Won" if winners else "Lost"
+    seats = [str(seat) for seat in range(players) if winners >> seat & 1]
+    if len(seats) == 1:
+        return f"Player {seats[0]} wins"
+    return f"Players {', '.join(seats)} win" if seats else "Nobody wins"
