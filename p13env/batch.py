@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from .actions import as_action, as_actions, masked_action_error
-from .engine.episodes import first_refused, report_batch, restart_batch, step_batch
+from .engine.episodes import CARDS_LEFT, ILLEGAL, SCORE, SUCCESS, first_refused, report_batch, restart_batch, step_batch
 from .engine.layout import ACTIONS, OBSERVATION_SIZE
 from .episodes import Episodes
 from .errors import InputError, check_integer
@@ -28,8 +28,30 @@ class Outputs(NamedTuple):
     flags: np.ndarray  # rows: terminated, truncated, illegal, success
     counts: np.ndarray  # rows: score, cards left
 
+    def infos(self, rows: slice | np.ndarray) -> list[dict[str, Any]]:
+        """These games' `info`, as a single environment gives it."""
+        columns = (
+            self.masks[rows].copy(),
+            self.flags[ILLEGAL, rows].tolist(),
+            self.flags[SUCCESS, rows].tolist(),
+            self.counts[SCORE, rows].tolist(),
+            self.counts[CARDS_LEFT, rows].tolist(),
+        )
+        return [
+            {
+                "action_mask": mask,
+                "illegal_action": illegal,
+                "is_success": won,
+                "score": score,
+                "cards_left": cards_left,
+            }
+            for mask, illegal, won, score, cards_left in zip(*columns, strict=True)
+        ]
+
 
 class Batch(Episodes):
+    observation_size = OBSERVATION_SIZE
+
     def __init__(
         self, settings: Settings, count: int, max_steps: int | None = None, threads: int = 1
     ) -> None:
@@ -49,7 +71,7 @@ class Batch(Episodes):
     def new_outputs(self) -> Outputs:
         count = self.count
         return Outputs(
-            np.empty((count, OBSERVATION_SIZE), self.settings.dtype),
+            np.empty((count, self.observation_size), self.settings.dtype),
             np.empty((count, ACTIONS), np.int8),
             np.empty(count),
             np.empty((4, count), np.bool_),
@@ -59,7 +81,7 @@ class Batch(Episodes):
     def observe(self) -> Outputs:
         """Every game as it stands. Rewards, terminations and truncations are left unset."""
         out = self.new_outputs()
-        report_batch(self.memory, self.everyone, tuple(out))
+        self.report(self.everyone, out)
         return out
 
     def step(self, actions: Any, autoresets: bool) -> Outputs:
@@ -89,8 +111,14 @@ class Batch(Episodes):
 
     def restart(self, which: np.ndarray, out: Outputs) -> None:
         """Deal these games anew, and overwrite their rows of `out` with the new positions."""
-        restart_batch(self.memory, self.settings.pool, which)
+        self.deal_anew(which)
+        self.report(which, out)
+
+    def report(self, which: np.ndarray, out: Outputs) -> None:
         report_batch(self.memory, which, tuple(out))
+
+    def deal_anew(self, which: np.ndarray) -> None:
+        restart_batch(self.memory, self.settings.pool, which)
 
     def _refuse(self, index: int, action: int) -> None:
         record = self.records[index]

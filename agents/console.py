@@ -1,0 +1,79 @@
+"""The terminal: notices, progress bars, and users' text shown as text."""
+
+import contextlib
+import sys
+import time
+import unicodedata
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+__all__: list[str] = []
+
+_SECONDS_BETWEEN_LINES = 20
+_BIDI_CONTROLS = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
+
+
+def printable(text: object) -> str:
+    """Text with its control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(
+        ascii(char)[1:-1]
+        if unicodedata.category(char) in ("Cc", "Cs") or ord(char) in _BIDI_CONTROLS
+        else char
+        for char in str(text)
+    )
+
+
+def plain_console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def notice(text: str) -> None:
+    print(f"note: {printable(text)}", file=sys.stderr, flush=True)
+
+
+class Bar:
+    """A bar on a terminal, and a line now and then in a log."""
+
+    def __init__(self, title: str, total: int, done: int, shown: Progress | None, logs: bool) -> None:
+        self._title, self._total, self._shown, self._logs = title, total, shown, logs
+        self.done = done
+        self._logged = time.monotonic()
+        if shown is not None:
+            self._task = shown.add_task(title, total=total, completed=done, status="")
+
+    def update(self, done: int, status: str = "") -> None:
+        self.done = done = min(done, self._total)
+        if self._shown is not None:
+            self._shown.update(self._task, completed=done, status=printable(status))
+        elif self._logs and time.monotonic() - self._logged > _SECONDS_BETWEEN_LINES:
+            self._logged = time.monotonic()
+            line = f"{self._title}: {done:,} of {self._total:,}  {printable(status)}"
+            print(line.rstrip(), file=sys.stderr, flush=True)
+
+    def advance(self, amount: int, status: str = "") -> None:
+        self.update(self.done + amount, status)
+
+
+@contextlib.contextmanager
+def progress_bar(title: str, total: int, enabled: bool, done: int = 0) -> Iterator[Bar]:
+    console = plain_console(stderr=True)
+    if not (enabled and (console.is_terminal or console.is_jupyter)):
+        yield Bar(title, total, done, None, enabled)
+        return
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=20),
+        TaskProgressColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+        TextColumn("{task.fields[status]}", markup=False),
+    )
+    with Progress(*columns, console=console, refresh_per_second=4, redirect_stdout=False) as shown:
+        yield Bar(title, total, done, shown, False)

@@ -1,0 +1,69 @@
+"""The networks that stored weights can name. An entry never changes: a better one is added."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+
+from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.errors import check_choice
+
+from ..weights import Tensors, Weights
+from .policy import RankPolicy
+
+__all__: list[str] = []
+
+RANK, MLP = "rank-1", "mlp-1"
+ARCHITECTURES: dict[str, type[MaskableActorCriticPolicy]] = {
+    RANK: RankPolicy,
+    MLP: MaskableActorCriticPolicy,
+}
+ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU", "Mish", "Sigmoid", "Softplus")
+SETTINGS = {
+    RANK: ("width", "rounds", "message_width", "derived_inputs", "messages"),
+    MLP: ("net_arch", "activation"),
+}
+
+
+def policy_arguments(architecture: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """SB3's `policy_kwargs` for stored settings."""
+    check_choice("the architecture", architecture, ARCHITECTURES)
+    for name in settings:
+        check_choice("a setting of the network", name, SETTINGS[architecture])
+    arguments = dict(settings)
+    if "activation" in arguments:
+        check_choice("the activation", arguments["activation"], ACTIVATIONS)
+        arguments["activation_fn"] = getattr(torch.nn, arguments.pop("activation"))
+    return arguments
+
+
+def build_policy(weights: Weights) -> MaskableActorCriticPolicy:
+    architecture, size = weights.description["architecture"], weights.description["inputs"]
+    arguments = policy_arguments(architecture, weights.description["settings"])
+    check_choice("the number of inputs", size, (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE))
+    # On the meta device nothing is allocated, so absurd sizes fail on their shapes, not on memory.
+    with torch.device("meta"):
+        policy = ARCHITECTURES[architecture](
+            spaces.Box(0, 1, (size,), np.float32),
+            spaces.Discrete(ACTIONS),
+            lambda _: 0.0,
+            ortho_init=False,
+            optimizer_class=_no_optimizer,  # type: ignore[arg-type]
+            **arguments,
+        )
+    policy.load_state_dict(as_torch(weights.tensors), assign=True)
+    return policy.eval()
+
+
+def _no_optimizer(*args: Any, **kwargs: Any) -> None:
+    """Playing needs none, and making a first one costs a second of imports."""
+
+
+def as_torch(tensors: Tensors) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(array, dtype=torch.float32) for name, array in tensors.items()}
+
+
+def tensors_of(module: torch.nn.Module) -> Tensors:
+    return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}

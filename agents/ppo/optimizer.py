@@ -1,0 +1,50 @@
+"""Muon for a network's matrices and Adam for the rest, as the one optimiser that SB3 expects."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+__all__: list[str] = []
+
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Muon's published coefficients
+_NEWTON_SCHULZ_STEPS = 5
+_ADAM_STEP_SIZE = 0.2  # the root mean square of an Adam update, which Muon's is scaled to match
+
+
+class MuonAdam(torch.optim.Adam):
+    """torch's Muon works a matrix at a time, which for small ones costs more than the gradient."""
+
+    def __init__(self, parameters: Iterable[Tensor], lr: float, momentum: float = 0.9) -> None:
+        super().__init__(parameters, lr, (momentum, 0.99), eps=1e-8, fused=True)
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+        group = self.param_groups[0]
+        momentum = group["betas"][0]
+        by_shape: dict[tuple[int, ...], list[tuple[Tensor, Tensor]]] = defaultdict(list)
+        for weight in group["params"]:
+            if weight.grad is not None and weight.ndim == 2 and min(weight.shape) > 1:
+                mean = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+                direction = weight.grad.lerp(mean.lerp_(weight.grad, 1 - momentum), momentum)
+                weight.grad = None  # so that Adam leaves it alone
+                tall = weight.shape[0] > weight.shape[1]
+                pair = (weight.T, direction.T) if tall else (weight, direction)
+                by_shape[tuple(pair[0].shape)].append(pair)
+        for (_, columns), pairs in by_shape.items():
+            updates = _orthogonalise(torch.stack([direction for _, direction in pairs]))
+            for (weight, _), update in zip(pairs, updates, strict=True):
+                weight.add_(update, alpha=-group["lr"] * _ADAM_STEP_SIZE * columns**0.5)
+        super().step()
+
+
+def _orthogonalise(matrices: Tensor) -> Tensor:
+    a, b, c = _NEWTON_SCHULZ
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for _ in range(_NEWTON_SCHULZ_STEPS):
+        gram = matrices @ matrices.mT
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        matrices = torch.baddbmm(matrices, factor, matrices, beta=a)
+    return matrices

@@ -1,0 +1,60 @@
+"""Running a trainer to its end, with a progress bar, a callback, and a word on how it ended."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from p13env.errors import InputError
+
+from ..console import progress_bar
+from . import folder as files
+from .folder import Validation
+from .plan import Plan
+from .trainer import DivergedError, Trainer
+
+__all__: list[str] = []
+
+
+def run_training(
+    plan: Plan, folder: Path, callback: Callable[[Validation], Any] | None, progress: bool
+) -> float:
+    """Returns the best validation win rate."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(plan.config.threads)
+    try:
+        trainer = Trainer(plan.config, folder, plan.start, [entry.agent for entry in plan.opponents])
+        if not trainer.checkpoint.curve:  # so that there is a checkpoint, whatever happens next
+            trainer.validate()
+            files.write_checkpoint(folder, trainer.checkpoint)
+        trainer.publish("finished" if trainer.finished else "running")
+        _train(trainer, callback, progress)
+    finally:
+        torch.set_num_threads(threads)
+    return trainer.checkpoint.best.win_rate
+
+
+def _train(trainer: Trainer, callback: Callable[[Validation], Any] | None, progress: bool) -> None:
+    steps, folder = trainer.config.steps, trainer.folder
+    with progress_bar("training", steps, progress, done=trainer.checkpoint.steps) as bar:
+
+        def show(done: int, win_rate: float) -> None:
+            validated = trainer.checkpoint.curve[-1].win_rate
+            bar.update(done, f"wins {win_rate:.1%}, validation {validated:.1%}")
+
+        while not trainer.finished:
+            try:
+                point = trainer.train_stretch(show)
+            except DivergedError:
+                files.write_record(folder, "diverged", trainer.checkpoint)
+                best = trainer.checkpoint.best
+                raise InputError(
+                    f"training diverged at step {trainer.model.num_timesteps:,}. {folder} keeps "
+                    f"its best checkpoint (step {best.steps:,}, {best.win_rate:.1%} wins); "
+                    "try a lower learning_rate"
+                ) from None
+            answer = None if callback is None else callback(point)
+            if answer is not None and not answer and not trainer.finished:
+                files.write_record(folder, "stopped", trainer.checkpoint)
+                return

@@ -1,0 +1,90 @@
+"""The one reader of typed cards."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from ..cards import RANK_NAMES, RANKS
+from ..errors import InputError, shorten
+
+__all__: list[str] = []
+
+_RANKS = (
+    {RANK_NAMES[rank].lower(): rank for rank in RANKS}
+    | {spelling: rank for rank in RANKS for spelling in (f"{rank}", f"{rank:02}", f"{rank}.0")}
+    | {"t": 10, "ace": 1, "jack": 11, "queen": 12, "king": 13}
+)
+_SUITS = {
+    spelling: suit
+    for suit, spellings in enumerate(
+        [("s", "♠", "♤", "黑桃"), ("h", "♥", "♡", "红桃", "红心"),
+         ("d", "♦", "♢", "方块", "方片"), ("c", "♣", "♧", "梅花")]
+    )
+    for spelling in spellings
+}  # fmt: skip
+_SEPARATORS = re.compile(r"""[\s,;/|、。"'“”‘’()\[\]{}【】]+""")
+# Byte-order marks, zero-width characters, emoji selectors, and DOS's end-of-file mark.
+_INVISIBLE = dict.fromkeys([0xFEFF, *range(0x200B, 0x2010), 0x2060, 0xFE0E, 0xFE0F, 0x1A])
+_GONE = {".", "-", "_", "·", "–", "—", "−", "--"}
+
+
+class Card(NamedTuple):
+    rank: int  # 0 for a card that is gone
+    suit: int | None
+
+
+_SPELLINGS = {text: Card(rank, None) for text, rank in _RANKS.items()} | {
+    spelling: Card(rank, suit)
+    for rank_text, rank in _RANKS.items()
+    for suit_text, suit in _SUITS.items()
+    for spelling in (rank_text + suit_text, suit_text + rank_text)
+}
+
+
+def clean(line: str) -> str:
+    """A line without its comment, with full-width forms made plain."""
+    if not line.isascii():
+        line = unicodedata.normalize("NFKC", line)
+    return line.translate(_INVISIBLE).partition("#")[0]
+
+
+def split_words(line: str) -> list[str]:
+    """The words of a clean line. A suit that stands alone is joined to its rank."""
+    words = [word for word in _SEPARATORS.split(line) if word]
+    suits = [word.lower() in _SUITS for word in words]
+    if not any(suits):
+        return words
+    joined: list[str] = []
+    suit_first = suits[0]
+    for index, word in enumerate(words):
+        if index and (suits[index - 1] if suit_first else suits[index]):
+            joined[-1] += word
+        else:
+            joined.append(word)
+    return joined
+
+
+def as_card(word: str) -> Card | None:
+    return _SPELLINGS.get(word.lower())
+
+
+def read_cards(words: list[str], gaps: bool = False) -> list[Card]:
+    """With `gaps`, a dot or a dash is a card that is gone."""
+    cards = []
+    for word in words:
+        card = Card(0, None) if gaps and word in _GONE else as_card(word)
+        if card is None:
+            raise InputError(
+                f"{shorten(word)} is not a card: write A, 2 to 10, J, Q or K, with or without a suit"
+            )
+        cards.append(card)
+    return cards
+
+
+def is_title(words: list[str]) -> bool:
+    """Whether a line is a title or header, as against cards with a slip among them."""
+    cards = [card.rank for word in words if (card := as_card(word))]
+    numbers_columns = words[-52:] == [str(column) for column in range(1, 53)]
+    numbers_columns |= words[-52:] == [str(column) for column in range(52)]
+    others = len(words) - len(cards)
+    return numbers_columns or others > len(cards) or (others > 0 and len(words) < 13)
