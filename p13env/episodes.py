@@ -54,8 +54,8 @@ class Episodes:
             for index in which.tolist():
                 record = self.records[index]
                 stream = int(record["seed"]) + ((int(record["resets"]) - 1) << 64)
-                self.game_memory(index)[:] = position._memory
-                shuffle_stock(self.game_memory(index), np.uint64(seed_word(stream)))
+                self.memory_of(index)[:] = position._memory
+                shuffle_stock(self.memory_of(index), np.uint64(seed_word(stream)))
         self.started = True
 
     def _read_options(self, options: Mapping[str, Any]) -> tuple[np.ndarray, State | None]:
@@ -73,12 +73,12 @@ class Episodes:
 
         return self.settings.pool, parse_position(position, self.settings.rules)
 
-    def game_memory(self, index: int) -> np.ndarray:
+    def memory_of(self, index: int) -> np.ndarray:
         start = index * EPISODE.itemsize
         return self.memory[start : start + GAME.itemsize]
 
     def get_state(self, index: int) -> State:
-        return State._of(self.game_memory(index), self.settings.rules)
+        return State._of(self.memory_of(index), self.settings.rules)
 
     def set_state(self, index: int, state: State) -> None:
         if not isinstance(state, State):
@@ -88,7 +88,7 @@ class Episodes:
                 f"the state's rules ({state._rules}) are not the environment's "
                 f"({self.settings.rules}): make the environment with the same options"
             )
-        self.game_memory(index)[:] = state._memory
+        self.memory_of(index)[:] = state._memory
 
     def save(self) -> dict[str, Any]:
         """The games in progress as plain data, which outlives the engine's layout."""

@@ -17,8 +17,10 @@ _ADAM_STEP_SIZE = 0.2  # the root mean square of an Adam update, which Muon's is
 class MuonAdam(torch.optim.Adam):
     """torch's Muon works a matrix at a time, which for small ones costs more than the gradient."""
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float, momentum: float = 0.9) -> None:
-        super().__init__(parameters, lr, (momentum, 0.99), eps=1e-8, fused=True)
+    def __init__(self, parameters: Iterable[Tensor], lr: float, decay: float = 0.0) -> None:
+        """`decay` shrinks the matrices, which steps of a fixed size would otherwise grow."""
+        super().__init__(parameters, lr, (0.9, 0.99), eps=1e-8, fused=True)
+        self._decay = decay
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -36,6 +38,7 @@ class MuonAdam(torch.optim.Adam):
         for (_, columns), pairs in by_shape.items():
             updates = _orthogonalise(torch.stack([direction for _, direction in pairs]))
             for (weight, _), update in zip(pairs, updates, strict=True):
+                weight.mul_(1 - group["lr"] * self._decay)
                 weight.add_(update, alpha=-group["lr"] * _ADAM_STEP_SIZE * columns**0.5)
         super().step()
 

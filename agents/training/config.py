@@ -23,82 +23,52 @@ FORMAT = 1
 MAX_ROLLOUT = 2**22
 
 
+def _setting(default: Any, meaning: str) -> Any:
+    return dataclasses.field(default=default, metadata={"help": meaning})
+
+
 @dataclass(frozen=True)
 class Config:
-    steps: int = 2_000_000
-    """Moves to train on."""
-    seed: int = 0
-    """The same seed repeats a run on the same machine."""
-    policy: Literal["rank", "mlp"] = "rank"
-    """The rank network, or a flat MLP."""
-    init: str = ""
-    """Start from these weights (ppo, best, a run or a file). They also set the network's shape."""
+    steps: int = _setting(1_500_000, "Moves to train on.")
+    seed: int = _setting(0, "The same seed repeats a run on the same machine.")
+    policy: Literal["rank", "mlp"] = _setting("rank", "The rank network, or a flat MLP.")
+    init: str = _setting("", "Start from these weights (ppo, best, a run or a file). They also set the network's shape.")
 
-    goal: Goal = "standard"
-    """What wins a game."""
-    hand_size: int = 5
-    """Cards in a hand, 1 to 10."""
-    players: int = 1
-    """1 to 4."""
-    cooperative: bool = False
-    """At a table, all win together."""
-    opponents: tuple[str, ...] = ("greedy", "tips", "careful")
-    """The pool that fills a table's other seats: names, runs or module:attribute."""
-    reward: Literal["score", "win"] = "score"
-    """Points removed plus 1 for the win, or the win alone."""
-    mask: bool = True
-    """Train under the action mask."""
-    teacher: float = 0.0
-    """Above 0, the weight of a loss on provably losing moves; lost games then end at once."""
+    goal: Goal = _setting("standard", "What wins a game.")
+    hand_size: int = _setting(5, "Cards in a hand, 1 to 10.")
+    players: int = _setting(1, "1 to 4.")
+    cooperative: bool = _setting(False, "At a table, all win together.")
+    opponents: tuple[str, ...] = _setting(("greedy", "tips", "careful"), "The pool that fills a table's other seats: names, runs or module:attribute.")
+    reward: Literal["score", "win"] = _setting("score", "Points removed plus 1 for the win, or the win alone.")
+    mask: bool = _setting(True, "Train under the action mask.")
+    teacher: float = _setting(0.0, "Above 0, the weight of a loss on provably losing moves; lost games then end at once.")
 
-    n_envs: int = 256
-    """Games played at once."""
-    n_steps: int = 16
-    """Moves of each game between updates."""
-    batch_size: int = 512
-    """Moves in one gradient step."""
-    n_epochs: int = 1
-    """Passes over each rollout."""
-    optimizer: Literal["muon", "adam"] = "muon"
-    """Muon for matrices with Adam for the rest, or Adam alone."""
-    learning_rate: float = 0.006
-    """It falls in a straight line to 0."""
-    gamma: float = 1.0
-    """The discount."""
-    gae_lambda: float = 0.8
-    """Generalised advantage estimation's lambda."""
-    clip_range: float = 0.2
-    """PPO's limit on the change of a move's probability."""
-    ent_coef: float = 0.01
-    """The weight of the entropy bonus."""
-    vf_coef: float = 5.0
-    """The weight of the value loss."""
-    max_grad_norm: float = 0.5
-    """Gradients are clipped to this length."""
+    n_envs: int = _setting(256, "Games played at once.")
+    n_steps: int = _setting(16, "Moves of each game between updates.")
+    batch_size: int = _setting(512, "Moves in one gradient step.")
+    n_epochs: int = _setting(1, "Passes over each rollout.")
+    optimizer: Literal["muon", "adam"] = _setting("muon", "Muon for matrices with Adam for the rest, or Adam alone.")
+    learning_rate: float = _setting(0.006, "It falls in a straight line to 0.")
+    weight_decay: float = _setting(0.05, "Muon: how fast matrices shrink.")
+    gamma: float = _setting(0.99, "The discount.")
+    gae_lambda: float = _setting(0.7, "Generalised advantage estimation's lambda.")
+    clip_range: float = _setting(0.2, "PPO's limit on the change of a move's probability.")
+    ent_coef: float = _setting(0.003, "The weight of the entropy bonus.")
+    vf_coef: float = _setting(20.0, "The weight of the value loss.")
+    max_grad_norm: float = _setting(0.5, "Gradients are clipped to this length.")
 
-    width: int = 48
-    """Rank network: numbers held for each card."""
-    rounds: int = 2
-    """Rank network: rounds of messages."""
-    message_width: int = 8
-    """Rank network: numbers in a message."""
-    derived_inputs: bool = True
-    """Rank network: give each card counts of its partners and covers."""
-    messages: bool = True
-    """Rank network: pass messages between cards."""
-    net_arch: tuple[int, ...] = (64, 64)
-    """MLP: the widths of its hidden layers."""
+    width: int = _setting(48, "Rank network: numbers held for each card.")
+    rounds: int = _setting(4, "Rank network: rounds of messages.")
+    message_width: int = _setting(8, "Rank network: numbers in a message.")
+    derived_inputs: bool = _setting(True, "Rank network: give each card counts of its partners and covers.")
+    messages: bool = _setting(True, "Rank network: pass messages between cards.")
+    net_arch: tuple[int, ...] = _setting((64, 64), "MLP: the widths of its hidden layers.")
 
-    validate_every: int = 200_000
-    """Moves between validations. Each also writes a checkpoint."""
-    validation_games: int = 2000
-    """Validation deals played each time, up to 10,000."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Rank network: auto trains in bfloat16 where the hardware has it."""
-    device: str = "auto"
-    """cpu, cuda, cuda:1, ...; auto takes a GPU if there is one."""
-    threads: int = 1
-    """torch's threads. More seldom help a network this small."""
+    validate_every: int = _setting(150_000, "Moves between validations. Each also writes a checkpoint.")
+    validation_games: int = _setting(2000, "Validation deals played each time, up to 10,000.")
+    precision: Literal["auto", "float32", "bfloat16"] = _setting("auto", "Rank network: auto trains in bfloat16 where the hardware has it.")
+    device: str = _setting("auto", "cpu, cuda, cuda:1, ...; auto takes a GPU if there is one.")
+    threads: int = _setting(1, "torch's threads. More seldom help a network this small.")
 
     @property
     def rules(self) -> Rules:

@@ -49,7 +49,8 @@ def make_env(config: Config, opponents: list[Any], dtype: Any = np.int8) -> VecE
 
 def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> MaskablePPO:
     device = choose_device(config.device)
-    optimizer = {"optimizer_class": MuonAdam} if config.optimizer == "muon" else {}
+    muon = {"optimizer_class": MuonAdam, "optimizer_kwargs": {"decay": config.weight_decay}}
+    optimizer = muon if config.optimizer == "muon" else {}
     model = _model(config, network, env, optimizer, device=device, seed=config.seed % 2**32)
     model.set_logger(Logger(None, []))
     if isinstance(model.policy, RankPolicy):

@@ -1,0 +1,82 @@
+"""`p13`: one small module a command, each with `add_arguments` and `run`."""
+
+import argparse
+import errno
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from p13env import InputError, __version__
+
+from ..console import printable
+
+__all__: list[str] = []
+
+COMMANDS = {
+    "train": "train a masked PPO agent",
+    "evaluate": "play agents on the same deals, and write a report",
+    "solve": "prove which deals can be won",
+    "advise": "rank the moves of a position",
+    "play": "play in the terminal",
+    "gif": "write an agent's game as a GIF",
+}
+_GOING_ON = {
+    "train": " Go on from the last checkpoint with --resume.",
+    "evaluate": " Finished games are kept: the same command goes on from them.",
+    "solve": " Finished deals are kept: the same command goes on from them.",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    going_on = _GOING_ON.get(arguments[0], "") if arguments else ""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        _dispatch(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(str(error), 2)
+    except KeyboardInterrupt:
+        print(f"\nStopped.{going_on}", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        full = error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+        return _fail(f"{where}{error.strerror or error}.{f' Make room.{going_on}' * full}", 1)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def _fail(message: str, code: int) -> int:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    return code
+
+
+def _dispatch(arguments: list[str]) -> None:
+    name = arguments[0] if arguments else "--help"
+    if name not in COMMANDS:
+        parser = _Parser("p13", description="Pyramid13: a card game as a benchmark for agents.")
+        parser.add_argument("--version", action="version", version=f"p13env {__version__}")
+        commands = parser.add_subparsers(metavar="COMMAND", required=True)
+        for command, summary in COMMANDS.items():
+            commands.add_parser(command, help=summary)
+        parser.parse_args([name])
+    module = importlib.import_module(f".{name}", __name__)  # so that each loads only its own needs
+    parser = _Parser(f"p13 {name}", description=module.__doc__, allow_abbrev=False)
+    module.add_arguments(parser)
+    module.run(parser.parse_intermixed_args(arguments[1:]))

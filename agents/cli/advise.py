@@ -1,0 +1,49 @@
+"""Rank the moves of a position that you have typed, each with an estimated chance to win."""
+
+import argparse
+import json
+
+from p13env.notation.positions import read_position
+from p13env.options import Rules
+
+from ..advice import SAMPLES, describe_action, rank_moves
+from ..console import printable
+from ..games import ask
+from ..loading import resolve
+from .options import add_allow_pickle, add_rules, rules_of, whole_number
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="one position (- for standard input)")
+    add("--agent", action="append", default=[], help="also show what this agent would play")
+    add("--json", action="store_true", help="print one JSON object")
+    add(
+        "--samples", type=whole_number, default=SAMPLES, metavar="N",
+        help="orders of the stock to try (default: %(default)s)",
+    )  # fmt: skip
+    add_rules(parser)
+    add_allow_pickle(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    rules = Rules(**rules_of(arguments))
+    state = read_position(arguments.file, rules)
+    choices = []
+    for name in arguments.agent:
+        action = ask(resolve(name, rules, allow_pickle=arguments.allow_pickle).agent, name, state)
+        choices.append({"agent": name, "action": action, "move": describe_action(state, action)})
+    moves = rank_moves(state, arguments.samples)
+    if arguments.json:
+        print(json.dumps({"moves": moves, "samples": arguments.samples, "agents": choices}))
+        return
+    print(state)
+    for move in moves:
+        chance = "lost" if move["provably_lost"] else f"{move['win_chance']:.0%}"
+        print(f"{chance:>5}  {move['move']}")
+    print(
+        f"\nA chance is the share of {arguments.samples:,} shuffled stocks in which a quick search "
+        'found a win.\nIt sees each stock, so it is hopeful; "lost" is proved, whatever the stock.'
+    )
+    for choice in choices:
+        print(printable(f"{choice['agent']} would play: {choice['move']}"))

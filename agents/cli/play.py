@@ -1,0 +1,32 @@
+"""Play in the terminal, alone or at a table against agents."""
+
+import argparse
+
+from p13env import InputError, State
+from p13env.options import Rules
+
+from ..games import choose_deal
+from ..loading import resolve
+from ..terminal_game import TerminalGame
+from .options import add_allow_pickle, add_deal, add_rules, rules_of
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_deal(parser)
+    parser.add_argument(
+        "--against", nargs="+", default=[], metavar="AGENT",
+        help="the other seats, in turn order (default with --players: tips)",
+    )  # fmt: skip
+    add_rules(parser, tables=True)
+    add_allow_pickle(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    rules = Rules(**rules_of(arguments) | {"players": max(arguments.players, len(arguments.against) + 1)})  # fmt: skip
+    names = arguments.against or ["tips"]
+    if len(names) not in (1, rules.players - 1):
+        raise InputError(f"name one opponent, or one for each of the {rules.players - 1} other seats")
+    names *= (rules.players - 1) // len(names)
+    agents = [resolve(name, rules, allow_pickle=arguments.allow_pickle).agent for name in names]
+    title, deal = choose_deal(arguments.deal)
+    TerminalGame(State(deal, **rules.as_dict()), title, names, agents).run()

@@ -1,0 +1,63 @@
+"""Find a winning line for each deal, or prove that there is none, with the stock's order known."""
+
+import argparse
+import json
+import sys
+from collections import Counter
+
+from p13env import State
+from p13env.errors import check_integer
+from p13env.options import Rules
+from p13env.solver import DEFAULT_BUDGET
+
+from ..console import progress_bar
+from ..evaluation.ceiling import CHUNK, solve_all
+from ..evaluation.deals import choose_deals
+from ..games import moves_in_words
+from ..runner import open_runner
+from ..runner.journal import cache_folder, key_of, open_journal
+from .options import add_rules, add_workers, rules_of, whole_number
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("deals", metavar="FILE", help="one deal a line (- for standard input); or test, validation or a deal's number")  # fmt: skip
+    add("--games", type=whole_number, metavar="N", help="the first N deals; from a number, 1 by default")  # fmt: skip
+    add("--json", action="store_true", help="print one JSON object a deal")
+    add("--after", type=int, nargs="+", default=[], metavar="ACTION", help="play these moves first")
+    add(
+        "--budget", type=whole_number, default=DEFAULT_BUDGET, metavar="N",
+        help='positions to visit before the verdict is "unknown" (default: %(default)s)',
+    )  # fmt: skip
+    add_rules(parser)
+    add_workers(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    rules, budget = Rules(**rules_of(arguments)), check_integer("budget", arguments.budget, 0)
+    deals = choose_deals(arguments.deals, arguments.games, from_a_number=1)
+    is_long = len(deals) > CHUNK
+    key = key_of(deals.describe(), deals.label(0), rules, budget, arguments.after)
+    workers = arguments.workers if is_long or arguments.ray else 0
+    counts: Counter[str] = Counter()
+    with (
+        open_journal(cache_folder(f"solve-{key}") if is_long else None, temporary=True) as journal,
+        open_runner(workers, arguments.ray, journal) as runner,
+        progress_bar("solving", len(deals), is_long and not sys.stdout.isatty()) as bar,
+    ):
+        for index, found in enumerate(solve_all(deals.items, rules, budget, runner, arguments.after)):
+            counts[found["verdict"]] += 1
+            bar.advance(1)
+            label = deals.label(index)
+            if arguments.json:
+                print(json.dumps(found | {"deal": label}))
+                continue
+            moves = f" in {len(found['actions'])} moves" * bool(found["actions"])
+            print(f"deal {label if isinstance(label, int) else index + 1}: {found['verdict']}{moves}")
+            if len(deals) == 1:
+                start = State(deals.items[0], **rules.as_dict())
+                line = moves_in_words(start, arguments.after + found["actions"])
+                for number, words in list(enumerate(line, 1))[len(arguments.after) :]:
+                    print(f"{number:3}. {words}")
+    if len(deals) > 1 and not arguments.json:
+        print(", ".join(f"{counts[name]:,} {name}" for name in ("winnable", "unwinnable", "unknown")))

@@ -1,0 +1,68 @@
+"""One game at a time: choosing its deal, asking an agent, and putting moves in words."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from p13env import Deal, InputError, Move, State
+from p13env.engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.engine.tables import observe_one
+from p13env.notation.deals import read_deals
+from p13env.render.scene import Scene
+from p13env.solver.post_mortem import positions_of
+
+from .base import agent_rng
+from .loading import path_exists
+from .player import Player
+
+__all__: list[str] = []
+
+_ONLY_GAME = np.zeros(1, np.int64)
+
+
+def choose_deal(text: str | None) -> tuple[str, Deal]:
+    """A title and a deal, from a number, a file or the cards themselves."""
+    text = str(secrets.randbelow(1_000_000)) if text is None else text
+    if text.isdecimal() and len(text) < 40:
+        return f"deal {int(text)}", Deal.from_seed(int(text))
+    if path_exists(text):
+        return "your deal", read_deals(text)[0]
+    if len(text) < 52:
+        raise InputError(f"--deal takes a number from 0 up, a file or 52 cards, and {text!r} is none")
+    return "your deal", Deal.parse(text)
+
+
+def new_player(agent: Any, seat: int = 0) -> Player:
+    return Player(agent, lambda game: agent_rng(0, game, seat))
+
+
+def next_action(player: Player, name: str, state: State) -> int:
+    size = OBSERVATION_SIZE if state._rules.players == 1 else TABLE_OBSERVATION_SIZE
+    observations = np.empty((1, size), np.float32)
+    observe_one(state._memory, 0, state._field("seat"), observations[0])
+    return int(player.choose_or_raise(name, _ONLY_GAME, observations, state.mask()[None])[0])
+
+
+def ask(agent: Any, name: str, state: State) -> int:
+    return next_action(new_player(agent), name, state)
+
+
+def play_out(start: State, agents: Sequence[Any], names: Sequence[str]) -> list[State]:
+    """The game before each move, and after the last."""
+    players = [new_player(agent, seat) for seat, agent in enumerate(agents)]
+    state, actions = start.copy(), []
+    while not state.over:
+        seat = state._field("seat")
+        actions.append(next_action(players[seat], names[seat], state))
+        state.step(actions[-1])
+    return positions_of(start, actions)
+
+
+def move_in_words(state: State, action: int) -> str:
+    return Scene.of(state).describe(Move.from_action(action, state.observation()))
+
+
+def moves_in_words(start: State, actions: Sequence[int]) -> list[str]:
+    return list(map(move_in_words, positions_of(start, actions), actions))

@@ -1,0 +1,93 @@
+"use strict";
+// Every piece of text goes in through textContent, so a label can never become markup.
+const games = JSON.parse(document.getElementById("replay-data").textContent);
+const byId = (id) => document.getElementById(id);
+const RANKS = ["", "A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
+const SUITS = ["♠", "♥", "♦", "♣"];
+let game = games[0];
+let at = 0;
+
+function element(tag, className, text = "") {
+  return Object.assign(document.createElement(tag), { className, textContent: text });
+}
+
+function cardElement(card, frame, free) {
+  const node = element("span", "card", RANKS[card >> 2] + SUITS[card & 3] + "\uFE0E");
+  node.classList.toggle("red", (card & 3) === 1 || (card & 3) === 2);
+  node.classList.toggle("free", free);
+  node.classList.toggle("moving", frame.cards.includes(card));
+  return node;
+}
+
+function strip(title, cards) {
+  const row = element("div", "strip");
+  row.append(element("span", "title", title), ...cards);
+  return row;
+}
+
+function drawTable(frame) {
+  const pyramid = element("div", "pyramid");
+  for (let row = 0, slot = 0; row < 7; row++) {
+    for (let lane = 0; lane <= row; lane++, slot++) {
+      if (!frame.slots[slot]) continue;
+      const card = cardElement(frame.slots[slot], frame, frame.free.includes(slot));
+      card.style.left = `${(3 - row / 2 + lane) * (100 / 7)}%`;
+      card.style.top = `${row * 13}%`;
+      pyramid.append(card);
+    }
+  }
+  const pile = frame.pile.map((card, i) => cardElement(card, frame, i === frame.pile.length - 1));
+  const hands = frame.hands.map((hand, seat) =>
+    strip(
+      frame.hands.length > 1 ? `${seat}: ${game.seats[seat]}` : "Hand",
+      hand.map((card) => cardElement(card, frame, seat === frame.seat)),
+    ),
+  );
+  byId("felt").replaceChildren(pyramid, ...hands, strip("Pile", pile), strip(`Stock ${frame.stock}`, []));
+}
+
+function show(index) {
+  const last = game.frames.length - 1;
+  at = Math.max(0, Math.min(index, last));
+  const frame = game.frames[at];
+  drawTable(frame);
+  byId("caption").textContent = at < last ? `Move ${at + 1} of ${last}: ${frame.move}` : frame.move;
+  byId("better").hidden = !frame.better;
+  byId("better").textContent = frame.better
+    ? `The losing move (${frame.kind}). This keeps the win: ${frame.better}.`
+    : "";
+  const list = byId("moves");
+  [...list.children].forEach((item, i) => item.classList.toggle("current", i === at));
+  const current = list.children[Math.min(at, last - 1)];
+  if (current) list.scrollTop = current.offsetTop - list.clientHeight / 2;
+}
+
+function open(index) {
+  game = games[index];
+  const items = game.frames.slice(0, -1).map((frame, i) => {
+    const mover = game.seats.length > 1 ? `${game.seats[frame.seat]}: ` : "";
+    const item = element("li", frame.better ? "losing" : "", mover + frame.move);
+    if (frame.better) item.append(element("small", "", `losing move; better: ${frame.better}`));
+    item.addEventListener("click", () => show(i));
+    return item;
+  });
+  byId("moves").replaceChildren(...items);
+  byId("to-losing").disabled = game.losing === null;
+  show(0);
+}
+
+byId("game").append(...games.map((one, index) => new Option(one.title, index)));
+byId("game").addEventListener("change", (event) => {
+  open(event.target.selectedIndex);
+  event.target.blur(); // so that the arrow keys step through the game
+});
+byId("first").addEventListener("click", () => show(0));
+byId("back").addEventListener("click", () => show(at - 1));
+byId("next").addEventListener("click", () => show(at + 1));
+byId("last").addEventListener("click", () => show(Infinity));
+byId("to-losing").addEventListener("click", () => show(game.losing));
+document.addEventListener("keydown", (event) => {
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (step && !event.altKey && !event.metaKey && event.target.tagName !== "SELECT") show(at + step);
+});
+open(0);

@@ -1,0 +1,87 @@
+"""Running fixed chunks of work: here, in worker processes, or on Ray, with the same results."""
+
+import contextlib
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol
+
+from p13env.errors import InputError, check_integer
+from p13env.limits import MAX_WORKERS
+
+from .executors import Executor, InProcess, Processes
+from .journal import Journal
+from .worker import Caller
+
+__all__: list[str] = []
+
+_QUEUED_A_SLOT = 32  # enough that one slow chunk does not leave the other workers idle
+
+
+class Job(Protocol):
+    @property
+    def key(self) -> str:
+        """Names all that the result depends on."""
+
+    def run(self, worker: Caller) -> Any:
+        """Returns a result that JSON can hold."""
+
+
+class Runner:
+    def __init__(self, executor: Executor, threads: ThreadPoolExecutor, journal: Journal) -> None:
+        self.executor, self._threads, self._journal = executor, threads, journal
+
+    def map(self, jobs: Iterable[Job], executor: Executor | None = None) -> Iterator[Any]:
+        """The jobs' results, in order. Those in the journal are not run again."""
+        executor = executor or self.executor
+        if isinstance(executor, InProcess):  # on this thread, for debuggers and Ctrl-C
+            yield from (self._result(job, executor) for job in jobs)
+            return
+        queued: deque[Future[Any]] = deque()
+        for job in jobs:
+            queued.append(self._threads.submit(self._result, job, executor))
+            while queued and (queued[0].done() or len(queued) > _QUEUED_A_SLOT * executor.slots):
+                yield queued.popleft().result()
+        while queued:
+            yield queued.popleft().result()
+
+    def _result(self, job: Job, executor: Executor) -> Any:
+        result = self._journal.take(job.key)
+        if result is None:
+            result = executor.run(job.run)
+            self._journal.add(job.key, result)
+        return result
+
+    def start(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Run a function that hands a series of jobs to the executor, beside the others."""
+        return self._threads.submit(function, *arguments)
+
+
+@contextlib.contextmanager
+def open_runner(
+    workers: int | None, ray: str | None, journal: Journal | None = None
+) -> Iterator[Runner]:
+    """`workers` is None for all cores, and 0 for this process alone."""
+    executor: Executor
+    if ray is not None:
+        if workers is not None:
+            raise InputError("give workers or ray, not both")
+        from .ray_cluster import RayCluster
+
+        executor = RayCluster(ray)
+    else:
+        count = _cores() if workers is None else check_integer("workers", workers, 0, MAX_WORKERS)
+        executor = Processes(count) if count else InProcess()
+    threads = ThreadPoolExecutor(executor.slots)
+    try:
+        yield Runner(executor, threads, journal or Journal(None))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        executor.stop()
+        threads.shutdown()
+        executor.close()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
