@@ -17,10 +17,10 @@ def rank_moves(state: State, samples: int) -> list[dict[str, Any]]:
     """The legal moves, best first. The state's own stock order is never looked at."""
     observation, mask, goal = state.observation(), state.mask(), state._rules.goal
     search = Search(goal, check_integer("samples", samples, 1, MAX_EFFORT))
-    chances, worth = search.win_chances(observation, mask)
+    chances = search.win_chances(observation, mask)
     safe = safe_masks(observation[None], goal)[0]
     moves = legal_moves(observation, mask)
-    moves.sort(key=lambda move: (-chances[move.action], -worth[move.action]))
+    moves.sort(key=lambda move: (-chances[move.action], not safe[move.action], move.kind == "discard"))
     return [
         {
             "action": move.action,

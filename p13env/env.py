@@ -141,7 +141,7 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, int]):
     def action_masks(self) -> np.ndarray:
         """The legal actions as 58 bools. sb3-contrib calls this by itself."""
         mask = np.empty(ACTIONS, _INT8)
-        mask_one(self._memory, 0, mask)
+        mask_one(self._episodes.memory_of(0), 0, mask)
         return mask.view(np.bool_)
 
     @property

@@ -42,8 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
         chance = "lost" if move["provably_lost"] else f"{move['win_chance']:.0%}"
         print(f"{chance:>5}  {move['move']}")
     print(
-        f"\nA chance is the share of {arguments.samples:,} shuffled stocks in which a quick search "
-        'found a win.\nIt sees each stock, so it is hopeful; "lost" is proved, whatever the stock.'
+        f"\nA chance is an estimate from quick play on {arguments.samples:,} shuffled stocks. "
+        '"lost" is proved.'
     )
     for choice in choices:
         print(printable(f"{choice['agent']} would play: {choice['move']}"))

@@ -21,12 +21,15 @@ BEST_FIRST = [
 def greedy(observation: np.ndarray, mask: np.ndarray) -> int:
     view = decode(observation)
 
-    def priority(move: Move) -> tuple[int, ...]:
-        if move.kind != "discard":
-            return (BEST_FIRST.index(move.kind),)
-        # Discard half of a pair in the hand; failing that, the card that is wanted last.
-        partner = 13 - move.ranks[0]
-        lowest_row = max((row for row in range(7) if partner in view.pyramid[row]), default=-1)
-        return BEST_FIRST.index(move.kind), partner not in view.hand, lowest_row
+    def lowest_row(rank: int) -> int:
+        return max((row for row in range(7) if rank in view.pyramid[row]), default=-1)
+
+    def depth(lane: int) -> int:
+        return max(row for row in range(lane, 7) if view.pyramid[row][lane])
+
+    def priority(move: Move) -> tuple[int, int]:
+        if move.kind == "discard":  # the card that the pyramid wants last
+            return BEST_FIRST.index(move.kind), lowest_row(13 - move.ranks[0])
+        return BEST_FIRST.index(move.kind), -sum(map(depth, move.lanes))  # the lowest rows first
 
     return min(moves_in(view, mask), key=priority).action

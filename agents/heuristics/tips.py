@@ -17,31 +17,29 @@ from .table import Table
 def bottom_first(move: Move, table: Table) -> float:
     """Clear the bottom rows first, and keep the ranks that they need."""
     if move.kind == "discard":
-        row = table.lowest_row(13 - move.ranks[0])
-        return -W[0] * row
-    return W[1] * max((table.free_row(lane) for lane in move.lanes), default=0)
+        return -table.lowest_row(13 - move.ranks[0])
+    return max((table.free_row(lane) for lane in move.lanes), default=0)
 
 
 def keep_keys(move: Move, table: Table) -> float:
     """Hold a hand card that a covered, hard-to-pair card will need."""
     if move.kind == "discard":
-        return -W[2] * table.is_key(move.ranks[0])
+        return -2 * table.is_key(move.ranks[0])
     if move.kind == "hand-top":
-        return -W[3] * table.is_key(move.ranks[0])
+        return -30 * table.is_key(move.ranks[0])
     if move.kind in ("hand-pyramid", "top-pyramid"):
-        return -W[4] * table.is_saved_for_another(move.ranks[0], move.lanes[0])
+        return -30 * table.is_saved_for_another(move.ranks[0], move.lanes[0])
     return 0
 
 
 def control_discard(move: Move, table: Table) -> float:
     """Discard what you can pair next, don't bury what you need, and don't feed an opponent."""
-    if move.kind == "discard":
-        partner = 13 - move.ranks[0]
-        if table.has_opponents:  # they move next, and can pair it first
-            return -table.view.unseen.count(partner) - 4 * (partner in table.view.free)
-        return W[5] * (partner in table.view.hand) + W[6] * table.view.unseen.count(partner)
-    uses_top = move.kind in ("top-pyramid", "hand-top", "top-king")
-    return W[7] * uses_top  # which digs out what is buried
+    if move.kind != "discard":
+        return 3 * ("top" in move.kind)  # using the top digs out what is buried
+    partner = 13 - move.ranks[0]
+    if table.has_opponents:  # they move next, and would get the pair
+        return -table.view.unseen.count(partner) - 8 * (partner in (0, *table.view.free))
+    return 6 * (partner in table.view.hand) + table.view.unseen.count(partner) / 2
 
 
 def king_timing(move: Move, table: Table) -> float:
@@ -58,17 +56,16 @@ def king_timing(move: Move, table: Table) -> float:
 
 def look_ahead(move: Move, table: Table) -> float:
     """Ask what a move uncovers, and whether you can pair that."""
-    return W[8] * sum(rank == 13 or table.in_reach(13 - rank) for rank in table.uncovered_by(move))
+    return 2 * sum(rank == 13 or table.in_reach(13 - rank) for rank in table.uncovered_by(move))
 
 
 def hand_first(move: Move, table: Table) -> float:
     """Prefer pairs that use the hand, since they draw a card, unless a table pair is vital."""
     if move.kind == "pyramid-pyramid":
-        return W[9] * table.is_short_of_partners(move.ranks[0])
-    return W[10] * (move.kind in ("hand-pyramid", "hand-top"))
+        return 10 * table.is_short_of_partners(move.ranks[0])
+    return move.kind in ("hand-pyramid", "hand-top")
 
 
-W = [1, 1, 2, 30, 30, 6, 0.5, 3, 2, 10, 1]
 REMOVAL = 20  # with no advice at all, any removal comes before any discard
 ADVICE: dict[str, Callable[[Move, Table], float]] = {
     "bottom-first": bottom_first,

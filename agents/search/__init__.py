@@ -1,6 +1,7 @@
 """`search`: a fair agent that looks ahead over sampled orders of the unseen cards."""
 
 import hashlib
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,19 +12,22 @@ from p13env.solver.depth_first import new_search, new_table
 
 from ..heuristics import greedy
 from ..lookahead import games_behind, safe_masks
-from .votes import TRIED, WON, WORTH, vote
+from .votes import APPEAL, WORTH, vote
 
 __all__ = ["Search"]
 
-DEFAULT_EFFORT = 24
+DEFAULT_EFFORT = 64
 MAX_EFFORT = 100_000
-_NODES = 150  # a sampled game that is not won within this many positions counts as lost
-_SAMPLES_A_ROUND = 4
+_NODES = 100  # a sampled game that is not won within this many positions counts as lost
+_SAMPLES_A_ROUND = 8
+_SHARE_IF_FLAWLESS = 0.25  # of the effort, after which a move that won every game is played
+_LAG_ALLOWED = 0.4  # times the root of the samples: a move further behind is dropped
+_WEIGHT_OF_APPEAL = 0.005  # near-ties go to the move that looks best at first sight
 _TABLE_BITS = 12
 
 
 class Search:
-    """For each move, deals the unseen cards `effort` times and tries to win each such game.
+    """For each move, deals the unseen cards up to `effort` times and tries to win each such game.
 
     Its choice is a function of the observation, the mask and the seed.
     """
@@ -38,35 +42,39 @@ class Search:
 
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
         safe = safe_masks(np.asarray(observation)[None], self.goal)[0] & (np.asarray(mask) != 0)
-        if not safe.any():  # the game is lost: take what points there are
-            return greedy(observation, mask)
-        worth = self._tally(observation, np.flatnonzero(safe), drops_laggards=True)[WORTH]
-        return greedy(observation, safe & (worth == worth[safe].max()))
+        actions = np.flatnonzero(safe)
+        if len(actions) < 2:  # there is no choice, or the game is lost and only points are left
+            return greedy(observation, safe if len(actions) else mask)
+        tally, add_samples = self._new_tally(observation)
+        for first in range(0, self.effort, _SAMPLES_A_ROUND):
+            samples = min(first + _SAMPLES_A_ROUND, self.effort)
+            add_samples(actions, first, samples)
+            worth = tally[WORTH, actions]
+            best = int(actions[np.argmax(worth + _WEIGHT_OF_APPEAL * tally[APPEAL, actions])])
+            if samples >= self.effort * _SHARE_IF_FLAWLESS and tally[WORTH, best] == samples:
+                break
+            actions = actions[worth >= tally[WORTH, best] - _LAG_ALLOWED * samples**0.5]
+            if len(actions) == 1:
+                break
+        return best
 
-    def win_chances(self, observation: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, ...]:
-        """For each action, the share of sampled games that were won after it, and its worth."""
-        tally = self._tally(observation, np.flatnonzero(mask), drops_laggards=False)
-        return tally[WON] / np.maximum(tally[TRIED], 1), tally[WORTH]
+    def win_chances(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """For each action, an estimate of the chance to win after it; 0 for a masked one."""
+        tally, add_samples = self._new_tally(observation)
+        for first in range(0, self.effort, _SAMPLES_A_ROUND):
+            add_samples(np.flatnonzero(mask), first, min(first + _SAMPLES_A_ROUND, self.effort))
+        return np.asarray(tally[WORTH] / self.effort)
 
-    def _tally(self, observation: np.ndarray, actions: np.ndarray, drops_laggards: bool) -> np.ndarray:
+    def _new_tally(self, observation: np.ndarray) -> tuple[np.ndarray, Callable[..., None]]:
         seen = np.asarray(observation)[:OBSERVATION_SIZE]
-        game = games_behind(seen[None], self.goal)
+        game, tally = games_behind(seen[None], self.goal), np.zeros((2, ACTIONS))
         key = hashlib.blake2b(np.packbits(seen != 0).tobytes() + str(self.seed).encode())
         seed = int.from_bytes(key.digest()[:7], "little")
-        tally = np.zeros((3, ACTIONS))
-        for first in range(0, self.effort, _SAMPLES_A_ROUND):
-            if drops_laggards and len(actions) == 1:
-                break
-            stop = min(first + _SAMPLES_A_ROUND, self.effort)
+
+        def add_samples(actions: np.ndarray, first: int, stop: int) -> None:
             vote(self._workspace, self._table, game, actions, seed, first, stop, _NODES, tally)
-            if drops_laggards:
-                worth = tally[WORTH, actions]
-                actions = actions[worth >= worth.max() - W[0] * stop**0.5]
-                if tally[WON, actions].min() == stop and stop >= W[1]:  # all that remain look safe
-                    break
-        return tally
+
+        return tally, add_samples
 
     def __reduce__(self) -> tuple[object, ...]:
         return Search, (self.goal, self.effort, self.seed)
-
-W = [0.4, 8]

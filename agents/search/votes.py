@@ -8,14 +8,15 @@ from p13env.engine.game import GAME
 from p13env.engine.jit import entry
 from p13env.engine.rules import is_legal
 from p13env.solver.depth_first import SEARCH, WINNABLE, descend
+from p13env.solver.ordering import appeal, pyramid_left
 from p13env.solver.relaxed import advance
 
 __all__: list[str] = []
 
-TRIED, WON, WORTH = range(3)  # the rows of a tally
-# The search sees each sampled stock, and a real player will not. A win that took this many wrong
-# turns to find is unlikely to be found blind, so it is worth half.
-_WRONG_TURNS_FOR_HALF = 20
+WORTH, APPEAL = range(2)  # the rows of a tally
+# Backtracking makes use of the sampled stock, which a real player will not see. So a win is worth
+# 1 if it came straight, and less for every wrong turn on the way.
+_WORTH_AFTER_BACKTRACKING, _WRONG_TURNS_TO_HALVE_IT = 0.6, 20
 
 
 @entry
@@ -34,14 +35,14 @@ def vote(
     search, game = workspace.view(SEARCH)[0], memory.view(GAME)[0]
     for sample in range(first, stop):
         shuffle(game["cards"], wide(game["next_card"]), random_word(seed, sample))
-        search["era"] = wide(search["era"]) + 1 & 2**35 - 1
         for action in actions:
             if not is_legal(game, action):
                 continue
+            search["era"] = wide(search["era"]) + 1 & 2**35 - 1  # no move learns from another
             search["games"][0] = game
             advance(search["games"][0], action)
-            tally[TRIED, action] += 1
+            tally[APPEAL, action] = appeal(game, action, pyramid_left(game))
             if descend(search, refuted, nodes, 0, 0) == WINNABLE:
-                wrong_turns = wide(search["nodes"]) - wide(search["line_length"])
-                tally[WON, action] += 1
-                tally[WORTH, action] += 1 / (1 + wrong_turns / _WRONG_TURNS_FOR_HALF)
+                wrong_turns = wide(search["hopeful"]) - wide(search["line_length"])
+                doubtful = _WORTH_AFTER_BACKTRACKING / (1 + wrong_turns / _WRONG_TURNS_TO_HALVE_IT)
+                tally[WORTH, action] += doubtful if wrong_turns else 1.0

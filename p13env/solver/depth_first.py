@@ -32,6 +32,7 @@ SEARCH = np.dtype(
         ("line", np.uint8, LONGEST_GAME),
         ("line_length", np.int64),
         ("nodes", np.int64),  # positions visited by the last descent
+        ("hopeful", np.int64),  # those of them that passed the relaxed check
         ("era", np.int64),  # part of each key: raise it whenever the cards' order changes
     ],
     align=True,
@@ -98,7 +99,7 @@ def descend(search: Search, refuted: np.ndarray, budget: int, noise: int, seed: 
     Refuted positions stay in the table, so a later descent in the same era goes on from them.
     """
     games, untried, era = search["games"], search["untried"], wide(search["era"])
-    search["nodes"] = search["line_length"] = 0
+    search["nodes"] = search["hopeful"] = search["line_length"] = 0
     if not may_win(search["relaxed"], games[0]):
         return UNWINNABLE
     untried[0] = moves_to_try(games[0])
@@ -123,7 +124,9 @@ def descend(search: Search, refuted: np.ndarray, budget: int, noise: int, seed: 
         advance(child, action)
         if not is_stored(refuted, position_key(child, era)):
             depth += 1
-            untried[depth] = moves_to_try(child) if may_win(search["relaxed"], child) else 0
+            hopeful = may_win(search["relaxed"], child)
+            untried[depth] = moves_to_try(child) if hopeful else 0
+            search["hopeful"] += hopeful
     search["line_length"] = depth
     return WINNABLE
 

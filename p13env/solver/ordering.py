@@ -1,7 +1,5 @@
 """Which moves a search tries, and in what order. The order affects its speed, never its verdict."""
 
-import numpy as np
-
 from ..engine.bits import count_bits, lowest_bit, wide
 from ..engine.game import Game
 from ..engine.jit import kernel
@@ -61,9 +59,16 @@ def wait_for_partner(game: Game, rank: int, left: int) -> int:
 
 @kernel
 def appeal(game: Game, action: int, left: int) -> int:
-    """A guess at how good a move is; higher is better. `left` is `pyramid_left(game)`."""
+    """A guess at how good a move is; higher is better. `left` is `pyramid_left(game)`.
+
+    It does not look at the stock's order. The numbers were tuned on validation deals, for wins
+    without backtracking.
+    """
+    hand, stock = wide(game["hands"][0]), wide(game["in_stock"])
     if action < TOP_LANE:
-        return 80
+        rank = wide(game["free"][action])
+        loose_partners = _count(hand | stock, KING - rank)
+        return 55 + 25 * (count_bits(game["pyramid_slots"][rank]) > loose_partners)
     if action < LANE_LANE:
         return 100
     if action < LANE_KING:
@@ -71,8 +76,14 @@ def appeal(game: Game, action: int, left: int) -> int:
     if action == HAND_TOP:
         return 60
     if action < DISCARD:
-        return 110 if action != HAND_KING else 70
+        return 200 if action != HAND_KING or stock else 70
     rank = action - DISCARD + 1
-    pairs_in_hand = wide(game["hand_ranks"][game["seat"]]) >> (KING - rank) & 1
-    copies = count_bits(np.int64(game["hands"][game["seat"]]) >> 4 * rank & 15)
-    return wait_for_partner(game, rank, left) + 20 * pairs_in_hand + 3 * copies - 28 * (rank == KING)
+    if rank == KING:
+        return -100
+    pairs_in_hand = _count(hand, KING - rank) > 0
+    return wait_for_partner(game, rank, left) * 8 // 5 + 8 * pairs_in_hand + 3 * _count(hand | stock, rank)
+
+
+@kernel
+def _count(cards: int, rank: int) -> int:
+    return count_bits(cards >> 4 * rank & 15)

@@ -1,0 +1,168 @@
+import contextlib
+import json
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import P13, TINY, flags, wait_until
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sb3_contrib import MaskablePPO
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import p13agents
+from p13agents.training.config import Config, as_toml, make_config, parse_settings
+from p13agents.weights import digest, read_tensors
+from p13env import InputError
+
+LONGER = TINY | {"steps": 8192}
+
+
+def record(run):
+    return json.loads(Path(run, "run.json").read_text())
+
+
+def outcome(run):
+    """All of a run but its clock."""
+    curve = [point | {"seconds": 0} for point in record(run)["curve"]]
+    events = EventAccumulator(str(Path(run, "tensorboard"))).Reload()
+    logged = [(event.step, event.value) for event in events.Scalars("train/learning_rate")]
+    return digest(read_tensors(Path(run, "checkpoint.safetensors"))[0]), curve, logged
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return outcome(p13agents.train(LONGER, tmp_path_factory.mktemp("unbroken")).path)
+
+
+def test_training_learns():
+    settings = {"steps": 100_000, "width": 32, "rounds": 1, "n_envs": 128, "validation_games": 300}
+    run = p13agents.train(settings)
+    assert record(run.path)["curve"][0]["win_rate"] < 0.1 and run.win_rate > 0.3
+    assert run.path == Path("runs/run-1")
+
+
+def test_the_seed_decides_the_run(tiny_run):
+    assert outcome(p13agents.train(TINY).path) == outcome(tiny_run)
+    assert outcome(p13agents.train(TINY | {"seed": 1}).path)[0] != outcome(tiny_run)[0]
+
+
+def test_the_best_checkpoint_is_what_the_folder_plays(tiny_run):
+    figures = p13agents.evaluate({"run": tiny_run}, 20, "validation", workers=0, ceiling=False)
+    best = record(tiny_run)["best"]
+    assert best["wins"] == max(point["wins"] for point in record(tiny_run)["curve"])
+    assert figures.summary["agents"]["run"]["mean_score"] == best["mean_score"]
+
+
+@pytest.mark.parametrize("policy", ["rank", "mlp"])
+def test_stock_maskable_ppo_opens_the_model_and_trains_on(policy):
+    run = p13agents.train(TINY | {"policy": policy}).path
+    model = MaskablePPO.load(run / "model.zip", env=gym.make("Pyramid13-v0", illegal="raise"))
+    before = p13agents.from_sb3(model).weights_digest()
+    assert before == p13agents.load(run).weights_digest()
+    assert p13agents.from_sb3(model.learn(1)).weights_digest() != before
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"teacher": 1.0}, {"mask": False}, {"optimizer": "adam"}, {"precision": "float32", "messages": False},
+     {"players": 3, "opponents": ["random", "greedy"]}, {"players": 2, "cooperative": True}],
+)  # fmt: skip
+def test_other_recipes_change_the_result(tiny_run, changes):
+    assert outcome(p13agents.train(TINY | changes).path)[0] != outcome(tiny_run)[0]
+
+
+def test_starting_from_shipped_weights_and_playing_an_earlier_run():
+    quick = {name: TINY[name] for name in TINY.keys() - {"width", "rounds"}} | {"steps": 256}
+    solo = p13agents.train(quick | {"init": "ppo"})
+    assert record(solo.path)["curve"][0]["win_rate"] > 0.4
+    table = p13agents.train(quick | {"init": solo.path, "players": 2, "opponents": ["duel"]})
+    assert p13agents.load(table.path, players=2).sees_table
+    with pytest.raises(InputError, match="leave width out"):
+        p13agents.train(TINY | {"init": "ppo"})
+
+
+@pytest.mark.parametrize("policy", ["rank", "mlp"])
+def test_a_diverged_run_stops_and_keeps_its_best(refused, policy):
+    assert "diverged" in refused("train", "--out", "run", "--learning-rate", 1e9, "--policy", policy, *flags(TINY))
+    assert record("run")["status"] == "diverged" and p13agents.load("run")
+
+
+def test_a_callback_can_stop_a_run_that_then_resumes(unbroken):
+    seen = []
+    p13agents.train(LONGER, "run", lambda point: seen.append(point.steps) or point.steps < 1024)
+    assert seen == [512, 1024] and record("run")["status"] == "stopped"
+    p13agents.train(None, "run", resume=True)
+    assert outcome("run") == unbroken
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_resumes_to_the_same_end(p13, refused, unbroken, stop):
+    process = subprocess.Popen([*P13, "train", "--out", "run", *flags(LONGER)], stderr=subprocess.PIPE)
+    wait_until(lambda: len(list(Path("run").glob("tensorboard/events*"))) >= 2)
+    process.send_signal(signal.SIGSTOP)
+    assert "another process is writing" in refused("train", "--out", "run", "--resume")
+    process.send_signal(stop)
+    process.send_signal(signal.SIGCONT)
+    assert b"Traceback" not in process.communicate()[1] and record("run")["status"] == "running"
+    assert p13("train", "--out", "run", "--resume").code == 0
+    assert outcome("run") == unbroken
+
+
+def test_a_full_disk_loses_nothing(p13, unbroken):
+    p13agents.train(LONGER, "run", lambda point: False)
+    room = Path("run/checkpoint.safetensors").stat().st_size + 300  # for two more points of the curve
+    done = subprocess.run(
+        [*P13, "train", "--out", "run", "--resume"], capture_output=True, text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )  # fmt: skip
+    assert done.returncode == 1 and "--resume" in done.stderr and "Traceback" not in done.stderr
+    assert not list(Path("run").glob(".*partial"))
+    assert p13("train", "--out", "run", "--resume").code == 0
+    assert outcome("run") == unbroken
+
+
+def test_runs_are_guarded(p13, refused):
+    Path("settings.toml").write_text("\ufeffseed = 3\r\nlearning-rate = 1e-3\r\nsteps = 1e9", "utf-8")
+    command = ["train", "--out", "run", "--config", "settings.toml", *flags(TINY)]
+    assert p13(*command).code == 0
+    assert parse_settings(Path("run/config.toml").read_text())["seed"] == 3
+    assert "--overwrite" in refused(*command)
+    assert "seed is 4 but was 3" in refused(*command, "--resume", "--seed", 4)
+    assert p13(*command, "--overwrite").code == 0
+    Path("run/checkpoint.safetensors").write_bytes(b"junk")
+    assert "damaged" in refused(*command, "--resume")
+    assert "nothing to resume" in refused("train", "--out", "other", "--resume")
+    assert "hand_size" in refused("train", "--out", "other", "--hand-size", 0)
+    assert "device" in refused("train", "--out", "other", "--device", "abacus")
+    assert not Path("other").exists()
+
+
+def test_seeds_on_workers_equal_single_runs(p13, tiny_run):
+    assert p13("train", "--out", "group", "--seeds", 0, 1, "--workers", 1, *flags(TINY)).code == 0
+    assert outcome("group/seed-0") == outcome(tiny_run) != outcome("group/seed-1")
+
+
+def test_settings_round_trip_and_slips_are_named():
+    config = Config(opponents=('a "b"', "C:\\牌"), learning_rate=1e-7)
+    assert make_config(parse_settings(as_toml(config))) == config
+    for text, cause in [("stpes = 5", "did you mean 'steps'"), ("gamma = 2", "gamma"), ("a b", "not TOML"),
+                        ("format = 2", "upgrade"), ("mask = 1", "mask"), ("vf_coef = nan", "vf_coef")]:  # fmt: skip
+        with pytest.raises(InputError, match=cause):
+            parse_settings(text)
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(list(vars(Config()))) | st.text(max_size=5),
+    st.one_of(st.integers(), st.floats(), st.text(max_size=6), st.lists(st.integers(), max_size=2),
+              st.sampled_from(["true", '"mlp"', "{a=1}", "1979-05-27", "[[1]]", '["a"]'])),
+)  # fmt: skip
+def test_no_settings_file_gives_anything_but_settings_or_a_message(name, value):
+    with contextlib.suppress(InputError):
+        config = make_config(parse_settings(f"{name} = {value}"))
+        assert np.isfinite(config.learning_rate) and config.rollout >= 2

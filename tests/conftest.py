@@ -1,0 +1,58 @@
+import os
+import sys
+from typing import NamedTuple
+
+import pytest
+from helpers import TINY
+from hypothesis import HealthCheck, settings
+
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+os.environ["OMP_NUM_THREADS"] = "1"
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(sys, "path", sys.path[:])
+
+
+@pytest.fixture
+def p13(capfd):
+    """Run the command line in this process."""
+    from p13agents.cli import main
+
+    def run(*arguments):
+        capfd.readouterr()
+        return Outcome(main([str(argument) for argument in arguments]), *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def refused(p13):
+    """Run a command that must fail with one line, and return that line."""
+
+    def run(*arguments):
+        code, _, err = p13(*arguments)
+        assert code != 0 and err.startswith("error: ") and err.count("\n") == 1, err
+        return err
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    import p13agents
+
+    return p13agents.train(TINY, tmp_path_factory.mktemp("runs") / "tiny").path

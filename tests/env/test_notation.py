@@ -1,0 +1,135 @@
+import contextlib
+import csv
+from pathlib import Path
+
+import pytest
+from helpers import DATA, POSITION, position
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import p13env
+from p13env import Deal, InputError
+from p13env.notation.deals import parse_deals, read_deals
+from p13env.notation.files import decode_text
+from p13env.notation.moves import parse_move
+from p13env.notation.positions import parse_position
+from p13env.options import Rules
+from p13env.render.scene import Scene
+
+DEAL = Deal.from_seed(1)
+CAUSES = {
+    "five-queens.txt": "line 1: the deal has five queens and three kings",
+    "short.txt": "line 1: the deal has 51 cards, not 52: one 6 is missing",
+    "typo.txt": "line 1: 'X' is not a card",
+    "empty.txt": "there is no deal",
+}
+
+
+@pytest.mark.parametrize("row", list(csv.reader((DATA / "typed/answers.csv").read_text().splitlines()))[1:])
+def test_typed_deals(row):
+    name, result, ranks = row
+    if result == "deal":
+        assert [str(deal) for deal in read_deals(DATA / "typed" / name)] == [ranks]
+    else:
+        with pytest.raises(InputError, match=CAUSES[name]):
+            read_deals(DATA / "typed" / name)
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ", ", ";", "/", "，", "；", "／", "、", "\u3000", "\n"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "gb18030"])
+def test_separators_and_encodings(separator, encoding):
+    text = f"Game 7 of 9\r\n\r\n{str(DEAL).replace(' ', separator)}  # 好\r\n"
+    assert Deal.parse(decode_text(text.encode(encoding))) == DEAL
+
+
+def test_labels_headers_and_loose_suits():
+    header = ",".join(map(str, range(1, 53)))
+    loose = " ".join(f"{name} ♠\ufe0f" for name in str(DEAL).split())
+    assert parse_deals(f"{header}\ndeal 1: {DEAL}\n{loose}") == [DEAL, DEAL]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(f"{DEAL}\nnotes\n{DEAL}", "line 2: 'notes' is not a card"), (f"{DEAL} 5\n{DEAL}", "53 cards"),
+     (f"{DEAL}\n{DEAL}", "the text has 2"), ("1 " * 6000, "over 10,000 characters")],
+)  # fmt: skip
+def test_faulty_deals(text, cause):
+    with pytest.raises(InputError, match=cause):
+        Deal.parse(text)
+
+
+def test_unreadable_files():
+    with Path("huge").open("wb") as file:
+        file.truncate(2**28 + 1)
+    Path("binary").write_bytes(bytes(range(256)) + bytes(9))
+    for name, cause in [("huge", "limit"), ("binary", "not a text file"), (".", "folder"), ("x", "no such")]:
+        with pytest.raises(InputError, match=cause):
+            read_deals(name)
+
+
+def seen(text):
+    return p13env.decode(parse_position(text, Rules()).observation())
+
+
+def test_a_position_in_other_spellings():
+    view = seen(POSITION)
+    assert (view.free, view.pile, len(view.unseen)) == ((0, 5, 11, 0, 12, 12, 1), (9,), 18)
+    for old, new in [(".", "-"), (" ", ","), (":", "："), ("hand", "HAND"), ("10", "t"), ("\n", "\r\n"),
+                     ("pyramid:", "My game\n\nPyramid"), (": ", ";"), ("discard: ", "pile:\n")]:  # fmt: skip
+        assert seen(POSITION.replace(old, new)) == view
+
+
+def test_typed_suits_stay_on_their_cards():
+    text = str(parse_position(POSITION.replace("hand: 10 J", "hand: 10s J♦"), Rules()))
+    assert "10♠ J♦" in text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("hand: 10", "hand: Q", "line 10: this makes five queens"),
+        (" 9 A J 8 8 5", " 9 . J 8 8 5", "line 8: card 2 of row 7 lies on nothing"),
+        ("removed: 10 3", "removed: 10 4", "line 11: the removed cards do not pair up"),
+        ("removed: 10 3", "", '2 cards are gone from the pyramid, but "removed:" lists 0'),
+        ("    2 K 6", "    2 K", "line 4: row 3 of the pyramid has 2 cards"),
+        ("5 3 4", "5 3", "line 10: the hand holds 4 cards"),
+        ("discard: 9", "discard:", "the stock has 19 cards"),
+        ("discard: 9\n", "", 'no "discard:" line'),
+        ("removed", "stock", "line 11: 'stock' is no heading"),
+        ("4 3", "4 Z", "line 3: 'Z' is not a card"),
+    ],
+)
+def test_faulty_positions(old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        seen(POSITION.replace(old, new))
+
+
+def typed(text):
+    state = position(hand="5 K 6 7", pile="8", free="8 9 4")
+    legal = p13env.legal_moves(state.observation(), state.mask())
+    return [str(move) for move in parse_move(text, Scene.of(state), legal)]
+
+
+def test_typed_moves():
+    assert typed("4+9") == typed("９，４") == ["pair pyramid 9 with pyramid 4"]
+    assert typed("k") == typed("13") == ["remove hand K"]
+    assert typed("d K") == ["discard K"] and typed("6") == typed("discard 6") == ["discard 6"]
+    assert len(typed("5 8")) == 2
+    assert typed("5 top 8") == typed("pair hand 5 with top 8") == ["pair hand 5 with top 8"]
+    for text, cause in [("6 7", "two hand cards"), ("5 9", "14, not 13"), ("d 2", "no 2"), ("A Q", "no A")]:
+        with pytest.raises(InputError, match=cause):
+            typed(text)
+
+
+@settings(max_examples=500)
+@given(
+    st.sampled_from([(POSITION, seen), (str(DEAL), Deal.parse), ("5 top 8", typed)]),
+    st.lists(st.tuples(st.integers(0, 160), st.integers(0, 4), st.text("AK1057.-:#\n♠h ,", max_size=3) | st.text(max_size=3)), max_size=3),
+    st.binary(max_size=2),
+)  # fmt: skip
+def test_no_text_gives_anything_but_a_result_or_a_message(sample, edits, ending):
+    text, read = sample
+    for place, length, insert in edits:
+        text = text[:place] + insert + text[place + length :]
+    with contextlib.suppress(InputError):
+        assert read(decode_text(text.encode() + ending))

@@ -1,0 +1,119 @@
+import copy
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+from helpers import pick
+
+from p13env import InputError
+
+
+def make(count, **options):
+    return gym.make_vec("Pyramid13-v0", count, **options)
+
+
+def assert_same_info(ours, theirs):
+    assert ours.keys() == theirs.keys()
+    for key in (key for key in theirs if key[0] != "_"):
+        rows = theirs[f"_{key}"]
+        np.testing.assert_array_equal(ours[f"_{key}"], rows, strict=True)
+        if key == "final_info":
+            assert_same_info(ours[key], theirs[key])
+        else:
+            assert ours[key].dtype == theirs[key].dtype
+            np.testing.assert_array_equal(*(np.stack(i[key][rows]) for i in (ours, theirs)), strict=True)
+
+
+def assert_same(ours, theirs):
+    for mine, expected in zip(ours[:-1], theirs[:-1], strict=True):
+        np.testing.assert_array_equal(mine, expected, strict=True)
+    assert_same_info(ours[-1], theirs[-1])
+
+
+@pytest.mark.filterwarnings("ignore:The masked action")
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"dtype": np.int8, "illegal": "terminate", "reward": "win", "max_episode_steps": -1},
+     {"max_episode_steps": 21, "deals": [1, 2, 3], "hand_size": 3, "goal": "pyramid"}],
+)  # fmt: skip
+def test_it_gives_what_sync_gives(mode, options):
+    ours = make(6, autoreset_mode=mode, **options)
+    theirs = make(6, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options)
+    rng, kept = np.random.default_rng(0), []
+    result = ours.reset(seed=11)
+    assert_same(result, theirs.reset(seed=11))
+    for step in range(150):
+        actions = pick(ours.action_masks() | (rng.random((6, 1)) < 0.05), rng)
+        result = ours.step(actions)
+        kept.append((result, theirs.step(actions)))
+        finished = result[2] | result[3]
+        if mode is AutoresetMode.DISABLED and finished.any():
+            assert_same(*(env.reset(options={"reset_mask": finished}) for env in (ours, theirs)))
+        if step == 90:
+            assert_same(*(env.reset(seed=[None, 1] * 3) for env in (ours, theirs)))
+    for pair in kept:  # only now, so that a buffer that was used again would show
+        assert_same(*pair)
+
+
+def test_its_spaces_are_gymnasiums():
+    env = make(3, dtype=np.int8)
+    assert env.observation_space == batch_space(env.single_observation_space, 3)
+    assert env.reset()[0] in env.observation_space and env.observation_space.sample().shape == (3, 780)
+
+
+def test_threads_change_nothing():
+    one, three = (make(6200, dtype=np.int8, num_threads=threads) for threads in (1, 3))
+    rng, info = np.random.default_rng(0), one.reset(seed=0)[1]
+    three.reset(seed=0)
+    for _ in range(35):
+        actions = pick(info["action_mask"], rng)
+        result = one.step(actions)
+        assert_same(three.step(actions), result)
+        info = result[-1]
+    three.close()
+
+
+@pytest.mark.parametrize("last", [58, -1, "masked"])
+def test_a_bad_batch_changes_no_game(last):
+    env = make(3, illegal="raise")
+    masks = env.reset(seed=0)[1]["action_mask"]
+    actions = masks.argmax(1)
+    actions[2] = masks[2].argmin() if last == "masked" else last
+    before = pickle.dumps(env)
+    with pytest.raises(InputError, match="game 2"):
+        env.step(actions)
+    assert pickle.dumps(env) == before
+
+
+def test_wrong_calls():
+    env = make(2, autoreset_mode="Disabled", max_episode_steps=1)
+    with pytest.raises(ResetNeeded):
+        env.step([0, 0])
+    env.reset(seed=0)
+    for actions in ([0], [0.0, 1.0], [[0, 1]], None, [True, False], [0, [1]]):
+        with pytest.raises(InputError, match="2 integer actions"):
+            env.step(actions)
+    env.step([0, 0])
+    with pytest.raises(ResetNeeded, match="reset_mask"):
+        env.step([0, 0])
+    with pytest.raises(InputError, match="num_envs"):
+        make(10**9)
+
+
+def test_the_action_of_a_game_about_to_reset_is_ignored():
+    env = make(1, max_episode_steps=1, illegal="raise")
+    env.step(env.reset(seed=0)[1]["action_mask"].argmax(1))
+    assert env.step([999])[4]["cards_left"] == [28]
+
+
+def test_a_copy_goes_on_alike():
+    env, rng = make(4, num_threads=2), np.random.default_rng(0)
+    env.reset(seed=0)
+    for _ in range(60):
+        twin, actions = copy.deepcopy(env), pick(env.action_masks(), rng)
+        assert_same(twin.step(actions), env.step(actions))
