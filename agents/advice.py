@@ -20,7 +20,9 @@ def rank_moves(state: State, samples: int) -> list[dict[str, Any]]:
     chances = search.win_chances(observation, mask)
     safe = safe_masks(observation[None], goal)[0]
     moves = legal_moves(observation, mask)
-    moves.sort(key=lambda move: (-chances[move.action], not safe[move.action], move.kind == "discard"))
+    moves.sort(
+        key=lambda move: (-chances[move.action], not safe[move.action], move.kind == "discard")
+    )
     return [
         {
             "action": move.action,

@@ -42,7 +42,9 @@ def notice(text: str) -> None:
 class Bar:
     """A bar on a terminal, and a line now and then in a log."""
 
-    def __init__(self, title: str, total: int, done: int, shown: Progress | None, logs: bool) -> None:
+    def __init__(
+        self, title: str, total: int, done: int, shown: Progress | None, logs: bool
+    ) -> None:
         self._title, self._total, self._shown, self._logs = title, total, shown, logs
         self.done = done
         self._logged = time.monotonic()

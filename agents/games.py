@@ -30,7 +30,9 @@ def choose_deal(text: str | None) -> tuple[str, Deal]:
     if path_exists(text):
         return "your deal", read_deals(text)[0]
     if len(text) < 52:
-        raise InputError(f"--deal takes a number from 0 up, a file or 52 cards, and {text!r} is none")
+        raise InputError(
+            f"--deal takes a number from 0 up, a file or 52 cards, and {text!r} is none"
+        )
     return "your deal", Deal.parse(text)
 
 

@@ -96,7 +96,9 @@ def resolve(
     else:
         entry = _from_object(spec)
     if rules is not None:
-        _check_fit(os.fspath(spec) if isinstance(spec, str | os.PathLike) else "the agent", entry, rules)
+        _check_fit(
+            os.fspath(spec) if isinstance(spec, str | os.PathLike) else "the agent", entry, rules
+        )
     return entry
 
 

@@ -151,7 +151,10 @@ class SeatBatch(Batch):
         seen = self._tables.observe(which, self.settings.dtype, seats)
         out.observations[which], out.masks[which] = seen
         out.flags[SUCCESS, which], out.flags[ILLEGAL, which] = games["winners"] >> seats & 1, False
-        out.counts[SCORE, which], out.counts[CARDS_LEFT, which] = games["score"], games["cards_left"]
+        out.counts[SCORE, which], out.counts[CARDS_LEFT, which] = (
+            games["score"],
+            games["cards_left"],
+        )
 
     def get_state(self, index: int) -> State:
         return self._tables.state(index)

@@ -51,7 +51,9 @@ _GOALS = {
 class TerminalGame:
     """The person has seat 0."""
 
-    def __init__(self, start: State, title: str, names: Sequence[str], agents: Sequence[Any]) -> None:
+    def __init__(
+        self, start: State, title: str, names: Sequence[str], agents: Sequence[Any]
+    ) -> None:
         self._start, self._title, self._names, self._agents = start, title, names, agents
         self._rules = start._rules
         self._actions: list[int] = []
@@ -83,8 +85,12 @@ class TerminalGame:
         table = draw_text(Scene.of(self._state), colour, viewer=0)
         self._clear()
         print(f"Pyramid13, {self._title}"[:_WIDTH], table, sep="\n", end="")
-        lines = textwrap.wrap(printable(message), _WIDTH, max_lines=_MESSAGE_LINES, placeholder="...")
-        print(*lines, "Type undo, or press Enter to leave." if self._state.over else _KEYS, sep="\n")
+        lines = textwrap.wrap(
+            printable(message), _WIDTH, max_lines=_MESSAGE_LINES, placeholder="..."
+        )
+        print(
+            *lines, "Type undo, or press Enter to leave." if self._state.over else _KEYS, sep="\n"
+        )
 
     def _clear(self) -> None:
         print("\x1b[H\x1b[2J" if self._is_terminal else "\n", end="")
@@ -100,7 +106,10 @@ class TerminalGame:
             return self._show_rules()
         if self._state.over or not typed:
             return ""
-        scene, legal = Scene.of(self._state), legal_moves(self._state.observation(), self._state.mask())
+        scene, legal = (
+            Scene.of(self._state),
+            legal_moves(self._state.observation(), self._state.mask()),
+        )
         if typed in ("h", "hint"):
             return self._hint()
         if typed in ("m", "moves"):
@@ -127,7 +136,9 @@ class TerminalGame:
         observation, goal = self._state.observation(), self._rules.goal
         words = move_in_words(self._state, Search(goal, 100)(observation, self._state.mask()))
         lost = self._rules.players == 1 and not safe_masks(observation[None], goal).any()
-        return f"Hint: {words}." + " The game can no longer be won, so this is for the score." * lost
+        return (
+            f"Hint: {words}." + " The game can no longer be won, so this is for the score." * lost
+        )
 
     def _go_back_to(self, moves: int) -> None:
         del self._actions[moves:]

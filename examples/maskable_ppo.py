@@ -9,7 +9,13 @@ from p13agents.ppo import RankPolicy, make_vec_env
 
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
 model = MaskablePPO(
-    RankPolicy, make_vec_env(128), learning_rate=2e-3, n_steps=16, batch_size=512, n_epochs=1, seed=0
+    RankPolicy,
+    make_vec_env(128),
+    learning_rate=2e-3,
+    n_steps=16,
+    batch_size=512,
+    n_epochs=1,
+    seed=0,
 )
 model.learn(steps)
 

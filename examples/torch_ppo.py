@@ -80,7 +80,10 @@ def train(steps: int, recurrent: bool) -> None:
             carried = GAMMA * ~ends[step] * (following + LAMBDA * running)
             advantages[step] = running = rewards[step] + carried - values[step]
             following = values[step]
-        returns, advantages = advantages + values, (advantages - advantages.mean()) / advantages.std()
+        returns, advantages = (
+            advantages + values,
+            (advantages - advantages.mean()) / advantages.std(),
+        )
 
         for some in torch.randperm(GAMES).chunk(MINIBATCHES):  # whole games, to keep their order
             policy, value, _ = network(*(part[:, some] for part in inputs), first_memory[some])

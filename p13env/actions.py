@@ -10,6 +10,8 @@ from .errors import InputError, shorten
 
 __all__: list[str] = []
 
+_INT64 = np.dtype(np.int64)
+
 
 def as_action(action: Any) -> int:
     """A Python or NumPy integer, or an array or tensor that holds one, as an int in range."""
@@ -28,7 +30,10 @@ def as_action(action: Any) -> int:
 
 def as_actions(actions: Any, count: int) -> np.ndarray:
     """A batch of actions as int64. Their range is the caller's to check."""
-    if type(actions) is not np.ndarray:
+    if type(actions) is np.ndarray:
+        if actions.dtype is _INT64 and actions.shape == (count,) and actions.flags.carray:
+            return actions
+    else:
         try:
             actions = np.asarray(actions.cpu() if hasattr(actions, "cpu") else actions)
         except (ValueError, TypeError, RuntimeError) as error:

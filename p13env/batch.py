@@ -8,7 +8,16 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from .actions import as_action, as_actions, masked_action_error
-from .engine.episodes import CARDS_LEFT, ILLEGAL, SCORE, SUCCESS, first_refused, report_batch, restart_batch, step_batch
+from .engine.episodes import (
+    CARDS_LEFT,
+    ILLEGAL,
+    SCORE,
+    SUCCESS,
+    first_refused,
+    report_batch,
+    restart_batch,
+    step_batch,
+)
 from .engine.layout import ACTIONS, OBSERVATION_SIZE
 from .episodes import Episodes
 from .errors import InputError, check_integer

@@ -60,7 +60,9 @@ class Episodes:
 
     def _read_options(self, options: Mapping[str, Any]) -> tuple[np.ndarray, State | None]:
         if not isinstance(options, Mapping):
-            raise InputError(f'options must be a dict, such as {{"deal": 7}}, not {shorten(options)}')
+            raise InputError(
+                f'options must be a dict, such as {{"deal": 7}}, not {shorten(options)}'
+            )
         for name in options:
             if name not in _RESET_OPTIONS:
                 raise InputError(f'unknown reset option {shorten(name)}: use "deal" or "position"')

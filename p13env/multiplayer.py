@@ -56,7 +56,9 @@ class TableEnv(AECEnv):
         render_mode: str | None = None,
     ) -> None:
         super().__init__()
-        rules = Rules(goal, hand_size, check_integer("players", players, 2, MAX_PLAYERS), cooperative)
+        rules = Rules(
+            goal, hand_size, check_integer("players", players, 2, MAX_PLAYERS), cooperative
+        )
         self._settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
         self._episodes = Episodes(self._settings, 1)
         self._renderer = Renderer(render_mode)
@@ -80,7 +82,9 @@ class TableEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         # PettingZoo's convention is that options meant for other environments are let through.
-        known = {name: value for name, value in (options or {}).items() if name in ("deal", "position")}
+        known = {
+            name: value for name, value in (options or {}).items() if name in ("deal", "position")
+        }
         self._episodes.reset(_ONLY_GAME, [seed], known, np.random.default_rng())
         self._begin()
 

@@ -40,7 +40,9 @@ class Rules:
         known = [field.name for field in fields(cls)]
         for name in options:
             if name not in known:
-                raise InputError(f"unknown option {name!r}: the rule options are {', '.join(known)}")
+                raise InputError(
+                    f"unknown option {name!r}: the rule options are {', '.join(known)}"
+                )
         return cls(**options)
 
     def as_dict(self) -> dict[str, Any]:

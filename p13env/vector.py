@@ -127,7 +127,9 @@ class Pyramid13VectorEnv(VectorEnv):
             return
         final_obs = np.empty(self.num_envs, object)
         final_obs[which] = np.fromiter(out.observations[which], object, len(which))
-        final = Outputs(*out[:1], out.masks.copy(), out.rewards, out.flags.copy(), out.counts.copy())
+        final = Outputs(
+            *out[:1], out.masks.copy(), out.rewards, out.flags.copy(), out.counts.copy()
+        )
         info["final_obs"], info["_final_obs"] = final_obs, finished
         info["final_info"], info["_final_info"] = _info(final, finished), finished.copy()
         self._batch.restart(which, out)

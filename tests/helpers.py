@@ -53,7 +53,9 @@ def pick(masks, rng):
 
 def position(hand="", pile="", free="", stock="", **rules):
     """A game whose pyramid is the `free` cards on their row, under whatever is left over."""
-    hand, pile, free, stock = ([as_card(w).rank for w in t.split()] for t in (hand, pile, free, stock))
+    hand, pile, free, stock = (
+        [as_card(w).rank for w in t.split()] for t in (hand, pile, free, stock)
+    )
     used = Counter(hand + pile + free + stock)
     spare = [rank for rank in range(1, 14) for _ in range(4 - used[rank])]
     slots = (spare[: len(free) * (len(free) - 1) // 2] + free + [0] * 28)[:28]
@@ -73,7 +75,11 @@ def make_move(state, words):
 def python(*arguments, **options):
     """Run Python to its end, and return what it printed."""
     done = subprocess.run(
-        [sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=500, **options
+        [sys.executable, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=500,
+        **options,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout

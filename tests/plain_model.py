@@ -97,7 +97,9 @@ class Model:
     def ones(self, seat):
         """The indices of the 1s in a seat's observation."""
         others = [rank for other, hand in enumerate(self.hands) if other != seat for rank in hand]
-        cells = [(rank, row * (row + 1) // 2 + place) for (row, place), rank in self.pyramid.items()]
+        cells = [
+            (rank, row * (row + 1) // 2 + place) for (row, place), rank in self.pyramid.items()
+        ]
         cells += [(rank, 28 + depth) for depth, rank in enumerate(reversed(self.pile))]
         for column, cards in ((52, self.hands[seat]), (56, self.stock + others)):
             cells += [(rank, column + n) for rank in set(cards) for n in range(cards.count(rank))]

@@ -33,7 +33,13 @@ def test_train_py_says_what_to_install():
 
 
 def test_the_rules_hold_without_the_compiler():
-    tests = [ROOT / "tests/env/test_rules.py", "-k", "not agrees and not mirroring", "-p", "no:cacheprovider"]
+    tests = [
+        ROOT / "tests/env/test_rules.py",
+        "-k",
+        "not agrees and not mirroring",
+        "-p",
+        "no:cacheprovider",
+    ]
     assert "passed" in python("-m", "pytest", *tests, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
 
 
@@ -43,18 +49,27 @@ def test_it_runs_with_nowhere_to_write():
     for folder in [Path("p13env"), *Path("p13env").glob("*/")]:
         (folder / "__pycache__").touch()
     Path("home").touch()
-    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(Path("home").resolve()))
-    assert python("-c", STEP, env=os.environ | nowhere).split() == ["185", str(Path("p13env/__init__.py").resolve())]
+    nowhere = dict.fromkeys(
+        ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(Path("home").resolve())
+    )
+    assert python("-c", STEP, env=os.environ | nowhere).split() == [
+        "185",
+        str(Path("p13env/__init__.py").resolve()),
+    ]
 
 
 def test_a_cold_cache_survives_a_crowd_and_notices_a_changed_callee():
     shutil.copytree(ROOT / "p13env", "p13env", ignore=CLUTTER)
     variants = [STEP, STEP.replace("-v0'", "-v0', dtype='int8'")] * 2
-    crowd = [subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) for code in variants]
+    crowd = [
+        subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) for code in variants
+    ]
     assert [process.communicate()[0].split()[0] for process in crowd] == [b"185"] * 4
     written = sorted((path, path.stat().st_mtime_ns) for path in Path().rglob("*.nbc"))
     assert [python("-c", code).split()[0] for code in variants[:2]] == ["185"] * 2
-    assert written == sorted((path, path.stat().st_mtime_ns) for path in Path().rglob("*.nbc")) != []
+    assert (
+        written == sorted((path, path.stat().st_mtime_ns) for path in Path().rglob("*.nbc")) != []
+    )
     callee = Path("p13env/engine/dealing.py")
     callee.write_text(callee.read_text().replace("score += rank", "score += 1"))
     assert python("-c", STEP).split()[0] == "28"
@@ -65,16 +80,25 @@ def test_a_wheel_holds_all_that_training_and_evaluation_need():
         shutil.copytree(ROOT / name, f"source/{name}", ignore=CLUTTER)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, "source")
-    python("-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", "site", "./source")
+    python(
+        "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", "site", "./source"
+    )
     assert not Path("site/agents").exists()
-    for cache in [*ROOT.glob("p13env/*/__pycache__"), *ROOT.glob("agents/*/__pycache__")]:  # saves compiling
+    for cache in [
+        *ROOT.glob("p13env/*/__pycache__"),
+        *ROOT.glob("agents/*/__pycache__"),
+    ]:  # saves compiling
         target = Path("site", str(cache.relative_to(ROOT)).replace("agents", "p13agents"))
         for compiled in cache.glob("*.nbc"):
             shutil.copy(compiled, target)
     installed = {"env": os.environ | {"PYTHONPATH": str(Path("site").resolve())}}
-    assert "site/p13agents" in python("-c", "import p13agents; print(p13agents.__file__)", **installed)
+    assert "site/p13agents" in python(
+        "-c", "import p13agents; print(p13agents.__file__)", **installed
+    )
     python("site/bin/p13", "train", "--out", "run", *flags(TINY), **installed)
-    assert "ceiling" in python("site/bin/p13", "evaluate", "run", "best", "--games", 5, "--workers", 0, **installed)
+    assert "ceiling" in python(
+        "site/bin/p13", "evaluate", "run", "best", "--games", 5, "--workers", 0, **installed
+    )
 
 
 @pytest.mark.parametrize(

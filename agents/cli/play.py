@@ -25,7 +25,9 @@ def run(arguments: argparse.Namespace) -> None:
     rules = Rules(**rules_of(arguments) | {"players": max(arguments.players, len(arguments.against) + 1)})  # fmt: skip
     names = arguments.against or ["tips"]
     if len(names) not in (1, rules.players - 1):
-        raise InputError(f"name one opponent, or one for each of the {rules.players - 1} other seats")
+        raise InputError(
+            f"name one opponent, or one for each of the {rules.players - 1} other seats"
+        )
     names *= (rules.players - 1) // len(names)
     agents = [resolve(name, rules, allow_pickle=arguments.allow_pickle).agent for name in names]
     title, deal = choose_deal(arguments.deal)

@@ -45,7 +45,9 @@ def run(arguments: argparse.Namespace) -> None:
         open_runner(workers, arguments.ray, journal) as runner,
         progress_bar("solving", len(deals), is_long and not sys.stdout.isatty()) as bar,
     ):
-        for index, found in enumerate(solve_all(deals.items, rules, budget, runner, arguments.after)):
+        for index, found in enumerate(
+            solve_all(deals.items, rules, budget, runner, arguments.after)
+        ):
             counts[found["verdict"]] += 1
             bar.advance(1)
             label = deals.label(index)
@@ -53,11 +55,15 @@ def run(arguments: argparse.Namespace) -> None:
                 print(json.dumps(found | {"deal": label}))
                 continue
             moves = f" in {len(found['actions'])} moves" * bool(found["actions"])
-            print(f"deal {label if isinstance(label, int) else index + 1}: {found['verdict']}{moves}")
+            print(
+                f"deal {label if isinstance(label, int) else index + 1}: {found['verdict']}{moves}"
+            )
             if len(deals) == 1:
                 start = State(deals.items[0], **rules.as_dict())
                 line = moves_in_words(start, arguments.after + found["actions"])
                 for number, words in list(enumerate(line, 1))[len(arguments.after) :]:
                     print(f"{number:3}. {words}")
     if len(deals) > 1 and not arguments.json:
-        print(", ".join(f"{counts[name]:,} {name}" for name in ("winnable", "unwinnable", "unknown")))
+        print(
+            ", ".join(f"{counts[name]:,} {name}" for name in ("winnable", "unwinnable", "unknown"))
+        )

@@ -16,7 +16,9 @@ _SETTINGS = {field.name: field for field in dataclasses.fields(Config)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, help="the run's folder (default: a new one under runs/)")
+    parser.add_argument(
+        "--out", type=Path, help="the run's folder (default: a new one under runs/)"
+    )
     parser.add_argument("--config", metavar="FILE.toml", help="settings, named as the flags are")
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--resume", action="store_true", help="go on with the run in --out")
@@ -29,7 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings")
     for name, kind in typing.get_type_hints(Config).items():
         field = _SETTINGS[name]
-        shown = " ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+        shown = (
+            " ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+        )
         words = field.metadata["help"] + (f" (default: {shown})" if shown != "" else "")
         flag = "--" + name.replace("_", "-")
         group.add_argument(flag, default=argparse.SUPPRESS, help=words, **_parsing(kind))
@@ -52,7 +56,9 @@ def run(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("resume", "overwrite", "allow_pickle")}
     if arguments.seeds or arguments.ray:
         where = {"workers": arguments.workers, "ray": arguments.ray}
-        runs = train_seeds(settings, arguments.seeds, arguments.out, progress=True, **where, **options)
+        runs = train_seeds(
+            settings, arguments.seeds, arguments.out, progress=True, **where, **options
+        )
     else:
         runs = [train(settings, arguments.out, progress=True, **options)]
     for path, win_rate in runs:

@@ -59,7 +59,11 @@ class _Chunk:
 
 
 def solve_all(
-    items: Sequence[int | Deal], rules: Rules, budget: int, runner: Runner, after: Sequence[int] = ()
+    items: Sequence[int | Deal],
+    rules: Rules,
+    budget: int,
+    runner: Runner,
+    after: Sequence[int] = (),
 ) -> Iterator[dict[str, Any]]:
     """Each deal's verdict and winning line, in order."""
     starts = range(0, len(items), CHUNK)
@@ -80,7 +84,9 @@ def find_verdicts(
         open_deals = np.flatnonzero(~won)
         items = [deals.items[index] for index in open_deals]
         with progress_bar("solving", len(items), progress) as bar:
-            for index, found in zip(open_deals, solve_all(items, rules, budget, runner), strict=True):
+            for index, found in zip(
+                open_deals, solve_all(items, rules, budget, runner), strict=True
+            ):
                 verdicts[index] = LETTERS[found["verdict"]]
                 bar.advance(1)
     assert not (won & (verdicts == UNWINNABLE)).any(), "an agent won a deal that was proved lost"

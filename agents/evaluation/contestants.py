@@ -34,7 +34,9 @@ class Member:
     def packed(self) -> bytes | None:
         packed = pack(self.entry.agent)
         if packed is None:
-            notice(f"{self.label} cannot be pickled, so it plays in this process, with no time limit")
+            notice(
+                f"{self.label} cannot be pickled, so it plays in this process, with no time limit"
+            )
         return packed
 
     @functools.cached_property
@@ -73,7 +75,9 @@ def _read_argument(argument: Any) -> tuple[str, list[Any]]:
         return argument, [argument]
     specs, parts = [], rest.split(",")
     while parts:  # a path may hold commas: take the longest one that exists
-        size = max((n for n in range(1, len(parts) + 1) if path_exists(",".join(parts[:n]))), default=1)
+        size = max(
+            (n for n in range(1, len(parts) + 1) if path_exists(",".join(parts[:n]))), default=1
+        )
         specs.append(",".join(parts[:size]))
         del parts[:size]
     return label, [spec for spec in specs if spec]
@@ -95,5 +99,7 @@ def load_members(agents: Any, rules: Rules, seed: int, allow_pickle: bool) -> li
             raise InputError(f"the label {shorten(label)} has no agent: write label=agent")
         for run, spec in enumerate(specs):
             source = os.fspath(spec) if isinstance(spec, str | Path) else ""
-            members.append(Member(label, run, resolve(spec, rules, seed + run, allow_pickle), source))
+            members.append(
+                Member(label, run, resolve(spec, rules, seed + run, allow_pickle), source)
+            )
     return members

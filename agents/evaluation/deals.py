@@ -48,7 +48,11 @@ def choose_deals(deals: Any, games: int | None, from_a_number: int = 10_000) -> 
     """`deals` is "test", "validation", a first number, a file, or deals and their numbers."""
     games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
     items: Sequence[int | Deal]
-    if isinstance(deals, str) and re.fullmatch(r"[0-9][0-9_,]{0,40}", deals) and not path_exists(deals):
+    if (
+        isinstance(deals, str)
+        and re.fullmatch(r"[0-9][0-9_,]{0,40}", deals)
+        and not path_exists(deals)
+    ):
         deals = int(re.sub("[_,]", "", deals))
     if isinstance(deals, str) and deals in _NAMED:
         name, items = deals, _NAMED[deals]

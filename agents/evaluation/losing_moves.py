@@ -40,7 +40,9 @@ class _Chunk:
 
     def analyse(self) -> list[LosingMove | None]:
         rules = self.rules.as_dict()
-        return [find_losing_move(State(deal, **rules), line, self.budget) for deal, line in self.games]
+        return [
+            find_losing_move(State(deal, **rules), line, self.budget) for deal, line in self.games
+        ]
 
 
 def find_losing_moves(

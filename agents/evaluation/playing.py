@@ -69,7 +69,9 @@ def play_games(
 
     players = [player_for(seat) for seat in range(rules.players)]
     for move in range(1, MOST_MOVES + 1):
-        to_move = np.where((tables.games["legal"] != 0) & (move < stops_at), tables.games["seat"], 9)
+        to_move = np.where(
+            (tables.games["legal"] != 0) & (move < stops_at), tables.games["seat"], 9
+        )
         for seat, player in enumerate(players):
             games = np.flatnonzero(to_move == seat)
             if not len(games):

@@ -53,15 +53,21 @@ def seat_figures(seats: list[tuple[Match, int]], deals: Deals) -> dict[str, Any]
     wins = sum(int(match.won(seat).sum()) for match, seat in seats)
     scores = np.mean([match.results["score"] for match, _ in seats], 0)
     moves = sum(match.moves[seat] for match, seat in seats)
-    faults = [fault for match, seat in seats for fault in match.faults.values() if fault.seat == seat]
+    faults = [
+        fault for match, seat in seats for fault in match.faults.values() if fault.seat == seat
+    ]
     return {
         "games": games,
         "wins": wins,
         "win_rate": wins / games,
         "mean_score": float(scores.mean()),
         "mean_score_interval": student(scores),
-        "mean_cards_left": float(np.mean([match.results["cards_left"].mean() for match, _ in seats])),
-        "seconds_per_move": float(sum(match.seconds[seat] for match, seat in seats) / max(moves, 1)),
+        "mean_cards_left": float(
+            np.mean([match.results["cards_left"].mean() for match, _ in seats])
+        ),
+        "seconds_per_move": float(
+            sum(match.seconds[seat] for match, seat in seats) / max(moves, 1)
+        ),
         "faults": len(faults),
         "first_faults": [
             {"deal": deals.label(fault.game), "move": fault.move, "reason": fault.reason}

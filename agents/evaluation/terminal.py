@@ -28,7 +28,9 @@ def print_summary(summary: dict[str, Any]) -> None:
             for row in summary["head_to_head"]
         ]  # fmt: skip
         edge = summary["first_seat_advantage"], summary["first_seat_advantage_interval"]
-        lines.append(f"The first seat's advantage: {points(edge[0])} points ({span(edge[1], True)})")
+        lines.append(
+            f"The first seat's advantage: {points(edge[0])} points ({span(edge[1], True)})"
+        )
     elif "teams" in summary:
         head = ["agent", "with", "games", "win rate (95%)"]
         rows = [[r["agent"], r["others"], f"{r['games']:,}", _rate(r)] for r in summary["teams"]]

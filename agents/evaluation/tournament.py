@@ -22,11 +22,15 @@ __all__: list[str] = []
 def schedule(members: list[Member], rules: Rules) -> list[Match]:
     sizes = Counter(member.label for member in members)
     members = [
-        replace(member, label=f"{member.label} {member.run + 1}") if sizes[member.label] > 1 else member
+        replace(member, label=f"{member.label} {member.run + 1}")
+        if sizes[member.label] > 1
+        else member
         for member in members
     ]
     if len({member.label for member in members}) < len(members):
-        raise InputError("a group's runs are labelled by number at a table: rename the label in use")
+        raise InputError(
+            "a group's runs are labelled by number at a table: rename the label in use"
+        )
     seats = range(rules.players)
     # With two players, one order of a pair covers the other.
     pairs = (combinations if rules.players == 2 else permutations)(members, 2)
@@ -87,7 +91,8 @@ def _meeting(held: list[tuple[Match, int]], rules: Rules) -> dict[str, Any]:
     sole = [match.results["winners"] == 1 << seat for match, seat in held]
     any_sole = [np.bitwise_count(match.results["winners"]) == 1 for match, _ in held]
     leads = [
-        own - (anyone & ~own) / (rules.players - 1) for own, anyone in zip(sole, any_sole, strict=True)
+        own - (anyone & ~own) / (rules.players - 1)
+        for own, anyone in zip(sole, any_sole, strict=True)
     ]
     return (
         figures

@@ -61,6 +61,7 @@ class Table:
         ranks = [
             self.view.pyramid[lane + heights[lane] - 1][lane]
             for lane in near
-            if heights[lane] > heights[lane + 1] and (lane in move.lanes or not self.view.free[lane])
+            if heights[lane] > heights[lane + 1]
+            and (lane in move.lanes or not self.view.free[lane])
         ]
         return ranks + list(self.view.pile[-2:-1] if "top" in move.kind else ())

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from p13env.errors import check_choice
+from p13env.errors import check_choice, check_integer
 
 from ..weights import Tensors, Weights
 from .policy import RankPolicy
@@ -33,6 +33,11 @@ def policy_arguments(architecture: str, settings: dict[str, Any]) -> dict[str, A
     for name in settings:
         check_choice("a setting of the network", name, SETTINGS[architecture])
     arguments = dict(settings)
+    layers = arguments.get("net_arch") or []
+    for widths in layers.values() if isinstance(layers, dict) else [layers]:
+        check_integer("the number of layers", len(widths), 0, 32)
+        for width in widths:
+            check_integer("a layer's width", width, 1, 8192)
     if "activation" in arguments:
         check_choice("the activation", arguments["activation"], ACTIVATIONS)
         arguments["activation_fn"] = getattr(torch.nn, arguments.pop("activation"))
@@ -43,8 +48,7 @@ def build_policy(weights: Weights) -> MaskableActorCriticPolicy:
     architecture, size = weights.description["architecture"], weights.description["inputs"]
     arguments = policy_arguments(architecture, weights.description["settings"])
     check_choice("the number of inputs", size, (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE))
-    # On the meta device nothing is allocated, so absurd sizes fail on their shapes, not on memory.
-    with torch.device("meta"):
+    with torch.random.fork_rng([]):  # its first weights must not use up the caller's random numbers
         policy = ARCHITECTURES[architecture](
             spaces.Box(0, 1, (size,), np.float32),
             spaces.Discrete(ACTIONS),
@@ -53,7 +57,7 @@ def build_policy(weights: Weights) -> MaskableActorCriticPolicy:
             optimizer_class=_no_optimizer,  # type: ignore[arg-type]
             **arguments,
         )
-    policy.load_state_dict(as_torch(weights.tensors), assign=True)
+    policy.load_state_dict(as_torch(weights.tensors))
     return policy.eval()
 
 

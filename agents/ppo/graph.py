@@ -143,7 +143,9 @@ def build_graph(observations: np.ndarray, links_cards: bool) -> Graph:
         np.empty((games * _MOST_MOVES + _PADDING, 4), np.int64),
     )
     rows = np.empty((games, 2 * (KING + 1)), np.int64)
-    nodes, edges, moves = _fill(observations, links_cards, rows, np.empty(_COUNTS, np.float32), graph)
+    nodes, edges, moves = _fill(
+        observations, links_cards, rows, np.empty(_COUNTS, np.float32), graph
+    )
     if nodes < 0:
         raise InputError(f"The rank network cannot read these observations: {HIDDEN_COUNTS}")
     padded_nodes, padded_moves = (-(-size // _PADDING) * _PADDING for size in (nodes, moves))
@@ -346,7 +348,11 @@ def _add_move(
 
 @entry
 def _fill(
-    observations: np.ndarray, links_cards: bool, scratch: np.ndarray, counts: np.ndarray, graph: Graph
+    observations: np.ndarray,
+    links_cards: bool,
+    scratch: np.ndarray,
+    counts: np.ndarray,
+    graph: Graph,
 ) -> tuple[int, int, int]:
     """Returns the numbers of nodes, edges and moves; -1 nodes if an observation is no game's."""
     games = len(observations)

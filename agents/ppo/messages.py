@@ -100,7 +100,9 @@ def _sum_block(
             row = builder.sext(builder.load(builder.gep(data(1), [edge])), ir.IntType(64))
             numbers = builder.load(block(0, row), align=2)
             if halves:
-                numbers = builder.bitcast(builder.shl(builder.zext(numbers, words), sixteen), floats)
+                numbers = builder.bitcast(
+                    builder.shl(builder.zext(numbers, words), sixteen), floats
+                )
             builder.store(builder.fadd(builder.load(total), numbers), total)
         numbers = builder.load(total)
         if halves:

@@ -26,7 +26,7 @@ class _Round(nn.Module):
         self.receive = nn.Linear(RELATIONS * message_width, width, bias=False)
         self.keep = nn.Linear(width, width)
         self.update = nn.Linear(width, width, bias=False)
-        scales = torch.tensor(_MESSAGE_SCALES, device="cpu").repeat_interleave(message_width)
+        scales = torch.tensor(_MESSAGE_SCALES).repeat_interleave(message_width)
         self.scales: Tensor
         self.register_buffer("scales", scales, persistent=False)
 
@@ -71,9 +71,9 @@ class RankNetwork(nn.Module):
             for one_round in self.rounds:
                 nodes = one_round(nodes, senders, first_edge)
             pooled = SumCards.apply(self.summarise(nodes).relu_(), first_card, game_of)
-            own, ends = nodes.index_select(
-                0, torch.cat([game_of[:games], first, second])
-            ).split([games, 2 * len(slot)])
+            own, ends = nodes.index_select(0, torch.cat([game_of[:games], first, second])).split(
+                [games, 2 * len(slot)]
+            )
             game = self.game(torch.cat([own, pooled * _POOL_SCALE], 1))
             contexts = self.context(game).view(3 * games, -1)
             context = contexts.index_select(0, game_of[first] * 3 + kind)

@@ -2,25 +2,20 @@
 
 from typing import Any
 
-import numpy as np
-import torch
 from gymnasium import spaces
-from sb3_contrib.common.maskable.distributions import MaskableDistribution
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
+from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from p13env.engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
 from p13env.errors import InputError, check_choice, check_integer
 
+from .lean_policy import LeanPolicy
 from .network import RankNetwork
 
 __all__ = ["RankPolicy"]
 
-_MASKED_LOGIT = -1e8  # sb3-contrib's own
 
-
-class RankPolicy(MaskableActorCriticPolicy):
+class RankPolicy(LeanPolicy):
     """A network that treats all ranks and lanes alike: `MaskablePPO(RankPolicy, env)`.
 
     Args (through `policy_kwargs`):
@@ -70,44 +65,6 @@ class RankPolicy(MaskableActorCriticPolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self.settings
 
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values = self.network(obs)
-        log_probs = masked_log_probs(logits, action_masks)
-        actions = log_probs.argmax(1) if deterministic else _sample(log_probs)
-        return actions, values, log_probs.gather(1, actions[:, None])[:, 0]
-
-    def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values = self.network(obs)
-        log_probs = masked_log_probs(logits, action_masks)
-        entropy = -(log_probs.exp() * log_probs).sum(1)
-        return values, log_probs.gather(1, actions.long()[:, None])[:, 0], entropy
-
-    def get_distribution(
-        self, obs: PyTorchObs, action_masks: np.ndarray | None = None
-    ) -> MaskableDistribution:
-        distribution = self.action_dist.proba_distribution(action_logits=self.network(obs)[0])
-        if action_masks is not None:
-            distribution.apply_masking(action_masks)
-        return distribution
-
-    def predict_values(self, obs: PyTorchObs) -> Tensor:
-        values: Tensor = self.network(obs)[1]
-        return values
-
-
-def masked_log_probs(logits: Tensor, masks: np.ndarray | Tensor | None) -> Tensor:
-    if masks is not None:
-        allowed = torch.as_tensor(masks, device=logits.device).reshape(logits.shape) != 0
-        logits = torch.where(allowed, logits, _MASKED_LOGIT)
-    return logits.log_softmax(1)
-
-
-def _sample(log_probs: Tensor) -> Tensor:
-    """One random number a game, where `torch.multinomial` draws one an action."""
-    totals = log_probs.exp().cumsum(1)
-    points = (1 - torch.rand(len(totals), 1, device=totals.device)) * totals[:, -1:]
-    return (totals < points).sum(1)
+    def logits_and_values(self, observations: Any) -> tuple[Tensor, Tensor]:
+        logits, values = self.network(observations)
+        return logits, values

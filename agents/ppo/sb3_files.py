@@ -82,7 +82,9 @@ def _describe(stored: dict[str, Any]) -> dict[str, Any]:
     settings = {}
     for key, value in stored["policy_kwargs"].items():
         if key == "activation_fn" and architecture == MLP:
-            known = [a for a in ACTIVATIONS if value == f"<class 'torch.nn.modules.activation.{a}'>"]
+            known = [
+                a for a in ACTIVATIONS if value == f"<class 'torch.nn.modules.activation.{a}'>"
+            ]
             if not known:
                 raise _NeedsPickleError("an activation that is not on the allow-list")
             settings["activation"] = known[0]

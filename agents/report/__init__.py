@@ -24,7 +24,11 @@ _FOLDER = Path(__file__).parent
 
 
 def write_report(
-    path: Path, summary: dict[str, Any], matches: list[Match], deals: Deals, findings: list[Findings]
+    path: Path,
+    summary: dict[str, Any],
+    matches: list[Match],
+    deals: Deals,
+    findings: list[Findings],
 ) -> None:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
@@ -41,7 +45,9 @@ def write_report(
         summary=summary,
         rules=rules,
         ranking=sorted(summary["agents"].items(), key=lambda item: -item[1]["win_rate"]),
-        charts={name: Markup(charts.as_svg(chart)) for name, chart in drawn(summary, matches).items()},
+        charts={
+            name: Markup(charts.as_svg(chart)) for name, chart in drawn(summary, matches).items()
+        },
         kinds=KINDS,
         replays=choose_replays(matches, deals, rules, findings),
         style=Markup((_FOLDER / "page.css").read_text("utf-8")),

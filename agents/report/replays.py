@@ -54,7 +54,9 @@ def _replay(
         frames[-1]["move"] = printable(f"Stopped: the agent {match.faults[game].reason}")
     number = deals.label(game)
     deal = f"deal {number}" if isinstance(number, int) else f"game {game + 1}"
-    result = "won" if match.won(seat)[game] else f"lost at move {blunder.move}" if blunder else "lost"
+    result = (
+        "won" if match.won(seat)[game] else f"lost at move {blunder.move}" if blunder else "lost"
+    )
     return {
         "title": printable(f"{match.lineup[seat].label}: {deal}, {result}"),
         "seats": [printable(member.label) for member in match.lineup],

@@ -109,7 +109,9 @@ class Worker:
             return KeyboardInterrupt()
         cause = f"signal {-code}" if code < 0 else f"exit code {code}"
         reason = reason or f"ended its worker process ({cause})"
-        return WorkerStoppedError(reason, (where[0], where[1], where[2]) if marks else None, timed_out)
+        return WorkerStoppedError(
+            reason, (where[0], where[1], where[2]) if marks else None, timed_out
+        )
 
     def _kill(self, grace: float) -> int:
         with self._lock:

@@ -39,7 +39,9 @@ def train(
     from .session import run_training  # loads torch
 
     settings = {} if config is None else config
-    settings = checked_settings(settings) if isinstance(settings, Mapping) else read_settings(settings)
+    settings = (
+        checked_settings(settings) if isinstance(settings, Mapping) else read_settings(settings)
+    )
     plan = plan_run(settings, None if out is None else Path(out), resume, allow_pickle)
     folder = new_folder() if out is None else Path(out)
     with sole_writer(folder):

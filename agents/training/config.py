@@ -29,25 +29,37 @@ def _setting(default: Any, meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class Config:
-    steps: int = _setting(1_500_000, "Moves to train on.")
+    steps: int = _setting(1_000_000, "Moves to train on.")
     seed: int = _setting(0, "The same seed repeats a run on the same machine.")
     policy: Literal["rank", "mlp"] = _setting("rank", "The rank network, or a flat MLP.")
-    init: str = _setting("", "Start from these weights (ppo, best, a run or a file). They also set the network's shape.")
+    init: str = _setting(
+        "",
+        "Start from these weights (ppo, best, a run or a file). They also set the network's shape.",
+    )
 
     goal: Goal = _setting("standard", "What wins a game.")
     hand_size: int = _setting(5, "Cards in a hand, 1 to 10.")
     players: int = _setting(1, "1 to 4.")
     cooperative: bool = _setting(False, "At a table, all win together.")
-    opponents: tuple[str, ...] = _setting(("greedy", "tips", "careful"), "The pool that fills a table's other seats: names, runs or module:attribute.")
-    reward: Literal["score", "win"] = _setting("score", "Points removed plus 1 for the win, or the win alone.")
+    opponents: tuple[str, ...] = _setting(
+        ("greedy", "tips", "careful"),
+        "The pool that fills a table's other seats: names, runs or module:attribute.",
+    )
+    reward: Literal["score", "win"] = _setting(
+        "score", "Points removed plus 1 for the win, or the win alone."
+    )
     mask: bool = _setting(True, "Train under the action mask.")
-    teacher: float = _setting(0.0, "Above 0, the weight of a loss on provably losing moves; lost games then end at once.")
+    teacher: float = _setting(
+        0.0, "Above 0, the weight of a loss on provably losing moves; lost games then end at once."
+    )
 
     n_envs: int = _setting(256, "Games played at once.")
     n_steps: int = _setting(16, "Moves of each game between updates.")
     batch_size: int = _setting(512, "Moves in one gradient step.")
     n_epochs: int = _setting(1, "Passes over each rollout.")
-    optimizer: Literal["muon", "adam"] = _setting("muon", "Muon for matrices with Adam for the rest, or Adam alone.")
+    optimizer: Literal["muon", "adam"] = _setting(
+        "muon", "Muon for matrices with Adam for the rest, or Adam alone."
+    )
     learning_rate: float = _setting(0.006, "It falls in a straight line to 0.")
     weight_decay: float = _setting(0.05, "Muon: how fast matrices shrink.")
     gamma: float = _setting(0.99, "The discount.")
@@ -60,13 +72,19 @@ class Config:
     width: int = _setting(48, "Rank network: numbers held for each card.")
     rounds: int = _setting(4, "Rank network: rounds of messages.")
     message_width: int = _setting(8, "Rank network: numbers in a message.")
-    derived_inputs: bool = _setting(True, "Rank network: give each card counts of its partners and covers.")
+    derived_inputs: bool = _setting(
+        True, "Rank network: give each card counts of its partners and covers."
+    )
     messages: bool = _setting(True, "Rank network: pass messages between cards.")
     net_arch: tuple[int, ...] = _setting((64, 64), "MLP: the widths of its hidden layers.")
 
-    validate_every: int = _setting(150_000, "Moves between validations. Each also writes a checkpoint.")
-    validation_games: int = _setting(2000, "Validation deals played each time, up to 10,000.")
-    precision: Literal["auto", "float32", "bfloat16"] = _setting("auto", "Rank network: auto trains in bfloat16 where the hardware has it.")
+    validate_every: int = _setting(
+        100_000, "Moves between validations. Each also writes a checkpoint."
+    )
+    validation_games: int = _setting(1000, "Validation deals played each time, up to 10,000.")
+    precision: Literal["auto", "float32", "bfloat16"] = _setting(
+        "auto", "Rank network: auto trains in bfloat16 where the hardware has it."
+    )
     device: str = _setting("auto", "cpu, cuda, cuda:1, ...; auto takes a GPU if there is one.")
     threads: int = _setting(1, "torch's threads. More seldom help a network this small.")
 
@@ -139,7 +157,11 @@ def _checked_value(name: str, value: Any, kind: Any) -> Any:
         is_number = isinstance(value, Real) and not isinstance(value, bool)
         if is_number and not (isinstance(value, Integral) and abs(int(value)) > 2**63):
             number = float(value)
-            if math.isfinite(number) and low <= number <= high and (number or name not in _POSITIVE):
+            if (
+                math.isfinite(number)
+                and low <= number <= high
+                and (number or name not in _POSITIVE)
+            ):
                 return number
         least = "above 0" if name in _POSITIVE else "of at least 0"
         span = least if high == math.inf else f"from {low} to {high}"
@@ -171,5 +193,7 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
 def as_toml(config: Config) -> str:
     """Every setting is written, so that a change of defaults never changes a stored run."""
     settings = {"format": FORMAT, **dataclasses.asdict(config)}
-    lines = [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()]
+    lines = [
+        f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()
+    ]
     return "\n".join(lines) + "\n"

@@ -17,6 +17,7 @@ from p13env.errors import InputError
 from p13env.settings import Settings
 
 from ..ppo.architectures import ARCHITECTURES, MLP, RANK, SETTINGS, as_torch, policy_arguments
+from ..ppo.mlp import FlatPolicy
 from ..ppo.optimizer import MuonAdam
 from ..ppo.policy import RankPolicy
 from ..ppo.vec_env import BatchVecEnv
@@ -27,6 +28,10 @@ from .teacher import LiveGames, teach
 
 __all__: list[str] = []
 
+PPO_SETTINGS = (
+    "n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda", "clip_range",
+    "ent_coef", "vf_coef", "max_grad_norm",
+)  # fmt: skip
 # The exported model goes on gently, since its next user may give it a single environment.
 _EXPORTED_ROLLOUT, _EXPORTED_LEARNING_RATE = 2048, 1e-4
 
@@ -50,8 +55,12 @@ def make_env(config: Config, opponents: list[Any], dtype: Any = np.int8) -> VecE
 def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> MaskablePPO:
     device = choose_device(config.device)
     muon = {"optimizer_class": MuonAdam, "optimizer_kwargs": {"decay": config.weight_decay}}
-    optimizer = muon if config.optimizer == "muon" else {}
-    model = _model(config, network, env, optimizer, device=device, seed=config.seed % 2**32)
+    adam = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+    model = _model(
+        FlatPolicy if network["architecture"] == MLP else RankPolicy,
+        config, network, env, muon if config.optimizer == "muon" else adam,
+        device=device, seed=config.seed % 2**32,
+    )  # fmt: skip
     model.set_logger(Logger(None, []))
     if isinstance(model.policy, RankPolicy):
         wanted = config.precision == "auto" and _has_bfloat16(device)
@@ -62,16 +71,19 @@ def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> Maskable
 
 
 def _model(
-    config: Config, network: dict[str, Any], env: Any, optimizer: dict[str, Any], **changes: Any
+    policy: Any,
+    config: Config,
+    network: dict[str, Any],
+    env: Any,
+    optimizer: dict[str, Any],
+    **changes: Any,
 ) -> MaskablePPO:
-    names = ("n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda")
-    names += ("clip_range", "ent_coef", "vf_coef", "max_grad_norm")  # type: ignore[assignment]
     return MaskablePPO(
-        ARCHITECTURES[network["architecture"]],
+        policy,
         env,
         policy_kwargs=policy_arguments(network["architecture"], network["settings"]) | optimizer,
         stats_window_size=2000,
-        **{name: getattr(config, name) for name in names} | changes,
+        **{name: getattr(config, name) for name in PPO_SETTINGS} | changes,
     )
 
 
@@ -107,7 +119,8 @@ def restore_optimizer(optimizer: torch.optim.Optimizer, tensors: Tensors) -> Non
         index, name = key.split("/")
         if value.shape != (() if name == "step" else parameters[int(index)].shape):
             raise ValueError(f"the optimiser's {key} has the wrong shape")
-        states.setdefault(int(index), {})[name] = value
+        # Adam looks for a count of steps in every state, and Muon's has none.
+        states.setdefault(int(index), {"step": torch.zeros(())})[name] = value
     optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
 
 
@@ -117,7 +130,15 @@ def export_model(config: Config, network: dict[str, Any], policy: Tensors, steps
     env.observation_space = gymnasium.spaces.Box(0, 1, (network["inputs"],), np.float32)
     changes = {"n_steps": _EXPORTED_ROLLOUT, "learning_rate": _EXPORTED_LEARNING_RATE}
     with warnings.catch_warnings(action="ignore"):  # of a batch size that the user chose
-        model = _model(config, network, env, {}, device="cpu", **changes)
+        model = _model(
+            ARCHITECTURES[network["architecture"]],
+            config,
+            network,
+            env,
+            {},
+            device="cpu",
+            **changes,
+        )
     model.policy.load_state_dict(as_torch(policy))
     model.num_timesteps = steps
     buffer = io.BytesIO()

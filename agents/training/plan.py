@@ -81,7 +81,9 @@ def _shaped_like(start: Weights, config: Config, asked: dict[str, Any]) -> Confi
     }
     for name, value in checked_settings(shape).items():
         if asked.get(name, value) != value:
-            raise InputError(f"{config.init} has {name} {value!r}: leave {name} out to start from it")
+            raise InputError(
+                f"{config.init} has {name} {value!r}: leave {name} out to start from it"
+            )
     if policy == "mlp" and (start.description["inputs"] > 780) != (config.players > 1):
         raise InputError(f"{config.init} is an MLP for another number of players: leave init out")
     return make_config(asdict(config) | shape)

@@ -40,7 +40,6 @@ class _Stretch:
     def train(self) -> tuple[dict[str, bytes], str]:
         """The run's new files, and why it cannot go on, if it cannot."""
 
-
         from .session import run_training
 
         with tempfile.TemporaryDirectory() as scratch:
@@ -103,7 +102,9 @@ def train_seeds(
                 if record["status"] == "finished":
                     return Run(folder, record["best"]["win_rate"])
 
-        started = [runner.start(train_one, name, plan, _packed(plan)) for name, plan in plans.items()]
+        started = [
+            runner.start(train_one, name, plan, _packed(plan)) for name, plan in plans.items()
+        ]
         for future in started:  # one seed's divergence does not stop the others
             future.exception()
         return [future.result() for future in started]

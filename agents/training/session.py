@@ -24,7 +24,9 @@ def run_training(
     threads = torch.get_num_threads()
     torch.set_num_threads(plan.config.threads)
     try:
-        trainer = Trainer(plan.config, folder, plan.start, [entry.agent for entry in plan.opponents])
+        trainer = Trainer(
+            plan.config, folder, plan.start, [entry.agent for entry in plan.opponents]
+        )
         if not trainer.checkpoint.curve:  # so that there is a checkpoint, whatever happens next
             trainer.validate()
             files.write_checkpoint(folder, trainer.checkpoint)

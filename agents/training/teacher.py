@@ -18,7 +18,8 @@ from p13env.settings import Settings
 from p13env.solver.relaxed import RELAXED, may_win, new_relaxed
 
 from ..lookahead import safe_masks
-from ..ppo.policy import RankPolicy, masked_log_probs
+from ..ppo.lean_policy import masked_log_probs
+from ..ppo.policy import RankPolicy
 
 __all__: list[str] = []
 
@@ -72,8 +73,8 @@ def teach(policy: RankPolicy, weight: float, goal: str) -> None:
 
         def add_gradient(module: Any, inputs: Any, outputs: tuple[Tensor, Tensor]) -> None:
             logits = outputs[0].detach()
-            lesson = masked_log_probs(logits, action_masks).exp()
-            lesson -= masked_log_probs(logits, safe).exp()
+            lesson = masked_log_probs(logits, action_masks).softmax(1)
+            lesson -= masked_log_probs(logits, safe).softmax(1)
             lesson *= safe.any(1, keepdim=True) * weight / len(logits)
             outputs[0].register_hook(lambda gradient: gradient + lesson)
 

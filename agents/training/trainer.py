@@ -97,15 +97,13 @@ class Trainer:
     def _update(self) -> dict[str, float]:
         """One rollout and its gradient steps. Returns the figures for TensorBoard."""
         model = self.model
-        try:
-            model.learn(1, reset_num_timesteps=False, log_interval=None, use_masking=self.config.mask)  # type: ignore[arg-type]
-        except ValueError:  # torch refuses a distribution of NaN
-            self._check_weights()
-            raise
+        model.learn(1, log_interval=2**62, reset_num_timesteps=False, use_masking=self.config.mask)
         self._check_weights()
         figures = {tag: float(value) for tag, value in model.logger.name_to_value.items()}
         if model.ep_success_buffer and model.ep_info_buffer:
-            figures["rollout/win_rate"] = sum(model.ep_success_buffer) / len(model.ep_success_buffer)
+            figures["rollout/win_rate"] = sum(model.ep_success_buffer) / len(
+                model.ep_success_buffer
+            )
             returns = [episode["r"] for episode in model.ep_info_buffer]
             figures["rollout/ep_rew_mean"] = sum(returns) / len(returns)
         return figures
@@ -155,6 +153,8 @@ class Trainer:
             "curve": [asdict(point) for point in checkpoint.curve],
         }
         write_weights(self.folder / files.BEST, Weights(checkpoint.best_policy, description))
-        model = export_model(config, checkpoint.network, checkpoint.best_policy, checkpoint.best.steps)
+        model = export_model(
+            config, checkpoint.network, checkpoint.best_policy, checkpoint.best.steps
+        )
         write_bytes(self.folder / files.MODEL, model)
         files.write_record(self.folder, status, checkpoint)

@@ -72,5 +72,9 @@ _INLINE = {"jit_options": {"forceinline": True, "_nrt": False}, "strict": False}
 overload(wide, **_INLINE)(lambda number: lambda number: np.int64(number))
 overload(count_bits, **_INLINE)(lambda bits: lambda bits: _ctpop(bits))
 overload(lowest_bit, **_INLINE)(lambda bits: lambda bits: _cttz(bits))
-overload(spread_64, **_INLINE)(lambda bits, out, start: lambda bits, out, start: _store_64(bits, out, start))
-overload(spread_32, **_INLINE)(lambda bits, out, start: lambda bits, out, start: _store_32(bits, out, start))
+overload(spread_64, **_INLINE)(
+    lambda bits, out, start: lambda bits, out, start: _store_64(bits, out, start)
+)
+overload(spread_32, **_INLINE)(
+    lambda bits, out, start: lambda bits, out, start: _store_32(bits, out, start)
+)

@@ -18,7 +18,7 @@ from .game import (
 )
 from .jit import entry, kernel, subroutine
 from .layout import DECK, DECK_SIZE, LANES, LOWEST_SLOT, MAX_SEATS, NO_ACTION, PYRAMID_SIZE
-from .rules import settle
+from .rules import note_pyramid_moves, settle
 
 FIRST_HASHED_DEAL = 2**52
 
@@ -83,7 +83,7 @@ def write_hashed_numbers(seed: np.uint64, numbers: np.ndarray) -> None:
 def clear_table(game: Game) -> None:
     """Index the pyramid and the stock, and empty the pile and the hands."""
     for rank in range(RANK_ROOM):
-        game["pyramid_slots"][rank] = game["pile_depths"][rank] = game["free_lanes"][rank] = 0
+        game["pyramid_slots"][rank] = game["pile_places"][rank] = game["free_lanes"][rank] = 0
     for seat in range(MAX_SEATS):
         game["hands"][seat] = game["hand_ranks"][seat] = 0
     score = cards_left = in_stock = 0
@@ -95,6 +95,7 @@ def clear_table(game: Game) -> None:
             score += rank
             cards_left += 1
         note_free_card(game, lane)
+    note_pyramid_moves(game)
     for place in range(wide(game["next_card"]), DECK_SIZE):
         in_stock |= 1 << wide(game["cards"][place])
     game["score"], game["cards_left"], game["in_stock"] = score, cards_left, in_stock

@@ -161,7 +161,7 @@ def step_batch(
     """Step the games from `start` to `stop`. One that had finished is reset instead."""
     episodes = memory.view(EPISODE)
     _, _, rewards, flags, _ = out
-    for index in range(max(start, 0), stop):  # a visible lower bound spares wrap-around checks
+    for index in range(np.uint64(start), np.uint64(stop)):  # unsigned: no wrap-around checks
         episode = episodes[index]
         reward, illegal = 0.0, False
         if episode["finished"]:

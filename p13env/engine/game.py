@@ -11,21 +11,22 @@ import numpy as np
 
 from .bits import lowest_bit, wide
 from .jit import kernel
-from .layout import DECK_SIZE, LANES, LOWEST_SLOT, MAX_PILE, MAX_SEATS
+from .layout import DECK_SIZE, KING, LANES, LOWEST_SLOT, MAX_PILE, MAX_SEATS
 
 Game: TypeAlias = Any  # one record of dtype GAME
 
-RANK_ROOM = 16  # arrays by rank are padded to a vector register; index 0 means "no card"
+RANK_ROOM = KING + 1  # index 0 means "no card"
 
 GAME = np.dtype(
     [
         # Indexes by rank, kept up to date so that masks and observations are cheap.
         ("pyramid_slots", np.uint32, RANK_ROOM),  # the set of slots where the rank lies
-        ("pile_depths", np.uint32, RANK_ROOM),  # the set of depths; bit 0 is the top
+        ("pile_places", np.uint32, RANK_ROOM),  # the set of places; bit 23 is the bottom
         ("free_lanes", np.uint8, RANK_ROOM),  # the set of lanes where it is free
         ("free", np.uint8, LANES + 1),  # each lane's free rank
         ("hand_ranks", np.uint16, MAX_SEATS),  # each seat's set of ranks
         ("in_stock", np.int64),  # a set of cards
+        ("pyramid_moves", np.int64),  # the set of actions that use pyramid cards alone
         ("legal", np.int64),  # a set of actions; empty exactly when the game is over
         # The position.
         ("hands", np.int64, MAX_SEATS),  # each seat's set of cards
@@ -116,20 +117,15 @@ def take_from_lane(game: Game, lane: int) -> int:
 def put_on_pile(game: Game, card: int) -> None:
     game["pile"][game["pile_size"]] = card
     game["pile_size"] += 1
-    depths = game["pile_depths"]
-    for rank in range(RANK_ROOM):
-        depths[rank] <<= 1
-    depths[rank_of(card)] |= 1
+    game["pile_places"][rank_of(card)] |= 1 << MAX_PILE - wide(game["pile_size"])
 
 
 @kernel
 def take_top(game: Game) -> int:
     """Remove the top of the pile, and return its rank."""
     rank = top_rank(game)
+    game["pile_places"][rank] ^= 1 << MAX_PILE - wide(game["pile_size"])
     game["pile_size"] -= 1
-    depths = game["pile_depths"]
-    for other in range(RANK_ROOM):
-        depths[other] >>= 1
     return rank
 
 

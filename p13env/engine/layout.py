@@ -8,6 +8,7 @@ import numpy as np
 KING = 13
 DECK_SIZE = 52
 DECK = np.arange(4, 4 + DECK_SIZE, dtype=np.uint8)
+MIRRORED_SIX = np.array([int(f"{bits:06b}"[::-1], 2) for bits in range(64)], np.uint8)
 
 LANES = 7
 PYRAMID_SIZE = 28
@@ -31,9 +32,8 @@ for _slot, (_row, _lane) in enumerate(SLOT_PLACES):
             UNDER[_other] |= 1 << _slot
 
 # The first action of each kind.
-HAND_LANE, TOP_LANE, LANE_LANE, LANE_KING, HAND_TOP, HAND_KING, TOP_KING, DISCARD = (
-    0, 7, 14, 35, 42, 43, 44, 45,
-)  # fmt: skip
+KIND_STARTS = (0, 7, 14, 35, 42, 43, 44, 45)
+HAND_LANE, TOP_LANE, LANE_LANE, LANE_KING, HAND_TOP, HAND_KING, TOP_KING, DISCARD = KIND_STARTS
 ACTIONS = 58
 NO_ACTION = 255
 REMOVALS = (1 << DISCARD) - 1

@@ -10,6 +10,7 @@ from .layout import (
     HAND_COLUMN,
     HAND_SIZES,
     KING,
+    MAX_PILE,
     OBSERVATION_SIZE,
     PILE_COLUMN,
     ROW_SIZE,
@@ -18,40 +19,34 @@ from .layout import (
     UNSEEN_COLUMN,
 )
 
-_ONE_SUIT = 0x11111111111110
-
-
-@kernel
-def tally(cards: int) -> int:
-    """Push each rank's four bits down, so that they mean "at least 1, 2, 3, 4 of this rank"."""
-    a, b = cards & _ONE_SUIT, cards >> 1 & _ONE_SUIT
-    c, d = cards >> 2 & _ONE_SUIT, cards >> 3 & _ONE_SUIT
-    two = a & b | c & d | (a | b) & (c | d)
-    three = a & b & (c | d) | c & d & (a | b)
-    return a | b | c | d | two << 1 | three << 2 | (a & b & c & d) << 3
-
-
-@kernel
-def observation_row(game: Game, rank: int, hand: int, unseen: int) -> int:
-    return (
-        wide(game["pyramid_slots"][rank])
-        | wide(game["pile_depths"][rank]) << PILE_COLUMN
-        | (hand >> 4 * rank & 15) << HAND_COLUMN
-        | (unseen >> 4 * rank & 15) << UNSEEN_COLUMN
-    )
+_EVEN_RANKS = 0x0F0F0F0F0F0F0F
+_AT_LEAST = [(1 << suits.bit_count()) - 1 for suits in range(16)]
+_COUNT_COLUMNS = np.array(
+    [hand << HAND_COLUMN | unseen << UNSEEN_COLUMN for unseen in _AT_LEAST for hand in _AT_LEAST]
+)
 
 
 @kernel
 def write_observation(game: Game, seat: int, out: np.ndarray) -> None:
     own = wide(game["hands"][seat])
-    hand = tally(own)
-    unseen = tally(wide(game["in_stock"]) | cards_in_hands(game) ^ own)
-    # A store writes 64 entries. Each row overwrites the 4 spare ones of the row before, and the
-    # last starts 4 early, with the end of that row, so as to stay inside the array.
-    for rank in range(1, KING):
-        spread_64(observation_row(game, rank, hand, unseen), out, (rank - 1) * ROW_SIZE)
-    last = observation_row(game, KING, hand, unseen) << 4 | unseen >> 4 * (KING - 1) & 15
-    spread_64(last, out, OBSERVATION_SIZE - 64)
+    unseen = wide(game["in_stock"]) | cards_in_hands(game) ^ own
+    # A byte a rank, of its cards in the hand and unseen. Even and odd ranks need a word each.
+    even = own & _EVEN_RANKS | (unseen & _EVEN_RANKS) << 4
+    odd = own >> 4 & _EVEN_RANKS | unseen & _EVEN_RANKS << 4
+    pile_shift = PILE_COLUMN - MAX_PILE + wide(game["pile_size"]) & 63  # puts the top first
+    row = 0
+    for rank in range(1, KING + 1):
+        above = row
+        row = (
+            wide(game["pyramid_slots"][rank])
+            | wide(game["pile_places"][rank]) << pile_shift
+            | wide(_COUNT_COLUMNS[(odd if rank & 1 else even) >> rank // 2 * 8 & 255])
+        )
+        # A store writes 64 entries. Each row overwrites the 4 spare ones of the row above, and the
+        # last starts 4 early, with the end of that row, so as to stay inside the array.
+        if rank < KING:
+            spread_64(row, out, (rank - 1) * ROW_SIZE)
+    spread_64(row << 4 | above >> ROW_SIZE - 4, out, OBSERVATION_SIZE - 64)
 
 
 @kernel

@@ -52,7 +52,9 @@ def read_game(observation: np.ndarray, game: Game) -> bool:
     stacked, most = 0, LANES
     for lane in range(LANES):
         height = 0
-        while height < min(most, LANES - lane) and places >> wide(LOWEST_SLOT[lane, height + 1]) & 1:
+        while (
+            height < min(most, LANES - lane) and places >> wide(LOWEST_SLOT[lane, height + 1]) & 1
+        ):
             height += 1
         game["heights"][lane] = most = height
         stacked += height

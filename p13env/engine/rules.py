@@ -28,6 +28,7 @@ from .layout import (
     LANES,
     LAST_LANE,
     MEAN_PYRAMID_SCORE,
+    MIRRORED_SIX,
     PAIRS_TOUCHING,
     REMOVALS,
     TOP_KING,
@@ -36,27 +37,35 @@ from .layout import (
 
 
 @kernel
-def moves_with(game: Game, held: int) -> int:
-    """The set of actions open to a player who holds this set of ranks."""
-    free_lanes = game["free_lanes"]
-    top = top_rank(game)
+def partner_ranks(ranks: int) -> int:
+    """The set of ranks that add up to 13 with one of these."""
+    return wide(MIRRORED_SIX[ranks >> 1 & 63]) << 7 | wide(MIRRORED_SIX[ranks >> 7 & 63]) << 1
 
-    # No hand holds rank 0, so kings, which have no partner, and empty places match nothing.
-    partners_of_hand = 0
-    for lane in range(LANES):
-        rank = wide(game["free"][lane])
-        partners_of_hand |= (held >> (KING - rank) & (rank != 0)) << lane
+
+@kernel
+def note_pyramid_moves(game: Game) -> None:
+    """Call when the free cards have changed: the removals within the pyramid depend on no others."""
+    free_lanes = game["free_lanes"]
     lane_pairs = 0
     for low in range(1, 7):
         lane_pairs |= wide(PAIRS_TOUCHING[free_lanes[low]] & PAIRS_TOUCHING[free_lanes[KING - low]])
-    top_can_pair = 0 < top < KING
+    game["pyramid_moves"] = lane_pairs << LANE_LANE | wide(free_lanes[KING]) << LANE_KING
+
+
+@kernel
+def moves_with(game: Game, held: int) -> int:
+    """The set of actions open to a player who holds this set of ranks."""
+    top = top_rank(game)
+    partners_of_hand = 0
+    wanted = partner_ranks(held)
+    for lane in range(LANES):
+        partners_of_hand |= (wanted >> wide(game["free"][lane]) & 1) << lane
 
     return (
         partners_of_hand << HAND_LANE
-        | (wide(free_lanes[KING - top]) * top_can_pair) << TOP_LANE
-        | lane_pairs << LANE_LANE
-        | wide(free_lanes[KING]) << LANE_KING
-        | (held >> (KING - top) & top_can_pair) << HAND_TOP
+        | (wide(game["free_lanes"][KING - top]) * (0 < top < KING)) << TOP_LANE
+        | wide(game["pyramid_moves"])
+        | (wanted >> top & 1) << HAND_TOP
         | (held >> KING) << HAND_KING
         | (top == KING) << TOP_KING
         | (held >> 1) << DISCARD
@@ -73,9 +82,7 @@ def removal_in_reach(game: Game) -> bool:
     """With all hands pooled, a removal is legal, or two hand cards could meet on the pile."""
     ranks = game["hand_ranks"]
     pooled = wide(ranks[0] | ranks[1] | ranks[2] | ranks[3])
-    hand_pairs = 0
-    for low in range(1, 7):
-        hand_pairs |= pooled >> low & pooled >> (KING - low) & 1
+    hand_pairs = pooled & partner_ranks(pooled)
     return hand_pairs | moves_with(game, pooled) & REMOVALS != 0
 
 
@@ -152,6 +159,8 @@ def play(game: Game, action: int) -> None:
         spend(game, seat, KING)
     else:
         take_top(game)
+    if action < HAND_TOP:
+        note_pyramid_moves(game)
     game["last_action"], game["last_seat"], game["last_rank"] = action, seat, rank
     settle(game)
 

@@ -13,7 +13,6 @@ from ..engine.dealing import random_below, random_word
 from ..engine.game import GAME, Game, rank_of
 from ..engine.jit import entry, kernel, subroutine
 from ..engine.layout import ACTIONS, LANES
-from ..engine.observation import tally
 from .ordering import appeal, moves_to_try, pyramid_left
 from .relaxed import RELAXED, advance, may_win
 
@@ -57,7 +56,9 @@ def position_key(game: Game, era: int) -> tuple[int, int, int, int]:
     for height in range(wide(game["pile_size"])):
         upper = upper << 4 | lower >> 44
         lower = (lower & 2**44 - 1) << 4 | rank_of(game["pile"][height])
-    return shape, tally(wide(game["hands"][0])), lower, upper
+    hand = wide(game["hands"][0])  # suits do not matter, so each rank's four bits are added up
+    hand -= hand >> 1 & 0x55555555555555
+    return shape, (hand & 0x33333333333333) + (hand >> 2 & 0x33333333333333), lower, upper
 
 
 @kernel
@@ -133,7 +134,12 @@ def descend(search: Search, refuted: np.ndarray, budget: int, noise: int, seed: 
 
 @entry
 def descend_from(
-    workspace: np.ndarray, refuted: np.ndarray, memory: np.ndarray, budget: int, noise: int, seed: int
+    workspace: np.ndarray,
+    refuted: np.ndarray,
+    memory: np.ndarray,
+    budget: int,
+    noise: int,
+    seed: int,
 ) -> tuple[int, int]:
     """Returns the verdict, and the positions visited."""
     search = workspace.view(SEARCH)[0]

@@ -81,7 +81,11 @@ def appeal(game: Game, action: int, left: int) -> int:
     if rank == KING:
         return -100
     pairs_in_hand = _count(hand, KING - rank) > 0
-    return wait_for_partner(game, rank, left) * 8 // 5 + 8 * pairs_in_hand + 3 * _count(hand | stock, rank)
+    return (
+        wait_for_partner(game, rank, left) * 8 // 5
+        + 8 * pairs_in_hand
+        + 3 * _count(hand | stock, rank)
+    )
 
 
 @kernel

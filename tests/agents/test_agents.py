@@ -66,7 +66,9 @@ def test_search_cannot_see_the_stocks_order():
     for seed in range(10):
         ranks = p13env.Deal.from_seed(seed).ranks
         states = State(ranks), State(ranks[:34] + ranks[:33:-1])
-        first, second = (p13agents.load("search").act(s.observation()[None], s.mask()[None]) for s in states)
+        first, second = (
+            p13agents.load("search").act(s.observation()[None], s.mask()[None]) for s in states
+        )
         assert first == second
 
 
@@ -94,7 +96,10 @@ def test_made_up_observations_cannot_crash_compiled_code(name):
 
 def test_random_is_independent_of_the_deal():
     observations, masks = batch()
-    assert len({tuple(p13agents.load("random", seed=s).act(observations, masks)) for s in range(5)}) == 5
+    assert (
+        len({tuple(p13agents.load("random", seed=s).act(observations, masks)) for s in range(5)})
+        == 5
+    )
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -134,7 +139,10 @@ def edit_tensors(change):
     ("damage", "message"),
     [
         (lambda: edit_tensors(lambda data: data[:999]), "damaged"),
-        (lambda: edit_tensors(lambda data: data[:-4] + bytes([data[-4] ^ 1]) + data[-3:]), "checksum"),
+        (
+            lambda: edit_tensors(lambda data: data[:-4] + bytes([data[-4] ^ 1]) + data[-3:]),
+            "checksum",
+        ),
         (lambda: save_file({"a": np.zeros(2)}, "best.safetensors"), "not from p13env"),
         (with_nan, "NaN"),
         (lambda: Path("best.json").unlink(), "needs best.json"),

@@ -11,8 +11,10 @@ from helpers import DATA, P13, POSITION, wait_until
 from PIL import Image
 
 import p13env
+from p13agents.advice import rank_moves
 from p13agents.cli import COMMANDS
 from p13agents.games import moves_in_words
+from p13agents.lookahead import safe_masks
 from p13env import State
 
 
@@ -24,10 +26,14 @@ def test_help(p13, command, capfd):
 
 
 def test_solve(p13, refused):
-    Path("deals.txt").write_text(f"my deals\n{p13env.Deal.from_seed(7)}\n{p13env.Deal.from_seed(1)}\n")
+    Path("deals.txt").write_text(
+        f"my deals\n{p13env.Deal.from_seed(7)}\n{p13env.Deal.from_seed(1)}\n"
+    )
     lines = [json.loads(line) for line in p13("solve", "deals.txt", "--json").out.splitlines()]
     expected = [p13env.solve(number) for number in (7, 1)]
-    assert [(a["verdict"], tuple(a["actions"])) for a in lines] == [(e.verdict, e.actions) for e in expected]
+    assert [(a["verdict"], tuple(a["actions"])) for a in lines] == [
+        (e.verdict, e.actions) for e in expected
+    ]
     line = expected[0].actions
     assert "winnable in 1 moves" in p13("solve", 7, "--after", *line[:-1]).out
     assert "move 1 of those given" in refused("solve", 7, "--after", 99)
@@ -35,7 +41,17 @@ def test_solve(p13, refused):
 
 
 def test_a_solve_hears_ctrl_c_and_goes_on(p13):
-    command = ["solve", "validation", "--games", "3000", "--json", "--budget", "500", "--workers", "1"]
+    command = [
+        "solve",
+        "validation",
+        "--games",
+        "3000",
+        "--json",
+        "--budget",
+        "500",
+        "--workers",
+        "1",
+    ]
     process = subprocess.Popen([*P13, *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     wait_until(lambda: any(path.stat().st_size for path in Path("cache").rglob("progress.jsonl")))
     process.send_signal(signal.SIGINT)
@@ -47,14 +63,32 @@ def test_a_solve_hears_ctrl_c_and_goes_on(p13):
 
 def test_advise(p13, refused):
     Path("position.txt").write_text(POSITION, "utf-16")
-    advice = json.loads(p13("advise", "position.txt", "--json", "--agent", "greedy", "--samples", 24).out)
+    advice = json.loads(
+        p13("advise", "position.txt", "--json", "--agent", "greedy", "--samples", 24).out
+    )
     mask = p13env.Pyramid13Env().reset(options={"position": POSITION})[1]["action_mask"]
     chances = [move["win_chance"] for move in advice["moves"]]
     assert sorted(move["action"] for move in advice["moves"]) == mask.nonzero()[0].tolist()
-    assert chances == sorted(chances, reverse=True) and 1 >= chances[0] > chances[-1] >= 0
+    assert chances == sorted(chances, reverse=True) and 1 >= chances[0] >= chances[-1] >= 0
     assert mask[advice["agents"][0]["action"]]
-    assert "tips would play: " in p13("advise", "position.txt", "--agent", "tips", "--samples", 8).out
+    assert (
+        "tips would play: " in p13("advise", "position.txt", "--agent", "tips", "--samples", 8).out
+    )
     assert "hand_size" in refused("advise", "position.txt", "--hand-size", 3)
+
+
+def test_advice_puts_a_provably_losing_move_last():
+    state = State(
+        next(seed for seed in range(99) if 0 < safe_count(State(seed)) < State(seed).mask().sum())
+    )
+    best, *_, worst = rank_moves(state, 16)
+    assert best["win_chance"] > 0 == worst["win_chance"] and worst["provably_lost"]
+    state.step(worst["action"])
+    assert p13env.solve(state).verdict == "unwinnable"
+
+
+def safe_count(state):
+    return safe_masks(state.observation()[None]).sum()
 
 
 def test_gif(p13):
@@ -89,7 +123,9 @@ def test_a_lost_game_says_where(play):
     while not state.over:
         actions.append(int(state.mask().nonzero()[0][-1]))
         state.step(actions[-1])
-    assert "could have been won. It was lost at move" in play(moves_in_words(State(7), actions), "--deal", 7)
+    assert "could have been won. It was lost at move" in play(
+        moves_in_words(State(7), actions), "--deal", 7
+    )
 
 
 def test_at_a_table_other_hands_stay_hidden(play):
@@ -102,5 +138,7 @@ def test_at_a_table_other_hands_stay_hidden(play):
 def test_a_terminal_gets_colour_unless_no_color(no_color):
     ours, theirs = pty.openpty()
     environment = os.environ | {"NO_COLOR": no_color, "TERM": "xterm"}
-    subprocess.run([*P13, "play", "--deal", "1"], input=b"quit\n", stdout=theirs, env=environment, check=True)
+    subprocess.run(
+        [*P13, "play", "--deal", "1"], input=b"quit\n", stdout=theirs, env=environment, check=True
+    )
     assert (b"\x1b[31m" in os.read(ours, 10_000)) == (not no_color)

@@ -55,10 +55,14 @@ class Scribbles:
 
 def test_intervals():
     for wins, games in [(0, 10), (3, 10), (10, 10), (5000, 10000)]:
-        assert wilson(wins, games) == pytest.approx(binomtest(wins, games).proportion_ci(method="wilson"))
+        assert wilson(wins, games) == pytest.approx(
+            binomtest(wins, games).proportion_ci(method="wilson")
+        )
     rng = np.random.default_rng(0)
     samples = rng.choice([-1, 0, 1], (2000, 200), p=[0.05, 0.8, 0.15])
-    covered = np.mean([low < 0.1 < high for low, high in (mean_interval(s, -1, 1) for s in samples)])
+    covered = np.mean(
+        [low < 0.1 < high for low, high in (mean_interval(s, -1, 1) for s in samples)]
+    )
     assert 0.93 < covered < 0.97
 
 
@@ -88,7 +92,9 @@ def test_the_files_agree_with_each_other_and_with_the_environment(p13):
     assert summary["ceiling"]["winnable"] == winnable
     assert summary["agents"]["c"]["share_of_winnable"] == careful / winnable
     assert summary["agents"]["greedy"]["losing_moves"]["analysed"] == winnable - greedy
-    assert summary["differences"][0]["win_rate_difference"] == pytest.approx((greedy - careful) / 60)
+    assert summary["differences"][0]["win_rate_difference"] == pytest.approx(
+        (greedy - careful) / 60
+    )
 
 
 def test_unknown_deals_widen_the_intervals_and_a_win_settles_them():
@@ -130,7 +136,9 @@ def test_a_failing_agent_loses_that_game_alone(how, reason, capsys):
     workers = int(how in ("die", "hang"))
     games = evaluate(agents, 8, workers=workers, time_limit=1, ceiling=False).games
     for failed in (games[8:16], games[16:]):
-        assert [a["actions"] == b["actions"] for a, b in zip(games[:8], failed, strict=True)] == [i != 3 for i in range(8)]
+        assert [a["actions"] == b["actions"] for a, b in zip(games[:8], failed, strict=True)] == [
+            i != 3 for i in range(8)
+        ]
         assert reason in failed[3]["fault"] and failed[3]["won"] == 0
     assert f"(deal {TEST_DEALS[3]}, move 1)" in capsys.readouterr().err
 
@@ -173,7 +181,16 @@ def agent(observation, mask):
 def test_a_stopped_evaluation_goes_on_from_its_finished_games(stop):
     Path("counting.py").write_text(COUNTING_AGENT)
     Path("slow").touch()
-    command = [*P13, "evaluate", "a=counting:agent", "--games", "500", "--workers", "1", "--no-ceiling"]
+    command = [
+        *P13,
+        "evaluate",
+        "a=counting:agent",
+        "--games",
+        "500",
+        "--workers",
+        "1",
+        "--no-ceiling",
+    ]
     process = subprocess.Popen(command, stderr=subprocess.PIPE)
     wait_until(lambda: Path("calls").exists() and Path("calls").stat().st_size >= 12_000)
     process.send_signal(stop)
@@ -192,7 +209,9 @@ def test_a_stopped_evaluation_goes_on_from_its_finished_games(stop):
 def test_arguments_are_names_then_paths_then_labels():
     for name in ("greedy", "runs/lr=3e-4,seed=1", "runs/b"):
         Path(name).mkdir(parents=True)
-    assert read_arguments(["greedy", "runs/lr=3e-4,seed=1", "g=runs/lr=3e-4,seed=1,runs/b", "m:f"]) == {
+    assert read_arguments(
+        ["greedy", "runs/lr=3e-4,seed=1", "g=runs/lr=3e-4,seed=1,runs/b", "m:f"]
+    ) == {
         "greedy": ["greedy"],
         "runs/lr=3e-4,seed=1": ["runs/lr=3e-4,seed=1"],
         "g": ["runs/lr=3e-4,seed=1", "runs/b"],
@@ -202,11 +221,15 @@ def test_arguments_are_names_then_paths_then_labels():
 
 def test_a_group_has_an_interval_over_seeds(tiny_run):
     shutil.copytree(tiny_run, "twin")
-    summary = evaluate({"mixed": ["greedy", "tips", "careful"], "runs": [tiny_run, "twin"]}, 100, out="r").summary
+    summary = evaluate(
+        {"mixed": ["greedy", "tips", "careful"], "runs": [tiny_run, "twin"]}, 100, out="r"
+    ).summary
     group = summary["agents"]["mixed"]
     rates = [run["win_rate"] for run in group["runs"]]
     assert (group["games"], group["win_rate"]) == (300, pytest.approx(np.mean(rates)))
-    assert group["seed_interval"][1] == pytest.approx(np.mean(rates) + 4.3027 * np.std(rates, ddof=1) / 3**0.5, abs=1e-4)
+    assert group["seed_interval"][1] == pytest.approx(
+        np.mean(rates) + 4.3027 * np.std(rates, ddof=1) / 3**0.5, abs=1e-4
+    )
     assert "Learning curves" in Path("r/report.html").read_text("utf-8")
 
 
@@ -229,9 +252,13 @@ def test_bad_input_gets_one_message_and_writes_nothing(refused, arguments, cause
 def test_a_tournament_rotates_seats_on_shared_deals(players):
     result = evaluate(["greedy", "tips"], 60, players=players, goal="pyramid", out="r")
     rows = [row for row in result.games if row["agent"] == "greedy"]
-    assert sorted((row["seat"], row["deal"]) for row in rows) == [(s, d) for s in range(players) for d in TEST_DEALS[:60]]
+    assert sorted((row["seat"], row["deal"]) for row in rows) == [
+        (s, d) for s in range(players) for d in TEST_DEALS[:60]
+    ]
     meeting = next(m for m in result.summary["head_to_head"] if m["agent"] == "greedy")
-    assert meeting["sole_wins"] == pytest.approx(np.mean([r["winners"] == str(r["seat"]) for r in rows]))
+    assert meeting["sole_wins"] == pytest.approx(
+        np.mean([r["winners"] == str(r["seat"]) for r in rows])
+    )
     winners = [row["winners"].split() for row in result.games]
     assert result.summary["nobody_wins"] == pytest.approx(np.mean([not seats for seats in winners]))
     edges = [1 if seats == ["0"] else -1 / (players - 1) if seats else 0 for seats in winners]

@@ -9,12 +9,19 @@ from playwright.sync_api import sync_playwright
 import p13agents
 
 HOSTILE = ["</script><img src=x onerror=alert(1)>", "=1+1", "$a_{$ [red]牌\x1b[2J", "_{{ 7*7 }}"]
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
 
 
 @pytest.fixture
 def visit():
-    browser_path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    browser_path = (
+        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    )
     if browser_path is None and not os.environ.get("CI"):
         pytest.skip("needs Chromium on PATH, or its path in $CHROMIUM")
     surprises = []
@@ -48,7 +55,10 @@ def test_replays_step_and_mark_the_losing_move(visit):
     assert losing["kind"] in page.inner_text("#better")
     page.select_option("#game", index=2)
     page.click("#last")
-    assert page.inner_text("#caption").startswith("Won") and page.locator(".pyramid .card").count() == 0
+    assert (
+        page.inner_text("#caption").startswith("Won")
+        and page.locator(".pyramid .card").count() == 0
+    )
     assert Path("r/report.html").stat().st_size < 5e6
 
 
@@ -66,5 +76,9 @@ def test_users_text_stays_text(visit, capsys, players):
     page = visit("r/report.html")
     assert all(label.replace("\x1b", "\\x1b") in page.text_content("#results") for label in HOSTILE)
     assert page.locator("img").count() == 0 and "<script>alert(2)" in page.text_content("body")
-    cells = {cell for row in csv.reader(Path("r/games.csv").read_text("utf-8").splitlines()) for cell in row}
+    cells = {
+        cell
+        for row in csv.reader(Path("r/games.csv").read_text("utf-8").splitlines())
+        for cell in row
+    }
     assert "'=1+1" in cells and not any(cell.startswith(tuple("=+-@")) for cell in cells)

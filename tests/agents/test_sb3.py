@@ -98,7 +98,9 @@ def test_compiled_messages_and_their_gradient_are_torchs(dtype, tolerance):
     edges = torch.from_numpy(graph.senders), torch.from_numpy(graph.first_edge)
     torch.manual_seed(0)
     messages = torch.randn(len(graph.first_edge) - 1, 16).to(dtype).float().requires_grad_()
-    expected = functional.embedding_bag(edges[0], messages, edges[1], mode="sum", include_last_offset=True)
+    expected = functional.embedding_bag(
+        edges[0], messages, edges[1], mode="sum", include_last_offset=True
+    )
     assert (sum_rows(messages.to(dtype), *edges) - expected).abs().max() < tolerance
     weights = torch.randn_like(expected)
     ours, theirs = (
@@ -133,7 +135,10 @@ def test_a_saved_model_plays_alike_without_unpickling(algorithm, policy, setting
     actions = p13agents.load("model.zip").act(observations, masks).tolist()
     assert actions == p13agents.from_sb3(model).act(observations, masks).tolist()
     if algorithm is MaskablePPO:
-        assert actions == model.predict(observations, deterministic=True, action_masks=masks)[0].tolist()
+        assert (
+            actions
+            == model.predict(observations, deterministic=True, action_masks=masks)[0].tolist()
+        )
 
 
 def test_other_policies_need_allow_pickle():
@@ -141,7 +146,9 @@ def test_other_policies_need_allow_pickle():
     with pytest.raises(InputError, match="--allow-pickle"):
         p13agents.load("model.zip")
     observations, masks = positions()
-    assert masks[range(64), p13agents.load("model.zip", allow_pickle=True).act(observations, masks)].all()
+    assert masks[
+        range(64), p13agents.load("model.zip", allow_pickle=True).act(observations, masks)
+    ].all()
 
 
 class Touch:
@@ -166,9 +173,14 @@ def test_a_normalised_model_is_played_normalised_or_refused():
     env = VecNormalize(make_vec_env(2))
     model = MaskablePPO("MlpPolicy", env, **QUICK).learn(64)
     observations, masks = positions()
-    expected = model.predict(env.normalize_obs(observations), deterministic=True, action_masks=masks)[0]
+    expected = model.predict(
+        env.normalize_obs(observations), deterministic=True, action_masks=masks
+    )[0]
     for transform in (None, env.normalize_obs):
-        assert p13agents.from_sb3(model, transform).act(observations, masks).tolist() == expected.tolist()
+        assert (
+            p13agents.from_sb3(model, transform).act(observations, masks).tolist()
+            == expected.tolist()
+        )
     model.save("model.zip")
     with pytest.raises(InputError, match="VecNormalize"):
         p13agents.load("model.zip")

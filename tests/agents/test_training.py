@@ -88,7 +88,9 @@ def test_starting_from_shipped_weights_and_playing_an_earlier_run():
 
 @pytest.mark.parametrize("policy", ["rank", "mlp"])
 def test_a_diverged_run_stops_and_keeps_its_best(refused, policy):
-    assert "diverged" in refused("train", "--out", "run", "--learning-rate", 1e9, "--policy", policy, *flags(TINY))
+    assert "diverged" in refused(
+        "train", "--out", "run", "--learning-rate", 1e9, "--policy", policy, *flags(TINY)
+    )
     assert record("run")["status"] == "diverged" and p13agents.load("run")
 
 
@@ -102,7 +104,9 @@ def test_a_callback_can_stop_a_run_that_then_resumes(unbroken):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_run_resumes_to_the_same_end(p13, refused, unbroken, stop):
-    process = subprocess.Popen([*P13, "train", "--out", "run", *flags(LONGER)], stderr=subprocess.PIPE)
+    process = subprocess.Popen(
+        [*P13, "train", "--out", "run", *flags(LONGER)], stderr=subprocess.PIPE
+    )
     wait_until(lambda: len(list(Path("run").glob("tensorboard/events*"))) >= 2)
     process.send_signal(signal.SIGSTOP)
     assert "another process is writing" in refused("train", "--out", "run", "--resume")
@@ -115,7 +119,9 @@ def test_a_killed_run_resumes_to_the_same_end(p13, refused, unbroken, stop):
 
 def test_a_full_disk_loses_nothing(p13, unbroken):
     p13agents.train(LONGER, "run", lambda point: False)
-    room = Path("run/checkpoint.safetensors").stat().st_size + 300  # for two more points of the curve
+    room = (
+        Path("run/checkpoint.safetensors").stat().st_size + 300
+    )  # for two more points of the curve
     done = subprocess.run(
         [*P13, "train", "--out", "run", "--resume"], capture_output=True, text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
@@ -127,7 +133,9 @@ def test_a_full_disk_loses_nothing(p13, unbroken):
 
 
 def test_runs_are_guarded(p13, refused):
-    Path("settings.toml").write_text("\ufeffseed = 3\r\nlearning-rate = 1e-3\r\nsteps = 1e9", "utf-8")
+    Path("settings.toml").write_text(
+        "\ufeffseed = 3\r\nlearning-rate = 1e-3\r\nsteps = 1e9", "utf-8"
+    )
     command = ["train", "--out", "run", "--config", "settings.toml", *flags(TINY)]
     assert p13(*command).code == 0
     assert parse_settings(Path("run/config.toml").read_text())["seed"] == 3

@@ -36,7 +36,10 @@ def test_a_masked_action_is_ignored_and_truncation_keeps_the_mask():
     observation, reward, terminated, truncated, last = steps[-1]
     assert len(caught) == 1
     assert (reward, terminated, truncated, last["illegal_action"]) == (0, False, True, True)
-    assert (ones(observation), ones(last["action_mask"])) == (ones(first), ones(info["action_mask"]))
+    assert (ones(observation), ones(last["action_mask"])) == (
+        ones(first),
+        ones(info["action_mask"]),
+    )
 
 
 def test_a_masked_action_can_end_the_game_or_raise():

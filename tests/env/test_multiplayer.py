@@ -48,7 +48,10 @@ def test_reference_games_replay_exactly():
 )  # fmt: skip
 def test_the_table_agrees_with_the_plain_model(seed, players, cooperative, hand_size, goal):
     hand_size = min(hand_size, 23 // players)
-    env, rng = table(players, cooperative, goal=goal, hand_size=hand_size), np.random.default_rng(seed)
+    env, rng = (
+        table(players, cooperative, goal=goal, hand_size=hand_size),
+        np.random.default_rng(seed),
+    )
     env.reset(seed=seed)
     model = Model(env.deal.ranks, goal, hand_size, players, cooperative)
     while not model.over:
@@ -60,7 +63,10 @@ def test_the_table_agrees_with_the_plain_model(seed, players, cooperative, hand_
             assert ones(seen["action_mask"]) == model.legal() * (seat == model.seat)
         legal = model.legal()
         pairs = [action for action in legal if 14 <= action < 42]
-        action, before = int(rng.choice(legal)) if rng.random() < 0.05 else (pairs + legal)[0], model.score
+        action, before = (
+            int(rng.choice(legal)) if rng.random() < 0.05 else (pairs + legal)[0],
+            model.score,
+        )
         model.step(action)
         env.step(action)
         shared = (before - model.score) / 196 + bool(model.winners)
@@ -78,7 +84,9 @@ def test_swapping_hidden_cards_changes_nothing_for_the_others():
     for agent, same in (("player_0", True), ("player_1", False), ("player_2", True)):
         a, b = (ones(env.observe(agent)["observation"]) for env in (first, second))
         assert (a == b) == same and repr(first.infos[agent]) == repr(second.infos[agent])
-    sample = p13env.sample_state(first.last()[0]["observation"], np.random.default_rng(0), players=3)
+    sample = p13env.sample_state(
+        first.last()[0]["observation"], np.random.default_rng(0), players=3
+    )
     assert ones(sample.observation()) == ones(first.get_state().observation())
     assert sample._position().hands[1] != first.get_state()._position().hands[1]
 
@@ -107,7 +115,9 @@ def test_a_copy_goes_on_alike(clone):
         assert (twin.render(), twin.agents) == (env.render(), env.agents)
 
 
-@pytest.mark.parametrize("options", [{"players": 1}, {"players": 5}, {"players": 4, "hand_size": 6}])
+@pytest.mark.parametrize(
+    "options", [{"players": 1}, {"players": 5}, {"players": 4, "hand_size": 6}]
+)
 def test_impossible_tables(options):
     with pytest.raises(InputError):
         table(**options)

@@ -25,7 +25,9 @@ CAUSES = {
 }
 
 
-@pytest.mark.parametrize("row", list(csv.reader((DATA / "typed/answers.csv").read_text().splitlines()))[1:])
+@pytest.mark.parametrize(
+    "row", list(csv.reader((DATA / "typed/answers.csv").read_text().splitlines()))[1:]
+)
 def test_typed_deals(row):
     name, result, ranks = row
     if result == "deal":
@@ -35,7 +37,9 @@ def test_typed_deals(row):
             read_deals(DATA / "typed" / name)
 
 
-@pytest.mark.parametrize("separator", [" ", "\t", ", ", ";", "/", "，", "；", "／", "、", "\u3000", "\n"])
+@pytest.mark.parametrize(
+    "separator", [" ", "\t", ", ", ";", "/", "，", "；", "／", "、", "\u3000", "\n"]
+)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "gb18030"])
 def test_separators_and_encodings(separator, encoding):
     text = f"Game 7 of 9\r\n\r\n{str(DEAL).replace(' ', separator)}  # 好\r\n"
@@ -62,7 +66,12 @@ def test_unreadable_files():
     with Path("huge").open("wb") as file:
         file.truncate(2**28 + 1)
     Path("binary").write_bytes(bytes(range(256)) + bytes(9))
-    for name, cause in [("huge", "limit"), ("binary", "not a text file"), (".", "folder"), ("x", "no such")]:
+    for name, cause in [
+        ("huge", "limit"),
+        ("binary", "not a text file"),
+        (".", "folder"),
+        ("x", "no such"),
+    ]:
         with pytest.raises(InputError, match=cause):
             read_deals(name)
 
@@ -116,7 +125,12 @@ def test_typed_moves():
     assert typed("d K") == ["discard K"] and typed("6") == typed("discard 6") == ["discard 6"]
     assert len(typed("5 8")) == 2
     assert typed("5 top 8") == typed("pair hand 5 with top 8") == ["pair hand 5 with top 8"]
-    for text, cause in [("6 7", "two hand cards"), ("5 9", "14, not 13"), ("d 2", "no 2"), ("A Q", "no A")]:
+    for text, cause in [
+        ("6 7", "two hand cards"),
+        ("5 9", "14, not 13"),
+        ("d 2", "no 2"),
+        ("A Q", "no A"),
+    ]:
         with pytest.raises(InputError, match=cause):
             typed(text)
 

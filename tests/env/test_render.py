@@ -26,7 +26,9 @@ def test_a_card_keeps_its_suit_and_the_last_move_is_the_one_made(players):
             move = p13env.Move.from_action(pick(state.mask(), rng), state.observation())
             state.step(move.action)
             after = Scene.of(state)
-            was, now = ({*s.slots, *s.pile, *(c for h in s.hands for c in h)} for s in (before, after))
+            was, now = (
+                {*s.slots, *s.pile, *(c for h in s.hands for c in h)} for s in (before, after)
+            )
             taken = set() if move.kind == "discard" else set(before.cards_of(move))
             assert was - now == taken and after.last_move.endswith(str(move))
             assert max(map(len, str(state).splitlines())) <= 80
@@ -37,7 +39,9 @@ def test_record_video():
     env.reset(seed=1)
     first = env.render()
     env.step(45)
-    assert first.shape == (528, 640, 3) and first.dtype == np.uint8 and (first != env.render()).any()
+    assert (
+        first.shape == (528, 640, 3) and first.dtype == np.uint8 and (first != env.render()).any()
+    )
     env.close()
     assert [path.stat().st_size > 1000 for path in Path("video").glob("*.mp4")] == [True]
 

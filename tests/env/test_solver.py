@@ -21,14 +21,19 @@ def test_reference_verdicts():
     for row in csv.DictReader((DATA / "verdicts.csv").read_text().splitlines()):
         found = solve(row["deal"])
         assert found.verdict == row["verdict"]
-        assert wins(row["deal"], found.actions) if found.verdict == "winnable" else not found.actions
+        assert (
+            wins(row["deal"], found.actions) if found.verdict == "winnable" else not found.actions
+        )
 
 
 def small_positions(goal, hand_size):
     """Late positions of games that were winnable, after a few random moves."""
     for seed in range(130):
         line, rng = solve(seed, "pyramid", hand_size, 2000).actions, np.random.default_rng(seed)
-        state, model = State(seed, goal=goal, hand_size=hand_size), Model(Deal.from_seed(seed).ranks, goal, hand_size)
+        state, model = (
+            State(seed, goal=goal, hand_size=hand_size),
+            Model(Deal.from_seed(seed).ranks, goal, hand_size),
+        )
         for action in line:
             if len(model.stock) + len(model.hands[0]) <= 6 and len(model.pyramid) <= 12:
                 break
@@ -72,9 +77,11 @@ def test_a_spent_budget_is_unknown():
 
 @pytest.mark.parametrize("hand_size", range(1, 11))
 def test_winning_lines_replay_for_every_hand_size(hand_size):
-    found = {seed: solve(seed, "all", hand_size, 3000) for seed in range(40)}
+    found = {seed: solve(seed, "all", hand_size, 1000) for seed in range(200 // hand_size)}
     won = [seed for seed in found if found[seed].verdict == "winnable"]
-    assert won and all(wins(seed, found[seed].actions, goal="all", hand_size=hand_size) for seed in won)
+    assert won and all(
+        wins(seed, found[seed].actions, goal="all", hand_size=hand_size) for seed in won
+    )
 
 
 def test_states_keep_their_own_rules():
@@ -92,7 +99,7 @@ def test_the_losing_move_is_the_first_with_no_win_left():
             actions.append(ones(state.mask())[0])
             state.step(actions[-1])
         found = find_losing_move(State(seed), actions, 20_000)
-        assert (found is None) == (state.won or solve(seed).verdict == "unwinnable")
+        assert (found is None) == (state.won or solve(seed, budget=20_000).verdict != "winnable")
         if found and found.proved:
             state = State(seed)
             for action in actions[: found.move - 1]:

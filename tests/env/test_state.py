@@ -67,7 +67,12 @@ def test_a_newer_state_says_so():
 
 
 JUNK = st.recursive(
-    st.integers(-2, 60) | st.integers() | st.none() | st.booleans() | st.floats() | st.text(max_size=2),
+    st.integers(-2, 60)
+    | st.integers()
+    | st.none()
+    | st.booleans()
+    | st.floats()
+    | st.text(max_size=2),
     st.lists,
     max_leaves=8,
 )
@@ -81,7 +86,9 @@ def test_a_damaged_state_is_refused_or_plays_to_an_end(data):
     while True:
         keys = list(holder) if isinstance(holder, dict) else range(len(holder))
         key = "position" if holder is stored and data.draw(st.integers(0, 5)) else data.draw(st.sampled_from(keys))  # fmt: skip
-        if not (holder[key] and isinstance(holder[key], list | dict) and data.draw(st.integers(0, 5))):
+        if not (
+            holder[key] and isinstance(holder[key], list | dict) and data.draw(st.integers(0, 5))
+        ):
             break
         holder = holder[key]
     holder[key] = data.draw(JUNK)

@@ -25,7 +25,9 @@ def assert_same_info(ours, theirs):
             assert_same_info(ours[key], theirs[key])
         else:
             assert ours[key].dtype == theirs[key].dtype
-            np.testing.assert_array_equal(*(np.stack(i[key][rows]) for i in (ours, theirs)), strict=True)
+            np.testing.assert_array_equal(
+                *(np.stack(i[key][rows]) for i in (ours, theirs)), strict=True
+            )
 
 
 def assert_same(ours, theirs):
@@ -63,7 +65,10 @@ def test_it_gives_what_sync_gives(mode, options):
 def test_its_spaces_are_gymnasiums():
     env = make(3, dtype=np.int8)
     assert env.observation_space == batch_space(env.single_observation_space, 3)
-    assert env.reset()[0] in env.observation_space and env.observation_space.sample().shape == (3, 780)
+    assert env.reset()[0] in env.observation_space and env.observation_space.sample().shape == (
+        3,
+        780,
+    )
 
 
 def test_threads_change_nothing():

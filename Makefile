@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+# A new folder each time, so that an earlier run is never overwritten.
+RUN := runs/first$(if $(wildcard runs/first),-$(shell date +%Y%m%d-%H%M%S))
+
+.PHONY: report test test-ecosystem
+
+report: $(VENV)/installed
+	$(BIN)/python train.py --out $(RUN)
+	$(BIN)/python evaluate.py random greedy tips careful $(RUN) --out report
+
+test: $(VENV)/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -n 2 --dist worksteal
+
+# RLlib pins its own Gymnasium, so these tests get an environment of their own.
+test-ecosystem:
+	$(MAKE) VENV=.venv-ecosystem .venv-ecosystem/installed-test,ecosystem
+	.venv-ecosystem/bin/pytest -m ecosystem tests/ecosystem
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(VENV)/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[$*]"
+	touch $@

@@ -1,0 +1,66 @@
+"""Policies that mask and sample in a few tensor operations.
+
+sb3-contrib builds and validates a distribution three times a step, which for a small network costs
+as much as the network.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import PyTorchObs
+from torch import Tensor
+
+__all__: list[str] = []
+
+_MASKED_LOGIT = -1e8  # sb3-contrib's own
+
+
+class LeanPolicy(MaskableActorCriticPolicy):
+    def logits_and_values(self, observations: Any) -> tuple[Tensor, Tensor]:
+        raise NotImplementedError
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        logits, values = self.logits_and_values(obs)
+        log_probs = masked_log_probs(logits, action_masks)
+        actions = log_probs.argmax(1) if deterministic else _sample(log_probs)
+        return actions, values, log_probs.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        logits, values = self.logits_and_values(obs)
+        log_probs = masked_log_probs(logits, action_masks)
+        entropy = -(log_probs.softmax(1) * log_probs).sum(1)
+        return values, log_probs.gather(1, actions.long()[:, None])[:, 0], entropy
+
+    def get_distribution(
+        self, obs: PyTorchObs, action_masks: np.ndarray | None = None
+    ) -> MaskableDistribution:
+        distribution = self.action_dist.proba_distribution(
+            action_logits=self.logits_and_values(obs)[0]
+        )
+        if action_masks is not None:
+            distribution.apply_masking(action_masks)
+        return distribution
+
+    def predict_values(self, obs: PyTorchObs) -> Tensor:
+        return self.logits_and_values(obs)[1]
+
+
+def masked_log_probs(logits: Tensor, masks: np.ndarray | Tensor | None) -> Tensor:
+    if masks is not None:
+        allowed = torch.as_tensor(masks, device=logits.device).reshape(logits.shape) != 0
+        logits = torch.where(allowed, logits, _MASKED_LOGIT)
+    return logits.log_softmax(1)
+
+
+def _sample(log_probs: Tensor) -> Tensor:
+    """One random number a game, where `torch.multinomial` draws one an action."""
+    totals = log_probs.softmax(1).cumsum(1)
+    points = (1 - torch.rand(len(totals), 1, device=totals.device)) * totals[:, -1:]
+    return (totals < points).sum(1)

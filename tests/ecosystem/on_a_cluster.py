@@ -1,0 +1,77 @@
+"""Starts two Ray nodes, runs each kind of work on them, and kills one on the way."""
+
+import contextlib
+import io
+import os
+import threading
+from pathlib import Path
+
+from helpers import TINY, flags, wait_until
+
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+
+from ray.cluster_utils import Cluster
+
+import p13agents
+from p13agents.cli import main
+
+AGENT = """
+import os, time
+def agent(observation, mask):
+    if "ON_SECOND_NODE" in os.environ:  # it holds its job until the node is killed
+        open(os.environ["ON_SECOND_NODE"], "w").close()
+        time.sleep(999)
+    return mask.argmax()
+"""
+
+
+def p13(*arguments):
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert main([str(argument) for argument in arguments]) == 0
+    return printed.getvalue()
+
+
+if __name__ == "__main__":
+    signal_file = Path("second node is busy").resolve()
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
+    cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    os.environ["ON_SECOND_NODE"] = str(signal_file)
+    second = cluster.add_node(**node)
+    del os.environ["ON_SECOND_NODE"]
+    here, there = ["--workers", 0], ["--ray", cluster.address]
+
+    solve = ["solve", 0, "--games", 300, "--json", "--budget", 5000]
+    assert p13(*solve, *there) == p13(*solve, *here)
+
+    p13("train", "--out", "there", "--seeds", 1, 2, *flags(TINY), *there)
+    for seed in (1, 2):
+        alone = p13agents.train(TINY | {"seed": seed}).path
+        assert (alone / "best.safetensors").read_bytes() == Path(
+            f"there/seed-{seed}/best.safetensors"
+        ).read_bytes()
+
+    def kill_second_node():
+        wait_until(signal_file.exists)
+        cluster.remove_node(second, allow_graceful=False)
+
+    killer = threading.Thread(target=kill_second_node, daemon=True)
+    killer.start()
+    Path("mine.py").write_text(AGENT)
+    evaluate = [
+        "evaluate",
+        "mine:agent",
+        "random",
+        "there/seed-1",
+        "--games",
+        1000,
+        "--losing-moves",
+        20,
+    ]
+    p13(*evaluate, *here, "--out", "one")
+    Path("mine.py").unlink()  # no node can have it from the disk
+    p13(*evaluate, *there, "--out", "many", "--time-limit", 400)
+    killer.join(30)
+    assert signal_file.exists() and len(cluster.list_all_nodes()) == 1
+    assert Path("one/games.csv").read_text() == Path("many/games.csv").read_text()
+    print("all alike")
+    cluster.shutdown()
