@@ -53,7 +53,7 @@ class Entry:
     agent: Any
     identity: dict[str, Any] = field(default_factory=dict)  # its version, or its weights' hash
     weights: Weights | None = None
-    module: str | None = None  # the user's module that it came from
+    is_ours: bool = False  # it runs none of the user's code
 
 
 def load(agent: Any, seed: int = 0, *, allow_pickle: bool = False, **options: Any) -> Any:
@@ -63,7 +63,9 @@ def load(agent: Any, seed: int = 0, *, allow_pickle: bool = False, **options: An
     function or object. `options` are the rules to be played (`goal`, `hand_size`, `players`,
     `cooperative`), `without` for `tips`, and `effort` for `search`.
     """
-    own = {name: options.pop(name) for name in ("without", "effort") if name in options}
+    own: dict[str, Any] = {
+        name: options.pop(name) for name in ("without", "effort") if name in options
+    }
     rules = Rules.from_options(options)
     return resolve(agent, rules, check_integer("seed", seed, 0), allow_pickle, own).agent
 
@@ -116,7 +118,7 @@ def _built_in(spec: str, rules: Rules, seed: int, options: dict[str, Any]) -> En
     if make is None:
         return _from_path(PRETRAINED / f"{name}.safetensors", False)
     identity = {"version": f"{name}-{version}"} | ({"options": options} if options else {})
-    return Entry(_as_agent(make(rules, seed, **options)), identity)
+    return Entry(_as_agent(make(rules, seed, **options)), identity, is_ours=True)
 
 
 def _from_path(path: Path, allow_pickle: bool) -> Entry:
@@ -145,7 +147,7 @@ def _from_path(path: Path, allow_pickle: bool) -> Entry:
         for point in weights.description.get("curve", []):
             point.update({key: float(point[key]) for key in ("seconds", "win_rate")})
             check_integer("steps", point["steps"], 0)
-    return Entry(agent, {"weights_sha256": digest(weights.tensors)}, weights)
+    return Entry(agent, {"weights_sha256": digest(weights.tensors)}, weights, is_ours=True)
 
 
 def _from_module(spec: str) -> Entry:
@@ -177,7 +179,6 @@ def _from_module(spec: str) -> Entry:
     source = Path(getattr(module, "__file__", None) or "")
     if source.is_file():
         entry.identity["source_sha256"] = hashlib.sha256(source.read_bytes()).hexdigest()
-    entry.module = name
     return entry
 
 

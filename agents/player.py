@@ -50,7 +50,11 @@ class Player:
         actions, faults = np.zeros(len(games), np.int64), {}
         for row, game in enumerate(games.tolist()):
             try:
-                answer = self._ask(game, observations[row], masks[row]) if answers is None else answers[row]  # fmt: skip
+                answer = (
+                    self._ask(game, observations[row], masks[row])
+                    if answers is None
+                    else answers[row]
+                )
             except (Exception, SystemExit) as error:
                 verb = "exited with" if isinstance(error, SystemExit) else "raised"
                 faults[row] = f"{verb} {type(error).__name__}: {error}"[:_LONGEST_REASON]

@@ -99,14 +99,16 @@ class SeatBatch(Batch):
         for table in which.tolist():
             rng = self._rng_for_game(table, 0)
             self._lineups[table] = rng.integers(len(self._players), size=players)
-            self._seats[table] = rng.integers(players) if self._fixed_seat is None else self._fixed_seat  # fmt: skip
+            self._seats[table] = (
+                rng.integers(players) if self._fixed_seat is None else self._fixed_seat
+            )
             for player in self._players:
                 for seat in range(players):
                     player.forget(table * players + seat)
         self._steps[which] = 0
         self._tables.deal(which, self.records["game"]["cards"][which])
+        # With a short stock, a game can end before the learner's first turn. Its one step is idle.
         self._let_others_play(which, np.zeros(self.count))
-        # With a short stock a game can end before the learner's first turn. It still takes one step.
 
     def _let_others_play(self, which: np.ndarray, rewards: np.ndarray) -> None:
         tables, counts_points = self._tables, self.settings.reward == "score"
@@ -160,7 +162,7 @@ class SeatBatch(Batch):
         return self._tables.state(index)
 
 
-class _SeatEnv(gymnasium.Env[np.ndarray, int]):
+class _SeatEnv(gymnasium.Env[np.ndarray, Any]):
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, batch: SeatBatch) -> None:

@@ -162,7 +162,9 @@ class TerminalGame:
                 raise
             move = Move.from_action(action, self._state.observation())
             cards = "+".join(word for word in str(move).split() if not word.islower())
-            turns.setdefault(f"Seat {seat} ({name})", []).append("discard " * (move.kind == "discard") + cards)  # fmt: skip
+            turns.setdefault(f"Seat {seat} ({name})", []).append(
+                "discard " * (move.kind == "discard") + cards
+            )
         others = " ".join(f"{who}: {', '.join(moves)}." for who, moves in turns.items())
         return f"{others} {self._verdict()}".strip() if self._state.over else others
 

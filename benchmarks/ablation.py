@@ -11,7 +11,7 @@ import p13agents
 from p13agents.wording import percent, span
 
 SEEDS = (1, 2, 3)
-GAMES = 2000
+GAMES = 1000
 SHARED = {"steps": 300_000, "validate_every": 100_000, "validation_games": 300}
 SHIPPED = {"width": 64, "rounds": 5}
 VARIANTS = {

@@ -43,7 +43,6 @@ def machine() -> str:
     libraries = ", ".join(
         f"{lib} {version(lib)}" for lib in ("gymnasium", "numba", "numpy", "torch")
     )
-    return (
-        f"{name[1] if name else platform.processor()}{' with AVX-512' * ('avx512' in text)}, "
-        f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}, {libraries}"
-    )
+    processor = (name[1] if name else platform.processor()) + " with AVX-512" * ("avx512" in text)
+    system = f"{platform.system()}, Python {platform.python_version()}"
+    return f"{processor}, {os.cpu_count()} cores, {system}, {libraries}"

@@ -33,6 +33,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
     study.optimize(lambda trial: objective(trial, arguments.steps), arguments.trials)
-    print(
-        f"best: {study.best_params} won {study.best_value:.1%}, in {study.best_trial.user_attrs['run']}"
-    )
+    print(f"best: {study.best_params} won {study.best_value:.1%}")
+    print(f"its run is {study.best_trial.user_attrs['run']}")

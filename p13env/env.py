@@ -14,7 +14,7 @@ from .deal import Deal, DealLike
 from .engine.episodes import reset_single, step_single
 from .engine.layout import ACTIONS, OBSERVATION_SIZE
 from .engine.tables import mask_one
-from .episodes import Episodes, check_stored, public_attributes
+from .episodes import Episodes, check_stored, private_names, stored_attributes
 from .errors import check_integer
 from .options import Rules
 from .render import Renderer
@@ -28,7 +28,7 @@ _ONLY_GAME = np.zeros(1, np.int64)
 _INT8 = np.dtype(np.int8)
 
 
-class Pyramid13Env(gymnasium.Env[np.ndarray, int]):
+class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
     """Pyramid solitaire with a hand: remove pairs that add up to 13, and kings alone.
 
     Actions are `Discrete(58)`, with the legal ones in `info["action_mask"]`. The observation is
@@ -70,6 +70,7 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, int]):
         self._repeated_action = -1
         self._repeats = 0
         self._warned = False
+        self._remade = private_names(self)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -170,7 +171,7 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, int]):
 
     def __getstate__(self) -> dict[str, Any]:
         arguments = self._episodes.settings.as_arguments()
-        return self._episodes.save() | {"arguments": arguments, "vars": public_attributes(self)}
+        return self._episodes.save() | {"arguments": arguments, "vars": stored_attributes(self)}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         check_stored(stored)

@@ -123,7 +123,11 @@ def check_stored(stored: Any) -> None:
     check_format("The saved environment", version, _FORMAT)
 
 
-def public_attributes(env: object, *also: str) -> dict[str, Any]:
-    """What Gymnasium and the user have put on an environment, to be stored with it."""
-    kept = ("_np_random", "_np_random_seed", *also)
-    return {name: value for name, value in vars(env).items() if name[0] != "_" or name in kept}
+def private_names(env: object) -> set[str]:
+    """At the end of a constructor: the attributes that it can make again."""
+    return {name for name in vars(env) if name.startswith("_")} | {"_remade"}
+
+
+def stored_attributes(env: Any) -> dict[str, Any]:
+    """What Gymnasium, a subclass or the user has put on an environment."""
+    return {name: value for name, value in vars(env).items() if name not in env._remade}

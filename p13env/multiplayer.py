@@ -12,7 +12,7 @@ from .actions import as_action, masked_action_error
 from .deal import Deal, DealLike
 from .engine.layout import ACTIONS, TABLE_OBSERVATION_SIZE
 from .engine.tables import mask_one, observe_one, play_one
-from .episodes import Episodes, check_stored, public_attributes
+from .episodes import Episodes, check_stored, private_names, stored_attributes
 from .errors import check_choice, check_integer
 from .options import MAX_PLAYERS, Rules
 from .render import Renderer
@@ -73,6 +73,7 @@ class TableEnv(AECEnv):
             )
             for agent in self.possible_agents
         }
+        self._remade = private_names(self)
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -187,11 +188,10 @@ class TableEnv(AECEnv):
 
     def __getstate__(self) -> dict[str, Any]:
         arguments = self._settings.as_arguments() | self._settings.rules.as_dict()
-        attributes = public_attributes(self, "_cumulative_rewards", "_skip_agent_selection")
-        return self._episodes.save() | {"arguments": arguments, "vars": attributes}
+        return self._episodes.save() | {"arguments": arguments, "vars": stored_attributes(self)}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         check_stored(stored)
         TableEnv.__init__(self, **stored["arguments"])
         self._episodes.load(stored)
-        vars(self).update(stored["vars"])
+        self.__dict__.update(stored["vars"])

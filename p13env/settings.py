@@ -1,6 +1,6 @@
 """The options that every environment takes, checked in one place."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -44,7 +44,6 @@ def as_pool(deals: Any) -> np.ndarray:
         raise InputError(f"deals must be a sequence of deals or numbers, not {shorten(deals)}")
     if not isinstance(deals, range | list | tuple | np.ndarray):
         deals = list(islice(deals, MAX_DEAL_POOL + 1))
-    assert isinstance(deals, Sized)
     if not 0 < len(deals[: MAX_DEAL_POOL + 1]) <= MAX_DEAL_POOL:
         raise InputError(
             f"deals must hold 1 to {MAX_DEAL_POOL:,} deals; leave it out to play numbered ones"

@@ -15,7 +15,7 @@ from .batch import Batch, Outputs
 from .deal import DealLike
 from .engine.episodes import CARDS_LEFT, ILLEGAL, SCORE, SUCCESS, TERMINATED, TRUNCATED
 from .engine.layout import ACTIONS
-from .episodes import check_stored, public_attributes
+from .episodes import check_stored, private_names, stored_attributes
 from .errors import InputError, check_choice, check_integer, shorten
 from .options import Rules
 from .render import Renderer
@@ -74,6 +74,7 @@ class Pyramid13VectorEnv(VectorEnv):
         self.observation_space = _batch_box(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._all_rows = np.ones(self.num_envs, np.bool_)
+        self._remade = private_names(self) | {"observation_space"}  # which is large
 
     def reset(
         self,
@@ -86,7 +87,9 @@ class Pyramid13VectorEnv(VectorEnv):
         options = dict(options or {})
         rows = self._rows_to_reset(options.pop("reset_mask", self._all_rows))
         which = np.flatnonzero(rows)
-        self._batch.reset(which, [seeds[index] for index in which], options, self.np_random)
+        self._batch.reset(
+            which, [seeds[index] for index in which.tolist()], options, self.np_random
+        )
         if isinstance(seed, Integral):
             super().reset(seed=int(seed))
         out = self._batch.observe()
@@ -158,9 +161,7 @@ class Pyramid13VectorEnv(VectorEnv):
             "autoreset_mode": self._mode.value,
             "num_threads": self._batch.threads,
         }
-        attributes = public_attributes(self)
-        del attributes["observation_space"]  # large, and made again from the arguments
-        return self._batch.save() | {"arguments": arguments, "vars": attributes}
+        return self._batch.save() | {"arguments": arguments, "vars": stored_attributes(self)}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         check_stored(stored)
@@ -171,7 +172,7 @@ class Pyramid13VectorEnv(VectorEnv):
 
 def _batch_box(single: gymnasium.spaces.Box, count: int) -> gymnasium.spaces.Box:
     """What `batch_space` gives, without four arrays of bounds as large as the observations."""
-    space = gymnasium.spaces.Box(0, 1, (1, *single.shape), single.dtype.type)  # type: ignore[union-attr]
+    space = gymnasium.spaces.Box(0, 1, (1, *single.shape), single.dtype.type)
     space._shape = (count, *single.shape)
     for bound in ("low", "high", "bounded_below", "bounded_above"):
         setattr(space, bound, np.broadcast_to(getattr(space, bound), space.shape))

@@ -23,7 +23,10 @@ def test_the_environment_loads_nothing_heavy():
 
 
 def test_importing_the_folder_by_its_own_name_does_no_harm():
-    use = "import {0}.heuristics, p13env; s = p13env.State(7); print({0}.heuristics.Careful()(s.observation(), s.mask()))"
+    use = (
+        "import {0}.heuristics, p13env; state = p13env.State(7);"
+        "print({0}.heuristics.Careful()(state.observation(), state.mask()))"
+    )
     assert python("-c", use.format("agents"), cwd=ROOT) == python("-c", use.format("p13agents"))
 
 
@@ -103,9 +106,14 @@ def test_a_wheel_holds_all_that_training_and_evaluation_need():
 
 @pytest.mark.parametrize(
     ("example", "arguments", "ending"),
-    [("first_game", [], "Lost"), ("own_agent", [], r"greedy: won 2\d"), ("own_search", [], r"won [1-9]\d* of 50"),
-     ("maskable_ppo", [4000], "of 500 validation deals"), ("table_game", [], "player_1 gets")],
-)  # fmt: skip
+    [
+        ("first_game", [], "Lost"),
+        ("own_agent", [], r"greedy: won 2\d"),
+        ("own_search", [], r"won [1-9]\d* of 50"),
+        ("maskable_ppo", [4000], "of 500 validation deals"),
+        ("table_game", [], "player_1 gets"),
+    ],
+)
 def test_examples(example, arguments, ending):
     assert re.search(ending, python(ROOT / f"examples/{example}.py", *arguments))
 

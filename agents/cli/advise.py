@@ -5,6 +5,8 @@ import json
 
 from p13env.notation.positions import read_position
 from p13env.options import Rules
+from p13env.render.scene import Scene
+from p13env.render.text import draw_text
 
 from ..advice import SAMPLES, describe_action, rank_moves
 from ..console import printable
@@ -37,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps({"moves": moves, "samples": arguments.samples, "agents": choices}))
         return
-    print(state)
+    print(draw_text(Scene.of(state), suits=False))  # the real cards' suits may not have been typed
     for move in moves:
         chance = "lost" if move["provably_lost"] else f"{move['win_chance']:.0%}"
         print(f"{chance:>5}  {move['move']}")

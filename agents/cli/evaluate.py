@@ -1,4 +1,4 @@
-"""Play agents on the same deals, print a table, and write report.html, summary.json and games.csv."""
+"""Play agents on the same deals, and write report.html, summary.json and games.csv."""
 
 import argparse
 from pathlib import Path

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     names = arguments.agents or ["search"]
-    rules = Rules(**rules_of(arguments) | {"players": max(arguments.players, len(names))})
+    rules = Rules(**rules_of(arguments, fewest_players=len(names)))
     if len(names) not in (1, rules.players):
         raise InputError(f"name one agent, or one for each of the {rules.players} seats")
     if not 0.02 <= arguments.seconds <= 60:

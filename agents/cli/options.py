@@ -28,7 +28,10 @@ def add_rules(parser: argparse.ArgumentParser, tables: bool = False) -> None:
         group.add_argument("--cooperative", action="store_true", help="all win together")
 
 
-def rules_of(arguments: argparse.Namespace) -> dict[str, Any]:
+def rules_of(arguments: argparse.Namespace, fewest_players: int = 1) -> dict[str, Any]:
+    """Naming an agent for each seat stands in for --players."""
+    if fewest_players > 1 and arguments.players == 1:
+        arguments.players = fewest_players
     names = ("goal", "hand_size", "players", "cooperative")
     return {name: value for name, value in vars(arguments).items() if name in names}
 

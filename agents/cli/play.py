@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rules = Rules(**rules_of(arguments) | {"players": max(arguments.players, len(arguments.against) + 1)})  # fmt: skip
+    rules = Rules(**rules_of(arguments, fewest_players=len(arguments.against) + 1))
     names = arguments.against or ["tips"]
     if len(names) not in (1, rules.players - 1):
         raise InputError(

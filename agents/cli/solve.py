@@ -21,8 +21,17 @@ from .options import add_rules, add_workers, rules_of, whole_number
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("deals", metavar="FILE", help="one deal a line (- for standard input); or test, validation or a deal's number")  # fmt: skip
-    add("--games", type=whole_number, metavar="N", help="the first N deals; from a number, 1 by default")  # fmt: skip
+    add(
+        "deals",
+        metavar="FILE",
+        help="one deal a line (- for standard input); or test, validation or a deal's number",
+    )
+    add(
+        "--games",
+        type=whole_number,
+        metavar="N",
+        help="the first N deals; from a number, 1 by default",
+    )
     add("--json", action="store_true", help="print one JSON object a deal")
     add("--after", type=int, nargs="+", default=[], metavar="ACTION", help="play these moves first")
     add(

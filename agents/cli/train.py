@@ -2,13 +2,15 @@
 
 import argparse
 import dataclasses
+import shlex
 import typing
 from pathlib import Path
 from typing import Any
 
 from ..console import printable
 from ..training import train
-from ..training.config import Config, read_settings
+from ..training.config import Config, make_config, read_settings
+from ..training.folder import stored_settings
 from ..training.seeds import train_seeds
 from .options import add_allow_pickle, add_workers, whole_number
 
@@ -64,4 +66,11 @@ def run(arguments: argparse.Namespace) -> None:
     for path, win_rate in runs:
         print(printable(f"{path}: its best checkpoint won {win_rate:.1%} of its validation games"))
     paths = ",".join(str(path) for path, _ in runs)
-    print(printable(f"Evaluate it with: p13 evaluate greedy {'mine=' * (len(runs) > 1)}{paths}"))
+    rules = make_config(stored_settings(runs[0].path)).rules.as_dict()
+    flags = [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}")
+        for name, value in rules.items()
+        if value != _SETTINGS[name].default
+    ]
+    agent = shlex.quote("mine=" * (len(runs) > 1) + paths)
+    print(printable(" ".join(["Evaluate it with: p13 evaluate greedy", agent, *flags])))

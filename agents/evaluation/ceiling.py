@@ -81,7 +81,7 @@ def find_verdicts(
         offset = deals.items.start - TEST_DEALS.start
         verdicts[:] = read_verdicts(SHIPPED_VERDICTS)[offset : offset + len(deals)]
     else:
-        open_deals = np.flatnonzero(~won)
+        open_deals = np.flatnonzero(~won).tolist()
         items = [deals.items[index] for index in open_deals]
         with progress_bar("solving", len(items), progress) as bar:
             for index, found in zip(

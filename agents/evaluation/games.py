@@ -54,8 +54,10 @@ class Games(Sequence[dict[str, Any]]):
             "steps": steps,
             "actions": " ".join(map(str, actions[:steps].tolist())),
             "run": member.run,
-            "fault": f"move {fault.move}: {match.lineup[fault.seat].label} {fault.reason}" if fault else "",
-        }  # fmt: skip
+            "fault": f"move {fault.move}: {match.lineup[fault.seat].label} {fault.reason}"
+            if fault
+            else "",
+        }
         if len(match.lineup) == 1:
             row["verdict"] = "" if self._verdicts is None else _VERDICTS[self._verdicts[game]]
         else:

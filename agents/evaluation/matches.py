@@ -1,6 +1,7 @@
 """Playing lineups of agents through the runner, whatever the agents do."""
 
 import base64
+import contextlib
 import pickle
 import random
 import sys
@@ -20,7 +21,7 @@ from ..player import WHOLE_BATCH
 from ..runner import Runner
 from ..runner.executors import InProcess
 from ..runner.journal import key_of
-from ..runner.worker import Caller, WorkerStoppedError, mark
+from ..runner.worker import Caller, WorkerStoppedError, mark, unmark
 from .contestants import Member
 from .deals import Deals
 from .playing import RESULT, Fault, Watcher, play_games
@@ -52,24 +53,28 @@ class Match:
 
 
 class _Stopwatch(Watcher):
-    def __init__(self) -> None:
+    def __init__(self, watched: list[bool]) -> None:
+        self._watched = watched
         self.seconds, self.moves = [0.0] * 4, [0] * 4
         self._began: float | None = None
 
     def asking(self, game: int, move: int, seat: int) -> None:
-        mark(game, move, seat)
+        if self._watched[seat]:
+            mark(game, move, seat)
         self._began = self._began or time.perf_counter()
 
     def answered(self, seat: int, moves: int) -> None:
         self.seconds[seat] += time.perf_counter() - (self._began or 0)
         self.moves[seat] += moves
         self._began = None
+        unmark()
 
 
 @dataclass
 class _Chunk:
     key: str
     lineup: list[Any]  # each seat's agent, packed if it can be
+    watched: list[bool]  # by seat. Our own agents have no time limit: they may be compiling
     rules: Rules
     decks: np.ndarray
     first_game: int
@@ -94,7 +99,9 @@ class _Chunk:
                     notice(f"a worker process died, and its games start again: {stopped.reason}")
                     suspect = [stopped.where]
                 elif stopped.where is None:
-                    raise InputError(f"an agent {stopped.reason} as it was loaded") from None
+                    raise InputError(
+                        f"an agent {stopped.reason} before it was asked to move"
+                    ) from None
                 elif stopped.where[0] == WHOLE_BATCH:
                     one_at_a_time = True
                 else:
@@ -107,12 +114,12 @@ class _Chunk:
             lineup = [pickle.loads(a) if isinstance(a, bytes) else a for a in self.lineup]
         except Exception as error:
             raise InputError(f"a worker cannot load an agent ({error!r}): try workers=0") from None
-        _seed_shared_generators(self.seed, self.first_game)
-        watch = _Stopwatch()
-        results, faults = play_games(
-            lineup, self.rules, self.decks, self.seed, self.first_game, watch, known_faults,
-            one_at_a_time,
-        )  # fmt: skip
+        watch = _Stopwatch(self.watched)
+        with _shared_generators_seeded(self.seed, self.first_game):
+            results, faults = play_games(
+                lineup, self.rules, self.decks, self.seed, self.first_game,
+                watch, known_faults, one_at_a_time,
+            )  # fmt: skip
         return {
             "results": base64.b64encode(results.tobytes()).decode(),
             "faults": [list(fault) for fault in faults],
@@ -126,13 +133,19 @@ def _in_a_row(faults: list[Fault]) -> bool:
     return games == list(range(games[0], games[0] + _STOPS_IN_A_ROW))
 
 
-def _seed_shared_generators(seed: int, first_game: int) -> None:
+@contextlib.contextmanager
+def _shared_generators_seeded(seed: int, first_game: int) -> Iterator[None]:
     """For agents that draw from the global generators, so that workers do not change results."""
     number = int(agent_rng(seed, first_game).integers(2**32))
-    random.seed(number)
-    np.random.seed(number)
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(number)
+    with contextlib.ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        random.seed(number)
+        np.random.seed(number)
+        if torch := sys.modules.get("torch"):
+            stack.enter_context(torch.random.fork_rng([]))
+            torch.default_generator.manual_seed(number)
+        yield
 
 
 def play_match(
@@ -145,13 +158,14 @@ def play_match(
     bar: Bar,
 ) -> None:
     lineup = [member.packed or member.entry.agent for member in match.lineup]
+    watched = [not member.entry.is_ours for member in match.lineup]
     prints = [member.fingerprint for member in match.lineup]
     seed, given_up_on = seed + match.lineup[match.focus].run, list[int]()
 
     def chunks() -> Iterator[_Chunk]:
         for start, decks in deals.chunks(CHUNK):
             key = key_of("play", prints, rules, decks.tobytes(), start, seed, time_limit)
-            yield _Chunk(key, lineup, rules, decks, start, seed, time_limit, given_up_on)
+            yield _Chunk(key, lineup, watched, rules, decks, start, seed, time_limit, given_up_on)
 
     travels = all(member.packed for member in match.lineup)
     match.results = np.zeros(len(deals), RESULT)

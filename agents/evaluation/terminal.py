@@ -52,7 +52,9 @@ def print_summary(summary: dict[str, Any]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in head:
         is_label = name in ("agent", "against", "with")
-        table.add_column(name, justify="left" if is_label else "right", overflow="fold", no_wrap=not is_label)  # fmt: skip
+        table.add_column(
+            name, justify="left" if is_label else "right", overflow="fold", no_wrap=not is_label
+        )
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     console = plain_console()

@@ -17,7 +17,8 @@ __all__: list[str] = []
 
 class FlatPolicy(LeanPolicy):
     def logits_and_values(self, observations: Any) -> tuple[Tensor, Tensor]:
-        actor, critic = self.mlp_extractor.policy_net, self.mlp_extractor.value_net
+        actor: Any = self.mlp_extractor.policy_net
+        critic: Any = self.mlp_extractor.value_net
         if observations.dtype == torch.int8 and observations.device.type == "cpu" and len(actor):
             weights = torch.cat([actor[0].weight, critic[0].weight])
             sums = _SumChosenColumns.apply(weights, observations.contiguous().numpy())

@@ -6,7 +6,8 @@ from torch import Tensor, nn
 from p13env.engine.layout import ACTIONS
 from p13env.view import as_observations
 
-from .graph import INPUTS, RAW_INPUTS, RELATIONS, build_graph
+from .graph import RELATIONS, build_graph
+from .inputs import INPUTS, RAW_INPUTS
 from .messages import PassMessages, SumCards
 
 __all__: list[str] = []

@@ -42,7 +42,7 @@ class BatchVecEnv(VecEnv):
         self.render_mode = batch.settings.render_mode
         space = batch.settings.observation_space(batch.observation_size)
         super().__init__(batch.count, space, gymnasium.spaces.Discrete(ACTIONS))
-        self.metadata["render_fps"] = RENDER_FPS
+        self.metadata = {**self.metadata, "render_fps": RENDER_FPS}  # type: ignore[dict-item]
         self._masks = np.zeros((batch.count, ACTIONS), np.bool_)
         self._returns = np.zeros(batch.count)
         self._lengths = np.zeros(batch.count, np.int64)
@@ -55,7 +55,7 @@ class BatchVecEnv(VecEnv):
             seed = int(np.random.default_rng().integers(2**63))
         numbers = np.empty(self.num_envs, np.uint64)
         write_hashed_numbers(np.uint64(seed_word(seed, "seed")), numbers)
-        self._seeds = numbers.tolist()
+        self._seeds = list(numbers.tolist())
         return list(self._seeds)
 
     def reset(self) -> np.ndarray:
@@ -67,7 +67,8 @@ class BatchVecEnv(VecEnv):
             batch.reset(batch.everyone, self._seeds, None, entropy)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
+        self._returns.fill(0)
+        self._lengths.fill(0)
         out = batch.observe()
         self.reset_infos = out.infos(slice(None))
         self._masks = out.masks != 0

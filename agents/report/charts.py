@@ -172,10 +172,14 @@ def learning_curves(summary: Summary, curves: dict[str, list[Any]]) -> Figure:
     for label, runs in curves.items():
         end = min(run[-1]["steps"] for run in runs)
         steps = sorted({point["steps"] for run in runs for point in run if point["steps"] <= end})
-        rates = np.array([
-            np.interp(steps, [point["steps"] for point in run], [point["win_rate"] for point in run])
-            for run in runs
-        ])  # fmt: skip
+        rates = np.array(
+            [
+                np.interp(
+                    steps, [point["steps"] for point in run], [point["win_rate"] for point in run]
+                )
+                for run in runs
+            ]
+        )
         style = _line_style(summary, label)
         (lines[label],) = axes.plot(steps, rates.mean(0), marker=".", markersize=4, **style)
         axes.fill_between(steps, rates.min(0), rates.max(0), color=style["color"], alpha=0.2, lw=0)

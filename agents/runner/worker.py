@@ -43,6 +43,12 @@ def mark(*where: int) -> None:
         _PULSE.pack_into(_pulse, 0, _marks, *where)
 
 
+def unmark() -> None:
+    """The work is out of the part that the time limit is about."""
+    if _pulse is not None:
+        _PULSE.pack_into(_pulse, 0, 0, 0, 0, 0)
+
+
 class WorkerStoppedError(Exception):
     def __init__(self, reason: str, where: Mark | None, timed_out: bool) -> None:
         super().__init__(reason, where, timed_out)

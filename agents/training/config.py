@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from p13env.errors import InputError, check_choice, check_format, check_integer, shorten
 from p13env.limits import MAX_BATCH, MAX_SMALL_FILE_BYTES, MAX_WORKERS
-from p13env.notation.files import read_text
+from p13env.notation.files import numbered_lines, read_text
 from p13env.options import Goal, Rules
 
 __all__: list[str] = []
@@ -175,7 +175,8 @@ def _checked_value(name: str, value: Any, kind: Any) -> Any:
 
 def parse_settings(text: str) -> dict[str, Any]:
     try:
-        settings = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        lines = [line for _, line in numbered_lines(text.replace("\xa0", " "))]
+        settings = tomllib.loads("\n".join("" if "```" in line else line for line in lines))
     except (ValueError, RecursionError) as error:
         raise InputError(f'this is not TOML ({error}): write lines like policy = "mlp"') from None
     check_format("the file", settings.pop("format", FORMAT), FORMAT)

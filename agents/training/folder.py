@@ -122,7 +122,7 @@ def write_record(folder: Path, status: str, checkpoint: Checkpoint | None) -> No
 
 
 def write_scalars(folder: Path, scalars: list[tuple[int, dict[str, float]]]) -> None:
-    """One whole TensorBoard file for a stretch of steps, so that a resume leaves no stray points."""
+    """One whole TensorBoard file a stretch, so that a resume leaves no stray points."""
     from tensorboard.compat.proto.event_pb2 import Event
     from tensorboard.summary.writer.record_writer import RecordWriter
 

@@ -72,9 +72,14 @@ def train_seeds(
     begun = [name for name in variants if out is not None and files.holds_run(out / name)]
     plans = {
         # A stop can come before every seed has its folder.
-        name: plan_run(settings | change, out and out / name, resume and (name in begun or not begun), allow_pickle)
+        name: plan_run(
+            settings | change,
+            out and out / name,
+            resume and (name in begun or not begun),
+            allow_pickle,
+        )
         for name, change in variants.items()
-    }  # fmt: skip
+    }
     root = out or new_folder()
     with contextlib.ExitStack() as stack:
         for name in sorted(plans, key=lambda name: name not in begun):

@@ -31,7 +31,7 @@ class LiveGames(Batch):
         super().__init__(settings, count)
         self._relaxed = new_relaxed()
 
-    def reset(self, which: np.ndarray, *arguments: Any) -> None:  # type: ignore[override]
+    def reset(self, which: np.ndarray, *arguments: Any) -> None:
         super().reset(which, *arguments)
         _deal_until_live(self.memory, self.settings.pool, which, self._relaxed)
 
@@ -65,7 +65,7 @@ def _end_lost_games(memory: np.ndarray, workspace: np.ndarray, terminated: np.nd
 
 
 def teach(policy: RankPolicy, weight: float, goal: str) -> None:
-    """Add `weight` * -log P(a safe move) to each update, leaving MaskablePPO's own loss as it is."""
+    """Add the gradient of `weight` * -log P(a safe move) to that of MaskablePPO's own loss."""
     evaluate_actions = policy.evaluate_actions
 
     def with_lesson(obs: Tensor, actions: Tensor, action_masks: Tensor | None = None) -> Any:

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from p13env import VALIDATION_DEALS, __version__
@@ -126,11 +125,11 @@ class Trainer:
         for share, (other, seat) in enumerate(tables):
             lineup = [agent if place == seat else other for place in range(config.players)]
             games, _ = play_games(lineup, config.rules, decks[share :: len(tables)].copy())
-            wins += np.count_nonzero(games["winners"] >> seat & 1)
+            wins += int((games["winners"] >> seat & 1).sum())
             score += int(games["score"].sum())
         seconds = round(time.perf_counter() - self._began, 2)
         steps, count = self.model.num_timesteps, len(decks)
-        point = Validation(steps, seconds, count, int(wins), int(wins) / count, score / count)
+        point = Validation(steps, seconds, count, wins, wins / count, score / count)
         checkpoint = replace(
             checkpoint,
             policy=policy,

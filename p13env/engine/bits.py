@@ -9,7 +9,7 @@ from numba.extending import intrinsic, overload
 
 
 def wide(number: Any) -> int:
-    """A small field as a full signed integer. Compiled, `int()` would keep it small and unsigned."""
+    """A small field as a full signed integer. Compiled, `int()` would keep it unsigned."""
     return int(number)
 
 

@@ -130,5 +130,5 @@ def resume(game: Game) -> None:
     for seat in range(MAX_SEATS):
         for card in DECK:
             if wide(hands[seat]) >> wide(card) & 1:
-                put_in_hand(game, seat, card)
+                put_in_hand(game, seat, wide(card))
     settle(game)

@@ -21,15 +21,13 @@ GOAL_STANDARD, GOAL_PYRAMID, GOAL_ALL = range(3)
 SLOT_PLACES = [(row, lane) for row in range(LANES) for lane in range(row + 1)]
 # LOWEST_SLOT[lane, height]: the slot of a lane's lowest card.
 LOWEST_SLOT = np.zeros((LANES, LANES + 1), np.uint8)
-# OVER[slot]: the slots that must be emptied before this one is free. UNDER is the converse.
+# OVER[slot]: the slots that must be emptied before this one is free.
 OVER = np.zeros(PYRAMID_SIZE, np.int64)
-UNDER = np.zeros(PYRAMID_SIZE, np.int64)
 for _slot, (_row, _lane) in enumerate(SLOT_PLACES):
     LOWEST_SLOT[_lane, _row - _lane + 1] = _slot
     for _other, (_lower_row, _other_lane) in enumerate(SLOT_PLACES):
         if _lower_row > _row and _lane <= _other_lane <= _lane + _lower_row - _row:
             OVER[_slot] |= 1 << _other
-            UNDER[_other] |= 1 << _slot
 
 # The first action of each kind.
 KIND_STARTS = (0, 7, 14, 35, 42, 43, 44, 45)

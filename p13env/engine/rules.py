@@ -44,7 +44,7 @@ def partner_ranks(ranks: int) -> int:
 
 @kernel
 def note_pyramid_moves(game: Game) -> None:
-    """Call when the free cards have changed: the removals within the pyramid depend on no others."""
+    """The removals within the pyramid, which change only when its free cards do."""
     free_lanes = game["free_lanes"]
     lane_pairs = 0
     for low in range(1, 7):

@@ -22,9 +22,11 @@ _SUITS = {
     )
     for spelling in spellings
 }  # fmt: skip
-_SEPARATORS = re.compile(r"""[\s,;/|、。"'“”‘’()\[\]{}【】]+""")
+_SEPARATORS = re.compile(r"""[\s,;/|、。"'`“”‘’()\[\]{}【】]+""")
 # Byte-order marks, zero-width characters, emoji selectors, and DOS's end-of-file mark.
 _INVISIBLE = dict.fromkeys([0xFEFF, *range(0x200B, 0x2010), 0x2060, 0xFE0E, 0xFE0F, 0x1A])
+# A spreadsheet's error value is a cell that went wrong, not a comment.
+_COMMENT = re.compile(r"#(?!N/A|NAME\?|(?:DIV/0|REF|VALUE|NUM|NULL|SPILL)!).*", re.DOTALL)
 _GONE = {".", "-", "_", "·", "–", "—", "−", "--"}
 
 
@@ -45,7 +47,7 @@ def clean(line: str) -> str:
     """A line without its comment, with full-width forms made plain."""
     if not line.isascii():
         line = unicodedata.normalize("NFKC", line)
-    return line.translate(_INVISIBLE).partition("#")[0]
+    return _COMMENT.sub("", line.translate(_INVISIBLE))
 
 
 def split_words(line: str) -> list[str]:
@@ -75,7 +77,7 @@ def read_cards(words: list[str], gaps: bool = False) -> list[Card]:
         card = Card(0, None) if gaps and word in _GONE else as_card(word)
         if card is None:
             raise InputError(
-                f"{shorten(word)} is not a card: write A, 2 to 10, J, Q or K, with or without a suit"
+                f"{shorten(word)} is not a card: write A, 2 to 10, J, Q or K (a suit is optional)"
             )
         cards.append(card)
     return cards

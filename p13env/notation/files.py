@@ -84,6 +84,6 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE_LENGTH:
             raise InputError(
-                f"line {number} has over {MAX_LINE_LENGTH:,} characters: put one deal on a line"
+                f"line {number} has over {MAX_LINE_LENGTH:,} characters: is a line break missing?"
             )
         yield number, line

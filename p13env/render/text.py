@@ -1,6 +1,6 @@
 """The table as text, at most 80 columns wide."""
 
-from ..cards import card_name
+from ..cards import RANK_NAMES, card_name
 from ..engine.layout import LANES, SLOT_PLACES
 from .scene import Scene
 
@@ -11,11 +11,13 @@ _PILE_CARDS_SHOWN = 14
 _RED, _BOLD, _PLAIN = "\x1b[31m", "\x1b[1m", "\x1b[0m"
 
 
-def draw_text(scene: Scene, colour: bool = False, viewer: int | None = None) -> str:
+def draw_text(
+    scene: Scene, colour: bool = False, viewer: int | None = None, suits: bool = True
+) -> str:
     """Cards in play are in brackets. With a `viewer`, the other hands are only counted."""
 
     def show(card: int, in_play: bool = False, width: int = 0) -> str:
-        name = card_name(card) if card else "·"
+        name = "·" if not card else card_name(card) if suits else RANK_NAMES[card >> 2]
         text = (f"[{name}]" if in_play else name).center(width)
         style = _RED * (name[-1] in "♥♦") + _BOLD * in_play
         return f"{style}{text}{_PLAIN}" if colour and style else text

@@ -124,9 +124,15 @@ class FailsInBatch:
 
 @pytest.mark.parametrize(
     ("how", "reason"),
-    [("raise", "ZeroDivisionError"), ("exit", "exited"), ("die", "exit code 3"), ("hang", "within 1 s"),
-     (int(np.flatnonzero(State(TEST_DEALS[3]).mask() == 0)[-1]), "masked action"), ("x", "not an action")],
-)  # fmt: skip
+    [
+        ("raise", "ZeroDivisionError"),
+        ("exit", "exited"),
+        ("die", "exit code 3"),
+        ("hang", "within 1 s"),
+        (int(np.flatnonzero(State(TEST_DEALS[3]).mask() == 0)[-1]), "masked action"),
+        ("x", "not an action"),
+    ],
+)
 def test_a_failing_agent_loses_that_game_alone(how, reason, capsys):
     agents = {
         "sound": first_legal,
@@ -235,14 +241,26 @@ def test_a_group_has_an_interval_over_seeds(tiny_run):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["gredy"], "did you mean greedy"), (["runs/none"], "no such run"), (["tips", "tips"], "used twice"),
-     (["tips", "--games", 10001], "10,000 test deals"), (["tips", "--games", 0], "games"),
-     (["tips", "--deals", "none.txt"], "no such file"), (["tips", "--goal", "x"], "--goal"),
-     (["nowhere:f"], "neither installed"), (["json:nothing"], "no 'nothing'"), (["math:pi"], "not an agent"),
-     (["."], "training run"), (["a="], "no agent"), (["duel"], "cannot play solo"),
-     (["tips", "--deals", 5, "--games", 10**12], "games"), (["tips", "--cooperative"], "players"),
-     (["tips", "--time-limit", 0], "time_limit"), (["search[depth=2]"], "its option is effort")],
-)  # fmt: skip
+    [
+        (["gredy"], "did you mean greedy"),
+        (["runs/none"], "no such run"),
+        (["tips", "tips"], "used twice"),
+        (["tips", "--games", 10001], "10,000 test deals"),
+        (["tips", "--games", 0], "games"),
+        (["tips", "--deals", "none.txt"], "no such file"),
+        (["tips", "--goal", "x"], "--goal"),
+        (["nowhere:f"], "neither installed"),
+        (["json:nothing"], "no 'nothing'"),
+        (["math:pi"], "not an agent"),
+        (["."], "training run"),
+        (["a="], "no agent"),
+        (["duel"], "cannot play solo"),
+        (["tips", "--deals", 5, "--games", 10**12], "games"),
+        (["tips", "--cooperative"], "players"),
+        (["tips", "--time-limit", 0], "time_limit"),
+        (["search[depth=2]"], "its option is effort"),
+    ],
+)
 def test_bad_input_gets_one_message_and_writes_nothing(refused, arguments, cause):
     assert cause in refused("evaluate", *arguments)
     assert not Path("report").exists()

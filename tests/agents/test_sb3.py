@@ -20,6 +20,7 @@ import p13agents
 from p13agents.ppo import RankPolicy, make_vec_env
 from p13agents.ppo.graph import build_graph
 from p13agents.ppo.messages import PassMessages, sum_rows
+from p13agents.ppo.mlp import FlatPolicy
 from p13env import Deal, InputError, State
 from p13env.wrappers import MaskInObservation
 
@@ -90,6 +91,17 @@ def test_moves_are_wired_to_exactly_the_legal_actions():
         observations, masks = positions(moves)
         slots = build_graph(observations, True).moves[3]
         assert sorted(slots[slots < masks.size]) == np.flatnonzero(masks).tolist()
+
+
+def test_the_lean_mlp_has_the_stock_ones_outputs_and_gradients():
+    env, (observations, masks) = make_vec_env(1), positions()
+    stock, lean = (MaskablePPO(kind, env, seed=0).policy for kind in ("MlpPolicy", FlatPolicy))
+    actions, results = torch.tensor(masks.argmax(1)), []
+    for policy in (stock, lean):
+        outputs = policy.evaluate_actions(torch.tensor(observations).to(torch.int8), actions, masks)
+        sum(output.sum() for output in outputs).backward()
+        results.append([*outputs, *(weight.grad for weight in policy.parameters())])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.07)])

@@ -69,9 +69,15 @@ def test_stock_maskable_ppo_opens_the_model_and_trains_on(policy):
 
 @pytest.mark.parametrize(
     "changes",
-    [{"teacher": 1.0}, {"mask": False}, {"optimizer": "adam"}, {"precision": "float32", "messages": False},
-     {"players": 3, "opponents": ["random", "greedy"]}, {"players": 2, "cooperative": True}],
-)  # fmt: skip
+    [
+        {"teacher": 1.0},
+        {"mask": False},
+        {"optimizer": "adam"},
+        {"precision": "float32", "messages": False},
+        {"players": 3, "opponents": ["random", "greedy"]},
+        {"players": 2, "cooperative": True},
+    ],
+)
 def test_other_recipes_change_the_result(tiny_run, changes):
     assert outcome(p13agents.train(TINY | changes).path)[0] != outcome(tiny_run)[0]
 
@@ -158,8 +164,14 @@ def test_seeds_on_workers_equal_single_runs(p13, tiny_run):
 def test_settings_round_trip_and_slips_are_named():
     config = Config(opponents=('a "b"', "C:\\牌"), learning_rate=1e-7)
     assert make_config(parse_settings(as_toml(config))) == config
-    for text, cause in [("stpes = 5", "did you mean 'steps'"), ("gamma = 2", "gamma"), ("a b", "not TOML"),
-                        ("format = 2", "upgrade"), ("mask = 1", "mask"), ("vf_coef = nan", "vf_coef")]:  # fmt: skip
+    for text, cause in [
+        ("stpes = 5", "did you mean 'steps'"),
+        ("gamma = 2", "gamma"),
+        ("a b", "not TOML"),
+        ("format = 2", "upgrade"),
+        ("mask = 1", "mask"),
+        ("vf_coef = nan", "vf_coef"),
+    ]:
         with pytest.raises(InputError, match=cause):
             parse_settings(text)
 

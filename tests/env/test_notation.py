@@ -49,12 +49,13 @@ def test_separators_and_encodings(separator, encoding):
 def test_labels_headers_and_loose_suits():
     header = ",".join(map(str, range(1, 53)))
     loose = " ".join(f"{name} ♠\ufe0f" for name in str(DEAL).split())
-    assert parse_deals(f"{header}\ndeal 1: {DEAL}\n{loose}") == [DEAL, DEAL]
+    assert parse_deals(f"```\n{header}\ndeal 1: {DEAL}\n{loose}\n```") == [DEAL, DEAL]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [(f"{DEAL}\nnotes\n{DEAL}", "line 2: 'notes' is not a card"), (f"{DEAL} 5\n{DEAL}", "53 cards"),
+    [(f"#REF!{str(DEAL)[2:]}\n{DEAL}", "line 1: '#REF!' is not a card"),
+     (f"{DEAL}\nnotes\n{DEAL}", "line 2: 'notes' is not a card"), (f"{DEAL} 5\n{DEAL}", "53 cards"),
      (f"{DEAL}\n{DEAL}", "the text has 2"), ("1 " * 6000, "over 10,000 characters")],
 )  # fmt: skip
 def test_faulty_deals(text, cause):
@@ -83,8 +84,17 @@ def seen(text):
 def test_a_position_in_other_spellings():
     view = seen(POSITION)
     assert (view.free, view.pile, len(view.unseen)) == ((0, 5, 11, 0, 12, 12, 1), (9,), 18)
-    for old, new in [(".", "-"), (" ", ","), (":", "："), ("hand", "HAND"), ("10", "t"), ("\n", "\r\n"),
-                     ("pyramid:", "My game\n\nPyramid"), (": ", ";"), ("discard: ", "pile:\n")]:  # fmt: skip
+    for old, new in [
+        (".", "-"),
+        (" ", ","),
+        (":", "："),
+        ("hand", "HAND"),
+        ("10", "t"),
+        ("\n", "\r\n"),
+        ("pyramid:", "My game\n\nPyramid"),
+        (": ", ";"),
+        ("discard: ", "pile:\n"),
+    ]:
         assert seen(POSITION.replace(old, new)) == view
 
 
@@ -138,9 +148,16 @@ def test_typed_moves():
 @settings(max_examples=500)
 @given(
     st.sampled_from([(POSITION, seen), (str(DEAL), Deal.parse), ("5 top 8", typed)]),
-    st.lists(st.tuples(st.integers(0, 160), st.integers(0, 4), st.text("AK1057.-:#\n♠h ,", max_size=3) | st.text(max_size=3)), max_size=3),
+    st.lists(
+        st.tuples(
+            st.integers(0, 160),
+            st.integers(0, 4),
+            st.text("AK1057.-:#\n♠h ,", max_size=3) | st.text(max_size=3),
+        ),
+        max_size=3,
+    ),
     st.binary(max_size=2),
-)  # fmt: skip
+)
 def test_no_text_gives_anything_but_a_result_or_a_message(sample, edits, ending):
     text, read = sample
     for place, length, insert in edits:

@@ -85,7 +85,11 @@ def test_a_damaged_state_is_refused_or_plays_to_an_end(data):
     holder = stored
     while True:
         keys = list(holder) if isinstance(holder, dict) else range(len(holder))
-        key = "position" if holder is stored and data.draw(st.integers(0, 5)) else data.draw(st.sampled_from(keys))  # fmt: skip
+        key = (
+            "position"
+            if holder is stored and data.draw(st.integers(0, 5))
+            else data.draw(st.sampled_from(keys))
+        )
         if not (
             holder[key] and isinstance(holder[key], list | dict) and data.draw(st.integers(0, 5))
         ):

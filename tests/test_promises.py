@@ -1,0 +1,92 @@
+"""What users rely on. Add to this file; nothing in it may be changed or taken out."""
+
+import csv
+import importlib
+import inspect
+import json
+import pickle
+import shutil
+
+import gymnasium as gym
+import pytest
+from helpers import DATA, ones
+from sb3_contrib import MaskablePPO
+
+import p13agents
+import p13env
+from p13env import Deal
+
+FORMAT_1 = DATA / "format1"
+PUBLIC = {
+    "p13env": "Deal InputError Move Pyramid13Env Pyramid13VectorEnv State TEST_DEALS "
+    "VALIDATION_DEALS __version__ decode legal_moves sample_state solve wrappers",
+    "p13env.wrappers": "MaskInObservation TopOnly",
+    "p13env.multiplayer": "TableEnv env",
+    "p13agents": "evaluate from_sb3 load seat_env train",
+    "p13agents.heuristics": "Careful Random Tips greedy",
+    "p13agents.ppo": "RankPolicy make_vec_env",
+    "p13agents.search": "Search",
+}
+GOLDEN_DEALS = {
+    0: "Q 6 A K 3 6 4 J 5 K 7 J 9 9 J 2 9 J 7 Q Q 2 2 4 K 4 10 5 "
+    "5 A 8 9 A 7 3 6 7 3 Q 8 5 8 3 10 8 K 2 6 10 4 A 10",
+    1_000_000_000: "Q 10 10 4 9 2 Q 9 9 A Q J K 8 A 6 J 10 K 3 8 9 7 K 6 K 3 8 "
+    "2 5 5 4 5 A 2 5 7 7 10 6 3 2 J 3 4 J 7 8 4 Q A 6",
+}
+SECOND_DEAL_OF_SEED_1 = (
+    "3 4 9 7 8 2 5 A 6 K 7 J 3 J 10 9 J K 6 8 5 4 7 5 2 Q J 8 "
+    "2 4 Q 9 K 10 A A K 3 Q 9 8 3 6 6 2 10 4 A 5 10 7 Q"
+)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_public_names(name):
+    module = importlib.import_module(name)
+    assert sorted(module.__all__) == sorted(PUBLIC[name].split())
+    for value in (getattr(module, public) for public in module.__all__):
+        assert not inspect.isclass(value) or value.__module__ == name  # what a pickle stores
+
+
+def test_numbered_deals():
+    assert {number: str(Deal.from_seed(number)) for number in GOLDEN_DEALS} == GOLDEN_DEALS
+    assert tuple(range(first, first + 10_000) for first in (1_000_000_000, 2_000_000_000)) == (
+        p13env.TEST_DEALS,
+        p13env.VALIDATION_DEALS,
+    )
+
+
+def test_stored_games_open_and_go_on():
+    stored = pickle.loads((FORMAT_1 / "games.pickle").read_bytes())
+    expected = p13env.State(1, hand_size=4)
+    expected.step(expected.mask().argmax())
+    assert stored["deal"] == Deal.from_seed(1)
+    assert str(stored["state"]) == str(stored["env"].get_state()) == str(expected)
+    stored["env"].reset()
+    assert str(stored["env"].deal) == SECOND_DEAL_OF_SEED_1
+
+    fresh = gym.make_vec("Pyramid13-v0", 2)
+    fresh.step(fresh.reset(seed=1)[1]["action_mask"].argmax(1))
+    actions = fresh.action_masks().argmax(1)
+    assert ones(stored["vector"].step(actions)[0]) == ones(fresh.step(actions)[0])
+    assert p13env.decode(stored["table"].last()[0]["observation"]).pile == (12, 1)
+
+
+def test_stored_weights_play_the_stored_result(monkeypatch):
+    monkeypatch.chdir(FORMAT_1)
+    result = p13agents.evaluate(["greedy", "run", "mlp.safetensors"], 6, 0, workers=0)
+    rows = list(csv.DictReader((FORMAT_1 / "result/games.csv").read_text().splitlines()))
+    for old, new in zip(rows, result.games, strict=True):
+        assert old == {column: str(new[column]) for column in old} | {"format": "1"}
+    summary = json.loads((FORMAT_1 / "result/summary.json").read_text())
+    assert summary.keys() <= result.summary.keys()
+    for label, figures in summary["agents"].items():
+        assert figures.keys() <= result.summary["agents"][label].keys()
+
+
+def test_a_stored_run_resumes_and_its_model_opens():
+    shutil.copytree(FORMAT_1 / "run", "run")
+    model = MaskablePPO.load("run/model.zip", env=gym.make("Pyramid13-v0"))
+    assert p13agents.from_sb3(model).weights_digest() == p13agents.load("run").weights_digest()
+    steps = []
+    p13agents.train(None, "run", lambda point: steps.append(point.steps), resume=True)
+    assert steps == [1024]
