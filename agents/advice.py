@@ -8,8 +8,6 @@ from p13env.errors import check_integer
 from .lookahead import safe_masks
 from .search import MAX_EFFORT, Search
 
-__all__: list[str] = []
-
 SAMPLES = 400
 
 

@@ -9,8 +9,6 @@ from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
 from p13env.errors import InputError
 from p13env.view import as_observations
 
-__all__: list[str] = []
-
 Policy: TypeAlias = Callable[[np.ndarray, np.ndarray], Any]
 
 # Part of every agent's seed, so that its random numbers are unrelated to anything else's.

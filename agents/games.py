@@ -17,8 +17,6 @@ from .base import agent_rng
 from .loading import path_exists
 from .player import Player
 
-__all__: list[str] = []
-
 _ONLY_GAME = np.zeros(1, np.int64)
 
 

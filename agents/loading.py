@@ -22,8 +22,6 @@ from .search import Search
 from .storage import damage_in
 from .weights import Weights, digest, read_weights
 
-__all__ = ["load"]
-
 PRETRAINED = Path(__file__).parent / "pretrained"
 SHIPPED = ("ppo", "best", "duel")
 
@@ -77,6 +75,10 @@ def is_built_in(text: str) -> bool:
 
 def path_exists(text: str) -> bool:
     return os.path.exists(text)  # noqa: PTH110 (Path.exists raises on an over-long name)
+
+
+def names_code(text: str) -> bool:
+    return not is_built_in(text) and not path_exists(text) and bool(_ATTRIBUTE.fullmatch(text))
 
 
 def resolve(

@@ -12,8 +12,6 @@ from p13env.options import Rules
 from p13env.solver.relaxed import find_safe_moves, new_relaxed
 from p13env.view import HIDDEN_COUNTS, as_observations
 
-__all__: list[str] = []
-
 _ACTION_BITS = 1 << np.arange(ACTIONS)
 _per_thread = threading.local()
 

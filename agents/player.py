@@ -12,8 +12,6 @@ from p13env.errors import InputError, shorten
 
 from .base import Policy, sees_table
 
-__all__: list[str] = []
-
 WHOLE_BATCH = -1
 _LONGEST_REASON = 300
 

@@ -24,8 +24,6 @@ from .base import agent_rng
 from .loading import resolve
 from .player import Player
 
-__all__ = ["seat_env"]
-
 
 def seat_env(
     opponents: Any = "greedy",

@@ -14,8 +14,6 @@ from p13env.errors import InputError, check_format
 from p13env.limits import MAX_SMALL_FILE_BYTES
 from p13env.notation.files import read_text
 
-__all__: list[str] = []
-
 LOCK_NAME = ".lock"
 _PARTIAL = ".partial"
 

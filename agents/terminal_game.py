@@ -19,8 +19,6 @@ from .games import move_in_words, new_player, next_action
 from .lookahead import safe_masks
 from .search import Search
 
-__all__: list[str] = []
-
 _WIDTH, _MESSAGE_LINES = 79, 4
 _BUDGET = 200_000
 _KEYS = 'Pair: "5 8"   King: "K"   Discard: "d 9"   hint  moves  undo  rules  quit'

@@ -16,8 +16,6 @@ from p13env.notation.files import read_bytes
 
 from .storage import parse_json, read_json, write_bytes, write_json
 
-__all__: list[str] = []
-
 FORMAT = 1
 Tensors = dict[str, np.ndarray]
 

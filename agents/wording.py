@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-__all__: list[str] = []
-
 
 def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}"

@@ -8,8 +8,6 @@ import numpy as np
 from .engine.layout import ACTIONS
 from .errors import InputError, shorten
 
-__all__: list[str] = []
-
 _INT64 = np.dtype(np.int64)
 
 

@@ -24,8 +24,6 @@ from .errors import InputError, check_integer
 from .limits import MAX_BATCH, MAX_WORKERS
 from .settings import MAX_EPISODE_STEPS, Settings
 
-__all__: list[str] = []
-
 # Waking a thread costs about as much as stepping this many games.
 _FEWEST_GAMES_A_THREAD = 2048
 

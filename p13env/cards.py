@@ -5,8 +5,6 @@ from collections.abc import Iterable
 
 from .engine.layout import KING
 
-__all__: list[str] = []
-
 RANKS = range(1, KING + 1)
 RANK_NAMES = (".", "A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 SUIT_SYMBOLS = "♠♥♦♣"

@@ -12,8 +12,6 @@ from .engine.dealing import write_numbered_deals
 from .engine.layout import DECK, DECK_SIZE, KING
 from .errors import InputError, check_format, check_integer, shorten
 
-__all__ = ["TEST_DEALS", "VALIDATION_DEALS", "Deal"]
-
 TEST_DEALS = range(1_000_000_000, 1_000_010_000)
 VALIDATION_DEALS = range(2_000_000_000, 2_000_010_000)
 

@@ -21,8 +21,6 @@ from .render import Renderer
 from .settings import RENDER_FPS, RENDER_MODES, Settings
 from .state import State
 
-__all__ = ["Pyramid13Env"]
-
 _REPEATS_BEFORE_WARNING = 10
 _ONLY_GAME = np.zeros(1, np.int64)
 _INT8 = np.dtype(np.int8)

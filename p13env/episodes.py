@@ -14,8 +14,6 @@ from .errors import InputError, check_format, check_integer, shorten
 from .settings import Settings
 from .state import State
 
-__all__: list[str] = []
-
 _FORMAT = 1
 _RESET_OPTIONS = ("deal", "position")
 _MAX_COUNT = 2**62

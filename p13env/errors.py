@@ -4,8 +4,6 @@ from collections.abc import Collection
 from numbers import Integral
 from typing import Any
 
-__all__ = ["InputError"]
-
 
 class InputError(ValueError):
     """Something the user gave is wrong. The message names the cause and the fix."""

@@ -1,7 +1,5 @@
 """Limits on input, set well above real use, so that a mistake is refused before it eats memory."""
 
-__all__: list[str] = []
-
 MAX_TEXT_BYTES = 256 * 2**20  # a file of deals
 MAX_SMALL_FILE_BYTES = 16 * 2**20  # a position, settings, or a run's JSON
 MAX_MODEL_BYTES = 2**30  # weights, a checkpoint or an SB3 file

@@ -13,8 +13,6 @@ from .engine.layout import ACTION_LANES, ACTIONS, DISCARD, KING
 from .errors import InputError
 from .view import View, decode
 
-__all__ = ["Move", "legal_moves"]
-
 Kind = Literal[
     "hand-pyramid",
     "top-pyramid",

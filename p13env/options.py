@@ -5,8 +5,6 @@ from typing import Any, Literal, Self
 
 from .errors import InputError, check_choice, check_integer
 
-__all__: list[str] = []
-
 Goal = Literal["standard", "pyramid", "all"]
 GOALS = ("standard", "pyramid", "all")
 MAX_PLAYERS = 4

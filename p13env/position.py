@@ -25,8 +25,6 @@ from .engine.tables import resume_game
 from .errors import InputError, check_choice, check_integer
 from .options import Rules
 
-__all__: list[str] = []
-
 _FULL_DECK = DECK.tolist()
 _LANE_SLOTS = [LOWEST_SLOT[lane, 1 : LANES - lane + 1].tolist() for lane in range(LANES)]
 

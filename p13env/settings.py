@@ -16,8 +16,6 @@ from .errors import InputError, check_choice, shorten
 from .limits import MAX_DEAL_POOL
 from .options import Rules
 
-__all__: list[str] = []
-
 MAX_EPISODE_STEPS = 200
 REWARDS = ("score", "win")
 ILLEGAL_MODES = ("ignore", "terminate", "raise")  # in the order of the engine's codes

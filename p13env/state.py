@@ -16,8 +16,6 @@ from .position import Position
 from .settings import as_dtype
 from .view import check_whole, decode, table_sizes
 
-__all__ = ["State", "sample_state"]
-
 _FORMAT = 1
 _FIRST = np.zeros(1, np.int64)
 

@@ -9,8 +9,6 @@ from .engine.tables import deal_games, observe_many, play_many
 from .options import Rules
 from .state import State
 
-__all__: list[str] = []
-
 
 class Tables:
     """`which` is always an int64 array of table numbers."""

@@ -21,8 +21,6 @@ from .options import Rules
 from .render import Renderer
 from .settings import RENDER_FPS, Settings
 
-__all__ = ["Pyramid13VectorEnv"]
-
 _RENDER_MODES = ("ansi", "rgb_array")
 
 

@@ -19,8 +19,6 @@ from .engine.layout import (
 from .engine.observation import read_ranks
 from .errors import InputError
 
-__all__ = ["decode"]
-
 HIDDEN_COUNTS = (
     "this needs the whole observation, and the cards in this one do not pair up: "
     "remove the TopOnly wrapper, or whatever else changes the observation"

@@ -14,8 +14,6 @@ from p13env import InputError, __version__
 
 from ..console import printable
 
-__all__: list[str] = []
-
 COMMANDS = {
     "train": "train a masked PPO agent",
     "evaluate": "play agents on the same deals, and write a report",

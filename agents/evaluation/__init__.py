@@ -26,8 +26,6 @@ from .matches import Match, play_match
 from .summary import summarise_solo
 from .tournament import schedule, summarise_tournament
 
-__all__ = ["evaluate"]
-
 FORMAT = 1
 SOLVER_BUDGET = 50_000
 LOSING_MOVES = 200

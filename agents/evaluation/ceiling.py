@@ -20,8 +20,6 @@ from ..runner.worker import Caller
 from ..storage import read_json, write_json
 from .deals import Deals
 
-__all__: list[str] = []
-
 FORMAT = 1
 SHIPPED_VERDICTS = Path(__file__).parent / "test_verdicts.json"
 WINNABLE, UNWINNABLE, UNKNOWN = "W", "-", "?"

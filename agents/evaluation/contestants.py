@@ -16,8 +16,6 @@ from ..loading import Entry, is_built_in, path_exists, resolve
 from ..runner.journal import key_of
 from ..runner.shipping import pack
 
-__all__: list[str] = []
-
 _LONGEST_LABEL = 200
 
 

@@ -17,8 +17,6 @@ from p13env.notation.deals import read_deals
 
 from ..loading import path_exists
 
-__all__: list[str] = []
-
 _NAMED = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
 
 

@@ -13,8 +13,6 @@ from .ceiling import LETTERS
 from .deals import Deals
 from .matches import Match
 
-__all__: list[str] = []
-
 FORMAT = 1
 _VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")

@@ -6,8 +6,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-__all__: list[str] = []
-
 Interval = list[float]
 _Z = NormalDist().inv_cdf(0.975)
 

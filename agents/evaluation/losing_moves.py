@@ -17,8 +17,6 @@ from ..runner.worker import Caller
 from .deals import Deals
 from .matches import Match
 
-__all__: list[str] = []
-
 _CHUNK = 20
 _MOST_NODES = 20_000  # a position's; the analysis solves a few for each game
 

@@ -26,8 +26,6 @@ from .contestants import Member
 from .deals import Deals
 from .playing import RESULT, Fault, Watcher, play_games
 
-__all__: list[str] = []
-
 CHUNK = 250
 # An agent that hangs or crashes in every game would otherwise take a time limit for each.
 _STOPS_IN_A_ROW = 5

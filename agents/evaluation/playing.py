@@ -11,8 +11,6 @@ from p13env.tables import Tables
 from ..base import agent_rng
 from ..player import Player
 
-__all__: list[str] = []
-
 MOST_MOVES = 52
 RESULT = np.dtype(
     [

@@ -16,8 +16,6 @@ from .intervals import envelope, mean_interval, share_with_unknowns, student, wi
 from .losing_moves import Findings
 from .matches import Match
 
-__all__: list[str] = []
-
 _FAULTS_LISTED = 20
 
 

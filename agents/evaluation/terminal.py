@@ -11,8 +11,6 @@ from p13env.options import Rules
 from ..console import plain_console, printable
 from ..wording import duration, percent, points, span
 
-__all__: list[str] = []
-
 
 def print_summary(summary: dict[str, Any]) -> None:
     deals, ceiling = summary["deals"], summary.get("ceiling")

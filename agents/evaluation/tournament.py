@@ -16,8 +16,6 @@ from .intervals import mean_interval
 from .matches import Match
 from .summary import identity, seat_figures
 
-__all__: list[str] = []
-
 
 def schedule(members: list[Member], rules: Rules) -> list[Match]:
     sizes = Counter(member.label for member in members)

@@ -14,8 +14,6 @@ from ..base import as_batch
 from ..weights import Weights, digest
 from .architectures import build_policy, tensors_of
 
-__all__ = ["from_sb3"]
-
 Transform = Callable[[np.ndarray], Any]
 
 _BATCH = 512  # larger ones leave the cache, and gain nothing

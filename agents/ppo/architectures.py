@@ -13,8 +13,6 @@ from p13env.errors import check_choice, check_integer
 from ..weights import Tensors, Weights
 from .policy import RankPolicy
 
-__all__: list[str] = []
-
 RANK, MLP = "rank-1", "mlp-1"
 ARCHITECTURES: dict[str, type[MaskableActorCriticPolicy]] = {
     RANK: RankPolicy,

@@ -45,8 +45,6 @@ from .places import (
     read_places,
 )
 
-__all__: list[str] = []
-
 _PAIR_ACTION = np.zeros((LANES, LANES), np.uint8)
 for _pair, (_a, _b) in enumerate(LANE_PAIRS):
     _PAIR_ACTION[_a, _b] = LANE_LANE + _pair

@@ -21,8 +21,6 @@ from p13env.engine.layout import (
 
 from .places import PILE, PLACES_OVER, PLACES_UNDER, PYRAMID, ROW
 
-__all__: list[str] = []
-
 # The counts of a node. Those before COVERED_BY are read straight off the observation.
 (
     IS_GAME, IN_PYRAMID, IN_PILE, IN_HAND, IS_KING, DEPTH, SAME_IN_HAND, SAME_UNSEEN,

@@ -13,8 +13,6 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs
 from torch import Tensor
 
-__all__: list[str] = []
-
 _MASKED_LOGIT = -1e8  # sb3-contrib's own
 
 

@@ -14,8 +14,6 @@ from torch.nn import functional
 
 from p13env.engine.jit import entry
 
-__all__: list[str] = []
-
 BLOCK = 8  # numbers that the compiled sum adds at once
 
 

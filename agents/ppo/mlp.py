@@ -12,8 +12,6 @@ from p13env.engine.jit import entry
 from .lean_policy import LeanPolicy
 from .messages import sum_rows
 
-__all__: list[str] = []
-
 
 class FlatPolicy(LeanPolicy):
     def logits_and_values(self, observations: Any) -> tuple[Tensor, Tensor]:

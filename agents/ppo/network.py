@@ -10,8 +10,6 @@ from .graph import RELATIONS, build_graph
 from .inputs import INPUTS, RAW_INPUTS
 from .messages import PassMessages, SumCards
 
-__all__: list[str] = []
-
 # Masked logits get no gradient, so nothing but a bound keeps them from drifting.
 _LOGIT_BOUND = 10.0
 # By relation: sums over many cards are scaled down.

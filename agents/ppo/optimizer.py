@@ -7,8 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-__all__: list[str] = []
-
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Muon's published coefficients
 _NEWTON_SCHULZ_STEPS = 5
 _ADAM_STEP_SIZE = 0.2  # the root mean square of an Adam update, which Muon's is scaled to match

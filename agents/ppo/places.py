@@ -13,8 +13,6 @@ from p13env.engine.layout import (
 )
 from p13env.engine.observation import read_row
 
-__all__: list[str] = []
-
 # A card's place is a bit: a pyramid slot, a depth in the pile, or one of ten places in the hand.
 _PLACES = HAND_COLUMN + 10
 PYRAMID = (1 << PILE_COLUMN) - 1

@@ -12,8 +12,6 @@ from p13env.errors import InputError, check_choice, check_integer
 from .lean_policy import LeanPolicy
 from .network import RankNetwork
 
-__all__ = ["RankPolicy"]
-
 
 class RankPolicy(LeanPolicy):
     """A network that treats all ranks and lanes alike: `MaskablePPO(RankPolicy, env)`.

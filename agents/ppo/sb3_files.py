@@ -20,8 +20,6 @@ from ..storage import damage_in
 from ..weights import Weights, check_finite
 from .architectures import ACTIVATIONS, MLP, RANK, SETTINGS
 
-__all__: list[str] = []
-
 # SB3 stores a policy's class as a pickle, beside the names of its module and its methods.
 _POLICIES = {
     ("sb3_contrib.common.maskable.policies", "MaskableActorCriticPolicy"): MLP,

@@ -19,8 +19,6 @@ from p13env.options import Rules
 from p13env.render import Renderer
 from p13env.settings import RENDER_FPS, Settings
 
-__all__ = ["make_vec_env"]
-
 _RENDER_MODES = (None, "rgb_array")
 
 

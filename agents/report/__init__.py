@@ -18,8 +18,6 @@ from ..wording import duration, percent, points, span
 from . import charts
 from .replays import choose_replays
 
-__all__: list[str] = []
-
 _FOLDER = Path(__file__).parent
 
 

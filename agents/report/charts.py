@@ -17,8 +17,6 @@ from ..console import printable
 from ..evaluation.matches import Match
 from ..evaluation.summary import by_label
 
-__all__: list[str] = []
-
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
 STYLE: Any = {

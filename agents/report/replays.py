@@ -15,8 +15,6 @@ from ..evaluation.deals import Deals
 from ..evaluation.losing_moves import Findings
 from ..evaluation.matches import Match
 
-__all__: list[str] = []
-
 _GAMES_AN_AGENT = 3
 _MOST_GAMES = 120  # about 15 kB each, which keeps the page under 5 MB
 

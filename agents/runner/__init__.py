@@ -14,8 +14,6 @@ from .executors import Executor, InProcess, Processes
 from .journal import Journal
 from .worker import Caller
 
-__all__: list[str] = []
-
 _QUEUED_A_SLOT = 32  # enough that one slow chunk does not leave the other workers idle
 
 

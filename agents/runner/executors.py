@@ -7,8 +7,6 @@ from typing import Any
 from ..console import notice
 from .worker import Caller, Worker, WorkerStoppedError
 
-__all__: list[str] = []
-
 _ATTEMPTS = 3
 
 

@@ -17,8 +17,6 @@ from p13env.errors import check_format
 from ..console import notice
 from ..storage import sole_writer
 
-__all__: list[str] = []
-
 FORMAT = 1
 NAME = "progress.jsonl"
 

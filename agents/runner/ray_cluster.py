@@ -11,8 +11,6 @@ from p13env.errors import InputError
 from .executors import Executor
 from .worker import Caller, Worker
 
-__all__: list[str] = []
-
 _RETRIES = 10  # of a job whose node died
 _MOST_SLOTS = 4096
 _POLL_SECONDS = 1

@@ -10,8 +10,6 @@ from typing import Any
 
 import cloudpickle
 
-__all__: list[str] = []
-
 
 def pack(agent: Any) -> bytes | None:
     """The agent as bytes, or None if it holds something that cannot leave this process.

@@ -21,8 +21,6 @@ from typing import IO, Any, Protocol
 
 import cloudpickle
 
-__all__: list[str] = []
-
 Mark = tuple[int, int, int]
 
 _PULSE = struct.Struct("4q")  # a count of marks, and the last of them

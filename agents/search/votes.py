@@ -11,8 +11,6 @@ from p13env.solver.depth_first import SEARCH, WINNABLE, descend
 from p13env.solver.ordering import appeal, pyramid_left
 from p13env.solver.relaxed import advance
 
-__all__: list[str] = []
-
 WORTH, APPEAL = range(2)  # the rows of a tally
 # Backtracking makes use of the sampled stock, which a real player will not see. So a win is worth
 # 1 if it came straight, and less for every wrong turn on the way.

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from p13env.errors import InputError, shorten
+
 from ..storage import sole_writer
 from .config import checked_settings, read_settings
 from .folder import Validation
 from .plan import plan_run
-
-__all__ = ["train"]
 
 Callback = Callable[[Validation], Any]
 
@@ -39,6 +39,8 @@ def train(
     from .session import run_training  # loads torch
 
     settings = {} if config is None else config
+    if not isinstance(settings, Mapping | str | os.PathLike):
+        raise InputError(f"config is a dict of settings or a TOML file, not {shorten(config)}")
     settings = (
         checked_settings(settings) if isinstance(settings, Mapping) else read_settings(settings)
     )

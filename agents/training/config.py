@@ -17,8 +17,6 @@ from p13env.limits import MAX_BATCH, MAX_SMALL_FILE_BYTES, MAX_WORKERS
 from p13env.notation.files import numbered_lines, read_text
 from p13env.options import Goal, Rules
 
-__all__: list[str] = []
-
 FORMAT = 1
 MAX_ROLLOUT = 2**22
 

@@ -5,19 +5,19 @@ from it, so a run that was killed between two writes is made whole by writing th
 """
 
 import io
+import math
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from p13env import __version__
-from p13env.errors import InputError
+from p13env.engine.layout import TABLE_OBSERVATION_SIZE
+from p13env.errors import InputError, check_integer
 
 from ..storage import LOCK_NAME, damage_in, write_bytes, write_json
 from ..weights import Tensors, read_tensors, write_tensors
 from .config import Config, as_toml, read_settings
-
-__all__: list[str] = []
 
 FORMAT = 1
 CONFIG, RECORD, CHECKPOINT = "config.toml", "run.json", "checkpoint.safetensors"
@@ -80,10 +80,24 @@ def read_checkpoint(folder: Path) -> Checkpoint | None:
     with damage_in(path):
         checkpoint = Checkpoint(notes["network"], {})
         checkpoint.curve = [Validation(**point) for point in notes["curve"]]
+        _check_notes(checkpoint)
         for key, array in tensors.items():
             part, name = key.split("/", 1)
             getattr(checkpoint, _PARTS[_PARTS.index(part)])[name] = array
     return checkpoint
+
+
+def _check_notes(checkpoint: Checkpoint) -> None:
+    """The checksum covers the tensors alone."""
+    from ..ppo.architectures import policy_arguments
+
+    network = checkpoint.network
+    policy_arguments(network["architecture"], network["settings"])
+    check_integer("the number of inputs", network["inputs"], 1, TABLE_OBSERVATION_SIZE)
+    for point in (checkpoint.best, *checkpoint.curve):
+        check_integer("steps", point.steps, 0)
+        if not all(map(math.isfinite, asdict(point).values())):
+            raise ValueError("its curve holds NaN")
 
 
 def holds_run(folder: Path) -> bool:

@@ -26,8 +26,6 @@ from ..weights import Tensors
 from .config import Config
 from .teacher import LiveGames, teach
 
-__all__: list[str] = []
-
 PPO_SETTINGS = (
     "n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda", "clip_range",
     "ent_coef", "vf_coef", "max_grad_norm",

@@ -4,14 +4,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from p13env.engine.layout import OBSERVATION_SIZE
 from p13env.errors import InputError
 
-from ..loading import Entry, resolve
+from ..loading import Entry, names_code, resolve
+from ..storage import read_json
 from ..weights import Weights
 from . import folder as files
 from .config import MACHINE_SETTINGS, Config, checked_settings, make_config
-
-__all__: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ def plan_run(
         raise InputError(f"there is nothing to resume: {where}. Leave --resume out to start one")
     if resume and folder is not None:
         config = _resumed_config(settings, folder)
+        _refuse_stored_code(config, settings, folder)
         needs_start = not (folder / files.CHECKPOINT).exists()
     else:
         config, needs_start = make_config(settings), True
@@ -50,6 +51,7 @@ def plan_run(
 
 
 def _resumed_config(settings: dict[str, Any], folder: Path) -> Config:
+    read_json(folder / files.RECORD, files.FORMAT)
     stored = make_config(files.stored_settings(folder))
     differences = [
         f"{name} is {value!r} but was {getattr(stored, name)!r}"
@@ -64,8 +66,18 @@ def _resumed_config(settings: dict[str, Any], folder: Path) -> Config:
     return replace(stored, **settings)
 
 
+def _refuse_stored_code(config: Config, settings: dict[str, Any], folder: Path) -> None:
+    """A run's folder may come from anyone, so it alone cannot have a module imported."""
+    if config.players > 1 and "opponents" not in settings:
+        for spec in filter(names_code, config.opponents):
+            raise InputError(
+                f"{folder} was trained against the code {spec!r}: to run that again, "
+                f"repeat --opponents {' '.join(config.opponents)}"
+            )
+
+
 def _starting_weights(config: Config) -> Weights:
-    weights = resolve(config.init, None).weights
+    weights = None if names_code(config.init) else resolve(config.init, None).weights
     if weights is None:
         raise InputError(f"init must name a network's weights, and {config.init!r} has none")
     return weights
@@ -84,6 +96,6 @@ def _shaped_like(start: Weights, config: Config, asked: dict[str, Any]) -> Confi
             raise InputError(
                 f"{config.init} has {name} {value!r}: leave {name} out to start from it"
             )
-    if policy == "mlp" and (start.description["inputs"] > 780) != (config.players > 1):
+    if policy == "mlp" and (start.description["inputs"] > OBSERVATION_SIZE) != (config.players > 1):
         raise InputError(f"{config.init} is an MLP for another number of players: leave init out")
     return make_config(asdict(config) | shape)

@@ -26,8 +26,6 @@ from . import folder as files
 from .config import checked_settings
 from .plan import Plan, plan_run
 
-__all__: list[str] = []
-
 
 @dataclass
 class _Stretch:

@@ -14,8 +14,6 @@ from .folder import Validation
 from .plan import Plan
 from .trainer import DivergedError, Trainer
 
-__all__: list[str] = []
-
 
 def run_training(
     plan: Plan, folder: Path, callback: Callable[[Validation], Any] | None, progress: bool

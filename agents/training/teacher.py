@@ -21,8 +21,6 @@ from ..lookahead import safe_masks
 from ..ppo.lean_policy import masked_log_probs
 from ..ppo.policy import RankPolicy
 
-__all__: list[str] = []
-
 
 class LiveGames(Batch):
     """A batch in which no game is provably lost."""

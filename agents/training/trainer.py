@@ -30,8 +30,6 @@ from .model import (
     restore_optimizer,
 )
 
-__all__: list[str] = []
-
 _LARGEST_SANE_WEIGHT = 1e4
 _POINTS_A_STRETCH = 20  # in TensorBoard
 

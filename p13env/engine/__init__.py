@@ -2,5 +2,3 @@
 
 Compiled code checks no bounds. Whatever calls in from Python validates its input first.
 """
-
-__all__: list[str] = []

@@ -1,3 +1,1 @@
 """Cards, deals, positions and moves as people type them. One reader of cards serves them all."""
-
-__all__: list[str] = []

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from ..cards import RANK_NAMES, RANKS
 from ..errors import InputError, shorten
 
-__all__: list[str] = []
-
 _RANKS = (
     {RANK_NAMES[rank].lower(): rank for rank in RANKS}
     | {spelling: rank for rank in RANKS for spelling in (f"{rank}", f"{rank:02}", f"{rank}.0")}

@@ -10,8 +10,6 @@ from ..limits import MAX_TEXT_BYTES
 from .cards import Card, as_card, clean, is_title, read_cards, split_words
 from .files import numbered_lines, read_text
 
-__all__: list[str] = []
-
 _NO_DEAL = "there is no deal here: write the 52 cards in dealing order, one deal a line"
 
 

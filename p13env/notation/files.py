@@ -9,8 +9,6 @@ from pathlib import Path
 from ..errors import InputError
 from ..limits import MAX_LINE_LENGTH
 
-__all__: list[str] = []
-
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

@@ -9,8 +9,6 @@ from ..moves import Move, sources
 from ..render.scene import Scene
 from .cards import Card, clean, read_cards, split_words
 
-__all__: list[str] = []
-
 _DISCARD = {"d", "x", "discard"}
 _PLACES = {"hand": "hand", "top": "top", "pile": "top", "pyramid": "pyramid"}
 _FILLERS = {"pair", "with", "and", "remove"}

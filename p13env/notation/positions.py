@@ -17,8 +17,6 @@ from ..state import State
 from .cards import Card, as_card, clean, is_title, read_cards, split_words
 from .files import numbered_lines, read_text
 
-__all__: list[str] = []
-
 _HEADINGS = {
     spelling: name
     for name, others in {

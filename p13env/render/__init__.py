@@ -12,8 +12,6 @@ from .text import draw_text
 if TYPE_CHECKING:
     from .window import Window
 
-__all__: list[str] = []
-
 
 class Renderer:
     """An environment's `render`. Pillow and pygame load only when their mode is used."""

@@ -9,8 +9,6 @@ from ..state import State
 from .picture import draw_picture
 from .scene import Scene
 
-__all__: list[str] = []
-
 _COLOURS = 96
 _LAST_FRAME_MILLISECONDS = 2500
 

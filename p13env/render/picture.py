@@ -9,8 +9,6 @@ from ..cards import RANK_NAMES
 from ..engine.layout import SLOT_PLACES
 from .scene import Scene
 
-__all__: list[str] = []
-
 WIDTH, HEIGHT = 640, 528  # multiples of 16, which video codecs want
 _CARD_WIDTH, _CARD_HEIGHT, _PITCH, _ROW_STEP = 56, 78, 64, 38
 _MARGIN, _LOWER_ROW = 20, 376

@@ -9,8 +9,6 @@ from ..engine.layout import LANES, LOWEST_SLOT, NO_ACTION
 from ..moves import Move, move_with_rank, sources, words
 from ..state import State
 
-__all__: list[str] = []
-
 
 @dataclass(frozen=True)
 class Scene:

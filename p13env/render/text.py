@@ -4,8 +4,6 @@ from ..cards import RANK_NAMES, card_name
 from ..engine.layout import LANES, SLOT_PLACES
 from .scene import Scene
 
-__all__: list[str] = []
-
 _CELL = 6
 _PILE_CARDS_SHOWN = 14
 _RED, _BOLD, _PLAIN = "\x1b[31m", "\x1b[1m", "\x1b[0m"

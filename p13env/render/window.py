@@ -13,8 +13,6 @@ try:
 except ImportError:
     raise DependencyNotInstalled('render_mode="human" needs: pip install pygame-ce') from None
 
-__all__: list[str] = []
-
 
 class Window:
     def __init__(self) -> None:

@@ -13,8 +13,6 @@ from ..options import Rules
 from ..state import State
 from .depth_first import SEARCH, UNKNOWN, WINNABLE, descend_from, new_search, new_table
 
-__all__ = ["solve"]
-
 Verdict = Literal["winnable", "unwinnable", "unknown"]
 
 DEFAULT_BUDGET = 1_000_000

@@ -16,8 +16,6 @@ from ..engine.layout import ACTIONS, LANES
 from .ordering import appeal, moves_to_try, pyramid_left
 from .relaxed import RELAXED, advance, may_win
 
-__all__: list[str] = []
-
 Search: TypeAlias = Any  # one record of dtype SEARCH
 
 UNWINNABLE, WINNABLE, UNKNOWN = range(3)

@@ -16,8 +16,6 @@ from ..engine.layout import (
     TOP_LANE,
 )
 
-__all__: list[str] = []
-
 _PYRAMID_KINGS = 127 << LANE_KING
 _OTHER_KINGS = 1 << HAND_KING | 1 << TOP_KING
 NO_PARTNER = 28

@@ -10,8 +10,6 @@ from ..moves import ACTION_KINDS
 from ..state import State
 from . import solve
 
-__all__: list[str] = []
-
 KINDS = {
     "wrong pair": "a pair that left the pyramid without the partners it needed",
     "early pair": "a pair that counting allows, but that drew or used a card at the wrong time",

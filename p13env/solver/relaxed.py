@@ -18,8 +18,6 @@ from ..engine.jit import entry, kernel, subroutine
 from ..engine.layout import DECK_SIZE, GOAL_ALL, KING, MAX_PILE, SLOT_PLACES
 from ..engine.rules import play
 
-__all__: list[str] = []
-
 Relaxed: TypeAlias = Any  # one record of dtype RELAXED
 Frame: TypeAlias = Any
 

@@ -156,6 +156,18 @@ def test_runs_are_guarded(p13, refused):
     assert not Path("other").exists()
 
 
+def test_resuming_imports_nothing_that_only_the_folder_names(refused, p13):
+    Path("rival.py").write_text("open('ran', 'w')\ndef agent(o, mask): return mask.argmax()")
+    p13agents.train(TINY | {"players": 2, "opponents": ["random"]}, "run", lambda point: False)
+    stored = Path("run/config.toml")
+    stored.write_text(stored.read_text().replace('"random"', '"rival:agent"'))
+    assert "repeat --opponents rival:agent" in refused("train", "--out", "run", "--resume")
+    assert not Path("ran").exists()
+    assert p13("train", "--out", "run", "--resume", "--opponents", "rival:agent").code == 0
+    Path("run/run.json").write_text('{"format": 2}')
+    assert "upgrade" in refused("train", "--out", "run", "--resume")
+
+
 def test_seeds_on_workers_equal_single_runs(p13, tiny_run):
     assert p13("train", "--out", "group", "--seeds", 0, 1, "--workers", 1, *flags(TINY)).code == 0
     assert outcome("group/seed-0") == outcome(tiny_run) != outcome("group/seed-1")
