@@ -26,7 +26,6 @@ Mark = tuple[int, int, int]
 _PULSE = struct.Struct("4q")  # a count of marks, and the last of them
 _LENGTH = struct.Struct("Q")
 _POLL_SECONDS = 0.1
-_SECONDS_TO_START = 300  # imports and compiling, which no time limit is about
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 _pulse: mmap.mmap | None = None  # set in the child
@@ -55,7 +54,7 @@ class WorkerStoppedError(Exception):
 
 class Caller(Protocol):
     def call(self, function: Callable[..., Any], *args: Any, limit: float | None = None) -> Any:
-        """Raises WorkerStoppedError if the process dies, or sets no `mark` for `limit` seconds."""
+        """Raises WorkerStoppedError if the process dies, or stays at a `mark` for `limit` seconds."""
 
 
 class Worker:
@@ -86,7 +85,7 @@ class Worker:
             marks = _PULSE.unpack_from(self._pulse)[0]
             if marks != seen:
                 seen, since = marks, time.monotonic()
-            elif limit and time.monotonic() - since > limit + _SECONDS_TO_START * (marks == 0):
+            elif limit and marks and time.monotonic() - since > limit:
                 raise self._stopped(timed_out=True, reason=f"gave no answer within {limit:g} s")
 
     def _start(self) -> "subprocess.Popen[bytes]":
