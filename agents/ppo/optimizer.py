@@ -27,7 +27,12 @@ class MuonAdam(torch.optim.Adam):
         by_shape: dict[tuple[int, ...], list[tuple[Tensor, Tensor]]] = defaultdict(list)
         for weight in group["params"]:
             if weight.grad is not None and weight.ndim == 2 and min(weight.shape) > 1:
-                mean = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+                if not self.state[weight]:  # Adam loads no state that lacks a count of steps
+                    self.state[weight] = {
+                        "momentum": torch.zeros_like(weight),
+                        "step": torch.zeros(()),
+                    }
+                mean = self.state[weight]["momentum"]
                 direction = weight.grad.lerp(mean.lerp_(weight.grad, 1 - momentum), momentum)
                 weight.grad = None  # so that Adam leaves it alone
                 tall = weight.shape[0] > weight.shape[1]

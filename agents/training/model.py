@@ -117,8 +117,7 @@ def restore_optimizer(optimizer: torch.optim.Optimizer, tensors: Tensors) -> Non
         index, name = key.split("/")
         if value.shape != (() if name == "step" else parameters[int(index)].shape):
             raise ValueError(f"the optimiser's {key} has the wrong shape")
-        # Adam looks for a count of steps in every state, and Muon's has none.
-        states.setdefault(int(index), {"step": torch.zeros(())})[name] = value
+        states.setdefault(int(index), {})[name] = value
     optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
 
 

@@ -14,6 +14,7 @@ from ray.cluster_utils import Cluster
 
 import p13agents
 from p13agents.cli import main
+from p13agents.weights import digest, read_tensors
 
 AGENT = """
 import os, time
@@ -45,10 +46,9 @@ if __name__ == "__main__":
 
     p13("train", "--out", "there", "--seeds", 1, 2, *flags(TINY), *there)
     for seed in (1, 2):
-        alone = p13agents.train(TINY | {"seed": seed}).path
-        assert (alone / "best.safetensors").read_bytes() == Path(
-            f"there/seed-{seed}/best.safetensors"
-        ).read_bytes()
+        runs = p13agents.train(TINY | {"seed": seed}).path, Path(f"there/seed-{seed}")
+        alone, spread = (digest(read_tensors(run / "checkpoint.safetensors")[0]) for run in runs)
+        assert alone == spread
 
     def kill_second_node():
         wait_until(signal_file.exists)

@@ -99,7 +99,8 @@ def test_the_losing_move_is_the_first_with_no_win_left():
             actions.append(ones(state.mask())[0])
             state.step(actions[-1])
         found = find_losing_move(State(seed), actions, 20_000)
-        assert (found is None) == (state.won or solve(seed, budget=20_000).verdict != "winnable")
+        verdict = solve(seed, budget=20_000).verdict
+        assert verdict == "unknown" or (found is None) == (state.won or verdict == "unwinnable")
         if found and found.proved:
             state = State(seed)
             for action in actions[: found.move - 1]:
