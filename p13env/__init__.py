@@ -40,6 +40,9 @@ if "Pyramid13-v0" not in gymnasium.registry:
         entry_point="p13env:Pyramid13Env",
         vector_entry_point="p13env:Pyramid13VectorEnv",
         max_episode_steps=MAX_EPISODE_STEPS,
+        # The environment refuses calls out of order by itself, and the tests run the checker.
+        order_enforce=False,
+        disable_env_checker=True,
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from .actions import as_action, as_actions, masked_action_error
+from .buffers import Recycler
 from .engine.episodes import (
     CARDS_LEFT,
     ILLEGAL,
@@ -70,6 +71,7 @@ class Batch(Episodes):
         self.max_steps = max_steps
         self.threads = check_integer("num_threads", threads, 1, MAX_WORKERS)
         self.everyone = np.arange(count)
+        self._observations = Recycler((count, self.observation_size), settings.dtype)
         shares = max(1, min(threads, count // _FEWEST_GAMES_A_THREAD))
         self._shares = [(count * i // shares, count * (i + 1) // shares) for i in range(shares)]
         self._executor: ThreadPoolExecutor | None = None
@@ -78,7 +80,7 @@ class Batch(Episodes):
     def new_outputs(self) -> Outputs:
         count = self.count
         return Outputs(
-            np.empty((count, self.observation_size), self.settings.dtype),
+            self._observations.empty(),
             np.empty((count, ACTIONS), np.int8),
             np.empty(count),
             np.empty((4, count), np.bool_),

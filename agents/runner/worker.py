@@ -54,7 +54,7 @@ class WorkerStoppedError(Exception):
 
 class Caller(Protocol):
     def call(self, function: Callable[..., Any], *args: Any, limit: float | None = None) -> Any:
-        """Raises WorkerStoppedError if the process dies, or stays at a `mark` for `limit` seconds."""
+        """Raises WorkerStoppedError if the process dies, or stays `limit` seconds at a `mark`."""
 
 
 class Worker:

@@ -104,14 +104,6 @@ def find_winners(game: Game) -> int:
     return 0 if game["cooperative"] and out != everyone else out
 
 
-@subroutine
-def check_the_end(game: Game) -> bool:
-    """Record any winners, and say whether the game is over."""
-    if game["cards_left"] == 0:
-        game["winners"] = find_winners(game)
-    return game["winners"] != 0 or (stock_size(game) == 0 and not removal_in_reach(game))
-
-
 @kernel
 def pass_turn(game: Game) -> None:
     following = wide(game["seat"]) + 1
@@ -119,16 +111,29 @@ def pass_turn(game: Game) -> None:
 
 
 @kernel
+def moves_of_seat(game: Game) -> int:
+    return moves_with(game, wide(game["hand_ranks"][game["seat"]]))
+
+
+@kernel
 def settle(game: Game) -> None:
-    """End the game, or find who moves next and which moves they have."""
-    if (game["cards_left"] == 0 or stock_size(game) == 0) and check_the_end(game):
+    """Find the moves of the seat to move, or that the game is over."""
+    legal = game["legal"] = moves_of_seat(game)
+    may_be_stuck = (stock_size(game) == 0) & (legal & REMOVALS == 0)
+    if may_be_stuck | (game["cards_left"] == 0):
+        check_the_end(game)
+
+
+@subroutine
+def check_the_end(game: Game) -> None:
+    if game["cards_left"] == 0:
+        game["winners"] = find_winners(game)
+    if game["winners"] or (stock_size(game) == 0 and not removal_in_reach(game)):
         game["legal"] = 0
         return
-    for _ in range(game["players"]):
-        game["legal"] = moves_with(game, wide(game["hand_ranks"][game["seat"]]))
-        if game["legal"]:
-            return
-        pass_turn(game)  # no cards, and nothing to remove on the table
+    while not game["legal"]:  # this seat has no cards, and nothing to remove on the table
+        pass_turn(game)
+        game["legal"] = moves_of_seat(game)
 
 
 @kernel

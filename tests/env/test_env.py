@@ -28,6 +28,13 @@ def test_gymnasiums_checker_has_no_warning(options):
         check_env(make(**options).unwrapped)
 
 
+def test_calls_before_a_reset_are_refused():
+    env = make(render_mode="ansi")
+    for call in (lambda: env.step(0), env.render):
+        with pytest.raises(ResetNeeded):
+            call()
+
+
 def test_a_masked_action_is_ignored_and_truncation_keeps_the_mask():
     env = make()
     first, info = env.reset(seed=1)

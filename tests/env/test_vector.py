@@ -71,6 +71,17 @@ def test_its_spaces_are_gymnasiums():
     )
 
 
+def test_a_large_batch_reuses_no_memory_that_anything_still_views():
+    env, kept = make(6000), []
+    info = env.reset(seed=0)[1]
+    for step in range(12):
+        observations, *_, info = env.step(info["action_mask"].argmax(1))
+        if step % 3 == 0:
+            kept.append((observations[5:][2], observations[7].copy()))
+    for view, copied in kept:
+        np.testing.assert_array_equal(view, copied)
+
+
 def test_threads_change_nothing():
     one, three = (make(6200, dtype=np.int8, num_threads=threads) for threads in (1, 3))
     rng, info = np.random.default_rng(0), one.reset(seed=0)[1]
