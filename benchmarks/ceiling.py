@@ -1,8 +1,9 @@
 """Solve the test deals and 10,000 others, timed. Remakes the verdicts that ship with the package.
 
-Writes docs/solver.md's table.
+Writes docs/solver.md's table, and the cost of solving in docs/scale.md.
 """
 
+import os
 import resource
 import time
 
@@ -35,7 +36,7 @@ def solve_and_replay(deals: range) -> tuple[str, float]:
 
 
 if __name__ == "__main__":
-    rows = []
+    rows, hours = [], []
     for name, deals in (("test", TEST_DEALS), ("10,000 from 3,000,000,000", NEVER_TUNED_ON)):
         letters, seconds = solve_and_replay(deals)
         if deals is TEST_DEALS:
@@ -43,5 +44,8 @@ if __name__ == "__main__":
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
         counts = [f"{letters.count(letter):,}" for letter in LETTERS.values()]
         rows.append([name, *counts, f"{seconds:.0f} s", f"{peak:.0f} MB"])
+        hours.append(seconds * (os.cpu_count() or 1) / len(deals) * 1e8 / 3600)
     head = ["deals", *LETTERS, "time", "a worker's peak memory"]
     publish("docs/solver.md", "ceiling", table(head, rows))
+    cost = f"Solving them would take {min(hours):,.0f} to {max(hours):,.0f} core-hours."
+    publish("docs/scale.md", "solving", cost)

@@ -1,4 +1,4 @@
-"""Every agent against the ceiling. Writes docs/results.md's tables, and the README's.
+"""Every agent against the ceiling. Writes the tables of results in the docs and the README.
 
 Give names from PARTS to make only those. Full reports go to runs/results, and a part that was
 stopped goes on from its finished games.
@@ -12,7 +12,9 @@ from pages import ROOT, publish, table
 
 import p13agents
 from p13agents.heuristics.tips import ADVICE
+from p13agents.loading import PRETRAINED, SHIPPED
 from p13agents.report.charts import STYLE, win_rates
+from p13agents.weights import read_weights
 from p13agents.wording import duration, percent, points, span
 from p13env.solver.post_mortem import KINDS
 
@@ -120,7 +122,20 @@ def teams() -> None:
     publish("docs/multiplayer.md", "teams", table(["players", *(f"`{n}`" for n in names)], rows))
 
 
-PARTS = {part.__name__: part for part in (headline, rules, advice, duels, teams)}
+def shipped() -> None:
+    rows = []
+    for name in SHIPPED:
+        about = read_weights(PRETRAINED / f"{name}.safetensors").description
+        settings, end = about["training"], about["curve"][-1]
+        hours = end["seconds"] * settings["threads"] / 3600
+        link = f"[{name}.toml](../agents/pretrained/{name}.toml)"
+        steps = f"{settings['steps']:,}", f"{about['best']['steps']:,}"
+        rows.append([f"`{name}`", link, settings["seed"], *steps, f"{hours:.2f}"])
+    head = ["network", "settings", "seed", "steps", "best checkpoint at", "core-hours"]
+    publish("docs/agents.md", "shipped", table(head, rows))
+
+
+PARTS = {part.__name__: part for part in (headline, rules, advice, duels, teams, shipped)}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or PARTS:

@@ -1,6 +1,7 @@
-"""Whether time and memory for a game stay flat as the work grows. Writes docs/speed.md's tables.
+"""Whether time and memory for a game stay flat as the work grows, and what a huge job would cost.
 
-Each measurement has a new process, so that its peak memory is its own. Needs Linux.
+Writes tables in docs/speed.md and docs/scale.md. Each measurement of memory has a new process,
+so that the peak is its own. Needs Linux.
 """
 
 import multiprocessing
@@ -58,6 +59,19 @@ def evaluation(games: int) -> list[str]:
     return [f"{games:,}", f"{seconds:.1f} s", f"{peak:.0f} MB"]
 
 
+def cost(agent: str, games: int) -> list[str]:
+    """One core's rate with the files written, scaled up to a hundred million deals."""
+    with tempfile.TemporaryDirectory() as folder:
+        p13agents.evaluate([agent], 1, 0, out=folder, ceiling=False, workers=0)
+        began = time.perf_counter()
+        p13agents.evaluate([agent], games, 0, out=folder, ceiling=False, workers=0)
+        seconds = time.perf_counter() - began
+        size = Path(folder, "games.csv").stat().st_size
+    scale = 1e8 / games
+    hours, gigabytes = seconds * scale / 3600, size * scale / 1e9
+    return [f"`{agent}`", f"{games:,}", f"{hours:,.0f}", f"{gigabytes:.0f} GB"]
+
+
 def alone(function: Callable[[int], Any], size: int) -> Any:
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(function, (size,))
@@ -72,3 +86,6 @@ if __name__ == "__main__":
         table(["games of `random`, files included", "time", "peak memory"], evaluations),
     ]
     publish("docs/speed.md", "scaling", "\n\n".join(parts))
+    costs = [cost("greedy", 20_000), cost("best", 5000), cost("search", 1000)]
+    head = ["playing", "games timed", "core-hours", "`games.csv`"]
+    publish("docs/scale.md", "playing", table(head, costs))

@@ -9,6 +9,7 @@ import random
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import gymnasium as gym
@@ -19,6 +20,8 @@ from timing import Work, compare, machine
 import p13env  # noqa: F401
 
 SINGLE_STEPS = 20_000
+# What a second virtual core is worth changes from second to second, so threads get more rounds.
+ROUNDS, THREAD_ROUNDS = 9, 199
 OURS, CARTPOLE = "Pyramid13-v0", "CartPole-v1"
 
 
@@ -81,6 +84,19 @@ def bare_copy(games: int, dtype: Any) -> Work:
             _ = returned.copy()
 
     return Work(run, 300 * games)
+
+
+def matrix_products(threads: int) -> Work:
+    """Work that shares nothing and stays in the cache: what a second thread can give at best."""
+    helpers = ThreadPoolExecutor(threads)
+
+    def multiply(_: int) -> None:
+        matrices = np.ones((16, 48, 48), np.float32)  # too small for BLAS to use threads
+        out = np.empty_like(matrices)
+        for _ in range(200):
+            np.matmul(matrices, matrices, out=out)
+
+    return Work(lambda: list(helpers.map(multiply, range(2))), 2 * 200 * 16)
 
 
 def open_spiel() -> Work:
@@ -153,13 +169,16 @@ def main() -> None:
     for dtype in ("int8", "float32"):
         two, alone = (vector(OURS, 16_384, 40, dtype=dtype, num_threads=n) for n in (2, 1))
         pairs.append((f"16,384 games, {dtype}, two threads", two, "one thread", alone))
+    pairs.append(
+        ("matrix products, two threads", matrix_products(2), "one thread", matrix_products(1))
+    )
     for name, peer in (("OpenSpiel's solitaire", open_spiel), ("RLCard's UNO", rlcard_uno)):
         with contextlib.suppress(ImportError):  # they come with the extra "peers"
             pairs.append(("one game", one, name, peer()))
 
     rows = []
     for work, ours, peer, theirs in pairs:
-        result = compare(ours, theirs)
+        result = compare(ours, theirs, THREAD_ROUNDS if peer == "one thread" else ROUNDS)
         rows.append([work, f"{result.ours:,.0f}", peer, f"{result.theirs:,.0f}", result.ratio])
     text = table(["work", "steps a second", "peer", "its steps a second", "ratio"], rows)
     started = compare(start_up(f"p13env:{OURS}"), start_up(CARTPOLE), rounds=5)

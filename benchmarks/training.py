@@ -77,7 +77,7 @@ def rank_network_costs() -> str:
 
 def race() -> str:
     """Both clocks include validation."""
-    curves: dict[str, list[tuple[float, float]]] = {"p13 train": [(0, 0)], "stock": [(0, 0)]}
+    curves: dict[str, list[tuple[float, float]]] = {"p13 train": [], "stock": []}
 
     def note(point: Any) -> bool:
         curves["p13 train"].append((point.seconds, point.win_rate))
@@ -87,7 +87,7 @@ def race() -> str:
         settings = {"validate_every": 40_000, "validation_games": VALIDATION_GAMES, "device": "cpu"}
         p13agents.train(settings, folder, note)
     model, began = stock(MLP), time.perf_counter()
-    while curves["stock"][-1][0] < RACE_SECONDS:
+    while time.perf_counter() - began < RACE_SECONDS:
         model.learn(200_000, reset_num_timesteps=False)
         agents = {"stock": p13agents.from_sb3(model)}
         result = p13agents.evaluate(
@@ -103,6 +103,7 @@ def race() -> str:
             axes.plot(*zip(*curve, strict=True), marker=".", color=colour, label=name)
         axes.axhline(TARGET, color="#888888", linestyle="--", linewidth=1)
         axes.set(xlabel="seconds on one core", ylabel="validation games won")
+        axes.set(xlim=0, ylim=0)
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.legend()
         figure.savefig(ROOT / "docs/images/race.png", dpi=120)

@@ -37,7 +37,6 @@ class _Stretch:
 
     def train(self) -> tuple[dict[str, bytes], str]:
         """The run's new files, and why it cannot go on, if it cannot."""
-
         from .session import run_training
 
         with tempfile.TemporaryDirectory() as scratch:

@@ -82,7 +82,7 @@ def _card(card: int, free: bool, dim: bool) -> Image.Image:
     draw.rounded_rectangle((0, 0, width - 1, height - 1), 6 * s, paper, edge, thickness)
     if card == _FACE_DOWN:
         draw.rounded_rectangle((5 * s, 5 * s, width - 5 * s, height - 5 * s), 3 * s, _BACK)
-        draw.text((width / 2, height / 2), "13", "white", _font(22 * s), "mm")
+        draw.regular_polygon((width / 2, height * 0.54, 15 * s), 3, outline="white", width=2 * s)
     else:
         suit, name = card & 3, RANK_NAMES[card >> 2]
         ink, font = _INKS[suit], _font((17 if name == "10" else 19) * s)
