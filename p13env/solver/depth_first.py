@@ -20,6 +20,7 @@ Search: TypeAlias = Any  # one record of dtype SEARCH
 
 UNWINNABLE, WINNABLE, UNKNOWN = range(3)
 LONGEST_GAME = 64  # 23 discards and 28 removals, with room to spare
+_SHAPE = 2 ** (6 + 3 * LANES) - 1  # the bits of a key's first word that lie below the era
 
 SEARCH = np.dtype(
     [
@@ -61,7 +62,8 @@ def position_key(game: Game, era: int) -> tuple[int, int, int, int]:
 
 @kernel
 def row_of(table: np.ndarray, key: tuple[int, int, int, int]) -> int:
-    mixed = random_word(key[0], key[1]) ^ random_word(key[2], key[3] + 1)
+    """The era is left out, so that which keys share a row does not depend on earlier searches."""
+    mixed = random_word(key[0] & _SHAPE, key[1]) ^ random_word(key[2], key[3] + 1)
     return wide(mixed >> np.uint64(24)) & len(table) - 1
 
 

@@ -12,6 +12,7 @@ import p13agents
 import p13env
 from p13agents.heuristics.tips import ADVICE
 from p13agents.loading import BUILT_IN, PRETRAINED, SHIPPED
+from p13agents.search import Search
 from p13agents.weights import read_weights, write_weights
 from p13env import InputError, State
 from p13env.wrappers import TopOnly
@@ -160,3 +161,11 @@ def test_faulty_weights_say_so(tiny_run, damage, message):
     damage()
     with pytest.raises(InputError, match=message):
         p13agents.load("best.safetensors")
+
+
+def test_search_does_not_depend_on_the_positions_that_it_met_before():
+    search, states = Search(effort=16), [State(seed, hand_size=3) for seed in range(30)]
+    first, again = (
+        [search.win_chances(state.observation(), state.mask()) for state in states] for _ in "12"
+    )
+    assert np.array_equal(first, again) and np.any(first)

@@ -75,6 +75,13 @@ def test_a_spent_budget_is_unknown():
     assert (solve(7, budget=10).verdict, solve(7, budget=10).nodes) == ("unknown", 10)
 
 
+def test_a_solution_does_not_depend_on_what_was_solved_before():
+    """Or a verdict near its budget would change with the number of workers."""
+    first, again = ([solve(seed, hand_size=2, budget=30_000) for seed in range(40)] for _ in "12")
+    assert max(found.nodes for found in first) == 30_000
+    assert first == again
+
+
 @pytest.mark.parametrize("hand_size", range(1, 11))
 def test_winning_lines_replay_for_every_hand_size(hand_size):
     found = {seed: solve(seed, "all", hand_size, 1000) for seed in range(200 // hand_size)}
