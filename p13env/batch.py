@@ -1,7 +1,6 @@
 """Many solo games stepped at once: the core of the Gymnasium and SB3 vector environments."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +23,7 @@ from .episodes import Episodes
 from .errors import InputError, check_integer
 from .limits import MAX_BATCH, MAX_WORKERS
 from .settings import MAX_EPISODE_STEPS, Settings
+from .threads import ThreadPool
 
 # Waking a thread costs about as much as stepping this many games.
 _FEWEST_GAMES_A_THREAD = 2048
@@ -74,8 +74,8 @@ class Batch(Episodes):
         self._observations = Recycler((count, self.observation_size), settings.dtype)
         shares = max(1, min(threads, count // _FEWEST_GAMES_A_THREAD))
         self._shares = [(count * i // shares, count * (i + 1) // shares) for i in range(shares)]
-        self._executor: ThreadPoolExecutor | None = None
-        self._executor_pid = 0
+        self._thread_pool: ThreadPool | None = None
+        self._threads_pid = 0
 
     def new_outputs(self) -> Outputs:
         count = self.count
@@ -140,13 +140,13 @@ class Batch(Episodes):
         except InputError as error:
             raise InputError(f"game {index}: {error}") from None
 
-    def _helpers(self) -> ThreadPoolExecutor:
-        if self._executor is None or self._executor_pid != os.getpid():  # a fork has no threads
-            self._executor = ThreadPoolExecutor(len(self._shares) - 1)
-            self._executor_pid = os.getpid()
-        return self._executor
+    def _helpers(self) -> ThreadPool:
+        if self._thread_pool is None or self._threads_pid != os.getpid():  # a fork has no threads
+            self._thread_pool = ThreadPool(len(self._shares) - 1)
+            self._threads_pid = os.getpid()
+        return self._thread_pool
 
     def close(self) -> None:
-        if self._executor is not None and self._executor_pid == os.getpid():
-            self._executor.shutdown()
-        self._executor = None
+        if self._thread_pool is not None and self._threads_pid == os.getpid():
+            self._thread_pool.close()
+        self._thread_pool = None

@@ -4,11 +4,11 @@ import contextlib
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol
 
 from p13env.errors import InputError, check_integer
 from p13env.limits import MAX_WORKERS
+from p13env.threads import Task, ThreadPool
 
 from .executors import Executor, InProcess, Processes
 from .journal import Journal
@@ -27,7 +27,7 @@ class Job(Protocol):
 
 
 class Runner:
-    def __init__(self, executor: Executor, threads: ThreadPoolExecutor, journal: Journal) -> None:
+    def __init__(self, executor: Executor, threads: ThreadPool, journal: Journal) -> None:
         self.executor, self._threads, self._journal = executor, threads, journal
 
     def map(self, jobs: Iterable[Job], executor: Executor | None = None) -> Iterator[Any]:
@@ -36,10 +36,10 @@ class Runner:
         if isinstance(executor, InProcess):  # on this thread, for debuggers and Ctrl-C
             yield from (self._result(job, executor) for job in jobs)
             return
-        queued: deque[Future[Any]] = deque()
+        queued: deque[Task] = deque()
         for job in jobs:
             queued.append(self._threads.submit(self._result, job, executor))
-            while queued and (queued[0].done() or len(queued) > _QUEUED_A_SLOT * executor.slots):
+            while queued and (queued[0].done or len(queued) > _QUEUED_A_SLOT * executor.slots):
                 yield queued.popleft().result()
         while queued:
             yield queued.popleft().result()
@@ -51,7 +51,7 @@ class Runner:
             self._journal.add(job.key, result)
         return result
 
-    def start(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    def start(self, function: Callable[..., Any], *arguments: Any) -> Task:
         """Run a function that hands a series of jobs to the executor, beside the others."""
         return self._threads.submit(function, *arguments)
 
@@ -71,13 +71,13 @@ def open_runner(
     else:
         count = _cores() if workers is None else check_integer("workers", workers, 0, MAX_WORKERS)
         executor = Processes(count) if count else InProcess()
-    threads = ThreadPoolExecutor(executor.slots)
+    threads = ThreadPool(executor.slots)
     try:
         yield Runner(executor, threads, journal or Journal(None))
     finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+        threads.stop()
         executor.stop()
-        threads.shutdown()
+        threads.close()
         executor.close()
 
 

@@ -107,9 +107,9 @@ def train_seeds(
         started = [
             runner.start(train_one, name, plan, _packed(plan)) for name, plan in plans.items()
         ]
-        for future in started:  # one seed's divergence does not stop the others
-            future.exception()
-        return [future.result() for future in started]
+        for task in started:  # one seed's divergence does not stop the others
+            task.wait()
+        return [task.result() for task in started]
 
 
 def _packed(plan: Plan) -> bytes:

@@ -1,0 +1,72 @@
+"""A pool of threads that Ctrl-C cannot deadlock.
+
+`concurrent.futures` takes its locks in Python code. An interrupt there leaves one held, and the
+pool's thread then waits on it for ever. Here the caller holds nothing that a thread needs.
+"""
+
+import threading
+import weakref
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any
+
+
+class Task:
+    """A call that a thread will make. Only its submitter waits for it."""
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self.done = False
+        self._call: Any = function, arguments
+        self._value: Any = None
+        self._error: BaseException | None = None
+        self._running = threading.Lock()
+        self._running.acquire()
+
+    def run(self) -> None:
+        try:
+            self._value = self._call[0](*self._call[1])
+        except BaseException as error:
+            self._error = error
+        self._call = None  # its arguments may be large
+        self.done = True
+        self._running.release()
+
+    def wait(self) -> None:
+        if not self.done:
+            self._running.acquire()
+
+    def result(self) -> Any:
+        self.wait()
+        if self._error is not None:
+            raise self._error
+        return self._value
+
+
+class ThreadPool:
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._threads: list[threading.Thread] = []
+        self._tasks: SimpleQueue[Task | None] = SimpleQueue()
+        # `stop` drops the tasks that have not begun. It also runs when the pool is collected.
+        self.stop = weakref.finalize(self, self._tasks.put, None)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
+        if len(self._threads) < self._most:
+            thread = threading.Thread(target=_serve, args=(self._tasks, self.stop), daemon=True)
+            thread.start()
+            self._threads.append(thread)
+        task = Task(function, arguments)
+        self._tasks.put(task)
+        return task
+
+    def close(self) -> None:
+        """Stop, and wait for the tasks that have begun."""
+        self.stop()
+        for thread in self._threads:
+            thread.join()
+
+
+def _serve(tasks: SimpleQueue[Task | None], stop: weakref.finalize) -> None:
+    while (task := tasks.get()) and stop.alive:
+        task.run()
+    tasks.put(None)  # for the next thread

@@ -1,0 +1,64 @@
+import gc
+import itertools
+import sys
+import threading
+
+import pytest
+from helpers import wait_until
+
+from p13env.threads import ThreadPool
+
+
+def interrupt_at(count):
+    """Raise at the `count`th place where Python could hear Ctrl-C: a call's start or its return."""
+    places = itertools.count()
+
+    def profile(frame, event, argument):
+        if event in ("call", "c_return") and next(places) == count:
+            raise KeyboardInterrupt
+
+    sys.setprofile(profile)
+
+
+def test_an_interrupt_at_any_moment_hangs_nothing():
+    for count in itertools.count():
+        pool = ThreadPool(2)
+        try:
+            interrupt_at(count)
+            tasks = [pool.submit(threading.Event().wait, 0.001) for _ in range(3)]
+            [task.result() for task in tasks]
+            sys.setprofile(None)
+            break
+        except (KeyboardInterrupt, RuntimeError):  # the second is threading's own, in `start`
+            afterwards = pool.submit(abs, -1)
+            wait_until(lambda task=afterwards: task.done, 20)
+        finally:
+            closing = threading.Thread(target=pool.close, daemon=True)
+            closing.start()
+            closing.join(20)
+            assert not closing.is_alive()
+    assert count > 30
+
+
+def test_a_tasks_error_reaches_its_caller():
+    pool = ThreadPool(1)
+    with pytest.raises(ZeroDivisionError):
+        pool.submit(divmod, 1, 0).result()
+
+
+def test_stopping_drops_the_tasks_that_have_not_begun():
+    pool, begun, gate = ThreadPool(1), threading.Event(), threading.Event()
+    first, second = pool.submit(lambda: begun.set() or gate.wait()), pool.submit(abs, -1)
+    begun.wait()
+    pool.stop()
+    gate.set()
+    pool.close()
+    assert first.done and not second.done
+
+
+def test_a_forgotten_pools_threads_end():
+    pool = ThreadPool(2)
+    threads = [pool.submit(threading.current_thread).result() for _ in range(2)]
+    del pool
+    gc.collect()
+    wait_until(lambda: not any(thread.is_alive() for thread in threads), 20)
