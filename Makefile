@@ -19,7 +19,7 @@ test: $(VENV)/installed-test
 # RLlib pins its own Gymnasium, so these tests get an environment of their own.
 test-ecosystem:
 	$(MAKE) VENV=.venv-ecosystem .venv-ecosystem/installed-test,ecosystem
-	.venv-ecosystem/bin/pytest -m ecosystem tests/ecosystem
+	.venv-ecosystem/bin/pytest -o faulthandler_timeout=600 -m ecosystem tests/ecosystem
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

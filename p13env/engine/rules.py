@@ -131,8 +131,11 @@ def check_the_end(game: Game) -> None:
     if game["winners"] or (stock_size(game) == 0 and not removal_in_reach(game)):
         game["legal"] = 0
         return
-    while not game["legal"]:  # this seat has no cards, and nothing to remove on the table
-        pass_turn(game)
+    # Once round at most: in a game rebuilt from one seat's view, nobody may have a move.
+    for _ in range(game["players"]):
+        if game["legal"]:
+            return
+        pass_turn(game)  # this seat has no cards, and nothing to remove on the table
         game["legal"] = moves_of_seat(game)
 
 

@@ -15,6 +15,8 @@ from p13agents.loading import BUILT_IN, PRETRAINED, SHIPPED
 from p13agents.search import Search
 from p13agents.weights import read_weights, write_weights
 from p13env import InputError, State
+from p13env.options import Rules
+from p13env.position import Position
 from p13env.wrappers import TopOnly
 
 SOLO = [name for name in BUILT_IN if name != "duel"]
@@ -93,6 +95,16 @@ def test_made_up_observations_cannot_crash_compiled_code(name):
         except InputError:
             refusals += 1
     assert refusals > 200
+
+
+@pytest.mark.parametrize("name", SOLO)
+def test_a_seat_with_no_cards_can_clear_the_pyramid(name):
+    """To a solo agent the other hands look like a stock that an empty hand never draws from."""
+    rules = Rules(players=2, cooperative=True)
+    memory = Position.of_ranks([13] + [0] * 27, [], [[], [6, 7]], []).to_game(rules)
+    state = State._of(memory, rules)
+    agent = p13agents.load(name, players=2, cooperative=True)
+    assert agent.act(state.observation()[None], state.mask()[None]).tolist() == [35]
 
 
 def test_random_is_independent_of_the_deal():
