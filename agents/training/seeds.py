@@ -39,7 +39,7 @@ class _Stretch:
         """The run's new files, and why it cannot go on, if it cannot."""
         from .session import run_training
 
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(prefix="p13-") as scratch:
             folder, failure = Path(scratch), ""
             files.put_files(folder, self.files)
             try:
