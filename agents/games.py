@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from p13env import Deal, InputError, Move, State
-from p13env.engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
 from p13env.engine.tables import observe_one
 from p13env.notation.deals import read_deals
 from p13env.render.scene import Scene
@@ -39,8 +38,7 @@ def new_player(agent: Any, seat: int = 0) -> Player:
 
 
 def next_action(player: Player, name: str, state: State) -> int:
-    size = OBSERVATION_SIZE if state._rules.players == 1 else TABLE_OBSERVATION_SIZE
-    observations = np.empty((1, size), np.float32)
+    observations = np.empty((1, state._rules.observation_size), np.float32)
     observe_one(state._memory, 0, state._field("seat"), observations[0])
     return int(player.choose_or_raise(name, _ONLY_GAME, observations, state.mask()[None])[0])
 
@@ -52,12 +50,13 @@ def ask(agent: Any, name: str, state: State) -> int:
 def play_out(start: State, agents: Sequence[Any], names: Sequence[str]) -> list[State]:
     """The game before each move, and after the last."""
     players = [new_player(agent, seat) for seat, agent in enumerate(agents)]
-    state, actions = start.copy(), []
-    while not state.over:
+    states = [start.copy()]
+    while not states[-1].over:
+        state = states[-1].copy()
         seat = state._field("seat")
-        actions.append(next_action(players[seat], names[seat], state))
-        state.step(actions[-1])
-    return positions_of(start, actions)
+        state.step(next_action(players[seat], names[seat], state))
+        states.append(state)
+    return states
 
 
 def move_in_words(state: State, action: int) -> str:

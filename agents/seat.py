@@ -14,7 +14,7 @@ from p13env.deal import DealLike
 from p13env.engine.episodes import CARDS_LEFT, ILLEGAL, SCORE, SUCCESS, TERMINATED, TRUNCATED
 from p13env.engine.layout import ACTIONS, TABLE_OBSERVATION_SIZE
 from p13env.errors import InputError, check_integer
-from p13env.options import Rules
+from p13env.options import MAX_PLAYERS, Rules
 from p13env.render import Renderer
 from p13env.settings import MAX_EPISODE_STEPS, RENDER_FPS, RENDER_MODES, Settings
 from p13env.state import State
@@ -43,7 +43,7 @@ def seat_env(
 
     `opponents` is an agent or a list of them, from which each game's other seats are drawn.
     """
-    rules = Rules(goal, hand_size, check_integer("players", players, 2, 4), cooperative)
+    rules = Rules(goal, hand_size, check_integer("players", players, 2, MAX_PLAYERS), cooperative)
     specs = opponents if isinstance(opponents, list | tuple) else [opponents]
     pool = [resolve(spec, rules).agent for spec in specs]
     settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
@@ -52,8 +52,6 @@ def seat_env(
 
 class SeatBatch(Batch):
     """Tables behind the interface of a solo batch. Its own episodes only supply the deals."""
-
-    observation_size = TABLE_OBSERVATION_SIZE
 
     def __init__(
         self, settings: Settings, count: int, opponents: Sequence[Any], seat: int | None = None

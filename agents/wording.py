@@ -1,10 +1,11 @@
 """Figures as the terminal, the report and the docs all write them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 
-def percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{share:.1%}"
+def percent(part: float | None) -> str:
+    return "n/a" if part is None else f"{part:.1%}"
 
 
 def points(difference: float) -> str:
@@ -14,6 +15,15 @@ def points(difference: float) -> str:
 def span(interval: Sequence[float], signed: bool = False) -> str:
     low, high = interval
     return f"{points(low)} to {points(high)}" if signed else f"{100 * low:.1f}–{100 * high:.1f}"
+
+
+def share(figures: dict[str, Any], name: str, interval: str = "") -> str:
+    """A summary's share with its interval, whose key is by default `name` + "_interval"."""
+    return f"{percent(figures[name])} ({span(figures[interval or f'{name}_interval'])})"
+
+
+def gap(value: float, interval: Sequence[float]) -> str:
+    return f"{points(value)} ({span(interval, signed=True)})"
 
 
 def duration(seconds: float) -> str:

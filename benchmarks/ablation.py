@@ -8,7 +8,7 @@ from pathlib import Path
 from pages import publish, table
 
 import p13agents
-from p13agents.wording import percent, span
+from p13agents.wording import percent, share
 
 SEEDS = (1, 2, 3)
 GAMES = 1000
@@ -36,7 +36,7 @@ if __name__ == "__main__":
     rows = [
         [
             name,
-            f"{percent(figures['win_rate'])} ({span(figures['win_rate_interval'])})",
+            share(figures, "win_rate"),
             ", ".join(percent(run["win_rate"]) for run in figures["runs"]),
         ]
         for name, figures in summary["agents"].items()

@@ -15,7 +15,7 @@ from p13agents.heuristics.tips import ADVICE
 from p13agents.loading import PRETRAINED, SHIPPED
 from p13agents.report.charts import STYLE, win_rates
 from p13agents.weights import read_weights
-from p13agents.wording import duration, percent, points, span
+from p13agents.wording import duration, gap, share
 from p13env.solver.post_mortem import KINDS
 
 AGENTS = ["random", "greedy", "tips", "careful", "ppo", "best", "search"]
@@ -27,21 +27,13 @@ def evaluate(name: str, agents: Any, **options: Any) -> Any:
     return p13agents.evaluate(agents, out=f"runs/results/{name}", progress=True, **options)
 
 
-def share(figures: dict[str, Any], name: str) -> str:
-    return f"{percent(figures[name])} ({span(figures[f'{name}_interval'])})"
-
-
-def gap(value: float, interval: list[float]) -> str:
-    return f"{points(value)} ({span(interval, signed=True)})"
-
-
 def headline() -> None:
     result = evaluate("headline", AGENTS)
     summary, ceiling = result.summary, result.summary["ceiling"]
     moves = dict.fromkeys(AGENTS, 0)
     for game in result.games:
         moves[game["agent"]] += game["steps"]
-    rows = [["*ceiling*", f"{percent(ceiling['rate'])} ({span(ceiling['interval'])})", "", "", ""]]
+    rows = [["*ceiling*", share(ceiling, "rate", "interval"), "", "", ""]]
     for name, figures in reversed(summary["agents"].items()):
         seconds = figures["seconds_per_move"] * moves[name] / figures["games"]
         rates = share(figures, "win_rate"), share(figures, "share_of_winnable")
@@ -69,7 +61,7 @@ def rules() -> None:
             f"{option}-{value}", AGENTS, games=GAMES_A_RULE, losing_moves=0, **options
         ).summary
         ceiling = summary["ceiling"]
-        cells = [f"{percent(ceiling['rate'])} ({span(ceiling['interval'])})", ceiling["unknown"]]
+        cells = [share(ceiling, "rate", "interval"), ceiling["unknown"]]
         cells += [share(figures, "win_rate") for figures in summary["agents"].values()]
         rows.append([f"{option.replace('_', ' ')} {value}", *cells])
     publish(

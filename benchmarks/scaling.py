@@ -49,24 +49,24 @@ def long_run(steps: int) -> str:
     return f"Over {steps:,} steps the process grew by {(resident_bytes() - before) / 1024:,.0f} kB."
 
 
-def evaluation(games: int) -> list[str]:
+def timed_evaluation(agent: str, games: int) -> tuple[float, int]:
+    """The seconds on one core, files included, and the size of `games.csv`."""
     with tempfile.TemporaryDirectory() as folder:
-        p13agents.evaluate(["random"], 1, 0, out=folder, ceiling=False, workers=0)
+        p13agents.evaluate([agent], 1, 0, out=folder, ceiling=False, workers=0)
         began = time.perf_counter()
-        p13agents.evaluate(["random"], games, 0, out=folder, ceiling=False, workers=0)
-        seconds = time.perf_counter() - began
+        p13agents.evaluate([agent], games, 0, out=folder, ceiling=False, workers=0)
+        return time.perf_counter() - began, Path(folder, "games.csv").stat().st_size
+
+
+def evaluation(games: int) -> list[str]:
+    seconds, _ = timed_evaluation("random", games)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return [f"{games:,}", f"{seconds:.1f} s", f"{peak:.0f} MB"]
 
 
 def cost(agent: str, games: int) -> list[str]:
     """One core's rate with the files written, scaled up to a hundred million deals."""
-    with tempfile.TemporaryDirectory() as folder:
-        p13agents.evaluate([agent], 1, 0, out=folder, ceiling=False, workers=0)
-        began = time.perf_counter()
-        p13agents.evaluate([agent], games, 0, out=folder, ceiling=False, workers=0)
-        seconds = time.perf_counter() - began
-        size = Path(folder, "games.csv").stat().st_size
+    seconds, size = timed_evaluation(agent, games)
     scale = 1e8 / games
     hours, gigabytes = seconds * scale / 3600, size * scale / 1e9
     return [f"`{agent}`", f"{games:,}", f"{hours:,.0f}", f"{gigabytes:.0f} GB"]

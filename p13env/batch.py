@@ -18,9 +18,9 @@ from .engine.episodes import (
     restart_batch,
     step_batch,
 )
-from .engine.layout import ACTIONS, OBSERVATION_SIZE
+from .engine.layout import ACTIONS
 from .episodes import Episodes
-from .errors import InputError, check_integer
+from .errors import check_integer, errors_at
 from .limits import MAX_BATCH, MAX_WORKERS
 from .settings import MAX_EPISODE_STEPS, Settings
 from .threads import ThreadPool
@@ -58,8 +58,6 @@ class Outputs(NamedTuple):
 
 
 class Batch(Episodes):
-    observation_size = OBSERVATION_SIZE
-
     def __init__(
         self, settings: Settings, count: int, max_steps: int | None = None, threads: int = 1
     ) -> None:
@@ -71,7 +69,7 @@ class Batch(Episodes):
         self.max_steps = max_steps
         self.threads = check_integer("num_threads", threads, 1, MAX_WORKERS)
         self.everyone = np.arange(count)
-        self._observations = Recycler((count, self.observation_size), settings.dtype)
+        self._observations = Recycler((count, settings.rules.observation_size), settings.dtype)
         shares = max(1, min(threads, count // _FEWEST_GAMES_A_THREAD))
         self._shares = [(count * i // shares, count * (i + 1) // shares) for i in range(shares)]
         self._thread_pool: ThreadPool | None = None
@@ -135,10 +133,8 @@ class Batch(Episodes):
             raise ResetNeeded(
                 f'game {index} is over: reset it with options={{"reset_mask": ...}} before step()'
             )
-        try:
+        with errors_at(f"game {index}"):
             raise masked_action_error(as_action(action), int(record["game"]["legal"]))
-        except InputError as error:
-            raise InputError(f"game {index}: {error}") from None
 
     def _helpers(self) -> ThreadPool:
         if self._thread_pool is None or self._threads_pid != os.getpid():  # a fork has no threads

@@ -1,6 +1,7 @@
 """The error for bad input, and the checks that most readers of input share."""
 
-from collections.abc import Collection
+import contextlib
+from collections.abc import Collection, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -9,6 +10,15 @@ class InputError(ValueError):
     """Something the user gave is wrong. The message names the cause and the fix."""
 
     __module__ = "p13env"
+
+
+@contextlib.contextmanager
+def errors_at(place: object) -> Iterator[None]:
+    """Put a file, a line or the like in front of the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def shorten(value: object, width: int = 40) -> str:

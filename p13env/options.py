@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, Self
 
+from .engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
 from .errors import InputError, check_choice, check_integer
 
 Goal = Literal["standard", "pyramid", "all"]
@@ -42,6 +43,10 @@ class Rules:
                     f"unknown option {name!r}: the rule options are {', '.join(known)}"
                 )
         return cls(**options)
+
+    @property
+    def observation_size(self) -> int:
+        return OBSERVATION_SIZE if self.players == 1 else TABLE_OBSERVATION_SIZE
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .engine.game import GAME, new_games, set_rules
-from .engine.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from .engine.layout import ACTIONS
 from .engine.tables import deal_games, observe_many, play_many
 from .options import Rules
 from .state import State
@@ -15,7 +15,6 @@ class Tables:
 
     def __init__(self, rules: Rules, count: int) -> None:
         self.rules = rules
-        self.observation_size = OBSERVATION_SIZE if rules.players == 1 else TABLE_OBSERVATION_SIZE
         self._memory = new_games(count)
         set_rules(self.games, rules.codes())
 
@@ -30,7 +29,7 @@ class Tables:
         self, which: np.ndarray, dtype: DTypeLike, seats: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """What these seats (by default those to move) see, and the masks of those to move."""
-        observations = np.empty((len(which), self.observation_size), dtype)
+        observations = np.empty((len(which), self.rules.observation_size), dtype)
         masks = np.empty((len(which), ACTIONS), np.int8)
         seats = self.games["seat"][which] if seats is None else seats
         observe_many(self._memory, which, seats.astype(np.int64), observations, masks)

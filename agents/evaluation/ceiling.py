@@ -9,7 +9,7 @@ import numpy as np
 
 from p13env import TEST_DEALS, Deal, State, solve
 from p13env.deal import as_decks
-from p13env.errors import InputError
+from p13env.errors import errors_at
 from p13env.options import Rules
 
 from ..console import progress_bar
@@ -47,10 +47,8 @@ class _Chunk:
         for deck in self.decks:
             state = State(Deal._from_cards(deck.tobytes()), **self.rules.as_dict())
             for number, action in enumerate(self.after, 1):
-                try:
+                with errors_at(f"move {number} of those given"):
                     state.step(action)
-                except InputError as error:
-                    raise InputError(f"move {number} of those given: {error}") from None
             found = solve(state, budget=self.budget)
             solutions.append({"verdict": found.verdict, "actions": list(found.actions)})
         return solutions

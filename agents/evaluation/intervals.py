@@ -48,6 +48,7 @@ def student(values: Sequence[float] | np.ndarray) -> Interval:
     return [mean - float(half), mean + float(half)]
 
 
-def envelope(first: Interval, second: Interval) -> Interval:
-    """The smallest interval of shares that holds both."""
-    return [max(min(first[0], second[0]), 0.0), min(max(first[1], second[1]), 1.0)]
+def envelope(*intervals: Interval) -> Interval:
+    """The smallest interval that holds them all, cut to the range of a share."""
+    lows, highs = zip(*intervals, strict=True)
+    return [max(min(lows), 0.0), min(max(highs), 1.0)]

@@ -15,7 +15,7 @@ from ..runner.executors import call_again_if_killed
 from ..runner.journal import key_of
 from ..runner.worker import Caller
 from .deals import Deals
-from .matches import Match
+from .matches import Match, by_label
 
 _CHUNK = 20
 _MOST_NODES = 20_000  # a position's; the analysis solves a few for each game
@@ -55,8 +55,9 @@ def find_losing_moves(
 ) -> list[Findings]:
     """For each match, its first `sample` such games. A group's runs share one sample's size."""
     chosen: list[tuple[int, int]] = []
+    groups = by_label(matches)
     for number, match in enumerate(matches):
-        runs = sum(other.lineup[0].label == match.lineup[0].label for other in matches)
+        runs = len(groups[match.lineup[0].label])
         lost = np.flatnonzero(winnable & ~match.won())[: sample + len(match.faults)].tolist()
         played_out = [game for game in lost if game not in match.faults]
         chosen += [(number, game) for game in played_out[: -(-sample // runs)]]

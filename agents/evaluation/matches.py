@@ -50,6 +50,13 @@ class Match:
         return list(self.results["actions"][game, : self.results["steps"][game]].tolist())
 
 
+def by_label(matches: list[Match]) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for number, match in enumerate(matches):
+        groups.setdefault(match.lineup[0].label, []).append(number)
+    return groups
+
+
 class _Stopwatch(Watcher):
     def __init__(self, watched: list[bool]) -> None:
         self._watched = watched

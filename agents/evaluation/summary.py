@@ -14,16 +14,9 @@ from .contestants import Member
 from .deals import Deals
 from .intervals import envelope, mean_interval, share_with_unknowns, student, wilson
 from .losing_moves import Findings
-from .matches import Match
+from .matches import Match, by_label
 
 _FAULTS_LISTED = 20
-
-
-def by_label(matches: list[Match]) -> dict[str, list[int]]:
-    groups: dict[str, list[int]] = {}
-    for number, match in enumerate(matches):
-        groups.setdefault(match.lineup[0].label, []).append(number)
-    return groups
 
 
 def summarise_solo(
@@ -86,7 +79,7 @@ def _solo_figures(runs: list[Match], deals: Deals) -> dict[str, Any]:
     if len(runs) == 1:
         return figures | identity(runs[0].lineup[0])
     rates = [float(run.won().mean()) for run in runs]
-    over_seeds = envelope(student(rates), student(rates))
+    over_seeds = envelope(student(rates))
     return figures | {
         "seed_interval": over_seeds,
         "win_rate_interval": envelope(figures["win_rate_interval"], over_seeds),

@@ -9,7 +9,7 @@ from rich.text import Text
 from p13env.options import Rules
 
 from ..console import plain_console, printable
-from ..wording import duration, percent, points, span
+from ..wording import duration, gap, percent, points, share, span
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -20,7 +20,7 @@ def print_summary(summary: dict[str, Any]) -> None:
         rows = [
             [
                 row["agent"], row["others"], f"{row['games']:,}", percent(row["sole_wins"]),
-                f"{points(row['sole_win_lead'])} ({span(row['sole_win_lead_interval'], True)})",
+                gap(row["sole_win_lead"], row["sole_win_lead_interval"]),
                 percent(row["nobody_wins"]),
             ]
             for row in summary["head_to_head"]
@@ -31,20 +31,24 @@ def print_summary(summary: dict[str, Any]) -> None:
         )
     elif "teams" in summary:
         head = ["agent", "with", "games", "win rate (95%)"]
-        rows = [[r["agent"], r["others"], f"{r['games']:,}", _rate(r)] for r in summary["teams"]]
+        rows = [
+            [r["agent"], r["others"], f"{r['games']:,}", share(r, "win_rate")]
+            for r in summary["teams"]
+        ]
     else:
         head = ["agent", "games", "win rate (95%)", "of winnable", "score", "a move"]
         rows = [
             [
-                label, f"{row['games']:,}", _rate(row), percent(row.get("share_of_winnable")),
-                f"{row['mean_score']:.1f}", duration(row["seconds_per_move"]),
+                label, f"{row['games']:,}", share(row, "win_rate"),
+                percent(row.get("share_of_winnable")), f"{row['mean_score']:.1f}",
+                duration(row["seconds_per_move"]),
             ]
             for label, row in summary["agents"].items()
         ]  # fmt: skip
     if ceiling:
         lines.append(
-            f"The ceiling, with the stock's order known: {percent(ceiling['rate'])} "
-            f"({span(ceiling['interval'])}), {ceiling['unknown']:,} deals unknown"
+            f"The ceiling, with the stock's order known: {share(ceiling, 'rate', 'interval')}, "
+            f"{ceiling['unknown']:,} deals unknown"
         )
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
@@ -59,7 +63,3 @@ def print_summary(summary: dict[str, Any]) -> None:
     if not console.is_terminal:  # a log keeps long labels whole
         console.width = 400
     console.print(printable(lines[0]), table, *lines[1:], sep="\n")
-
-
-def _rate(figures: dict[str, Any]) -> str:
-    return f"{percent(figures['win_rate'])} ({span(figures['win_rate_interval'])})"

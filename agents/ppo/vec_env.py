@@ -38,7 +38,7 @@ class BatchVecEnv(VecEnv):
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
         self.render_mode = batch.settings.render_mode
-        space = batch.settings.observation_space(batch.observation_size)
+        space = batch.settings.observation_space(batch.settings.rules.observation_size)
         super().__init__(batch.count, space, gymnasium.spaces.Discrete(ACTIONS))
         self.metadata = {**self.metadata, "render_fps": RENDER_FPS}  # type: ignore[dict-item]
         self._masks = np.zeros((batch.count, ACTIONS), np.bool_)

@@ -14,6 +14,7 @@ from ..console import printable
 from ..evaluation.deals import Deals
 from ..evaluation.losing_moves import Findings
 from ..evaluation.matches import Match
+from ..games import move_in_words
 
 _GAMES_AN_AGENT = 3
 _MOST_GAMES = 120  # about 15 kB each, which keeps the page under 5 MB
@@ -46,8 +47,8 @@ def _replay(
     states = positions_of(State(deals.items[game], **rules.as_dict()), actions)
     frames = [_frame(state, action) for state, action in zip(states, [*actions, None], strict=True)]
     if blunder:
-        better = _frame(states[blunder.move - 1], blunder.better_action)
-        frames[blunder.move - 1] |= {"better": better["move"], "kind": blunder.kind}
+        better = move_in_words(states[blunder.move - 1], blunder.better_action)
+        frames[blunder.move - 1] |= {"better": better, "kind": blunder.kind}
     if game in match.faults:
         frames[-1]["move"] = printable(f"Stopped: the agent {match.faults[game].reason}")
     number = deals.label(game)

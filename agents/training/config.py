@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from p13env.errors import InputError, check_choice, check_format, check_integer, shorten
+from p13env.errors import InputError, check_choice, check_format, check_integer, errors_at, shorten
 from p13env.limits import MAX_BATCH, MAX_SMALL_FILE_BYTES, MAX_WORKERS
 from p13env.notation.files import numbered_lines, read_text
 from p13env.options import Goal, Rules
@@ -183,10 +183,8 @@ def parse_settings(text: str) -> dict[str, Any]:
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     text = read_text(path, MAX_SMALL_FILE_BYTES)
-    try:
+    with errors_at(path):
         return parse_settings(text)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def as_toml(config: Config) -> str:

@@ -12,7 +12,6 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
 from p13env.batch import Batch
-from p13env.engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
 from p13env.errors import InputError
 from p13env.settings import Settings
 
@@ -35,7 +34,7 @@ _EXPORTED_ROLLOUT, _EXPORTED_LEARNING_RATE = 2048, 1e-4
 
 
 def describe_network(config: Config) -> dict[str, Any]:
-    inputs = OBSERVATION_SIZE if config.players == 1 else TABLE_OBSERVATION_SIZE
+    inputs = config.rules.observation_size
     if config.policy == "mlp":
         settings = {"net_arch": list(config.net_arch), "activation": "Tanh"}
         return {"architecture": MLP, "settings": settings, "inputs": inputs}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..deal import Deal
 from ..engine.layout import DECK, DECK_SIZE
-from ..errors import InputError
+from ..errors import InputError, errors_at
 from ..limits import MAX_TEXT_BYTES
 from .cards import Card, as_card, clean, is_title, read_cards, split_words
 from .files import numbered_lines, read_text
@@ -15,10 +15,8 @@ _NO_DEAL = "there is no deal here: write the 52 cards in dealing order, one deal
 
 def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     text = read_text(path, MAX_TEXT_BYTES)
-    try:
+    with errors_at(path):
         return parse_deals(text)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def parse_one_deal(text: str) -> Deal:
@@ -56,10 +54,8 @@ def _lines_of_cards(text: str) -> Iterator[tuple[int, list[Card]]]:
 
 
 def _deal_at(place: str, cards: list[Card]) -> Deal:
-    try:
+    with errors_at(place):
         deal = Deal(card.rank for card in cards)
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
     # Suits change no rule, so typed ones are kept only if they make a whole deck.
     typed = bytes(card.rank * 4 + card.suit for card in cards if card.suit is not None)
     return Deal._from_cards(typed) if bytes(sorted(typed)) == DECK.tobytes() else deal

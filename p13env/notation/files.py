@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, errors_at
 from ..limits import MAX_LINE_LENGTH
 
 _MARKS = (
@@ -45,10 +45,8 @@ def _too_large(path: object, limit: int) -> InputError:
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
     data = read_bytes(path, limit)
-    try:
+    with errors_at(path):
         return decode_text(data)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def decode_text(data: bytes) -> str:

@@ -3,13 +3,11 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ..cards import RANKS, count_in_words, unpaired_ranks
 from ..engine.layout import DECK_SIZE, KING, LANES, PYRAMID_SIZE, SLOT_PLACES
-from ..errors import InputError, shorten
+from ..errors import InputError, errors_at, shorten
 from ..limits import MAX_SMALL_FILE_BYTES
 from ..options import Rules
 from ..position import Position
@@ -50,10 +48,8 @@ class _Section:
 
 def read_position(path: str | os.PathLike[str], rules: Rules) -> State:
     text = read_text(path, MAX_SMALL_FILE_BYTES)
-    try:
+    with errors_at(path):
         return parse_position(text, rules)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def parse_position(text: str, rules: Rules) -> State:
@@ -70,11 +66,11 @@ def parse_position(text: str, rules: Rules) -> State:
     slots = _read_pyramid(sections["pyramid"])
     counts = _count_cards(sections)
     removed = sections.get("removed", _Section(sections["pyramid"].line))
-    with _at_line(removed.line):
+    with errors_at(f"line {removed.line}"):
         _check_removed(removed.ranks, gone=slots.count(0))
     pile, hand = sections["discard"].ranks, sections["hand"].ranks
     stock = [rank for rank in RANKS for _ in range(4 - counts[rank])]
-    with _at_line(sections["hand"].line):
+    with errors_at(f"line {sections['hand'].line}"):
         position = Position.of_ranks(slots, pile, [hand], stock)
         _keep_typed_suits(position, sections)
         position.check(rules)
@@ -84,20 +80,12 @@ def parse_position(text: str, rules: Rules) -> State:
     return state
 
 
-@contextmanager
-def _at_line(number: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"line {number}: {error}") from None
-
-
 def _read_sections(text: str) -> dict[str, _Section]:
     sections: dict[str, _Section] = {}
     name = ""
     for number, raw in numbered_lines(text):
         line = clean(raw)
-        with _at_line(number):
+        with errors_at(f"line {number}"):
             heading = _HEADING.match(line)
             after = split_words(line[heading.end() :]) if heading else []
             is_prose = not sections and ":" not in line and after and not as_card(after[0])
