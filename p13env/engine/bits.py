@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic
+
+from .jit import compile_as
 
 
 def wide(number: Any) -> int:
@@ -68,13 +70,8 @@ def _vector_store(width: int) -> Any:
 
 
 _store_64, _store_32 = _vector_store(64), _vector_store(32)
-_INLINE = {"jit_options": {"forceinline": True, "_nrt": False}, "strict": False}
-overload(wide, **_INLINE)(lambda number: lambda number: np.int64(number))
-overload(count_bits, **_INLINE)(lambda bits: lambda bits: _ctpop(bits))
-overload(lowest_bit, **_INLINE)(lambda bits: lambda bits: _cttz(bits))
-overload(spread_64, **_INLINE)(
-    lambda bits, out, start: lambda bits, out, start: _store_64(bits, out, start)
-)
-overload(spread_32, **_INLINE)(
-    lambda bits, out, start: lambda bits, out, start: _store_32(bits, out, start)
-)
+compile_as(wide, lambda number: np.int64(number))
+compile_as(count_bits, lambda bits: _ctpop(bits))
+compile_as(lowest_bit, lambda bits: _cttz(bits))
+compile_as(spread_64, lambda bits, out, start: _store_64(bits, out, start))
+compile_as(spread_32, lambda bits, out, start: _store_32(bits, out, start))

@@ -3,11 +3,12 @@
 numba's own cache raises where no folder is writable, misses changes to callees in other files,
 and lets processes that start together overwrite each other's numbered files. Here each compiled
 signature is one file, named after everything that it depends on.
+
+Every use of numba's private names is in this file, and `pyproject.toml` caps its version for them.
 """
 
 import contextlib
 import functools
-import hashlib
 import pickle
 import sys
 import uuid
@@ -16,11 +17,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching, serialize
+from numba.extending import overload
+
+from .fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent.parent
 # Kernels allocate nothing, so they can do without reference counts, which cost a fifth of a step.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -41,20 +45,19 @@ def entry(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:
-        # Without a writable folder, or on a numba whose internals differ, compile each time.
-        with contextlib.suppress(RuntimeError, OSError, AttributeError):
+        with contextlib.suppress(RuntimeError, OSError):  # no folder is writable
             cache = caching.FunctionCache(function)
-            cache._cache_file = _CacheFiles(Path(cache.cache_path), function)
+            cache._cache_file = _CacheFiles(Path(cache.cache_path), compiled)
             compiled._cache = cache
     return cast(Function, compiled)
 
 
-@functools.cache
-def _digest_of_sources(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(folder.glob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+def compile_as(function: Callable[..., Any], compiled_form: Callable[..., Any]) -> None:
+    """Have compiled callers of a plain function get `compiled_form`, inlined, in its place."""
+    options = {"forceinline": True, "_nrt": False}
+    typing = functools.wraps(compiled_form)(lambda *types: compiled_form)
+    overload(function, jit_options=options, strict=False)(typing)
+    vars(function)["compiled_form"] = compiled_form  # for its callers' fingerprints
 
 
 class _CacheFiles:
@@ -63,16 +66,14 @@ class _CacheFiles:
     def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
         self._folder = folder
         self._name = f"{function.__module__}.{function.__qualname__}"
-        self._sources = [_PACKAGE / "engine", Path(function.__code__.co_filename).parent]
-        if not function.__module__.startswith("p13env.engine"):
-            self._sources.append(_PACKAGE / "solver")
+        self._function = function
 
     def _path(self, key: Any) -> Path:
-        sources = [_digest_of_sources(folder) for folder in self._sources]
-        checks = numba.config.BOUNDSCHECK
-        identity = repr((key, sources, checks, numba.__version__, sys.version))
-        digest = hashlib.sha256(identity.encode()).hexdigest()[:20]
-        return self._folder / f"{self._name}-{digest}.nbc"
+        signature, machine, _ = key  # the last is numba's own hash, of the function alone
+        fields = [getattr(argument, "fields", None) for argument in signature]
+        tools = numba.__version__, numba.config.BOUNDSCHECK, np.__version__, sys.version
+        digest = fingerprint((self._function, signature, fields, machine, tools))
+        return self._folder / f"{self._name}-{digest[:20]}.nbc"
 
     def load(self, key: Any) -> Any:
         try:

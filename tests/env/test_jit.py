@@ -1,0 +1,41 @@
+"""The compile cache, on a small package that is laid out unlike ours."""
+
+from pathlib import Path
+
+from helpers import python
+
+from p13env.engine import bits
+from p13env.engine.fingerprint import fingerprint
+from p13env.engine.rules import play
+
+SOURCES = {
+    "top.py": "from p13env.engine.jit import entry\nfrom far.away.callee import scaled\n"
+    "@entry\ndef answer(x):\n    return scaled(x)\n",
+    "far/away/callee.py": "from p13env.engine.jit import kernel\nfrom far import numbers\n"
+    "@kernel\ndef scaled(x):\n    return x * numbers.TABLE[0] + 1\n",
+    "far/numbers.py": "import numpy as np\nTABLE = np.array([10])\n",
+}
+
+
+def answer(before_the_call="pass"):
+    """The result, and whether it came from the cache."""
+    call = "print(top.answer(2), len(top.answer.stats.cache_hits))"
+    return python("-B", "-c", f"import top; {before_the_call}; {call}").split()
+
+
+def test_the_cache_follows_the_sources_as_they_were_imported():
+    for name, text in SOURCES.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    edit = f"open('far/numbers.py', 'w').write({SOURCES['far/numbers.py'].replace('10', '20')!r})"
+    assert answer(edit) == ["21", "0"]
+    assert answer() == ["41", "0"]
+    assert answer() == ["41", "1"]
+    Path("far/away/callee.py").write_text(SOURCES["far/away/callee.py"].replace("+ 1", "- 1"))
+    assert answer() == ["39", "0"]
+
+
+def test_a_fingerprint_reaches_the_intrinsics(monkeypatch):
+    before = fingerprint(play)
+    monkeypatch.setattr(bits, "_cttz", bits._ctpop)
+    assert fingerprint(play) != before
