@@ -14,6 +14,7 @@ test: $(VENV)/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=.mypy $(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 2 --dist worksteal
 
 # RLlib pins its own Gymnasium, so these tests get an environment of their own.

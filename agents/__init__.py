@@ -3,24 +3,30 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from p13env.support.former_homes import keep_former_home
+
 if TYPE_CHECKING:
-    from .evaluation import evaluate
-    from .loading import load
+    from .playing.loading import load
+    from .playing.seat import seat_env
     from .ppo.agent import from_sb3
-    from .seat import seat_env
+    from .scoring import evaluate
     from .training import train
 
 __all__ = ["evaluate", "from_sb3", "load", "seat_env", "train"]
 
 # Each loads on first use: torch alone takes longer to import than most evaluations take to run.
 _HOMES = {
-    "evaluate": ".evaluation",
+    "evaluate": ".scoring",
     "from_sb3": ".ppo.agent",
-    "load": ".loading",
-    "seat_env": ".seat",
+    "load": ".playing.loading",
+    "seat_env": ".playing.seat",
     "train": ".training",
 }
 _PUBLIC_MODULES = ("heuristics", "ppo", "search")
+
+_KINDS = f"{__name__}.support.protocol"
+keep_former_home(f"{__name__}.base", FunctionAgent=_KINDS, RememberingAgent=_KINDS)
+keep_former_home(f"{__name__}.weights", Weights=f"{__name__}.support.weights")
 
 
 def __getattr__(name: str) -> Any:

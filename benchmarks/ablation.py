@@ -8,7 +8,7 @@ from pathlib import Path
 from pages import publish, table
 
 import p13agents
-from p13agents.wording import percent, share
+from p13agents.support.wording import percent, share
 
 SEEDS = (1, 2, 3)
 GAMES = 1000

@@ -9,11 +9,11 @@ import time
 
 from pages import publish, table
 
-from p13agents.console import progress_bar
 from p13agents.evaluation.ceiling import LETTERS, SHIPPED_VERDICTS, solve_all, write_verdicts
 from p13agents.runner import open_runner
+from p13agents.support.console import progress_bar
 from p13env import TEST_DEALS, State
-from p13env.options import Rules
+from p13env.plain.variant import Rules
 from p13env.solver import DEFAULT_BUDGET
 
 NEVER_TUNED_ON = range(3_000_000_000, 3_000_010_000)

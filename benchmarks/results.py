@@ -12,10 +12,10 @@ from pages import ROOT, publish, table
 
 import p13agents
 from p13agents.heuristics.tips import ADVICE
-from p13agents.loading import PRETRAINED, SHIPPED
+from p13agents.playing.catalogue import BUILT_IN, PRETRAINED, SHIPPED
 from p13agents.report.charts import STYLE, win_rates
-from p13agents.weights import read_weights
-from p13agents.wording import duration, gap, share
+from p13agents.support.weights import read_weights
+from p13agents.support.wording import duration, gap, share
 from p13env.solver.post_mortem import KINDS
 
 AGENTS = ["random", "greedy", "tips", "careful", "ppo", "best", "search"]
@@ -116,7 +116,7 @@ def teams() -> None:
 
 def shipped() -> None:
     rows = []
-    for name in SHIPPED:
+    for name in sorted(SHIPPED, key=list(BUILT_IN).index):
         about = read_weights(PRETRAINED / f"{name}.safetensors").description
         settings, end = about["training"], about["curve"][-1]
         hours = end["seconds"] * settings["threads"] / 3600

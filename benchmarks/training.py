@@ -21,9 +21,9 @@ from timing import Work, compare
 import p13agents
 from p13agents.ppo.graph import build_graph
 from p13agents.report.charts import COLOURS, STYLE, new_axes
+from p13agents.support.wording import percent
 from p13agents.training.config import Config
 from p13agents.training.model import PPO_SETTINGS, describe_network, make_env, make_model
-from p13agents.wording import percent
 
 MLP = Config(policy="mlp", optimizer="adam", learning_rate=1e-3, vf_coef=0.5)
 RACE_SECONDS, TARGET, VALIDATION_GAMES = 60, 0.45, 1000

@@ -7,15 +7,17 @@ import gymnasium
 
 from . import wrappers
 from ._version import __version__
-from .deal import TEST_DEALS, VALIDATION_DEALS, Deal
-from .env import Pyramid13Env
-from .errors import InputError
-from .moves import Move, legal_moves
-from .settings import MAX_EPISODE_STEPS
+from .envs.settings import MAX_EPISODE_STEPS
+from .envs.single import Pyramid13Env
+from .envs.vector import Pyramid13VectorEnv
+from .game.deal import TEST_DEALS, VALIDATION_DEALS, Deal
+from .game.state import State, sample_state
+from .plain.moves import Move, legal_moves
+from .plain.variant import Rules
+from .plain.view import decode
 from .solver import solve
-from .state import State, sample_state
-from .vector import Pyramid13VectorEnv
-from .view import decode
+from .support.errors import InputError
+from .support.former_homes import keep_former_home
 
 __all__ = [
     "TEST_DEALS",
@@ -25,6 +27,7 @@ __all__ = [
     "Move",
     "Pyramid13Env",
     "Pyramid13VectorEnv",
+    "Rules",
     "State",
     "__version__",
     "decode",
@@ -33,6 +36,8 @@ __all__ = [
     "solve",
     "wrappers",
 ]
+
+keep_former_home("p13env.view", View="p13env.plain.view")
 
 if "Pyramid13-v0" not in gymnasium.registry:
     gymnasium.register(

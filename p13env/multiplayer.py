@@ -8,16 +8,17 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import DTypeLike
 
-from .actions import as_action, masked_action_error
-from .deal import Deal, DealLike
+from .engine.bare_games import mask_one, observe_one, play_one
 from .engine.layout import ACTIONS, TABLE_OBSERVATION_SIZE
-from .engine.tables import mask_one, observe_one, play_one
-from .episodes import Episodes, check_stored, private_names, stored_attributes
-from .errors import check_choice, check_integer
-from .options import MAX_PLAYERS, Rules
-from .render import Renderer
-from .settings import MAX_EPISODE_STEPS, RENDER_FPS, RENDER_MODES, Settings
-from .state import State
+from .envs.episodes import Episodes, check_stored, private_names, stored_attributes
+from .envs.renderer import Renderer
+from .envs.settings import MAX_EPISODE_STEPS, Settings
+from .game.deal import Deal, DealLike
+from .game.state import State
+from .plain.actions import as_action, masked_action_error
+from .plain.variant import MAX_PLAYERS, Rules
+from .render.scene import RENDER_FPS, RENDER_MODES
+from .support.errors import check_choice, check_integer
 
 try:
     from pettingzoo import AECEnv
@@ -167,7 +168,7 @@ class TableEnv(AECEnv):
 
     @property
     def deal(self) -> Deal | None:
-        return self.get_state()._deal() if self._episodes.started else None
+        return self.get_state().deal if self._episodes.started else None
 
     def get_state(self) -> State:
         """A copy of the game, with every hand and the order of the stock."""
@@ -187,7 +188,7 @@ class TableEnv(AECEnv):
         self._renderer.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        arguments = self._settings.as_arguments() | self._settings.rules.as_dict()
+        arguments = self._settings.as_arguments()
         return self._episodes.save() | {"arguments": arguments, "vars": stored_attributes(self)}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ from .engine.layout import (
     ROW_SIZE,
     UNSEEN_COLUMN,
 )
-from .errors import InputError
+from .support.errors import InputError
 
 __all__ = ["MaskInObservation", "TopOnly"]
 

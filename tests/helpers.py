@@ -9,8 +9,8 @@ import numpy as np
 
 import p13env
 from p13env.notation.cards import as_card
-from p13env.options import Rules
-from p13env.position import Position
+from p13env.plain.position import Position
+from p13env.plain.variant import Rules
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

@@ -18,7 +18,7 @@ from p13env import Deal
 
 FORMAT_1 = DATA / "format1"
 PUBLIC = {
-    "p13env": "Deal InputError Move Pyramid13Env Pyramid13VectorEnv State TEST_DEALS "
+    "p13env": "Deal InputError Move Pyramid13Env Pyramid13VectorEnv Rules State TEST_DEALS "
     "VALIDATION_DEALS __version__ decode legal_moves sample_state solve wrappers",
     "p13env.wrappers": "MaskInObservation TopOnly",
     "p13env.multiplayer": "TableEnv env",
@@ -69,6 +69,15 @@ def test_stored_games_open_and_go_on():
     actions = fresh.action_masks().argmax(1)
     assert ones(stored["vector"].step(actions)[0]) == ones(fresh.step(actions)[0])
     assert p13env.decode(stored["table"].last()[0]["observation"]).pile == (12, 1)
+
+
+def test_pickled_agents_and_answers_open():
+    stored = pickle.loads((FORMAT_1 / "objects.pickle").read_bytes())
+    state = p13env.State(1)
+    assert stored["view"] == p13env.decode(state.observation())
+    assert stored["solution"].verdict == "winnable" and stored["run"].win_rate == 0.5
+    for agent, action in stored["agents"]:
+        assert agent.act(state.observation()[None], state.mask()[None]).tolist() == [action]
 
 
 def test_stored_weights_play_the_stored_result(monkeypatch):

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from p13env import InputError, __version__
 
-from ..console import printable
+from ..support.console import printable
 
 COMMANDS = {
     "train": "train a masked PPO agent",

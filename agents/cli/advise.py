@@ -3,16 +3,19 @@
 import argparse
 import json
 
-from p13env.notation.positions import read_position
-from p13env.options import Rules
-from p13env.render.scene import Scene
+from p13env import State
+from p13env.game.state import scene_of
+from p13env.plain.variant import Rules
 from p13env.render.text import draw_text
+from p13env.support.errors import errors_at
+from p13env.support.files import read_text
+from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
-from ..advice import SAMPLES, describe_action, rank_moves
-from ..console import printable
-from ..games import ask
-from ..loading import resolve
-from .options import add_allow_pickle, add_rules, rules_of, whole_number
+from ..playing.loading import resolve
+from ..playing.one_game import ask
+from ..support.console import printable
+from .advice import SAMPLES, describe_action, rank_moves
+from .flags import add_allow_pickle, add_rules, rules_of, whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     rules = Rules(**rules_of(arguments))
-    state = read_position(arguments.file, rules)
+    text = read_text(arguments.file, MAX_SMALL_FILE_BYTES)
+    with errors_at(arguments.file):
+        state = State.parse(text, **rules.as_dict())
     choices = []
     for name in arguments.agent:
         action = ask(resolve(name, rules, allow_pickle=arguments.allow_pickle).agent, name, state)
@@ -39,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps({"moves": moves, "samples": arguments.samples, "agents": choices}))
         return
-    print(draw_text(Scene.of(state), suits=False))  # the real cards' suits may not have been typed
+    print(draw_text(scene_of(state), suits=False))  # the real cards' suits may not have been typed
     for move in moves:
         chance = "lost" if move["provably_lost"] else f"{move['win_chance']:.0%}"
         print(f"{chance:>5}  {move['move']}")

@@ -3,11 +3,13 @@
 import argparse
 from pathlib import Path
 
-from ..console import printable
-from ..evaluation import LOSING_MOVES, SOLVER_BUDGET, TIME_LIMIT, evaluate
+from p13env.plain.variant import rules_from
+
 from ..evaluation.terminal import print_summary
-from ..loading import BUILT_IN
-from .options import add_allow_pickle, add_rules, add_workers, rules_of, whole_number
+from ..playing.catalogue import BUILT_IN, able_to_play
+from ..scoring import LOSING_MOVES, SOLVER_BUDGET, TIME_LIMIT, evaluate
+from ..support.console import printable
+from .flags import add_allow_pickle, add_rules, add_workers, rules_of, whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    solo = [name for name in BUILT_IN if name != "duel"]
+    solo = able_to_play(rules_from(rules_of(arguments)))
     at_table = ["greedy", "tips", "careful", "ppo" if arguments.cooperative else "duel"]
     passed_on = ("games", "deals", "seed", "out", "workers", "ray", "time_limit", "solver_budget")
     result = evaluate(

@@ -4,15 +4,15 @@ import argparse
 from pathlib import Path
 
 from p13env import InputError, State
-from p13env.options import Rules
+from p13env.game.state import scene_of
+from p13env.plain.variant import Rules
 from p13env.render.animation import as_gif
-from p13env.render.scene import Scene
 
-from ..console import printable
-from ..games import choose_deal, play_out
-from ..loading import resolve
-from ..storage import write_bytes
-from .options import add_allow_pickle, add_deal, add_rules, rules_of
+from ..playing.loading import resolve
+from ..playing.one_game import choose_deal, play_out
+from ..support.console import printable
+from ..support.storage import write_bytes
+from .flags import add_allow_pickle, add_deal, add_rules, rules_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +39,6 @@ def run(arguments: argparse.Namespace) -> None:
     title, deal = choose_deal(arguments.deal)
     states = play_out(State(deal, **rules.as_dict()), agents, names)
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    write_bytes(arguments.out, as_gif(states, arguments.seconds))
-    outcome = Scene.of(states[-1]).outcome.lower()
+    write_bytes(arguments.out, as_gif(list(map(scene_of, states)), arguments.seconds))
+    outcome = scene_of(states[-1]).outcome.lower()
     print(printable(f"{arguments.out}: {title}, {outcome} after {len(states) - 1} moves"))

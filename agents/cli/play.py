@@ -3,12 +3,12 @@
 import argparse
 
 from p13env import InputError, State
-from p13env.options import Rules
+from p13env.plain.variant import Rules
 
-from ..games import choose_deal
-from ..loading import resolve
-from ..terminal_game import TerminalGame
-from .options import add_allow_pickle, add_deal, add_rules, rules_of
+from ..playing.loading import resolve
+from ..playing.one_game import choose_deal
+from .flags import add_allow_pickle, add_deal, add_rules, rules_of
+from .terminal_game import TerminalGame
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

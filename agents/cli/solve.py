@@ -6,17 +6,17 @@ import sys
 from collections import Counter
 
 from p13env import State
-from p13env.errors import check_integer
-from p13env.options import Rules
+from p13env.plain.variant import Rules
 from p13env.solver import DEFAULT_BUDGET
+from p13env.support.errors import check_integer
 
-from ..console import progress_bar
 from ..evaluation.ceiling import CHUNK, solve_all
 from ..evaluation.deals import choose_deals
-from ..games import moves_in_words
+from ..playing.one_game import moves_in_words
 from ..runner import open_runner
 from ..runner.journal import cache_folder, key_of, open_journal
-from .options import add_rules, add_workers, rules_of, whole_number
+from ..support.console import progress_bar
+from .flags import add_rules, add_workers, rules_of, whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

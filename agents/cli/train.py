@@ -7,12 +7,12 @@ import typing
 from pathlib import Path
 from typing import Any
 
-from ..console import printable
+from ..support.console import printable
 from ..training import train
 from ..training.config import Config, make_config, read_settings
 from ..training.folder import stored_settings
 from ..training.seeds import train_seeds
-from .options import add_allow_pickle, add_workers, whole_number
+from .flags import add_allow_pickle, add_workers, whole_number
 
 _SETTINGS = {field.name: field for field in dataclasses.fields(Config)}
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from p13env import TEST_DEALS, Deal, State, solve
-from p13env.deal import as_decks
-from p13env.errors import errors_at
-from p13env.options import Rules
+from p13env.game.deal import as_decks
+from p13env.plain.variant import Rules
+from p13env.support.errors import errors_at
 
-from ..console import progress_bar
 from ..runner import Runner
 from ..runner.executors import call_again_if_killed
 from ..runner.journal import key_of
 from ..runner.worker import Caller
-from ..storage import read_json, write_json
+from ..support.console import progress_bar
+from ..support.storage import read_json, write_json
 from .deals import Deals
 
 FORMAT = 1

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from p13env.errors import InputError, shorten
-from p13env.options import Rules
+from p13env.plain.variant import Rules
+from p13env.support.errors import InputError, shorten
 
-from ..console import notice
-from ..loading import Entry, is_built_in, path_exists, resolve
+from ..playing.loading import Entry, is_built_in, path_exists, resolve
 from ..runner.journal import key_of
 from ..runner.shipping import pack
+from ..support.console import notice
 
 _LONGEST_LABEL = 200
 

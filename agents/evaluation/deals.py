@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from p13env import TEST_DEALS, VALIDATION_DEALS, Deal
-from p13env.deal import as_deal, as_decks
-from p13env.errors import InputError, check_integer, shorten
-from p13env.limits import MAX_GAMES
-from p13env.notation.deals import read_deals
+from p13env.game.deal import as_deal, as_decks, read_deals
+from p13env.support.errors import InputError, check_integer, shorten
+from p13env.support.limits import MAX_GAMES
 
-from ..loading import path_exists
+from ..playing.loading import path_exists
 
 _NAMED = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
 

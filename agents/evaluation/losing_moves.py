@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from p13env import Deal, State
-from p13env.options import Rules
+from p13env.plain.variant import Rules
 from p13env.solver.post_mortem import LosingMove, find_losing_move
 
-from ..console import progress_bar
 from ..runner import Runner
 from ..runner.executors import call_again_if_killed
 from ..runner.journal import key_of
 from ..runner.worker import Caller
+from ..support.console import progress_bar
 from .deals import Deals
 from .matches import Match, by_label
 

@@ -12,19 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from p13env.errors import InputError
-from p13env.options import Rules
+from p13env.plain.variant import Rules
+from p13env.support.errors import InputError
 
-from ..base import agent_rng
-from ..console import Bar, notice
-from ..player import WHOLE_BATCH
+from ..playing.many_games import RESULT, Fault, Watcher, play_games
+from ..playing.player import WHOLE_BATCH
 from ..runner import Runner
 from ..runner.executors import InProcess
 from ..runner.journal import key_of
 from ..runner.worker import Caller, WorkerStoppedError, mark, unmark
+from ..support.console import Bar, notice
+from ..support.protocol import agent_rng
 from .contestants import Member
 from .deals import Deals
-from .playing import RESULT, Fault, Watcher, play_games
 
 CHUNK = 250
 # An agent that hangs or crashes in every game would otherwise take a time limit for each.

@@ -6,10 +6,10 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from p13env.options import Rules
+from p13env.plain.variant import Rules
 
-from ..console import plain_console, printable
-from ..wording import duration, gap, percent, points, share, span
+from ..support.console import plain_console, printable
+from ..support.wording import duration, gap, percent, points, share, span
 
 
 def print_summary(summary: dict[str, Any]) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from p13env.errors import InputError
-from p13env.options import Rules
+from p13env.plain.variant import Rules
+from p13env.support.errors import InputError
 
 from .contestants import Member
 from .deals import Deals

@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from ..lookahead import safe_masks
 from .greedy import greedy
+from .lookahead import PlaysByRules, safe_masks
 
 
-class Careful:
+class Careful(PlaysByRules):
     __module__ = "p13agents.heuristics"
-
-    def __init__(self, goal: str = "standard") -> None:
-        self.goal = goal
 
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
         # Counting: could the pyramid still be cleared, even with the whole stock in hand?
-        safe = safe_masks(np.asarray(observation)[None], self.goal)[0] & (mask != 0)
+        safe = safe_masks(np.asarray(observation)[None], self.rules)[0] & (mask != 0)
         return greedy(observation, safe if safe.any() else mask)

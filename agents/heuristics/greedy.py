@@ -3,7 +3,7 @@
 import numpy as np
 
 from p13env import Move, decode
-from p13env.moves import moves_in
+from p13env.plain.moves import moves_in
 
 # Cards on the table go first: the hand can wait, since its cards stay in reach.
 BEST_FIRST = [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..base import Policy, agent_rng, as_batch
+from ..support.protocol import Policy, agent_rng, as_batch
 
 
 class Random:

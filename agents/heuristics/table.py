@@ -1,7 +1,7 @@
 """The questions that the advice asks about the table."""
 
 from p13env import Move
-from p13env.view import View, check_whole
+from p13env.plain.view import View, check_whole
 
 Place = tuple[int, int]  # row, position
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from p13env import Move, decode
-from p13env.errors import check_choice
-from p13env.moves import moves_in
+from p13env.plain.moves import moves_in
+from p13env.support.errors import check_choice
 
 from .table import Table
 

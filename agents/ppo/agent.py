@@ -8,10 +8,10 @@ import torch
 from gymnasium import spaces
 
 from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from p13env.errors import InputError, shorten
+from p13env.support.errors import InputError, shorten
 
-from ..base import as_batch
-from ..weights import Weights, digest
+from ..support.protocol import as_batch
+from ..support.weights import Weights, digest
 from .architectures import build_policy, tensors_of
 
 Transform = Callable[[np.ndarray], Any]

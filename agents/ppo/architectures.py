@@ -8,9 +8,9 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from p13env.errors import check_choice, check_integer
+from p13env.support.errors import check_choice, check_integer
 
-from ..weights import Tensors, Weights
+from ..support.weights import Tensors, Weights
 from .policy import RankPolicy
 
 RANK, MLP = "rank-1", "mlp-1"

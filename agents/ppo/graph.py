@@ -29,8 +29,8 @@ from p13env.engine.layout import (
     TOP_KING,
     TOP_LANE,
 )
-from p13env.errors import InputError
-from p13env.view import HIDDEN_COUNTS
+from p13env.plain.view import HIDDEN_COUNTS
+from p13env.support.errors import InputError
 
 from .inputs import COUNTS, INPUTS, IS_GAME, count_card, count_game, count_rank, write_inputs
 from .places import (

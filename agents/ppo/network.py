@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from p13env.engine.layout import ACTIONS
-from p13env.view import as_observations
+from p13env.plain.view import as_observations
 
 from .graph import RELATIONS, build_graph
 from .inputs import INPUTS, RAW_INPUTS

@@ -7,7 +7,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from p13env.engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from p13env.errors import InputError, check_choice, check_integer
+from p13env.support.errors import InputError, check_choice, check_integer
 
 from .lean_policy import LeanPolicy
 from .network import RankNetwork

@@ -12,12 +12,12 @@ from typing import Any
 import torch
 
 from p13env.engine.layout import ACTIONS
-from p13env.errors import InputError
-from p13env.limits import MAX_MODEL_BYTES
-from p13env.notation.files import read_bytes
+from p13env.support.errors import InputError
+from p13env.support.files import read_bytes
+from p13env.support.limits import MAX_MODEL_BYTES
 
-from ..storage import damage_in
-from ..weights import Weights, check_finite
+from ..support.storage import damage_in
+from ..support.weights import Weights, check_finite
 from .architectures import ACTIVATIONS, MLP, RANK, SETTINGS
 
 # SB3 stores a policy's class as a pickle, beside the names of its module and its methods.

@@ -9,15 +9,16 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from p13env.batch import Batch
-from p13env.deal import seed_word
 from p13env.engine.dealing import write_hashed_numbers
-from p13env.engine.episodes import TERMINATED, TRUNCATED
 from p13env.engine.layout import ACTIONS
-from p13env.errors import InputError, check_choice
-from p13env.options import Rules
-from p13env.render import Renderer
-from p13env.settings import RENDER_FPS, Settings
+from p13env.engine.stepping import TERMINATED, TRUNCATED
+from p13env.envs.batch import Batch
+from p13env.envs.renderer import Renderer
+from p13env.envs.settings import Settings
+from p13env.game.deal import seed_word
+from p13env.plain.variant import Rules
+from p13env.render.scene import RENDER_FPS
+from p13env.support.errors import InputError, check_choice
 
 _RENDER_MODES = (None, "rgb_array")
 

@@ -6,15 +6,15 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from p13env.options import Rules
+from p13env.plain.variant import Rules
 from p13env.solver.post_mortem import KINDS
 
-from ..console import printable
 from ..evaluation.deals import Deals
 from ..evaluation.losing_moves import Findings
 from ..evaluation.matches import Match
-from ..storage import replacing
-from ..wording import duration, percent, points, span
+from ..support.console import printable
+from ..support.storage import replacing
+from ..support.wording import duration, percent, points, span
 from . import charts
 from .replays import choose_replays
 

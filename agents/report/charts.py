@@ -13,8 +13,8 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from p13env.solver.post_mortem import KINDS
 
-from ..console import printable
 from ..evaluation.matches import Match, by_label
+from ..support.console import printable
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from p13env import Move, State
-from p13env.options import Rules
-from p13env.render.scene import Scene
-from p13env.solver.post_mortem import LosingMove, positions_of
+from p13env.game.state import positions_of, scene_of
+from p13env.plain.variant import Rules
+from p13env.solver.post_mortem import LosingMove
 
-from ..console import printable
 from ..evaluation.deals import Deals
 from ..evaluation.losing_moves import Findings
 from ..evaluation.matches import Match
-from ..games import move_in_words
+from ..playing.one_game import move_in_words
+from ..support.console import printable
 
 _GAMES_AN_AGENT = 3
 _MOST_GAMES = 120  # about 15 kB each, which keeps the page under 5 MB
@@ -65,7 +65,7 @@ def _replay(
 
 
 def _frame(state: State, action: int | None) -> dict[str, Any]:
-    scene = Scene.of(state)
+    scene = scene_of(state)
     move = None if action is None else Move.from_action(action, state.observation())
     return {
         "slots": scene.slots,

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
-from p13env.errors import InputError, check_integer
-from p13env.limits import MAX_WORKERS
-from p13env.threads import Task, ThreadPool
+from p13env.support.errors import InputError, check_integer
+from p13env.support.limits import MAX_WORKERS
+from p13env.support.threads import Task, ThreadPool
 
 from .executors import Executor, InProcess, Processes
 from .journal import Journal

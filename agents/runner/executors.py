@@ -4,7 +4,7 @@ import queue
 from collections.abc import Callable
 from typing import Any
 
-from ..console import notice
+from ..support.console import notice
 from .worker import Caller, Worker, WorkerStoppedError
 
 _ATTEMPTS = 3

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from p13env import __version__
-from p13env.errors import check_format
+from p13env.support.errors import check_format
 
-from ..console import notice
-from ..storage import sole_writer
+from ..support.console import notice
+from ..support.storage import sole_writer
 
 FORMAT = 1
 NAME = "progress.jsonl"

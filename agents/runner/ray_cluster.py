@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from p13env.errors import InputError
+from p13env.support.errors import InputError
 
 from .executors import Executor
 from .worker import Caller, Worker

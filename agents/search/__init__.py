@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 
 from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
-from p13env.errors import check_integer
-from p13env.options import Rules
+from p13env.plain.variant import Rules
 from p13env.solver.depth_first import new_search, new_table
+from p13env.support.errors import check_integer
 
 from ..heuristics import greedy
-from ..lookahead import games_behind, safe_masks
+from ..heuristics.lookahead import PlaysByRules, games_behind, safe_masks
 from .votes import APPEAL, WORTH, vote
 
 __all__ = ["Search"]
@@ -26,7 +26,7 @@ _WEIGHT_OF_APPEAL = 0.005  # near-ties go to the move that looks best at first s
 _TABLE_BITS = 12
 
 
-class Search:
+class Search(PlaysByRules):
     """For each move, deals the unseen cards up to `effort` times and tries to win each such game.
 
     Its choice is a function of the observation, the mask and the seed.
@@ -34,14 +34,16 @@ class Search:
 
     __module__ = "p13agents.search"
 
-    def __init__(self, goal: str = "standard", effort: int = DEFAULT_EFFORT, seed: int = 0) -> None:
-        self.goal = Rules(goal).goal
+    def __init__(
+        self, goal: str | Rules = "standard", effort: int = DEFAULT_EFFORT, seed: int = 0
+    ) -> None:
+        super().__init__(goal)
         self.effort = check_integer("effort", effort, 1, MAX_EFFORT)
         self.seed = check_integer("seed", seed, 0)
         self._workspace, self._table = new_search(), new_table(_TABLE_BITS)
 
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        safe = safe_masks(np.asarray(observation)[None], self.goal)[0] & (np.asarray(mask) != 0)
+        safe = safe_masks(np.asarray(observation)[None], self.rules)[0] & (np.asarray(mask) != 0)
         actions = np.flatnonzero(safe)
         if len(actions) < 2:  # there is no choice, or the game is lost and only points are left
             return greedy(observation, safe if len(actions) else mask)
@@ -67,7 +69,7 @@ class Search:
 
     def _new_tally(self, observation: np.ndarray) -> tuple[np.ndarray, Callable[..., None]]:
         seen = np.asarray(observation)[:OBSERVATION_SIZE]
-        game, tally = games_behind(seen[None], self.goal), np.zeros((2, ACTIONS))
+        game, tally = games_behind(seen[None], self.rules), np.zeros((2, ACTIONS))
         key = hashlib.blake2b(np.packbits(seen != 0).tobytes() + str(self.seed).encode())
         seed = int.from_bytes(key.digest()[:7], "little")
 
@@ -77,4 +79,4 @@ class Search:
         return tally, add_samples
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Search, (self.goal, self.effort, self.seed)
+        return Search, (self.rules, self.effort, self.seed)

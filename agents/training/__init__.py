@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from p13env.errors import InputError, shorten
+from p13env.support.errors import InputError, shorten
 
-from ..storage import sole_writer
+from ..support.storage import sole_writer
 from .config import checked_settings, read_settings
 from .folder import Validation
 from .plan import plan_run

@@ -12,10 +12,17 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from p13env.errors import InputError, check_choice, check_format, check_integer, errors_at, shorten
-from p13env.limits import MAX_BATCH, MAX_SMALL_FILE_BYTES, MAX_WORKERS
-from p13env.notation.files import numbered_lines, read_text
-from p13env.options import Goal, Rules
+from p13env.plain.variant import Goal, Rules
+from p13env.support.errors import (
+    InputError,
+    check_choice,
+    check_format,
+    check_integer,
+    errors_at,
+    shorten,
+)
+from p13env.support.files import numbered_lines, read_text
+from p13env.support.limits import MAX_BATCH, MAX_SMALL_FILE_BYTES, MAX_WORKERS
 
 FORMAT = 1
 MAX_ROLLOUT = 2**22

@@ -13,10 +13,10 @@ from typing import Any
 
 from p13env import __version__
 from p13env.engine.layout import TABLE_OBSERVATION_SIZE
-from p13env.errors import InputError, check_integer
+from p13env.support.errors import InputError, check_integer
 
-from ..storage import LOCK_NAME, damage_in, write_bytes, write_json
-from ..weights import Tensors, read_tensors, write_tensors
+from ..support.storage import LOCK_NAME, damage_in, write_bytes, write_json
+from ..support.weights import Tensors, read_tensors, write_tensors
 from .config import Config, as_toml, read_settings
 
 FORMAT = 1

@@ -11,17 +11,17 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from p13env.batch import Batch
-from p13env.errors import InputError
-from p13env.settings import Settings
+from p13env.envs.batch import Batch
+from p13env.envs.settings import Settings
+from p13env.support.errors import InputError
 
+from ..playing.seat import SeatBatch
 from ..ppo.architectures import ARCHITECTURES, MLP, RANK, SETTINGS, as_torch, policy_arguments
 from ..ppo.mlp import FlatPolicy
 from ..ppo.optimizer import MuonAdam
 from ..ppo.policy import RankPolicy
 from ..ppo.vec_env import BatchVecEnv
-from ..seat import SeatBatch
-from ..weights import Tensors
+from ..support.weights import Tensors
 from .config import Config
 from .teacher import LiveGames, teach
 
@@ -63,7 +63,7 @@ def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> Maskable
         wanted = config.precision == "auto" and _has_bfloat16(device)
         model.policy.network.low_precision = wanted or config.precision == "bfloat16"
         if config.teacher:
-            teach(model.policy, config.teacher, config.goal)
+            teach(model.policy, config.teacher, config.rules)
     return model
 
 

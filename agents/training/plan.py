@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from p13env.engine.layout import OBSERVATION_SIZE
-from p13env.errors import InputError
+from p13env.support.errors import InputError
 
-from ..loading import Entry, names_code, resolve
-from ..storage import read_json
-from ..weights import Weights
+from ..playing.loading import Entry, names_code, resolve
+from ..support.storage import read_json
+from ..support.weights import Weights
 from . import folder as files
 from .config import MACHINE_SETTINGS, Config, checked_settings, make_config
 

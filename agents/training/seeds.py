@@ -13,14 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from p13env.errors import InputError
+from p13env.support.errors import InputError
 
-from ..console import progress_bar
 from ..runner import open_runner
 from ..runner.executors import call_again_if_killed
 from ..runner.shipping import pack
 from ..runner.worker import Caller
-from ..storage import read_json, sole_writer
+from ..support.console import progress_bar
+from ..support.storage import read_json, sole_writer
 from . import Run, new_folder
 from . import folder as files
 from .config import checked_settings

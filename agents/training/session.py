@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from p13env.errors import InputError
+from p13env.support.errors import InputError
 
-from ..console import progress_bar
+from ..support.console import progress_bar
 from . import folder as files
 from .folder import Validation
 from .plan import Plan

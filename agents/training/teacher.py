@@ -10,14 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from p13env.batch import Batch, Outputs
-from p13env.engine.episodes import EPISODE, TERMINATED, restart
 from p13env.engine.jit import entry
 from p13env.engine.rules import forfeit
-from p13env.settings import Settings
+from p13env.engine.stepping import EPISODE, TERMINATED, restart
+from p13env.envs.batch import Batch, Outputs
+from p13env.envs.settings import Settings
+from p13env.plain.variant import Rules
 from p13env.solver.relaxed import RELAXED, may_win, new_relaxed
 
-from ..lookahead import safe_masks
+from ..heuristics.lookahead import safe_masks
 from ..ppo.lean_policy import masked_log_probs
 from ..ppo.policy import RankPolicy
 
@@ -62,12 +63,12 @@ def _end_lost_games(memory: np.ndarray, workspace: np.ndarray, terminated: np.nd
             terminated[index] = True
 
 
-def teach(policy: RankPolicy, weight: float, goal: str) -> None:
+def teach(policy: RankPolicy, weight: float, rules: Rules) -> None:
     """Add the gradient of `weight` * -log P(a safe move) to that of MaskablePPO's own loss."""
     evaluate_actions = policy.evaluate_actions
 
     def with_lesson(obs: Tensor, actions: Tensor, action_masks: Tensor | None = None) -> Any:
-        safe = torch.as_tensor(safe_masks(obs.cpu().numpy(), goal), device=obs.device)
+        safe = torch.as_tensor(safe_masks(obs.cpu().numpy(), rules), device=obs.device)
 
         def add_gradient(module: Any, inputs: Any, outputs: tuple[Tensor, Tensor]) -> None:
             logits = outputs[0].detach()

@@ -10,14 +10,14 @@ from typing import Any
 import torch
 
 from p13env import VALIDATION_DEALS, __version__
-from p13env.deal import numbered_decks
+from p13env.game.deal import numbered_decks
 
-from ..base import agent_rng
-from ..evaluation.playing import play_games
+from ..playing.many_games import play_games
 from ..ppo.agent import NetworkAgent
 from ..ppo.architectures import as_torch, tensors_of
-from ..storage import damage_in, write_bytes
-from ..weights import Weights, write_weights
+from ..support.protocol import agent_rng
+from ..support.storage import damage_in, write_bytes
+from ..support.weights import Weights, write_weights
 from . import folder as files
 from .config import Config
 from .folder import Checkpoint, Validation

@@ -53,15 +53,6 @@ GAME = np.dtype(
 )
 
 
-def new_games(count: int) -> np.ndarray:
-    return np.zeros(count * GAME.itemsize, np.uint8)
-
-
-def set_rules(games: np.ndarray, codes: tuple[int, int, int, int]) -> None:
-    """Write `Rules.codes()` into an array of GAME records."""
-    games["goal"], games["hand_size"], games["players"], games["cooperative"] = codes
-
-
 @kernel
 def rank_of(card: int) -> int:
     return wide(card) >> 2

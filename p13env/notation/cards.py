@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from ..cards import RANK_NAMES, RANKS
-from ..errors import InputError, shorten
+from ..plain.cards import RANK_NAMES, RANKS
+from ..support.errors import InputError, shorten
 
 _RANKS = (
     {RANK_NAMES[rank].lower(): rank for rank in RANKS}

@@ -2,11 +2,11 @@
 
 from itertools import permutations
 
-from ..cards import RANK_NAMES, card_name
 from ..engine.layout import KING
-from ..errors import InputError
-from ..moves import Move, sources
+from ..plain.cards import RANK_NAMES, card_name
+from ..plain.moves import Move, sources
 from ..render.scene import Scene
+from ..support.errors import InputError
 from .cards import Card, clean, read_cards, split_words
 
 _DISCARD = {"d", "x", "discard"}

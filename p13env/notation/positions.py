@@ -1,19 +1,16 @@
 """A position as a person types it from the table."""
 
-import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ..cards import RANKS, count_in_words, unpaired_ranks
 from ..engine.layout import DECK_SIZE, KING, LANES, PYRAMID_SIZE, SLOT_PLACES
-from ..errors import InputError, errors_at, shorten
-from ..limits import MAX_SMALL_FILE_BYTES
-from ..options import Rules
-from ..position import Position
-from ..state import State
+from ..plain.cards import RANKS, count_in_words, unpaired_ranks
+from ..plain.position import Position
+from ..plain.variant import Rules
+from ..support.errors import InputError, errors_at, shorten
+from ..support.files import numbered_lines
 from .cards import Card, as_card, clean, is_title, read_cards, split_words
-from .files import numbered_lines, read_text
 
 _HEADINGS = {
     spelling: name
@@ -46,13 +43,7 @@ class _Section:
         return [card.rank for card in self.cards]
 
 
-def read_position(path: str | os.PathLike[str], rules: Rules) -> State:
-    text = read_text(path, MAX_SMALL_FILE_BYTES)
-    with errors_at(path):
-        return parse_position(text, rules)
-
-
-def parse_position(text: str, rules: Rules) -> State:
+def parse_position(text: str, rules: Rules) -> Position:
     """The position, with the stock (all cards that are not listed) in order of rank."""
     if rules.players > 1:
         raise InputError("a typed position is a solo game's: at a table, give a deal")
@@ -74,10 +65,7 @@ def parse_position(text: str, rules: Rules) -> State:
         position = Position.of_ranks(slots, pile, [hand], stock)
         _keep_typed_suits(position, sections)
         position.check(rules)
-    state = State._of(position.to_game(rules), rules)
-    if state.over:
-        raise InputError(f"this game is over: it is {'won' if state.won else 'lost'}")
-    return state
+    return position
 
 
 def _read_sections(text: str) -> dict[str, _Section]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from ..state import State
 from .picture import draw_picture
 from .scene import Scene
 
@@ -13,8 +12,8 @@ _COLOURS = 96
 _LAST_FRAME_MILLISECONDS = 2500
 
 
-def as_gif(states: Sequence[State], seconds_a_move: float) -> bytes:
-    pictures = [draw_picture(Scene.of(state)) for state in states]
+def as_gif(scenes: Sequence[Scene], seconds_a_move: float) -> bytes:
+    pictures = [draw_picture(scene) for scene in scenes]
     # One palette for all frames, so that only what moved is stored, and nothing flickers.
     palette = pictures[min(1, len(pictures) - 1)].quantize(_COLOURS)
     first, *rest = (p.quantize(palette=palette, dither=Image.Dither.NONE) for p in pictures)

@@ -5,8 +5,8 @@ import math
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ..cards import RANK_NAMES
 from ..engine.layout import SLOT_PLACES
+from ..plain.cards import RANK_NAMES
 from .scene import Scene
 
 WIDTH, HEIGHT = 640, 528  # multiples of 16, which video codecs want

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 from typing import Self
 
-from ..cards import card_name
+import numpy as np
+
 from ..engine.game import GAME
 from ..engine.layout import LANES, LOWEST_SLOT, NO_ACTION
-from ..moves import Move, move_with_rank, sources, words
-from ..state import State
+from ..plain.cards import card_name
+from ..plain.moves import Move, move_with_rank, sources, words
+from ..plain.position import Position
+
+RENDER_MODES = ("ansi", "rgb_array", "human")
+RENDER_FPS = 2
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,10 @@ class Scene:
     outcome: str  # empty while the game is live
 
     @classmethod
-    def of(cls, state: State) -> Self:
-        position, game = state._position(), state._memory.view(GAME)[0]
+    def of_game(cls, memory: np.ndarray) -> Self:
+        position, game = Position.of_game(memory), memory.view(GAME)[0]
         at_table = len(position.hands) > 1
-        last_move = ""
+        last_move, over = "", game["legal"] == 0
         if position.last_action != NO_ACTION:
             mover = f"player {position.last_seat}: " if at_table else ""
             last_move = mover + str(move_with_rank(position.last_action, position.last_rank))
@@ -43,9 +48,9 @@ class Scene:
             hands=position.hands,
             stock_size=position.stock_size,
             seat=position.seat,
-            score=state.score,
+            score=int(game["score"]),
             last_move=last_move,
-            outcome=_outcome(int(game["winners"]), len(position.hands)) if state.over else "",
+            outcome=_outcome(int(game["winners"]), len(position.hands)) if over else "",
         )
 
     def cards_of(self, move: Move) -> list[int]:

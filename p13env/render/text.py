@@ -1,7 +1,7 @@
 """The table as text, at most 80 columns wide."""
 
-from ..cards import RANK_NAMES, card_name
 from ..engine.layout import LANES, SLOT_PLACES
+from ..plain.cards import RANK_NAMES, card_name
 from .scene import Scene
 
 _CELL = 6

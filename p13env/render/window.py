@@ -5,7 +5,7 @@ import os
 import numpy as np
 from gymnasium.error import DependencyNotInstalled
 
-from ..settings import RENDER_FPS
+from .scene import RENDER_FPS
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 try:

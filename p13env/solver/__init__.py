@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..deal import DealLike
-from ..errors import InputError, check_integer
-from ..options import Rules
-from ..state import State
+from ..game.deal import DealLike
+from ..game.state import State
+from ..plain.variant import Rules
+from ..support.errors import InputError, check_integer
 from .depth_first import SEARCH, UNKNOWN, WINNABLE, descend_from, new_search, new_table
 
 Verdict = Literal["winnable", "unwinnable", "unknown"]
@@ -71,10 +71,10 @@ def _start(deal: DealLike | State, **options: Any) -> State:
     given = {name: value for name, value in options.items() if value is not None}
     if not isinstance(deal, State):
         return State(deal, **given)
-    if deal._rules.players > 1:
+    if deal.rules.players > 1:
         raise InputError("solve() is for solo games, and this state is a table's")
-    if Rules(**deal._rules.as_dict() | given) != deal._rules:
-        raise InputError(f"the state has its own rules ({deal._rules}): leave the options out")
+    if Rules(**deal.rules.as_dict() | given) != deal.rules:
+        raise InputError(f"the state has its own rules ({deal.rules}): leave the options out")
     return deal
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.layout import DISCARD
-from ..moves import ACTION_KINDS
-from ..state import State
+from ..game.state import State, positions_of
+from ..plain.moves import ACTION_KINDS
 from . import solve
 
 KINDS = {
@@ -26,15 +26,6 @@ class LosingMove(NamedTuple):
     better_action: int
     kind: str
     proved: bool  # if not, the solver ran out of budget just after it, and a later move may be it
-
-
-def positions_of(start: State, actions: Sequence[int]) -> list[State]:
-    """The game before each move, and after the last."""
-    states = [start.copy()]
-    for action in actions:
-        states.append(states[-1].copy())
-        states[-1].step(action)
-    return states
 
 
 def find_losing_move(start: State, actions: Sequence[int], budget: int) -> LosingMove | None:

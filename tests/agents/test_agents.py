@@ -11,12 +11,12 @@ from safetensors.numpy import save_file
 import p13agents
 import p13env
 from p13agents.heuristics.tips import ADVICE
-from p13agents.loading import BUILT_IN, PRETRAINED, SHIPPED
+from p13agents.playing.catalogue import BUILT_IN, PRETRAINED, SHIPPED
 from p13agents.search import Search
-from p13agents.weights import read_weights, write_weights
+from p13agents.support.weights import read_weights, write_weights
 from p13env import InputError, State
-from p13env.options import Rules
-from p13env.position import Position
+from p13env.plain.position import Position
+from p13env.plain.variant import Rules
 from p13env.wrappers import TopOnly
 
 SOLO = [name for name in BUILT_IN if name != "duel"]

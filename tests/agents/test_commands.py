@@ -11,10 +11,10 @@ from helpers import DATA, P13, POSITION, wait_until
 from PIL import Image
 
 import p13env
-from p13agents.advice import rank_moves
 from p13agents.cli import COMMANDS
-from p13agents.games import moves_in_words
-from p13agents.lookahead import safe_masks
+from p13agents.cli.advice import rank_moves
+from p13agents.heuristics.lookahead import safe_masks
+from p13agents.playing.one_game import moves_in_words
 from p13env import State
 
 
@@ -88,7 +88,7 @@ def test_advice_puts_a_provably_losing_move_last():
 
 
 def safe_count(state):
-    return safe_masks(state.observation()[None]).sum()
+    return safe_masks(state.observation()[None], state.rules).sum()
 
 
 def test_gif(p13):

@@ -15,8 +15,8 @@ from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import p13agents
+from p13agents.support.weights import digest, read_tensors
 from p13agents.training.config import Config, as_toml, make_config, parse_settings
-from p13agents.weights import digest, read_tensors
 from p13env import InputError
 
 LONGER = TINY | {"steps": 8192}

@@ -14,7 +14,7 @@ from ray.cluster_utils import Cluster
 
 import p13agents
 from p13agents.cli import main
-from p13agents.weights import digest, read_tensors
+from p13agents.support.weights import digest, read_tensors
 
 AGENT = """
 import os, time

@@ -134,7 +134,7 @@ def test_a_position_has_its_stock_shuffled_by_the_seed():
         observation, info = env.reset(seed=seed, options={"position": POSITION})
         assert p13env.decode(observation).hand == (3, 4, 5, 10, 11)
         assert info["cards_left"] == 26 and env.unwrapped.deal is None
-        return copy.deepcopy(env).unwrapped.get_state()._position().stock
+        return copy.deepcopy(env).unwrapped.get_state().stock
 
     assert stock(1) == stock(1) != stock(2)
 

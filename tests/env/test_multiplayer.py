@@ -88,7 +88,7 @@ def test_swapping_hidden_cards_changes_nothing_for_the_others():
         first.last()[0]["observation"], np.random.default_rng(0), players=3
     )
     assert ones(sample.observation()) == ones(first.get_state().observation())
-    assert sample._position().hands[1] != first.get_state()._position().hands[1]
+    assert sample.hands[1] != first.get_state().hands[1]
 
 
 def test_masked_actions():

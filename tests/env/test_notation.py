@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 
 import p13env
 from p13env import Deal, InputError
-from p13env.notation.deals import parse_deals, read_deals
-from p13env.notation.files import decode_text
+from p13env.game.deal import read_deals
+from p13env.game.state import scene_of
+from p13env.notation.decks import parse_decks
 from p13env.notation.moves import parse_move
-from p13env.notation.positions import parse_position
-from p13env.options import Rules
-from p13env.render.scene import Scene
+from p13env.support.files import decode_text
 
 DEAL = Deal.from_seed(1)
 CAUSES = {
@@ -49,7 +48,9 @@ def test_separators_and_encodings(separator, encoding):
 def test_labels_headers_and_loose_suits():
     header = ",".join(map(str, range(1, 53)))
     loose = " ".join(f"{name} ♠\ufe0f" for name in str(DEAL).split())
-    assert parse_deals(f"```\n{header}\ndeal 1: {DEAL}\n{loose}\n```") == [DEAL, DEAL]
+    assert list(
+        map(Deal._from_cards, parse_decks(f"```\n{header}\ndeal 1: {DEAL}\n{loose}\n```"))
+    ) == [DEAL, DEAL]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_unreadable_files():
 
 
 def seen(text):
-    return p13env.decode(parse_position(text, Rules()).observation())
+    return p13env.decode(p13env.State.parse(text).observation())
 
 
 def test_a_position_in_other_spellings():
@@ -99,7 +100,7 @@ def test_a_position_in_other_spellings():
 
 
 def test_typed_suits_stay_on_their_cards():
-    text = str(parse_position(POSITION.replace("hand: 10 J", "hand: 10s J♦"), Rules()))
+    text = str(p13env.State.parse(POSITION.replace("hand: 10 J", "hand: 10s J♦")))
     assert "10♠ J♦" in text
 
 
@@ -126,7 +127,7 @@ def test_faulty_positions(old, new, cause):
 def typed(text):
     state = position(hand="5 K 6 7", pile="8", free="8 9 4")
     legal = p13env.legal_moves(state.observation(), state.mask())
-    return [str(move) for move in parse_move(text, Scene.of(state), legal)]
+    return [str(move) for move in parse_move(text, scene_of(state), legal)]
 
 
 def test_typed_moves():

@@ -6,7 +6,7 @@ import pytest
 from helpers import pick
 
 import p13env
-from p13env.render.scene import Scene
+from p13env.game.state import scene_of
 
 
 def test_text_marks_the_cards_in_play():
@@ -22,10 +22,10 @@ def test_a_card_keeps_its_suit_and_the_last_move_is_the_one_made(players):
     for seed in range(20):
         state, rng = p13env.State(seed, players=players), np.random.default_rng(seed)
         while not state.over:
-            before = Scene.of(state)
+            before = scene_of(state)
             move = p13env.Move.from_action(pick(state.mask(), rng), state.observation())
             state.step(move.action)
-            after = Scene.of(state)
+            after = scene_of(state)
             was, now = (
                 {*s.slots, *s.pile, *(c for h in s.hands for c in h)} for s in (before, after)
             )

@@ -55,7 +55,7 @@ def test_a_sample_fits_its_observation(seed, moves, hand_size):
 
 def test_samples_differ_and_wrong_rules_are_refused():
     observation, rng = State(1).observation(), np.random.default_rng(0)
-    stocks = {tuple(p13env.sample_state(observation, rng)._position().stock) for _ in range(20)}
+    stocks = {tuple(p13env.sample_state(observation, rng).stock) for _ in range(20)}
     assert len(stocks) == 20
     with pytest.raises(InputError, match="hand_size"):
         p13env.sample_state(observation, rng, hand_size=3)

@@ -6,7 +6,7 @@ import threading
 import pytest
 from helpers import wait_until
 
-from p13env.threads import ThreadPool
+from p13env.support.threads import ThreadPool
 
 
 def interrupt_at(count):

@@ -1,0 +1,207 @@
+"""From whatever a user calls an agent to an agent."""
+
+import difflib
+import hashlib
+import importlib
+import inspect
+import os
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from p13env.plain.variant import Rules, rules_from
+from p13env.support.errors import InputError, check_integer, shorten
+
+from ..support.console import notice
+from ..support.protocol import FunctionAgent, RememberingAgent, sees_table
+from ..support.storage import damage_in
+from ..support.weights import Weights, digest, read_weights
+from .catalogue import BUILT_IN
+
+_WITH_OPTIONS = re.compile(r"(\w+)\[(.*)\]")  # search[effort=64]
+_ATTRIBUTE = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
+
+
+@dataclass
+class Entry:
+    """An agent, and what is known of it."""
+
+    agent: Any
+    identity: dict[str, Any] = field(default_factory=dict)  # its version, or its weights' hash
+    weights: Weights | None = None
+    is_ours: bool = False  # it runs none of the user's code
+
+
+def load(agent: Any, seed: int = 0, *, allow_pickle: bool = False, **options: Any) -> Any:
+    """An agent with `act(observations, masks)`.
+
+    `agent` is a built-in name, a run's folder, a weights or SB3 file, "module:attribute", or a
+    function or object. `options` are the rules to be played (`goal`, `hand_size`, `players`,
+    `cooperative`), `without` for `tips`, and `effort` for `search`.
+    """
+    own: dict[str, Any] = {
+        name: options.pop(name) for name in ("without", "effort") if name in options
+    }
+    rules = rules_from(options)
+    return resolve(agent, rules, check_integer("seed", seed, 0), allow_pickle, own).agent
+
+
+def is_built_in(text: str) -> bool:
+    match = _WITH_OPTIONS.fullmatch(text)
+    return (match[1] if match else text) in BUILT_IN
+
+
+def path_exists(text: str) -> bool:
+    return os.path.exists(text)  # noqa: PTH110 (Path.exists raises on an over-long name)
+
+
+def names_code(text: str) -> bool:
+    return not is_built_in(text) and not path_exists(text) and bool(_ATTRIBUTE.fullmatch(text))
+
+
+def resolve(
+    spec: Any,
+    rules: Rules | None,
+    seed: int = 0,
+    allow_pickle: bool = False,
+    options: dict[str, Any] | None = None,
+) -> Entry:
+    """With no `rules`, the agent is not about to play, and is not checked against any."""
+    if isinstance(spec, str) and is_built_in(spec):
+        entry = _built_in(spec, rules, seed, options or {})
+    elif options:
+        raise InputError(f"{', '.join(options)} is an option of a built-in agent alone")
+    elif isinstance(spec, os.PathLike) or (isinstance(spec, str) and path_exists(spec)):
+        entry = _from_path(Path(spec), allow_pickle)
+    elif isinstance(spec, str):
+        entry = _from_module(spec)
+    else:
+        entry = _from_object(spec)
+    if rules is not None:
+        _check_fit(
+            os.fspath(spec) if isinstance(spec, str | os.PathLike) else "the agent", entry, rules
+        )
+    return entry
+
+
+def _built_in(spec: str, rules: Rules | None, seed: int, options: dict[str, Any]) -> Entry:
+    name = spec
+    if match := _WITH_OPTIONS.fullmatch(spec):
+        name, (key, _, value) = match[1], match[2].partition("=")
+        typed = int(value) if re.fullmatch(r"[0-9]{1,18}", value) else value.split("+")
+        options = options | {key: typed}
+    row = BUILT_IN[name]
+    known = row.options
+    for key in options:
+        if key not in known:
+            has = f"its option is {known[0]}" if known else "it has none"
+            raise InputError(f"{name} has no option {shorten(key)}: {has}")
+    if rules is not None and not row.games.include(rules):
+        raise InputError(f"{name} {row.games.refusal}")
+    made = row.build(rules or Rules(), seed, **options)
+    if isinstance(made, Path):
+        return _from_path(made, False)
+    identity = {"version": f"{name}-{row.version}"} | ({"options": options} if options else {})
+    return Entry(_as_agent(made), identity, is_ours=True)
+
+
+def _from_path(path: Path, allow_pickle: bool) -> Entry:
+    if path.is_dir():
+        if not (path / "best.safetensors").exists():
+            raise InputError(f"{path} holds no best.safetensors: name the folder of a training run")
+        path /= "best.safetensors"
+    if path.suffix in (".safetensors", ".json"):
+        weights = read_weights(path)
+    else:
+        from ..ppo.sb3_files import read_sb3_file
+
+        found = read_sb3_file(path, allow_pickle)
+        if not isinstance(found, Weights):
+            return _from_object(found)
+        weights = found
+    from ..ppo.agent import NetworkAgent
+    from ..ppo.architectures import ARCHITECTURES
+
+    architecture = weights.description.get("architecture")
+    if isinstance(architecture, str) and architecture not in ARCHITECTURES:
+        raise InputError(f"{path} has the unknown architecture {architecture!r}: upgrade p13env")
+    with damage_in(path):
+        agent = NetworkAgent(weights)
+        Rules(**weights.description.get("rules", {}))
+        for point in weights.description.get("curve", []):
+            point.update({key: float(point[key]) for key in ("seconds", "win_rate")})
+            check_integer("steps", point["steps"], 0)
+    return Entry(agent, {"weights_sha256": digest(weights.tensors)}, weights, is_ours=True)
+
+
+def _from_module(spec: str) -> Entry:
+    match = _ATTRIBUTE.fullmatch(spec.replace(".py:", ":", 1))
+    if match is None:
+        close = difflib.get_close_matches(spec, BUILT_IN, 1)
+        if not close and re.search(r"[/\\.]", spec):
+            raise InputError(f"{spec}: there is no such run or file; check the path")
+        hint = f"did you mean {close[0]}?" if close else f"use {', '.join(BUILT_IN)},"
+        raise InputError(
+            f"unknown agent {shorten(spec)}: {hint} "
+            f"{'Or name ' * bool(close)}a run's folder, a weights file, or module:attribute"
+        )
+    name, attribute = match.groups()
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        importlib.invalidate_caches()
+        found = module = importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        missing = isinstance(error, ModuleNotFoundError) and name.startswith(str(error.name))
+        cause = "it is neither installed nor in the working folder" if missing else repr(error)
+        raise InputError(f"the module {name} of {spec} cannot be imported: {cause}") from error
+    for part in attribute.split("."):
+        if not hasattr(found, part):
+            raise InputError(f"{spec}: the module {name} has no {attribute!r}; check its name")
+        found = getattr(found, part)
+    entry = _from_object(found)
+    source = Path(getattr(module, "__file__", None) or "")
+    if source.is_file():
+        entry.identity["source_sha256"] = hashlib.sha256(source.read_bytes()).hexdigest()
+    return entry
+
+
+def _from_object(agent: Any) -> Entry:
+    if inspect.isclass(agent):
+        try:
+            agent = agent()
+        except Exception as error:
+            raise InputError(f"{agent.__name__}() failed ({error!r}): name an instance") from error
+    if hasattr(agent, "predict") and hasattr(agent, "action_space") and not hasattr(agent, "act"):
+        from ..ppo.agent import from_sb3
+
+        agent = from_sb3(agent)
+    entry = Entry(_as_agent(agent), weights=getattr(agent, "stored_weights", None))
+    if hasattr(agent, "weights_digest"):
+        entry.identity["weights_sha256"] = agent.weights_digest()
+    elif isinstance(getattr(agent, "version", None), str | int):
+        entry.identity["version"] = agent.version
+    return entry
+
+
+def _as_agent(agent: Any) -> Any:
+    if hasattr(agent, "act"):
+        return agent
+    if hasattr(agent, "new_game"):
+        return RememberingAgent(agent)
+    if callable(agent):
+        return FunctionAgent(agent)
+    raise InputError(
+        f"{shorten(agent)} is not an agent: give a function (observation, mask) -> action, "
+        "or an object with act or new_game"
+    )
+
+
+def _check_fit(name: str, entry: Entry, rules: Rules) -> None:
+    if sees_table(entry.agent) and rules.players == 1:
+        raise InputError(f"{name} plays at a table, and cannot play solo: set players to 2, 3 or 4")
+    stored = entry.weights.description.get("rules") if entry.weights else None
+    if stored is not None and Rules(**stored) != rules:
+        notice(f"{name} was trained on other rules ({Rules(**stored)}) than it plays ({rules})")

@@ -1,0 +1,1 @@
+"""What every layer uses: the agents' protocol, files, the terminal and wording."""

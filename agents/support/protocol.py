@@ -1,0 +1,64 @@
+"""What every agent comes down to: `act` for a batch, or `new_game` for one game at a time."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
+from p13env.plain.view import as_observations
+from p13env.support.errors import InputError
+
+Policy: TypeAlias = Callable[[np.ndarray, np.ndarray], Any]
+
+# Part of every agent's seed, so that its random numbers are unrelated to anything else's.
+_SALT = 0x13A6E27
+
+
+def agent_rng(*keys: int) -> np.random.Generator:
+    return np.random.default_rng([_SALT, *keys])
+
+
+def as_batch(observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
+    if np.ndim(masks) == 1:
+        raise InputError("act() takes a batch: for one game, pass observation[None], mask[None]")
+    observations, masks = as_observations(observations, 2), np.asarray(masks)
+    if masks.shape != (len(observations), ACTIONS):
+        raise InputError(f"expected masks of shape ({len(observations)}, 58), not {masks.shape}")
+    return observations, masks != 0
+
+
+def sees_table(agent: object) -> bool:
+    """Whether an agent wants a table's whole observation, rather than its solo part."""
+    return bool(getattr(agent, "sees_table", False))
+
+
+class FunctionAgent:
+    """A function `(observation, mask) -> action` as an agent."""
+
+    def __init__(self, function: Policy) -> None:
+        self.function = function
+        self.sees_table = sees_table(function)
+
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        observations, allowed = as_batch(observations, masks)
+        if not self.sees_table:
+            observations = observations[:, :OBSERVATION_SIZE]
+        actions = np.zeros(len(allowed), np.int64)
+        for row in np.flatnonzero(allowed.any(1)):
+            actions[row] = self.function(observations[row].copy(), allowed[row].astype(np.int8))
+        return actions
+
+    def new_game(self, rng: np.random.Generator) -> Policy:
+        return self.function
+
+
+class RememberingAgent:
+    """An object that has `new_game` alone."""
+
+    def __init__(self, agent: Any) -> None:
+        self.new_game = agent.new_game
+        self.sees_table = sees_table(agent)
+
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        raise InputError("this agent follows one game at a time: play through its new_game(rng)")

@@ -1,0 +1,95 @@
+"""Files that are whole or absent, and that say which format they are in."""
+
+import contextlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from filelock import FileLock, Timeout
+
+from p13env.support.errors import InputError, check_format
+from p13env.support.files import read_text
+from p13env.support.limits import MAX_SMALL_FILE_BYTES
+
+LOCK_NAME = ".lock"
+_PARTIAL = ".partial"
+
+
+@contextlib.contextmanager
+def replacing(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
+    """A file that takes the place of `path` only once all of it is on disk."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
+    try:
+        if encoding is None:
+            opened: IO[Any] = partial.open("wb")
+        else:
+            opened = partial.open("w", encoding=encoding, errors="backslashreplace", newline="")
+        with opened as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    with replacing(path, "utf-8") as file:
+        json.dump(content, file, indent=2, allow_nan=False)
+        file.write("\n")
+
+
+def parse_json(text: str | bytes, what: str, supported: int) -> dict[str, Any]:
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{what} is damaged, or not from p13env: {error}") from None
+    check_format(what, content.get("format") if isinstance(content, dict) else None, supported)
+    return dict(content)
+
+
+def read_json(path: Path, supported: int) -> dict[str, Any]:
+    return parse_json(read_text(path, MAX_SMALL_FILE_BYTES), str(path), supported)
+
+
+@contextlib.contextmanager
+def damage_in(what: object) -> Iterator[None]:
+    """Whatever goes wrong while a file's contents are put to use is that file's fault."""
+    try:
+        yield
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        cause = " ".join(cause.split())[:200]
+        raise InputError(f"{what} is damaged, or not from p13env: {cause}") from None
+
+
+@contextlib.contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Make a folder and hold it. The system lets go when the process ends, however it ends."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file: name a folder to write into")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK_NAME)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"another process is writing to {folder}: wait for it, or choose another folder"
+        ) from None
+    try:
+        for leftover in folder.glob(f".*{_PARTIAL}"):
+            leftover.unlink()
+        yield
+    finally:
+        lock.release()

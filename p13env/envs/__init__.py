@@ -1,0 +1,1 @@
+"""Gymnasium's side: games as episodes, with rewards, resets and seeds."""

@@ -1,0 +1,148 @@
+"""Many solo games stepped at once: the core of the Gymnasium and SB3 vector environments."""
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from ..engine.layout import ACTIONS
+from ..engine.stepping import (
+    CARDS_LEFT,
+    ILLEGAL,
+    SCORE,
+    SUCCESS,
+    first_refused,
+    report_batch,
+    restart_batch,
+    step_batch,
+)
+from ..plain.actions import as_action, as_actions, masked_action_error
+from ..support.buffers import Recycler
+from ..support.errors import check_integer, errors_at
+from ..support.limits import MAX_BATCH, MAX_WORKERS
+from ..support.threads import ThreadPool
+from .episodes import Episodes
+from .settings import MAX_EPISODE_STEPS, Settings
+
+# Waking a thread costs about as much as stepping this many games.
+_FEWEST_GAMES_A_THREAD = 2048
+
+
+class Outputs(NamedTuple):
+    observations: np.ndarray
+    masks: np.ndarray
+    rewards: np.ndarray
+    flags: np.ndarray  # rows: terminated, truncated, illegal, success
+    counts: np.ndarray  # rows: score, cards left
+
+    def infos(self, rows: slice | np.ndarray) -> list[dict[str, Any]]:
+        """These games' `info`, as a single environment gives it."""
+        columns = (
+            self.masks[rows].copy(),
+            self.flags[ILLEGAL, rows].tolist(),
+            self.flags[SUCCESS, rows].tolist(),
+            self.counts[SCORE, rows].tolist(),
+            self.counts[CARDS_LEFT, rows].tolist(),
+        )
+        return [
+            {
+                "action_mask": mask,
+                "illegal_action": illegal,
+                "is_success": won,
+                "score": score,
+                "cards_left": cards_left,
+            }
+            for mask, illegal, won, score, cards_left in zip(*columns, strict=True)
+        ]
+
+
+class Batch(Episodes):
+    def __init__(
+        self, settings: Settings, count: int, max_steps: int | None = None, threads: int = 1
+    ) -> None:
+        """`max_steps` is Gymnasium's: None for the registered limit, -1 for none."""
+        count = check_integer("num_envs", count, 1, MAX_BATCH)
+        limit = MAX_EPISODE_STEPS if max_steps is None else max_steps
+        limit = 0 if limit == -1 else check_integer("max_episode_steps", limit, 1, 2**62)
+        super().__init__(settings, count, limit)
+        self.max_steps = max_steps
+        self.threads = check_integer("num_threads", threads, 1, MAX_WORKERS)
+        self.everyone = np.arange(count)
+        self._observations = Recycler((count, settings.rules.observation_size), settings.dtype)
+        shares = max(1, min(threads, count // _FEWEST_GAMES_A_THREAD))
+        self._shares = [(count * i // shares, count * (i + 1) // shares) for i in range(shares)]
+        self._thread_pool: ThreadPool | None = None
+        self._threads_pid = 0
+
+    def new_outputs(self) -> Outputs:
+        count = self.count
+        return Outputs(
+            self._observations.empty(),
+            np.empty((count, ACTIONS), np.int8),
+            np.empty(count),
+            np.empty((4, count), np.bool_),
+            np.empty((2, count), np.int64),
+        )
+
+    def observe(self) -> Outputs:
+        """Every game as it stands. Rewards, terminations and truncations are left unset."""
+        out = self.new_outputs()
+        self.report(self.everyone, out)
+        return out
+
+    def step(self, actions: Any, autoresets: bool) -> Outputs:
+        """Step every game, or none. With `autoresets`, a finished game is reset instead."""
+        if not self.started:
+            raise ResetNeeded("call reset() before step()")
+        actions = as_actions(actions, self.count)
+        refused = first_refused(self.memory, actions, autoresets)
+        if refused >= 0:
+            self._refuse(refused, int(actions[refused]))
+        out = self.new_outputs()
+        arrays, pool = tuple(out), self.settings.pool
+        if len(self._shares) == 1:
+            step_batch(self.memory, pool, actions, 0, self.count, arrays)
+            return out
+        submit = self._helpers().submit
+        others = [
+            submit(step_batch, self.memory, pool, actions, start, stop, arrays)
+            for start, stop in self._shares[1:]
+        ]
+        try:
+            step_batch(self.memory, pool, actions, *self._shares[0], arrays)
+        finally:
+            for other in others:
+                other.result()
+        return out
+
+    def restart(self, which: np.ndarray, out: Outputs) -> None:
+        """Deal these games anew, and overwrite their rows of `out` with the new positions."""
+        self.deal_anew(which)
+        self.report(which, out)
+
+    def report(self, which: np.ndarray, out: Outputs) -> None:
+        report_batch(self.memory, which, tuple(out))
+
+    def deal_anew(self, which: np.ndarray) -> None:
+        restart_batch(self.memory, self.settings.pool, which)
+
+    def _refuse(self, index: int, action: int) -> None:
+        record = self.records[index]
+        if record["finished"]:
+            raise ResetNeeded(
+                f'game {index} is over: reset it with options={{"reset_mask": ...}} before step()'
+            )
+        with errors_at(f"game {index}"):
+            raise masked_action_error(as_action(action), int(record["game"]["legal"]))
+
+    def _helpers(self) -> ThreadPool:
+        if self._thread_pool is None or self._threads_pid != os.getpid():  # a fork has no threads
+            self._thread_pool = ThreadPool(len(self._shares) - 1)
+            self._threads_pid = os.getpid()
+        return self._thread_pool
+
+    def close(self) -> None:
+        if self._thread_pool is not None and self._threads_pid == os.getpid():
+            self._thread_pool.close()
+        self._thread_pool = None

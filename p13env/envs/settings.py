@@ -1,0 +1,84 @@
+"""The options that every environment takes, checked in one place."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import DTypeLike
+
+from ..engine.layout import DECK_SIZE, OBSERVATION_SIZE
+from ..engine.stepping import EPISODE
+from ..game.deal import Deal, as_decks
+from ..plain.variant import Rules, set_rules
+from ..plain.view import as_dtype
+from ..render.scene import RENDER_MODES
+from ..support.errors import InputError, check_choice, shorten
+from ..support.limits import MAX_DEAL_POOL
+
+MAX_EPISODE_STEPS = 200
+REWARDS = ("score", "win")
+ILLEGAL_MODES = ("ignore", "terminate", "raise")  # in the order of the engine's codes
+
+
+def as_pool(deals: Any) -> np.ndarray:
+    if deals is None:
+        return np.zeros((0, DECK_SIZE), np.uint8)
+    if isinstance(deals, str | bytes | Mapping) or not isinstance(deals, Iterable):
+        raise InputError(f"deals must be a sequence of deals or numbers, not {shorten(deals)}")
+    if not isinstance(deals, range | list | tuple | np.ndarray):
+        deals = list(islice(deals, MAX_DEAL_POOL + 1))
+    if not 0 < len(deals[: MAX_DEAL_POOL + 1]) <= MAX_DEAL_POOL:
+        raise InputError(
+            f"deals must hold 1 to {MAX_DEAL_POOL:,} deals; leave it out to play numbered ones"
+        )
+    return as_decks(deals)
+
+
+class Settings:
+    def __init__(
+        self,
+        rules: Rules,
+        reward: str = "score",
+        illegal: str = "ignore",
+        deals: Any = None,
+        dtype: DTypeLike = np.float32,
+        render_mode: str | None = None,
+    ) -> None:
+        check_choice("reward", reward, REWARDS)
+        check_choice("illegal", illegal, ILLEGAL_MODES)
+        check_choice("render_mode", render_mode, (None, *RENDER_MODES))
+        self.rules = rules
+        self.reward = reward
+        self.illegal = illegal
+        self.pool = as_pool(deals)
+        self.dtype = as_dtype(dtype)
+        self.render_mode = render_mode
+
+    def observation_space(self, size: int = OBSERVATION_SIZE) -> spaces.Box:
+        return spaces.Box(0, 1, (size,), self.dtype.type)
+
+    def new_episodes(self, count: int, max_steps: int | None = None) -> np.ndarray:
+        """The engine's memory for `count` episodes, as plain bytes."""
+        memory = np.zeros(count * EPISODE.itemsize, np.uint8)
+        episodes = memory.view(EPISODE)
+        set_rules(episodes["game"], self.rules)
+        episodes["max_steps"] = max_steps or np.iinfo(np.int64).max
+        episodes["counts_points"] = self.reward == "score"
+        episodes["on_illegal"] = ILLEGAL_MODES.index(self.illegal)
+        return memory
+
+    def as_arguments(self) -> dict[str, Any]:
+        """Plain data from which a constructor makes these settings again."""
+        rules = self.rules.as_dict()
+        if self.rules.players == 1:  # solo constructors take no options of a table
+            del rules["players"], rules["cooperative"]
+        return {
+            **rules,
+            "reward": self.reward,
+            "illegal": self.illegal,
+            "deals": [Deal._from_cards(deck.tobytes()) for deck in self.pool] or None,
+            "dtype": self.dtype.name,
+            "render_mode": self.render_mode,
+        }

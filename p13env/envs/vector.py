@@ -1,0 +1,194 @@
+"""The native `VectorEnv`, which `gym.make_vec("Pyramid13-v0")` returns."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import DTypeLike
+
+from ..engine.layout import ACTIONS
+from ..engine.stepping import CARDS_LEFT, ILLEGAL, SCORE, SUCCESS, TERMINATED, TRUNCATED
+from ..game.deal import DealLike
+from ..plain.variant import Rules
+from ..render.scene import RENDER_FPS
+from ..support.errors import InputError, check_choice, check_integer, shorten
+from .batch import Batch, Outputs
+from .episodes import check_stored, private_names, stored_attributes
+from .renderer import Renderer
+from .settings import Settings
+
+_RENDER_MODES = ("ansi", "rgb_array")
+
+
+class Pyramid13VectorEnv(VectorEnv):
+    """Many games in one compiled call, with the results of `vectorization_mode="sync"`.
+
+    It takes the options of `Pyramid13Env`, and:
+
+    Args:
+        max_episode_steps: None for the registered 200, -1 for no limit.
+        autoreset_mode: a `gymnasium.vector.AutoresetMode`, or its value.
+        num_threads: threads that share a step. Each takes at least 2,048 games.
+    """
+
+    __module__ = "p13env"
+    metadata = {  # noqa: RUF012
+        "render_modes": list(_RENDER_MODES),
+        "render_fps": RENDER_FPS,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        num_threads: int = 1,
+        goal: str = "standard",
+        hand_size: int = 5,
+        reward: str = "score",
+        illegal: str = "ignore",
+        deals: Sequence[DealLike] | None = None,
+        dtype: DTypeLike = np.float32,
+        render_mode: str | None = None,
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        check_choice("render_mode", render_mode, (None, *_RENDER_MODES))
+        settings = Settings(Rules(goal, hand_size), reward, illegal, deals, dtype, render_mode)
+        self._batch = Batch(settings, num_envs, max_episode_steps, num_threads)
+        self._mode = AutoresetMode(autoreset_mode)
+        self._renderer = Renderer(render_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self._mode}
+        self.num_envs = self._batch.count
+        self.render_mode = render_mode
+        self.single_observation_space = settings.observation_space()
+        self.single_action_space = gymnasium.spaces.Discrete(ACTIONS)
+        self.observation_space = _batch_box(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._all_rows = np.ones(self.num_envs, np.bool_)
+        self._remade = private_names(self) | {"observation_space"}  # which is large
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Game i gets the seed `seed + i`. `options["reset_mask"]` picks games to reset."""
+        seeds = self._seeds(seed)
+        options = dict(options or {})
+        rows = self._rows_to_reset(options.pop("reset_mask", self._all_rows))
+        which = np.flatnonzero(rows)
+        self._batch.reset(
+            which, [seeds[index] for index in which.tolist()], options, self.np_random
+        )
+        if isinstance(seed, Integral):
+            super().reset(seed=int(seed))
+        out = self._batch.observe()
+        return out.observations, _info(out, rows)
+
+    def _seeds(self, seed: Any) -> Sequence[Any]:
+        if seed is None:
+            return [None] * self.num_envs
+        if not isinstance(seed, Sequence | np.ndarray):
+            first = check_integer("seed", seed, 0)
+            return range(first, first + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise InputError(f"expected one seed or {self.num_envs}, not {len(seed)}")
+        return list(seed)
+
+    def _rows_to_reset(self, rows: Any) -> np.ndarray:
+        if not isinstance(rows, np.ndarray) or (rows.dtype, rows.shape) != (bool, (self.num_envs,)):
+            raise InputError(
+                f"reset_mask must be a NumPy array of {self.num_envs} bools, not {shorten(rows)}"
+            )
+        if not self._batch.started and not rows.all():
+            raise ResetNeeded("the first reset() must reset every game: leave reset_mask out")
+        return rows
+
+    def step(
+        self, actions: Any
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        out = self._batch.step(actions, self._mode is not AutoresetMode.DISABLED)
+        terminated, truncated = out.flags[TERMINATED], out.flags[TRUNCATED]
+        info = _info(out, self._all_rows)
+        if self._mode is AutoresetMode.SAME_STEP:
+            self._reset_finished(terminated | truncated, out, info)
+        return out.observations, out.rewards, terminated, truncated, info
+
+    def _reset_finished(self, finished: np.ndarray, out: Outputs, info: dict[str, Any]) -> None:
+        which = finished.nonzero()[0]
+        if not len(which):
+            return
+        final_obs = np.empty(self.num_envs, object)
+        final_obs[which] = np.fromiter(out.observations[which], object, len(which))
+        final = Outputs(
+            *out[:1], out.masks.copy(), out.rewards, out.flags.copy(), out.counts.copy()
+        )
+        info["final_obs"], info["_final_obs"] = final_obs, finished
+        info["final_info"], info["_final_info"] = _info(final, finished), finished.copy()
+        self._batch.restart(which, out)
+
+    def action_masks(self) -> np.ndarray:
+        """The legal actions of every game, as bools of shape (num_envs, 58)."""
+        self._require_games()
+        return self._batch.observe().masks.view(np.bool_)
+
+    def render(self) -> tuple[Any, ...]:
+        self._require_games()
+        return tuple(self._renderer.render(self._batch.get_state(i)) for i in range(self.num_envs))
+
+    def _require_games(self) -> None:
+        if not self._batch.started:
+            raise ResetNeeded("there are no games yet: call reset() first")
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "_batch"):  # Gymnasium also closes an environment that failed to start
+            self._batch.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        arguments = self._batch.settings.as_arguments() | {
+            "num_envs": self.num_envs,
+            "max_episode_steps": self._batch.max_steps,
+            "autoreset_mode": self._mode.value,
+            "num_threads": self._batch.threads,
+        }
+        return self._batch.save() | {"arguments": arguments, "vars": stored_attributes(self)}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        check_stored(stored)
+        Pyramid13VectorEnv.__init__(self, **stored["arguments"])
+        self._batch.load(stored)
+        vars(self).update(stored["vars"])
+
+
+def _batch_box(single: gymnasium.spaces.Box, count: int) -> gymnasium.spaces.Box:
+    """What `batch_space` gives, without four arrays of bounds as large as the observations."""
+    space = gymnasium.spaces.Box(0, 1, (1, *single.shape), single.dtype.type)
+    space._shape = (count, *single.shape)
+    for bound in ("low", "high", "bounded_below", "bounded_above"):
+        setattr(space, bound, np.broadcast_to(getattr(space, bound), space.shape))
+    return space
+
+
+def _info(out: Outputs, rows: np.ndarray) -> dict[str, Any]:
+    flags, counts = out.flags, out.counts
+    return {
+        "action_mask": out.masks,
+        "_action_mask": rows.copy(),
+        "illegal_action": flags[ILLEGAL],
+        "_illegal_action": rows.copy(),
+        "is_success": flags[SUCCESS],
+        "_is_success": rows.copy(),
+        "score": counts[SCORE],
+        "_score": rows.copy(),
+        "cards_left": counts[CARDS_LEFT],
+        "_cards_left": rows.copy(),
+    }

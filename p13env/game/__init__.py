@@ -1,0 +1,1 @@
+"""A game as Python objects, with no environment around it."""

@@ -1,0 +1,208 @@
+"""A game with no environment around it, for search."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..engine.bare_games import deal_games, mask_one, observe_one, play_one
+from ..engine.game import GAME
+from ..engine.layout import ACTIONS, OBSERVATION_SIZE
+from ..notation.positions import parse_position
+from ..plain.actions import as_action, masked_action_error
+from ..plain.position import Position
+from ..plain.variant import Rules, new_games, rules_from
+from ..plain.view import as_dtype, check_whole, decode, table_sizes
+from ..render.scene import Scene
+from ..render.text import draw_text
+from ..support.errors import InputError, check_format, check_integer
+from .deal import Deal, DealLike, as_decks
+
+_FORMAT = 1
+_FIRST = np.zeros(1, np.int64)
+
+
+class State:
+    """One game, the hidden order of its stock included.
+
+    `State(deal, goal=..., hand_size=...)` is the start of a deal.
+    """
+
+    __module__ = "p13env"
+    __slots__ = ("_memory", "_rules")
+
+    def __init__(self, deal: DealLike, **rules: Any) -> None:
+        self._rules = rules_from(rules)
+        self._memory = new_games(self._rules)
+        deal_games(self._memory, _FIRST, as_decks([deal]))
+
+    @classmethod
+    def _of(cls, memory: np.ndarray, rules: Rules) -> Self:
+        """A copy of the game with which `memory` begins."""
+        state = cls.__new__(cls)
+        state._memory = memory[: GAME.itemsize].copy()
+        state._rules = rules
+        return state
+
+    @classmethod
+    def parse(cls, text: str, **rules: Any) -> Self:
+        """A typed position. Its stock is in order of rank."""
+        checked = rules_from(rules)
+        state = cls._of(parse_position(text, checked).to_game(checked), checked)
+        if state.over:
+            raise InputError(f"this game is over: it is {'won' if state.won else 'lost'}")
+        return state
+
+    def copy(self) -> Self:
+        return self._of(self._memory, self._rules)
+
+    def step(self, action: int) -> None:
+        """Play an action in place. A masked one raises and changes nothing."""
+        number = as_action(action)
+        if play_one(self._memory, 0, number, False) < 0:
+            if self.over:
+                raise InputError("the game is over: no action is legal")
+            raise masked_action_error(number, self._field("legal"))
+
+    def mask(self) -> np.ndarray:
+        """The legal actions, as 58 int8 flags."""
+        mask = np.empty(ACTIONS, np.int8)
+        mask_one(self._memory, 0, mask)
+        return mask
+
+    def observation(self, dtype: DTypeLike = np.float32) -> np.ndarray:
+        """What the player to move can see."""
+        observation = np.empty(OBSERVATION_SIZE, as_dtype(dtype))
+        observe_one(self._memory, 0, self.seat, observation)
+        return observation
+
+    def seat_observation(
+        self, seat: int | None = None, dtype: DTypeLike = np.float32
+    ) -> np.ndarray:
+        """All that a seat (by default the one to move) can see: 848 entries at a table."""
+        last = self._rules.players - 1
+        seat = self.seat if seat is None else check_integer("seat", seat, 0, last)
+        observation = np.empty(self._rules.observation_size, as_dtype(dtype))
+        observe_one(self._memory, 0, seat, observation)
+        return observation
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def seat(self) -> int:
+        """The seat to move."""
+        return self._field("seat")
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        seats = self._field("winners")
+        return tuple(seat for seat in range(self._rules.players) if seats >> seat & 1)
+
+    @property
+    def hands(self) -> tuple[tuple[int, ...], ...]:
+        """Each seat's ranks, sorted."""
+        hands = Position.of_game(self._memory).hands
+        return tuple(tuple(card >> 2 for card in hand) for hand in hands)
+
+    @property
+    def stock(self) -> tuple[int, ...]:
+        """The ranks still to be drawn, the next first."""
+        cards = self._memory.view(GAME)[0]["cards"]
+        return tuple((cards[self._field("next_card") :] >> 2).tolist())
+
+    @property
+    def over(self) -> bool:
+        return self._field("legal") == 0
+
+    @property
+    def won(self) -> bool:
+        return self._field("winners") != 0
+
+    @property
+    def score(self) -> int:
+        """The sum of the ranks left in the pyramid."""
+        return self._field("score")
+
+    @property
+    def cards_left(self) -> int:
+        """The number of cards in the pyramid."""
+        return self._field("cards_left")
+
+    @property
+    def deal(self) -> Deal | None:
+        """None for a game that began from a position or a sample."""
+        game = self._memory.view(GAME)[0]
+        return Deal._from_cards(game["cards"].tobytes()) if game["dealt"] else None
+
+    def _field(self, name: str) -> int:
+        field_type, offset = _FIELDS[name]
+        return int.from_bytes(self._memory.data[offset : offset + field_type.itemsize], _BYTE_ORDER)
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        position = vars(Position.of_game(self._memory))
+        return {"format": _FORMAT, "rules": self._rules.as_dict(), "position": position}
+
+    def __setstate__(self, stored: Any) -> None:
+        version = stored.get("format") if isinstance(stored, dict) else None
+        check_format("The saved state", version, _FORMAT)
+        try:
+            self._rules = Rules(**stored["rules"])
+            position = Position(**stored["position"])
+            position.check(self._rules)
+        except (KeyError, TypeError, InputError) as error:
+            raise InputError(f"The saved state is damaged: {error}") from None
+        self._memory = position.to_game(self._rules)
+
+    def __str__(self) -> str:
+        return draw_text(scene_of(self))
+
+
+_FIELDS: Any = GAME.fields
+_BYTE_ORDER: Any = "little" if np.little_endian else "big"
+
+
+def scene_of(state: State) -> Scene:
+    return Scene.of_game(state._memory)
+
+
+def positions_of(start: State, actions: Sequence[int]) -> list[State]:
+    """The game before each move, and after the last."""
+    states = [start.copy()]
+    for action in actions:
+        states.append(states[-1].copy())
+        states[-1].step(action)
+    return states
+
+
+def sample_state(observation: np.ndarray, rng: np.random.Generator, **rules: Any) -> State:
+    """A game that fits an observation, with the unseen cards in an order drawn from `rng`.
+
+    At a table, pass `players=` and the whole observation; the observer becomes seat 0.
+    """
+    checked = rules_from(rules)
+    view = decode(observation)
+    check_whole(view)
+    unseen = np.random.default_rng(rng).permutation(view.unseen).tolist()
+    hands = [list(view.hand)]
+    if checked.players > 1 or len(observation) > OBSERVATION_SIZE:
+        sizes = table_sizes(observation)[1] if len(observation) > OBSERVATION_SIZE else [0]
+        if len(sizes) != checked.players:
+            raise InputError(
+                f"the observation shows {len(sizes)} hands, but players={checked.players}: "
+                "pass the table's options and its whole observation"
+            )
+        for size in sizes[1:]:
+            hands.append(unseen[:size])
+            unseen = unseen[size:]
+    position = Position.of_ranks(sum(view.pyramid, ()), view.pile, hands, unseen)
+    position.check(checked)
+    return State._of(position.to_game(checked), checked)

@@ -1,0 +1,1 @@
+"""The game as plain data: cards, the variant, positions, observations and moves."""

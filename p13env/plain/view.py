@@ -1,0 +1,113 @@
+"""An observation as tuples of ranks, for code that people read."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..engine.layout import (
+    HAND_COLUMN,
+    HAND_SIZES,
+    KING,
+    LANES,
+    OBSERVATION_SIZE,
+    PYRAMID_SIZE,
+    STOCK_SIZES,
+    TABLE_OBSERVATION_SIZE,
+)
+from ..engine.observation import read_ranks
+from ..support.errors import InputError, shorten
+from .cards import RANKS, unpaired_ranks
+
+HIDDEN_COUNTS = (
+    "this needs the whole observation, and the cards in this one do not pair up: "
+    "remove the TopOnly wrapper, or whatever else changes the observation"
+)
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+_ROWS = [slice(row * (row + 1) // 2, (row + 1) * (row + 2) // 2) for row in range(LANES)]
+
+
+class View(NamedTuple):
+    """What one player can see. Every card is its rank; 0 means none."""
+
+    pyramid: tuple[tuple[int, ...], ...]  # seven rows, apex first
+    free: tuple[int, ...]  # seven lanes
+    pile: tuple[int, ...]  # top last
+    hand: tuple[int, ...]  # sorted
+    unseen: tuple[int, ...]  # sorted
+
+
+def as_dtype(dtype: DTypeLike) -> np.dtype:
+    for allowed in (_FLOAT32, _INT8):
+        try:
+            if allowed == dtype:
+                return allowed
+        except TypeError:
+            break
+    raise InputError(f"dtype must be np.float32 or np.int8, not {shorten(dtype)}")
+
+
+def as_observations(observations: Any, dimensions: int) -> np.ndarray:
+    """One observation, or a batch, as an array that compiled code can read."""
+    try:
+        array = np.asarray(observations)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"an observation is an array of numbers: {error}") from None
+    sizes = (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE)
+    if array.ndim != dimensions or array.shape[-1] not in sizes or array.dtype.kind not in "biuf":
+        wanted = f"({OBSERVATION_SIZE},)" if dimensions == 1 else f"(n, {OBSERVATION_SIZE})"
+        hint = '; from a Dict, pass its "observation"' if isinstance(observations, dict) else ""
+        raise InputError(f"expected observations of shape {wanted}, not {array.shape}{hint}")
+    if array.dtype != np.int8 and array.dtype != np.float32:
+        array = array.astype(np.float32)
+    return array if array.flags.carray else array.copy()
+
+
+def decode(observation: np.ndarray) -> View:
+    """The pyramid, free cards, pile, hand and unseen cards of an observation."""
+    found = np.zeros(HAND_COLUMN + 2 * KING, np.uint8)
+    if not read_ranks(as_observations(observation, 1), found):
+        raise InputError("this is no Pyramid13 observation: it must be as the environment gave it")
+    ranks = tuple(found.tolist())
+    pyramid = tuple([ranks[row] for row in _ROWS])
+    return View(
+        pyramid,
+        _free_cards(pyramid),
+        tuple([rank for rank in ranks[HAND_COLUMN - 1 : PYRAMID_SIZE - 1 : -1] if rank]),
+        _repeat_ranks(ranks[HAND_COLUMN : HAND_COLUMN + KING]),
+        _repeat_ranks(ranks[HAND_COLUMN + KING :]),
+    )
+
+
+def _repeat_ranks(counts: tuple[int, ...]) -> tuple[int, ...]:
+    cards: tuple[int, ...] = ()
+    for rank, count in zip(RANKS, counts, strict=True):
+        if count:
+            cards += (rank,) * count
+    return cards
+
+
+def _free_cards(pyramid: tuple[tuple[int, ...], ...]) -> tuple[int, ...]:
+    free = list(pyramid[-1])
+    for lane in range(LANES - 1):
+        row = LANES - 1
+        while row > lane and not pyramid[row][lane]:
+            row -= 1
+        if row < LANES - 1 and not pyramid[row + 1][lane + 1]:
+            free[lane] = pyramid[row][lane]
+    return tuple(free)
+
+
+def check_whole(view: View) -> None:
+    """Refuse a view whose buried or unseen cards have been blanked."""
+    counts = Counter(view.pile + view.hand + view.unseen + sum(view.pyramid, ()))
+    if unpaired_ranks(counts):
+        raise InputError(HIDDEN_COUNTS)
+
+
+def table_sizes(observation: np.ndarray) -> tuple[int, list[int]]:
+    """The stock's size, and each hand's in turn order, from a table's observation."""
+    sizes = np.asarray(observation)[OBSERVATION_SIZE:]
+    hands = sizes[STOCK_SIZES:].reshape(-1, HAND_SIZES)
+    return int(sizes[:STOCK_SIZES].argmax()), [int(hand.argmax()) for hand in hands if hand.any()]
