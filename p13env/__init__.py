@@ -13,6 +13,7 @@ from .envs.vector import Pyramid13VectorEnv
 from .game.deal import TEST_DEALS, VALIDATION_DEALS, Deal
 from .game.state import State, sample_state
 from .plain.moves import Move, legal_moves
+from .plain.tasks import TASKS
 from .plain.variant import Rules
 from .plain.view import decode
 from .solver import solve
@@ -20,6 +21,7 @@ from .support.errors import InputError
 from .support.former_homes import keep_former_home
 
 __all__ = [
+    "TASKS",
     "TEST_DEALS",
     "VALIDATION_DEALS",
     "Deal",

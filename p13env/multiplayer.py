@@ -50,6 +50,7 @@ class TableEnv(AECEnv):
         *,
         goal: str = "standard",
         hand_size: int = 5,
+        sight: str = "standard",
         reward: str = "score",
         illegal: str = "ignore",
         deals: Sequence[DealLike] | None = None,
@@ -58,7 +59,7 @@ class TableEnv(AECEnv):
     ) -> None:
         super().__init__()
         rules = Rules(
-            goal, hand_size, check_integer("players", players, 2, MAX_PLAYERS), cooperative
+            goal, hand_size, check_integer("players", players, 2, MAX_PLAYERS), cooperative, sight
         )
         self._settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
         self._episodes = Episodes(self._settings, 1)

@@ -5,7 +5,6 @@ import json
 
 from p13env import State
 from p13env.game.state import scene_of
-from p13env.plain.variant import Rules
 from p13env.render.text import draw_text
 from p13env.support.errors import errors_at
 from p13env.support.files import read_text
@@ -32,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rules = Rules(**rules_of(arguments))
+    rules = rules_of(arguments)
     text = read_text(arguments.file, MAX_SMALL_FILE_BYTES)
     with errors_at(arguments.file):
         state = State.parse(text, **rules.as_dict())

@@ -3,13 +3,11 @@
 import argparse
 from pathlib import Path
 
-from p13env.plain.variant import rules_from
-
 from ..evaluation.terminal import print_summary
 from ..playing.catalogue import BUILT_IN, able_to_play
 from ..scoring import LOSING_MOVES, SOLVER_BUDGET, TIME_LIMIT, evaluate
 from ..support.console import printable
-from .flags import add_allow_pickle, add_rules, add_workers, rules_of, whole_number
+from .flags import add_allow_pickle, add_rules, add_workers, rule_options, rules_of, whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,18 +46,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    solo = able_to_play(rules_from(rules_of(arguments)))
+    solo = able_to_play(rules_of(arguments))
     at_table = ["greedy", "tips", "careful", "ppo" if arguments.cooperative else "duel"]
     passed_on = ("games", "deals", "seed", "out", "workers", "ray", "time_limit", "solver_budget")
     result = evaluate(
-        arguments.agents or (solo if arguments.players == 1 else at_table),
+        arguments.agents or (solo if rules_of(arguments).players == 1 else at_table),
         **{name: getattr(arguments, name) for name in passed_on},
         ceiling=not arguments.no_ceiling,
         losing_moves=arguments.losing_moves,
         resume=arguments.resume,
         allow_pickle=arguments.allow_pickle,
         progress=True,
-        **rules_of(arguments),
+        **rule_options(arguments),
     )
     print_summary(result.summary)
     print(printable(f"The report is {arguments.out / 'report.html'}"))

@@ -4,7 +4,8 @@ import argparse
 import re
 from typing import Any
 
-from p13env.plain.variant import GOALS
+from p13env.plain.tasks import SUITE
+from p13env.plain.variant import GOALS, OPTIONS, SIGHTS, Rules, rules_from
 
 
 def whole_number(text: str) -> int:
@@ -19,21 +20,30 @@ def whole_number(text: str) -> int:
 whole_number.__name__ = "whole number"  # argparse names it in its errors
 
 
-def add_rules(parser: argparse.ArgumentParser, tables: bool = False) -> None:
+def add_rules(parser: argparse.ArgumentParser, tables: bool = False, several: bool = False) -> None:
+    """A flag that is left out is None, so that one that contradicts --task can be told."""
     group = parser.add_argument_group("rules")
-    group.add_argument("--goal", choices=GOALS, default="standard", help="what wins a game")
-    group.add_argument("--hand-size", type=int, default=5, metavar="N", help="1 to 10 (default: 5)")
+    names = ", ".join(task.name for task in SUITE)
+    group.add_argument("--task", help=names + "; several with commas; or all" * several)
+    group.add_argument("--goal", choices=GOALS, help="what wins a game (default: standard)")
+    group.add_argument("--hand-size", type=int, metavar="N", help="1 to 10 (default: 5)")
+    group.add_argument("--sight", choices=SIGHTS, help="what a player is shown (default: standard)")
     if tables:
-        group.add_argument("--players", type=int, default=1, metavar="N", help="1 to 4")
-        group.add_argument("--cooperative", action="store_true", help="all win together")
+        group.add_argument("--players", type=int, metavar="N", help="1 to 4")
+        group.add_argument(
+            "--cooperative", action="store_const", const=True, help="all win together"
+        )
 
 
-def rules_of(arguments: argparse.Namespace, fewest_players: int = 1) -> dict[str, Any]:
+def rule_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(arguments).items() if name in (*OPTIONS, "task")}
+
+
+def rules_of(arguments: argparse.Namespace, fewest_players: int = 1) -> Rules:
     """Naming an agent for each seat stands in for --players."""
-    if fewest_players > 1 and arguments.players == 1:
+    if fewest_players > 1 and arguments.players in (None, 1):
         arguments.players = fewest_players
-    names = ("goal", "hand_size", "players", "cooperative")
-    return {name: value for name, value in vars(arguments).items() if name in names}
+    return rules_from(rule_options(arguments))
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from p13env import InputError, State
 from p13env.game.state import scene_of
-from p13env.plain.variant import Rules
 from p13env.render.animation import as_gif
 
 from ..playing.loading import resolve
@@ -27,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     names = arguments.agents or ["search"]
-    rules = Rules(**rules_of(arguments, fewest_players=len(names)))
+    rules = rules_of(arguments, fewest_players=len(names))
     if len(names) not in (1, rules.players):
         raise InputError(f"name one agent, or one for each of the {rules.players} seats")
     if not 0.02 <= arguments.seconds <= 60:

@@ -3,7 +3,6 @@
 import argparse
 
 from p13env import InputError, State
-from p13env.plain.variant import Rules
 
 from ..playing.loading import resolve
 from ..playing.one_game import choose_deal
@@ -22,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rules = Rules(**rules_of(arguments, fewest_players=len(arguments.against) + 1))
+    rules = rules_of(arguments, fewest_players=len(arguments.against) + 1)
     names = arguments.against or ["tips"]
     if len(names) not in (1, rules.players - 1):
         raise InputError(

@@ -6,7 +6,6 @@ import sys
 from collections import Counter
 
 from p13env import State
-from p13env.plain.variant import Rules
 from p13env.solver import DEFAULT_BUDGET
 from p13env.support.errors import check_integer
 
@@ -43,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rules, budget = Rules(**rules_of(arguments)), check_integer("budget", arguments.budget, 0)
+    rules, budget = rules_of(arguments), check_integer("budget", arguments.budget, 0)
     deals = choose_deals(arguments.deals, arguments.games, from_a_number=1)
     is_long = len(deals) > CHUNK
     key = key_of(deals.describe(), deals.label(0), rules, budget, arguments.after)

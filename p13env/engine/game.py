@@ -48,6 +48,7 @@ GAME = np.dtype(
         ("hand_size", np.uint8),
         ("players", np.uint8),
         ("cooperative", np.uint8),
+        ("sight", np.uint8),
     ],
     align=True,
 )

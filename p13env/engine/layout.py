@@ -17,6 +17,7 @@ MAX_SEATS = 4
 MEAN_PYRAMID_SCORE = 196
 
 GOAL_STANDARD, GOAL_PYRAMID, GOAL_ALL = range(3)
+SIGHT_STANDARD, SIGHT_OPEN, SIGHT_TOP = range(3)
 
 SLOT_PLACES = [(row, lane) for row in range(LANES) for lane in range(row + 1)]
 # LOWEST_SLOT[lane, height]: the slot of a lane's lowest card.

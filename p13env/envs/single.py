@@ -15,7 +15,7 @@ from ..engine.stepping import reset_single, step_single
 from ..game.deal import Deal, DealLike
 from ..game.state import State
 from ..plain.actions import as_action, masked_action_error
-from ..plain.variant import Rules
+from ..plain.variant import rules_from
 from ..render.scene import RENDER_FPS, RENDER_MODES
 from ..support.errors import check_integer
 from .episodes import Episodes, check_stored, private_names, stored_attributes
@@ -49,15 +49,18 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
     def __init__(
         self,
         *,
-        goal: str = "standard",
-        hand_size: int = 5,
+        task: str | None = None,
+        goal: str | None = None,
+        hand_size: int | None = None,
+        sight: str | None = None,
         reward: str = "score",
         illegal: str = "ignore",
         deals: Sequence[DealLike] | None = None,
         dtype: DTypeLike = np.float32,
         render_mode: str | None = None,
     ) -> None:
-        settings = Settings(Rules(goal, hand_size), reward, illegal, deals, dtype, render_mode)
+        rules = rules_from({"task": task, "goal": goal, "hand_size": hand_size, "sight": sight})
+        settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
         self.observation_space = settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(ACTIONS)
         self.render_mode = render_mode

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from ..engine.layout import ACTIONS
 from ..engine.stepping import CARDS_LEFT, ILLEGAL, SCORE, SUCCESS, TERMINATED, TRUNCATED
 from ..game.deal import DealLike
-from ..plain.variant import Rules
+from ..plain.variant import rules_from
 from ..render.scene import RENDER_FPS
 from ..support.errors import InputError, check_choice, check_integer, shorten
 from .batch import Batch, Outputs
@@ -50,8 +50,10 @@ class Pyramid13VectorEnv(VectorEnv):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         num_threads: int = 1,
-        goal: str = "standard",
-        hand_size: int = 5,
+        task: str | None = None,
+        goal: str | None = None,
+        hand_size: int | None = None,
+        sight: str | None = None,
         reward: str = "score",
         illegal: str = "ignore",
         deals: Sequence[DealLike] | None = None,
@@ -61,7 +63,8 @@ class Pyramid13VectorEnv(VectorEnv):
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         check_choice("render_mode", render_mode, (None, *_RENDER_MODES))
-        settings = Settings(Rules(goal, hand_size), reward, illegal, deals, dtype, render_mode)
+        rules = rules_from({"task": task, "goal": goal, "hand_size": hand_size, "sight": sight})
+        settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
         self._batch = Batch(settings, num_envs, max_episode_steps, num_threads)
         self._mode = AutoresetMode(autoreset_mode)
         self._renderer = Renderer(render_mode)

@@ -9,10 +9,13 @@ import numpy as np
 
 from ..engine.game import GAME
 from ..engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from ..support.errors import InputError, check_choice, check_integer
+from ..support.errors import InputError, check_choice, check_integer, shorten
+from .tasks import SUITE, find_task, find_tasks
 
 Goal = Literal["standard", "pyramid", "all"]
 GOALS = ("standard", "pyramid", "all")
+Sight = Literal["standard", "open", "top"]
+SIGHTS = ("standard", "open", "top")
 MAX_PLAYERS = 4
 MAX_HAND_SIZE = 10
 MAX_CARDS_IN_HANDS = 23
@@ -28,9 +31,11 @@ class Rules:
     hand_size: int = 5
     players: int = 1
     cooperative: bool = False
+    sight: str = "standard"  # what a solo player is shown. It changes no rule
 
     def __post_init__(self) -> None:
         check_choice("goal", self.goal, GOALS)
+        check_choice("sight", self.sight, SIGHTS)
         check_choice("cooperative", self.cooperative, (False, True))
         for name, most in (("hand_size", MAX_HAND_SIZE), ("players", MAX_PLAYERS)):
             object.__setattr__(self, name, check_integer(name, getattr(self, name), 1, most))
@@ -42,6 +47,13 @@ class Rules:
             )
         if self.cooperative and self.players == 1:
             raise InputError("cooperative play needs 2 to 4 players: set players too")
+        if self.players > 1 and self.sight != "standard":
+            raise InputError(f"sight={self.sight!r} is for solo games: at a table, leave it out")
+
+    @property
+    def task(self) -> str | None:
+        """The id of the suite's task that has these rules, if one has."""
+        return _TASK_OF.get(self)
 
     @property
     def observation_size(self) -> int:
@@ -53,19 +65,45 @@ class Rules:
     def __str__(self) -> str:
         mode = "cooperative" if self.cooperative else "competitive"
         table = "solo" if self.players == 1 else f"{self.players} players, {mode}"
-        return f"{table}, goal {self.goal}, hand size {self.hand_size}"
+        sight = f", sight {self.sight}" * (self.sight != "standard")
+        return f"{table}, goal {self.goal}, hand size {self.hand_size}{sight}"
 
 
 OPTIONS = tuple(field.name for field in fields(Rules))
-_CHOICES = {"goal": GOALS}  # the engine stores an option's place among its choices
+_CHOICES = {"goal": GOALS, "sight": SIGHTS}  # the engine stores a choice by its place
+_TASK_OF = {Rules(**task.options): task.id for task in SUITE}
 
 
 def rules_from(options: Mapping[str, Any]) -> Rules:
-    """The rules that a caller's keywords name."""
+    """The rules that a caller's keywords name: `task`, or rule options. None is "not given"."""
     for name in options:
-        if name not in OPTIONS:
-            raise InputError(f"unknown option {name!r}: the rule options are {', '.join(OPTIONS)}")
-    return Rules(**options)
+        if name not in (*OPTIONS, "task"):
+            known = ", ".join(OPTIONS)
+            raise InputError(f"unknown option {name!r}: the rule options are task, {known}")
+    given = {name: value for name, value in options.items() if value is not None}
+    if "task" not in given:
+        return Rules(**given)
+    task = find_task(given.pop("task"))
+    rules = Rules(**task.options)
+    for name, value in given.items():
+        if value != getattr(rules, name):
+            raise InputError(
+                f"the task {task.name} has {name} {getattr(rules, name)!r}, not {shorten(value)}: "
+                f"leave out the task or {name}"
+            )
+    return rules
+
+
+def each_rules_from(options: Mapping[str, Any]) -> list[Rules]:
+    """As `rules_from`, where `task` may name several."""
+    if options.get("task") is None:
+        return [rules_from(options)]
+    return [rules_from({**options, "task": task.id}) for task in find_tasks(options["task"])]
+
+
+@functools.cache
+def with_sight(rules: Rules, sight: str) -> Rules:
+    return replace(rules, sight=sight)
 
 
 @functools.cache

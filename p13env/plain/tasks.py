@@ -1,0 +1,45 @@
+"""The suite's tasks, as data."""
+
+from typing import Any, NamedTuple
+
+from ..support.errors import InputError, shorten
+
+
+class Task(NamedTuple):
+    id: str
+    name: str
+    options: dict[str, Any]  # the rule options that differ from their defaults
+    tests: str
+
+
+SUITE = (
+    Task("Pyramid13-v0", "classic", {}, "learning quickly"),
+    Task("Pyramid13-Hand3-v0", "hand3", {"hand_size": 3}, "weighing risks"),
+    Task("Pyramid13-Hand2-v0", "hand2", {"hand_size": 2}, "weighing risks, harder"),
+    Task("Pyramid13-Open3-v0", "open3", {"hand_size": 3, "sight": "open"}, "planning ahead"),
+    Task("Pyramid13-Open2-v0", "open2", {"hand_size": 2, "sight": "open"}, "planning, harder"),
+    Task("Pyramid13-Memory-v0", "memory", {"hand_size": 3, "sight": "top"}, "remembering"),
+)
+TASKS = tuple(task.id for task in SUITE)
+
+
+def find_task(name: Any) -> Task:
+    """The task with this id or short name."""
+    typed = name.strip().lower() if isinstance(name, str) else None
+    for task in SUITE:
+        if typed in (task.id.lower(), task.name):
+            return task
+    known = ", ".join(f"{task.name} ({task.id})" for task in SUITE)
+    if isinstance(name, list | tuple) or (typed and (typed == "all" or "," in typed)):
+        raise InputError(f"this takes one task, not {shorten(name)}: use one of {known}")
+    raise InputError(f"unknown task {shorten(name)}: use one of {known}")
+
+
+def find_tasks(names: Any) -> list[Task]:
+    """The tasks that "all", "open2,open3" or a list names, each once, in the suite's order."""
+    listed = names if isinstance(names, list | tuple) and names else [names]
+    found: list[Task] = []
+    for item in listed:
+        for name in item.strip(", ").split(",") if isinstance(item, str) else [item]:
+            found += SUITE if str(name).strip().lower() == "all" else [find_task(name)]
+    return [task for task in SUITE if task in found]
