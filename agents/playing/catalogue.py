@@ -29,10 +29,15 @@ class BuiltIn(NamedTuple):
     version: int = 1  # raised whenever its play changes. A network is known by its weights' hash
     games: Games = EVERY_GAME
     options: tuple[str, ...] = ()
+    apart: str = ""  # why it is listed apart from the protocol's tracks
 
 
 def _tips(rules: Rules, seed: int, **options: Any) -> Tips:
     return Tips(has_opponents=rules.players > 1 and not rules.cooperative, **options)
+
+
+def _search(rules: Rules, seed: int, **options: Any) -> Search:
+    return Search(rules, seed=seed, **options)
 
 
 def _shipped(name: str) -> Callable[[Rules, int], Path]:
@@ -40,11 +45,11 @@ def _shipped(name: str) -> Callable[[Rules, int], Path]:
 
 
 BUILT_IN = {
-    "random": BuiltIn(lambda rules, seed: Random(seed)),
-    "greedy": BuiltIn(lambda rules, seed: greedy),
-    "tips": BuiltIn(_tips, options=("without",)),
-    "careful": BuiltIn(lambda rules, seed: Careful(rules)),
-    "search": BuiltIn(lambda rules, seed, **o: Search(rules, seed=seed, **o), options=("effort",)),
+    "random": BuiltIn(lambda rules, seed: Random(seed), apart="scripted"),
+    "greedy": BuiltIn(lambda rules, seed: greedy, apart="scripted"),
+    "tips": BuiltIn(_tips, options=("without",), apart="scripted"),
+    "careful": BuiltIn(lambda rules, seed: Careful(rules), apart="scripted"),
+    "search": BuiltIn(_search, options=("effort",), apart="search"),
     "ppo": BuiltIn(_shipped("ppo")),
     "best": BuiltIn(_shipped("best")),
     "duel": BuiltIn(_shipped("duel"), games=TABLES),

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from p13env.plain.tasks import find_task
 from p13env.plain.variant import Rules, rules_from
 from p13env.support.errors import InputError, check_integer, shorten
 
@@ -18,10 +19,16 @@ from ..support.console import notice
 from ..support.protocol import FunctionAgent, RememberingAgent, sees_table
 from ..support.storage import damage_in
 from ..support.weights import Weights, digest, read_weights
-from .catalogue import BUILT_IN
+from .catalogue import BUILT_IN, TABLES
+from .given_rules import bind_rules, with_rules
+from .player import describe_error
 
 _WITH_OPTIONS = re.compile(r"(\w+)\[(.*)\]")  # search[effort=64]
 _ATTRIBUTE = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
+
+
+class CannotPlayError(InputError):
+    """The agent is sound, but not for these rules."""
 
 
 @dataclass
@@ -32,6 +39,7 @@ class Entry:
     identity: dict[str, Any] = field(default_factory=dict)  # its version, or its weights' hash
     weights: Weights | None = None
     is_ours: bool = False  # it runs none of the user's code
+    apart: str = ""  # why it is listed apart from the protocol's tracks, if it is
 
 
 def load(agent: Any, seed: int = 0, *, allow_pickle: bool = False, **options: Any) -> Any:
@@ -74,11 +82,11 @@ def resolve(
     elif options:
         raise InputError(f"{', '.join(options)} is an option of a built-in agent alone")
     elif isinstance(spec, os.PathLike) or (isinstance(spec, str) and path_exists(spec)):
-        entry = _from_path(Path(spec), allow_pickle)
+        entry = _from_path(Path(spec), rules or Rules(), allow_pickle)
     elif isinstance(spec, str):
-        entry = _from_module(spec)
+        entry = _from_module(spec, rules or Rules())
     else:
-        entry = _from_object(spec)
+        entry = _from_object(spec, rules or Rules())
     if rules is not None:
         _check_fit(
             os.fspath(spec) if isinstance(spec, str | os.PathLike) else "the agent", entry, rules
@@ -99,15 +107,15 @@ def _built_in(spec: str, rules: Rules | None, seed: int, options: dict[str, Any]
             has = f"its option is {known[0]}" if known else "it has none"
             raise InputError(f"{name} has no option {shorten(key)}: {has}")
     if rules is not None and not row.games.include(rules):
-        raise InputError(f"{name} {row.games.refusal}")
+        raise CannotPlayError(f"{name} {row.games.refusal}")
     made = row.build(rules or Rules(), seed, **options)
     if isinstance(made, Path):
-        return _from_path(made, False)
+        return _from_path(made, rules or Rules(), False)
     identity = {"version": f"{name}-{row.version}"} | ({"options": options} if options else {})
-    return Entry(_as_agent(made), identity, is_ours=True)
+    return Entry(_as_agent(made), identity, is_ours=True, apart=row.apart)
 
 
-def _from_path(path: Path, allow_pickle: bool) -> Entry:
+def _from_path(path: Path, rules: Rules, allow_pickle: bool) -> Entry:
     if path.is_dir():
         if not (path / "best.safetensors").exists():
             raise InputError(f"{path} holds no best.safetensors: name the folder of a training run")
@@ -119,7 +127,7 @@ def _from_path(path: Path, allow_pickle: bool) -> Entry:
 
         found = read_sb3_file(path, allow_pickle)
         if not isinstance(found, Weights):
-            return _from_object(found)
+            return _from_object(found, rules)
         weights = found
     from ..ppo.agent import NetworkAgent
     from ..ppo.architectures import ARCHITECTURES
@@ -136,7 +144,7 @@ def _from_path(path: Path, allow_pickle: bool) -> Entry:
     return Entry(agent, {"weights_sha256": digest(weights.tensors)}, weights, is_ours=True)
 
 
-def _from_module(spec: str) -> Entry:
+def _from_module(spec: str, rules: Rules) -> Entry:
     match = _ATTRIBUTE.fullmatch(spec.replace(".py:", ":", 1))
     if match is None:
         close = difflib.get_close_matches(spec, BUILT_IN, 1)
@@ -153,32 +161,40 @@ def _from_module(spec: str) -> Entry:
     try:
         importlib.invalidate_caches()
         found = module = importlib.import_module(name)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         missing = isinstance(error, ModuleNotFoundError) and name.startswith(str(error.name))
-        cause = "it is neither installed nor in the working folder" if missing else repr(error)
+        absent = "it is neither installed nor in the working folder"
+        cause = absent if missing else f"it {describe_error(error)}"
         raise InputError(f"the module {name} of {spec} cannot be imported: {cause}") from error
     for part in attribute.split("."):
         if not hasattr(found, part):
             raise InputError(f"{spec}: the module {name} has no {attribute!r}; check its name")
         found = getattr(found, part)
-    entry = _from_object(found)
+    entry = _from_object(found, rules)
     source = Path(getattr(module, "__file__", None) or "")
     if source.is_file():
         entry.identity["source_sha256"] = hashlib.sha256(source.read_bytes()).hexdigest()
     return entry
 
 
-def _from_object(agent: Any) -> Entry:
+def _from_object(agent: Any, rules: Rules) -> Entry:
     if inspect.isclass(agent):
         try:
-            agent = agent()
-        except Exception as error:
-            raise InputError(f"{agent.__name__}() failed ({error!r}): name an instance") from error
+            agent = bind_rules(agent, rules, 0)()
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            failure = f"{agent.__name__}() failed (it {describe_error(error)})"
+            raise InputError(f"{failure}: name an instance") from error
     if hasattr(agent, "predict") and hasattr(agent, "action_space") and not hasattr(agent, "act"):
         from ..ppo.agent import from_sb3
 
         agent = from_sb3(agent)
-    entry = Entry(_as_agent(agent), weights=getattr(agent, "stored_weights", None))
+    entry = Entry(
+        _as_agent(with_rules(agent, rules)), weights=getattr(agent, "stored_weights", None)
+    )
     if hasattr(agent, "weights_digest"):
         entry.identity["weights_sha256"] = agent.weights_digest()
     elif isinstance(getattr(agent, "version", None), str | int):
@@ -201,7 +217,12 @@ def _as_agent(agent: Any) -> Any:
 
 def _check_fit(name: str, entry: Entry, rules: Rules) -> None:
     if sees_table(entry.agent) and rules.players == 1:
-        raise InputError(f"{name} plays at a table, and cannot play solo: set players to 2, 3 or 4")
+        raise CannotPlayError(f"{name} {TABLES.refusal}")
     stored = entry.weights.description.get("rules") if entry.weights else None
     if stored is not None and Rules(**stored) != rules:
-        notice(f"{name} was trained on other rules ({Rules(**stored)}) than it plays ({rules})")
+        trained, played = _in_words(Rules(**stored)), _in_words(rules)
+        notice(f"{name} was trained on other rules ({trained}) than it plays ({played})")
+
+
+def _in_words(rules: Rules) -> str:
+    return f"the task {find_task(rules.task).name}" if rules.task else str(rules)

@@ -1,6 +1,6 @@
 """Asking any kind of agent for moves, and finding out in which game it failed."""
 
-import contextlib
+import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,7 +13,26 @@ from p13env.support.errors import InputError, shorten
 from ..support.protocol import Policy, sees_table
 
 WHOLE_BATCH = -1
-_LONGEST_REASON = 300
+_LONGEST_REASON, _LONGEST_TRACEBACK = 300, 8000
+_OUR_PACKAGE = __name__.partition(".")[0]
+
+
+def describe_error(error: BaseException) -> str:
+    verb = "exited with" if isinstance(error, SystemExit) else "raised"
+    try:
+        message = str(error)
+    except Exception:
+        message = "(its message cannot be shown)"
+    return f"{verb} {type(error).__name__}: {message}".rstrip(": ")[:_LONGEST_REASON]
+
+
+def _users_traceback(error: BaseException) -> str:
+    """The traceback from the first frame that is not ours; "" if all are."""
+    frames = error.__traceback__
+    while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(f"{_OUR_PACKAGE}."):
+        frames = frames.tb_next
+    lines = traceback.format_exception(type(error), error, frames) if frames else []
+    return "".join(lines)[-_LONGEST_TRACEBACK:]
 
 
 class Player:
@@ -34,6 +53,7 @@ class Player:
         self._by_game = hasattr(agent, "new_game")
         self._batches = not self._by_game and not one_at_a_time
         self._policies: dict[int, Policy] = {}
+        self.tracebacks: dict[int, str] = {}  # by game, where the user's code raised
 
     def forget(self, game: int) -> None:
         self._policies.pop(game, None)
@@ -53,17 +73,15 @@ class Player:
                     if answers is None
                     else answers[row]
                 )
-            except (Exception, SystemExit) as error:
-                verb = "exited with" if isinstance(error, SystemExit) else "raised"
-                faults[row] = f"{verb} {type(error).__name__}: {error}"[:_LONGEST_REASON]
-                continue
-            try:
-                actions[row] = action = as_action(answer)
-            except InputError:
-                faults[row] = f"returned {shorten(answer)}, which is not an action"
-                continue
-            if not masks[row, action]:
-                faults[row] = f"played the masked action {action}"
+                actions[row], reason = _check_answer(answer, masks[row])
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                reason = describe_error(error)
+                if text := _users_traceback(error):
+                    self.tracebacks[game] = text
+            if reason:
+                faults[row] = reason
         return actions, faults
 
     def choose_or_raise(
@@ -77,10 +95,14 @@ class Player:
     def _ask_batch(self, observations: np.ndarray, masks: np.ndarray) -> list[Any] | None:
         """None if the batch failed as a whole: asking game by game then shows where."""
         self._announce(WHOLE_BATCH)
-        with contextlib.suppress(Exception, SystemExit):
+        try:
             answers = self._agent.act(observations.copy(), masks.copy())
             if len(answers) == len(masks):
                 return list(answers.tolist() if getattr(answers, "ndim", 0) == 1 else answers)
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            return None
         return None
 
     def _ask(self, game: int, observation: np.ndarray, mask: np.ndarray) -> Any:
@@ -93,3 +115,12 @@ class Player:
         if game not in self._policies:
             self._policies[game] = self._agent.new_game(self._rng_for_game(game))
         return self._policies[game](observation.copy(), mask.copy())
+
+
+def _check_answer(answer: Any, mask: np.ndarray) -> tuple[int, str]:
+    """The action, and what is wrong with it, if anything."""
+    try:
+        action = as_action(answer)
+    except InputError:
+        return 0, f"returned {shorten(answer)}, which is not an action"
+    return action, "" if mask[action] else f"played the masked action {action}"

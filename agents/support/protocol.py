@@ -13,6 +13,7 @@ Policy: TypeAlias = Callable[[np.ndarray, np.ndarray], Any]
 
 # Part of every agent's seed, so that its random numbers are unrelated to anything else's.
 _SALT = 0x13A6E27
+_TRAITS = ("sees_table", "version", "games_at_once")
 
 
 def agent_rng(*keys: int) -> np.random.Generator:
@@ -33,12 +34,21 @@ def sees_table(agent: object) -> bool:
     return bool(getattr(agent, "sees_table", False))
 
 
+def copy_traits(agent: object, wrapper: object) -> None:
+    """What an agent says of itself holds for whatever wraps it."""
+    for name in _TRAITS:
+        if hasattr(agent, name):
+            setattr(wrapper, name, getattr(agent, name))
+
+
 class FunctionAgent:
     """A function `(observation, mask) -> action` as an agent."""
 
+    sees_table = False
+
     def __init__(self, function: Policy) -> None:
         self.function = function
-        self.sees_table = sees_table(function)
+        copy_traits(function, self)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, allowed = as_batch(observations, masks)
@@ -56,9 +66,11 @@ class FunctionAgent:
 class RememberingAgent:
     """An object that has `new_game` alone."""
 
+    sees_table = False
+
     def __init__(self, agent: Any) -> None:
         self.new_game = agent.new_game
-        self.sees_table = sees_table(agent)
+        copy_traits(agent, self)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         raise InputError("this agent follows one game at a time: play through its new_game(rng)")
