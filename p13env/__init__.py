@@ -1,4 +1,4 @@
-"""Pyramid13: a card game as a Gymnasium environment. Importing it registers `Pyramid13-v0`."""
+"""Pyramid13: a card game as a Gymnasium environment. Importing it registers the six tasks."""
 
 import importlib
 from types import ModuleType
@@ -12,8 +12,9 @@ from .envs.single import Pyramid13Env
 from .envs.vector import Pyramid13VectorEnv
 from .game.deal import TEST_DEALS, VALIDATION_DEALS, Deal
 from .game.state import State, sample_state
+from .game.tracker import Tracker
 from .plain.moves import Move, legal_moves
-from .plain.tasks import TASKS
+from .plain.tasks import SUITE, TASKS
 from .plain.variant import Rules
 from .plain.view import decode
 from .solver import solve
@@ -31,6 +32,7 @@ __all__ = [
     "Pyramid13VectorEnv",
     "Rules",
     "State",
+    "Tracker",
     "__version__",
     "decode",
     "legal_moves",
@@ -41,16 +43,18 @@ __all__ = [
 
 keep_former_home("p13env.view", View="p13env.plain.view")
 
-if "Pyramid13-v0" not in gymnasium.registry:
-    gymnasium.register(
-        "Pyramid13-v0",
-        entry_point="p13env:Pyramid13Env",
-        vector_entry_point="p13env:Pyramid13VectorEnv",
-        max_episode_steps=MAX_EPISODE_STEPS,
-        # The environment refuses calls out of order by itself, and the tests run the checker.
-        order_enforce=False,
-        disable_env_checker=True,
-    )
+for _task in SUITE:
+    if _task.id not in gymnasium.registry:
+        gymnasium.register(
+            _task.id,
+            entry_point="p13env:Pyramid13Env",
+            vector_entry_point="p13env:Pyramid13VectorEnv",
+            kwargs=dict(_task.options),
+            max_episode_steps=MAX_EPISODE_STEPS,
+            # The environment refuses calls out of order by itself, and the tests run the checker.
+            order_enforce=False,
+            disable_env_checker=True,
+        )
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -94,14 +94,18 @@ class Model:
             return []
         return seats if self.cooperative else [mover]
 
-    def ones(self, seat):
+    def ones(self, seat, sight="standard"):
         """The indices of the 1s in a seat's observation."""
         others = [rank for other, hand in enumerate(self.hands) if other != seat for rank in hand]
         cells = [
             (rank, row * (row + 1) // 2 + place) for (row, place), rank in self.pyramid.items()
         ]
-        cells += [(rank, 28 + depth) for depth, rank in enumerate(reversed(self.pile))]
-        for column, cards in ((52, self.hands[seat]), (56, self.stock + others)):
+        pile = self.pile[-1:] if sight == "top" else self.pile
+        unseen = [] if sight == "top" else self.stock + others
+        cells += [(rank, 28 + depth) for depth, rank in enumerate(reversed(pile))]
+        if sight == "open":
+            cells += [(rank, 51 - draw) for draw, rank in enumerate(self.stock)]
+        for column, cards in ((52, self.hands[seat]), (56, unseen)):
             cells += [(rank, column + n) for rank in set(cards) for n in range(cards.count(rank))]
         return sorted((rank - 1) * 60 + column for rank, column in cells)
 

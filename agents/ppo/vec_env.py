@@ -16,16 +16,17 @@ from p13env.envs.batch import Batch
 from p13env.envs.renderer import Renderer
 from p13env.envs.settings import Settings
 from p13env.game.deal import seed_word
-from p13env.plain.variant import Rules
+from p13env.plain.variant import rules_from
 from p13env.render.scene import RENDER_FPS
 from p13env.support.errors import InputError, check_choice
 
 _RENDER_MODES = (None, "rgb_array")
+_RULE_OPTIONS = ("task", "goal", "hand_size", "sight")
 
 
 def make_vec_env(n: int, seed: int | None = 0, **options: Any) -> VecEnv:
     """`n` games as one `VecEnv`. It takes the options of `gym.make_vec`, less `autoreset_mode`."""
-    rules = Rules(options.pop("goal", "standard"), options.pop("hand_size", 5))
+    rules = rules_from({name: options.pop(name, None) for name in _RULE_OPTIONS})
     max_steps, threads = options.pop("max_episode_steps", None), options.pop("num_threads", 1)
     check_choice("render_mode", options.get("render_mode"), _RENDER_MODES)
     for name in options:

@@ -43,7 +43,7 @@ def random_word(seed: np.uint64 | int, index: int) -> np.uint64:
 @kernel
 def random_below(seed: np.uint64 | int, index: int, bound: int) -> int:
     """Scales 39 random bits to a bound of less than 2**24."""
-    return wide(random_word(seed, index) >> np.uint64(25)) * bound >> 39
+    return (wide(random_word(seed, index) >> np.uint64(25)) * bound) >> 39
 
 
 @kernel
@@ -129,6 +129,6 @@ def resume(game: Game) -> None:
         put_on_pile(game, game["pile"][depth])
     for seat in range(MAX_SEATS):
         for card in DECK:
-            if wide(hands[seat]) >> wide(card) & 1:
+            if (wide(hands[seat]) >> wide(card)) & 1:
                 put_in_hand(game, seat, wide(card))
     settle(game)

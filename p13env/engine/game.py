@@ -109,14 +109,14 @@ def take_from_lane(game: Game, lane: int) -> int:
 def put_on_pile(game: Game, card: int) -> None:
     game["pile"][game["pile_size"]] = card
     game["pile_size"] += 1
-    game["pile_places"][rank_of(card)] |= 1 << MAX_PILE - wide(game["pile_size"])
+    game["pile_places"][rank_of(card)] |= 1 << (MAX_PILE - wide(game["pile_size"]))
 
 
 @kernel
 def take_top(game: Game) -> int:
     """Remove the top of the pile, and return its rank."""
     rank = top_rank(game)
-    game["pile_places"][rank] ^= 1 << MAX_PILE - wide(game["pile_size"])
+    game["pile_places"][rank] ^= 1 << (MAX_PILE - wide(game["pile_size"]))
     game["pile_size"] -= 1
     return rank
 
@@ -130,10 +130,10 @@ def put_in_hand(game: Game, seat: int, card: int) -> None:
 @kernel
 def take_from_hand(game: Game, seat: int, rank: int) -> int:
     """Remove a card of this rank from a hand, and return the card."""
-    of_rank = wide(game["hands"][seat]) & (15 << 4 * rank)
+    of_rank = wide(game["hands"][seat]) & (15 << (4 * rank))
     card = lowest_bit(of_rank)
     game["hands"][seat] ^= 1 << card
-    game["hand_ranks"][seat] ^= (of_rank == 1 << card) << rank
+    game["hand_ranks"][seat] ^= (of_rank == (1 << card)) << rank
     return card
 
 

@@ -35,7 +35,8 @@ KIND_STARTS = (0, 7, 14, 35, 42, 43, 44, 45)
 HAND_LANE, TOP_LANE, LANE_LANE, LANE_KING, HAND_TOP, HAND_KING, TOP_KING, DISCARD = KIND_STARTS
 ACTIONS = 58
 NO_ACTION = 255
-REMOVALS = (1 << DISCARD) - 1
+REMOVALS = (1 << DISCARD) - 1  # a set of actions
+KIND_OF = np.repeat(KIND_STARTS, np.diff([*KIND_STARTS, ACTIONS])).astype(np.uint8)  # by action
 
 LANE_PAIRS = list(combinations(range(LANES), 2))
 _EACH_LANE = [(lane,) for lane in range(LANES)]
@@ -45,7 +46,7 @@ LAST_LANE = np.array([lanes[-1] if lanes else 0 for lanes in ACTION_LANES], np.u
 # PAIRS_TOUCHING[set of lanes]: the lane + lane actions that use one of those lanes.
 PAIRS_TOUCHING = np.array(
     [
-        sum(1 << pair for pair, (a, b) in enumerate(LANE_PAIRS) if lanes >> a & 1 or lanes >> b & 1)
+        sum(1 << pair for pair, (a, b) in enumerate(LANE_PAIRS) if lanes & ((1 << a) | (1 << b)))
         for lanes in range(1 << LANES)
     ],
     np.int32,
@@ -53,6 +54,11 @@ PAIRS_TOUCHING = np.array(
 
 # The first column of each part of an observation's row.
 PILE_COLUMN, HAND_COLUMN, UNSEEN_COLUMN, ROW_SIZE = 28, 52, 56, 60
+NEXT_DRAW_COLUMN = HAND_COLUMN - 1  # an open stock runs from here towards the pile
+# Sets of columns.
+EVERY_COLUMN = (1 << ROW_SIZE) - 1
+HAND_COLUMNS = (1 << UNSEEN_COLUMN) - (1 << HAND_COLUMN)
+TOP_SIGHT_COLUMNS = ((1 << (PILE_COLUMN + 1)) - 1) | HAND_COLUMNS
 OBSERVATION_SIZE = KING * ROW_SIZE
 # A table adds one-hot sizes: the stock's (0 to 23), then each hand's (0 to 10).
 STOCK_SIZES, HAND_SIZES = 24, 11

@@ -5,7 +5,7 @@ import numpy as np
 from .bits import count_bits, lowest_bit, wide
 from .dealing import resume
 from .game import GAME, Game
-from .jit import entry, subroutine
+from .jit import entry, kernel, subroutine
 from .layout import (
     DECK_SIZE,
     HAND_COLUMN,
@@ -13,22 +13,35 @@ from .layout import (
     LANES,
     LOWEST_SLOT,
     MAX_PILE,
+    NEXT_DRAW_COLUMN,
     PILE_COLUMN,
     UNSEEN_COLUMN,
 )
-from .observation import read_row
+from .observation import open_stock_columns, read_row
+
+_TABLE_COLUMNS = (1 << HAND_COLUMN) - 1  # the pyramid's and the pile's
 
 
 @subroutine
 def read_game(observation: np.ndarray, game: Game) -> bool:
-    """Make `game` a solo game whose stock is the unseen cards, sorted. False if none fits."""
+    """Make `game` the solo game that an observation shows. False if none fits.
+
+    Its stock is the unseen cards: in their order if the stock is open, and otherwise sorted.
+    """
+    stock_columns = open_stock_columns(observation)
+    open_size = count_bits(stock_columns)
     places = hand = stock = balance = 0
     for rank in range(1, KING + 1):
         row, card = read_row(observation, rank), rank * 4
-        if count_bits(row) > 4 or places & row:
+        draws = row & stock_columns  # these cards are counted among the unseen too
+        row ^= draws
+        if count_bits(row) > 4 or places & (row | draws):
             return False
-        places |= row & (1 << HAND_COLUMN) - 1
-        balance += (count_bits(row) << 4 * min(rank, KING - rank)) * (1 if rank < 7 else -1)
+        if stock_columns and count_bits(draws) != count_bits(row >> UNSEEN_COLUMN):
+            return False
+        places |= (row | draws) & _TABLE_COLUMNS
+        # Four bits for each pair of partners, which cancel if their counts are the same.
+        balance += (count_bits(row) << (4 * min(rank, KING - rank))) * (1 if rank < 7 else -1)
         while row:
             column = lowest_bit(row)
             if column < PILE_COLUMN:
@@ -37,30 +50,39 @@ def read_game(observation: np.ndarray, game: Game) -> bool:
                 game["pile"][column - PILE_COLUMN] = card
             elif column < UNSEEN_COLUMN:
                 hand |= 1 << card
+            elif draws:
+                game["cards"][DECK_SIZE - open_size + NEXT_DRAW_COLUMN - lowest_bit(draws)] = card
+                stock, draws = stock + 1, draws & (draws - 1)
             else:
                 stock += 1
                 game["cards"][DECK_SIZE - min(stock, MAX_PILE)] = card
-            row, card = row & row - 1, card + 1
+            row, card = row & (row - 1), card + 1
         if rank == KING - 1 and balance:
             return False
 
+    places ^= stock_columns
     pile, pile_size = game["pile"], count_bits(places >> PILE_COLUMN)
-    if places >> PILE_COLUMN + pile_size or pile_size + count_bits(hand) + stock > MAX_PILE:
+    if places >> (PILE_COLUMN + pile_size) or pile_size + count_bits(hand) + stock > MAX_PILE:
         return False
     for depth in range(pile_size // 2):  # it was read top first
         pile[depth], pile[pile_size - 1 - depth] = pile[pile_size - 1 - depth], pile[depth]
-    stacked, most = 0, LANES
-    for lane in range(LANES):
-        height = 0
-        while (
-            height < min(most, LANES - lane) and places >> wide(LOWEST_SLOT[lane, height + 1]) & 1
-        ):
-            height += 1
-        game["heights"][lane] = most = height
-        stacked += height
+    stacked = _stack_lanes(game, places)
     game["hands"][0], game["pile_size"], game["next_card"] = hand, pile_size, DECK_SIZE - stock
     resume(game)
     return stacked == count_bits(places) - pile_size
+
+
+@kernel
+def _stack_lanes(game: Game, slots: int) -> int:
+    """Set the lanes' heights from a set of slots. Returns how many cards lie on something."""
+    stacked, most = 0, LANES
+    for lane in range(LANES):
+        height, most = 0, min(most, LANES - lane)
+        while height < most and (slots >> wide(LOWEST_SLOT[lane, height + 1])) & 1:
+            height += 1
+        game["heights"][lane] = most = height
+        stacked += height
+    return stacked
 
 
 @entry

@@ -22,6 +22,7 @@ from .layout import (
     HAND_KING,
     HAND_LANE,
     HAND_TOP,
+    KIND_OF,
     KING,
     LANE_KING,
     LANE_LANE,
@@ -39,7 +40,8 @@ from .layout import (
 @kernel
 def partner_ranks(ranks: int) -> int:
     """The set of ranks that add up to 13 with one of these."""
-    return wide(MIRRORED_SIX[ranks >> 1 & 63]) << 7 | wide(MIRRORED_SIX[ranks >> 7 & 63]) << 1
+    ace_to_six, seven_to_queen = (ranks >> 1) & 63, (ranks >> 7) & 63
+    return (wide(MIRRORED_SIX[ace_to_six]) << 7) | (wide(MIRRORED_SIX[seven_to_queen]) << 1)
 
 
 @kernel
@@ -49,32 +51,33 @@ def note_pyramid_moves(game: Game) -> None:
     lane_pairs = 0
     for low in range(1, 7):
         lane_pairs |= wide(PAIRS_TOUCHING[free_lanes[low]] & PAIRS_TOUCHING[free_lanes[KING - low]])
-    game["pyramid_moves"] = lane_pairs << LANE_LANE | wide(free_lanes[KING]) << LANE_KING
+    game["pyramid_moves"] = (lane_pairs << LANE_LANE) | (wide(free_lanes[KING]) << LANE_KING)
 
 
 @kernel
 def moves_with(game: Game, held: int) -> int:
     """The set of actions open to a player who holds this set of ranks."""
     top = top_rank(game)
-    partners_of_hand = 0
-    wanted = partner_ranks(held)
+    wanted_ranks = partner_ranks(held)
+    lanes_for_hand = 0
     for lane in range(LANES):
-        partners_of_hand |= (wanted >> wide(game["free"][lane]) & 1) << lane
+        lanes_for_hand |= ((wanted_ranks >> wide(game["free"][lane])) & 1) << lane
+    lanes_for_top = wide(game["free_lanes"][KING - top]) * (0 < top < KING)
 
     return (
-        partners_of_hand << HAND_LANE
-        | (wide(game["free_lanes"][KING - top]) * (0 < top < KING)) << TOP_LANE
+        (lanes_for_hand << HAND_LANE)
+        | (lanes_for_top << TOP_LANE)
         | wide(game["pyramid_moves"])
-        | (wanted >> top & 1) << HAND_TOP
-        | (held >> KING) << HAND_KING
-        | (top == KING) << TOP_KING
-        | (held >> 1) << DISCARD
+        | (((wanted_ranks >> top) & 1) << HAND_TOP)
+        | ((held >> KING) << HAND_KING)
+        | ((top == KING) << TOP_KING)
+        | ((held >> 1) << DISCARD)
     )
 
 
 @kernel
 def is_legal(game: Game, action: int) -> bool:
-    return wide(game["legal"]) >> action & 1 == 1
+    return ((wide(game["legal"]) >> action) & 1) == 1
 
 
 @kernel
@@ -83,7 +86,7 @@ def removal_in_reach(game: Game) -> bool:
     ranks = game["hand_ranks"]
     pooled = wide(ranks[0] | ranks[1] | ranks[2] | ranks[3])
     hand_pairs = pooled & partner_ranks(pooled)
-    return hand_pairs | moves_with(game, pooled) & REMOVALS != 0
+    return (hand_pairs | (moves_with(game, pooled) & REMOVALS)) != 0
 
 
 @kernel
@@ -119,7 +122,7 @@ def moves_of_seat(game: Game) -> int:
 def settle(game: Game) -> None:
     """Find the moves of the seat to move, or that the game is over."""
     legal = game["legal"] = moves_of_seat(game)
-    may_be_stuck = (stock_size(game) == 0) & (legal & REMOVALS == 0)
+    may_be_stuck = (stock_size(game) == 0) & ((legal & REMOVALS) == 0)
     if may_be_stuck | (game["cards_left"] == 0):
         check_the_end(game)
 
@@ -142,35 +145,39 @@ def check_the_end(game: Game) -> None:
 @kernel
 def play(game: Game, action: int) -> None:
     """Make a legal move."""
-    seat = wide(game["seat"])
-    lane = wide(FIRST_LANE[action])
-    rank = KING
-    if action >= DISCARD:
+    seat, kind, lane = wide(game["seat"]), wide(KIND_OF[action]), wide(FIRST_LANE[action])
+    rank = KING  # of the first card that the move names
+    if kind == DISCARD:
         rank = action - DISCARD + 1
         put_on_pile(game, spend(game, seat, rank))
         pass_turn(game)
-    elif action < TOP_LANE:
+    elif kind == HAND_LANE:
         rank = KING - take_from_lane(game, lane)
         spend(game, seat, rank)
-    elif action < LANE_LANE:
+    elif kind == TOP_LANE:
         rank = take_top(game)
         take_from_lane(game, lane)
-    elif action < LANE_KING:
+    elif kind == LANE_LANE:
         rank = take_from_lane(game, lane)
         take_from_lane(game, wide(LAST_LANE[action]))
-    elif action < HAND_TOP:
+    elif kind == LANE_KING:
         take_from_lane(game, lane)
-    elif action == HAND_TOP:
+    elif kind == HAND_TOP:
         rank = KING - take_top(game)
         spend(game, seat, rank)
-    elif action == HAND_KING:
+    elif kind == HAND_KING:
         spend(game, seat, KING)
-    else:
+    elif kind == TOP_KING:
         take_top(game)
-    if action < HAND_TOP:
+    if takes_from_pyramid(kind):
         note_pyramid_moves(game)
     game["last_action"], game["last_seat"], game["last_rank"] = action, seat, rank
     settle(game)
+
+
+@kernel
+def takes_from_pyramid(kind: int) -> bool:
+    return kind <= LANE_KING
 
 
 @kernel

@@ -10,7 +10,8 @@ from ..engine.dealing import FIRST_HASHED_DEAL
 from ..engine.game import GAME
 from ..engine.stepping import EPISODE, restart_batch
 from ..game.deal import as_decks, seed_word
-from ..game.state import State
+from ..game.state import State, in_sight
+from ..plain.variant import with_sight
 from ..support.errors import InputError, check_format, check_integer, shorten
 from .settings import Settings
 
@@ -81,12 +82,13 @@ class Episodes:
     def set_state(self, index: int, state: State) -> None:
         if not isinstance(state, State):
             raise InputError(f"expected a p13env.State, not {shorten(state)}")
-        if state.rules != self.settings.rules:
+        rules = self.settings.rules
+        if with_sight(state.rules, "standard") != with_sight(rules, "standard"):
             raise InputError(
                 f"the state's rules ({state.rules}) are not the environment's "
-                f"({self.settings.rules}): make the environment with the same options"
+                f"({rules}): make the environment with the same options"
             )
-        self.memory_of(index)[:] = state._memory
+        self.memory_of(index)[:] = in_sight(state, rules.sight)._memory
 
     def save(self) -> dict[str, Any]:
         """The games in progress as plain data, which outlives the engine's layout."""

@@ -12,11 +12,11 @@ from ..engine.layout import ACTIONS, OBSERVATION_SIZE
 from ..notation.positions import parse_position
 from ..plain.actions import as_action, masked_action_error
 from ..plain.position import Position
-from ..plain.variant import Rules, new_games, rules_from
+from ..plain.variant import SIGHTS, Rules, new_games, rules_from, with_sight
 from ..plain.view import as_dtype, check_whole, decode, table_sizes
 from ..render.scene import Scene
 from ..render.text import draw_text
-from ..support.errors import InputError, check_format, check_integer
+from ..support.errors import InputError, check_choice, check_format, check_integer
 from .deal import Deal, DealLike, as_decks
 
 _FORMAT = 1
@@ -71,10 +71,11 @@ class State:
         mask_one(self._memory, 0, mask)
         return mask
 
-    def observation(self, dtype: DTypeLike = np.float32) -> np.ndarray:
-        """What the player to move can see."""
+    def observation(self, dtype: DTypeLike = np.float32, sight: str | None = None) -> np.ndarray:
+        """What the player to move can see, under the game's own sight or the one given."""
         observation = np.empty(OBSERVATION_SIZE, as_dtype(dtype))
-        observe_one(self._memory, 0, self.seat, observation)
+        seen = self if sight is None else in_sight(self, sight)
+        observe_one(seen._memory, 0, self.seat, observation)
         return observation
 
     def seat_observation(
@@ -170,6 +171,14 @@ _FIELDS: Any = GAME.fields
 _BYTE_ORDER: Any = "little" if np.little_endian else "big"
 
 
+def in_sight(state: State, sight: str) -> State:
+    """A copy of the game, shown under this sight."""
+    check_choice("sight", sight, SIGHTS)
+    copy = State._of(state._memory, with_sight(state.rules, sight))
+    copy._memory.view(GAME)["sight"] = SIGHTS.index(sight)
+    return copy
+
+
 def scene_of(state: State) -> Scene:
     return Scene.of_game(state._memory)
 
@@ -186,12 +195,15 @@ def positions_of(start: State, actions: Sequence[int]) -> list[State]:
 def sample_state(observation: np.ndarray, rng: np.random.Generator, **rules: Any) -> State:
     """A game that fits an observation, with the unseen cards in an order drawn from `rng`.
 
-    At a table, pass `players=` and the whole observation; the observer becomes seat 0.
+    An open stock keeps its order. At a table, pass `players=` and the whole observation; the
+    observer becomes seat 0.
     """
-    checked = rules_from(rules)
     view = decode(observation)
     check_whole(view)
-    unseen = np.random.default_rng(rng).permutation(view.unseen).tolist()
+    checked = rules_from(rules)
+    if view.stock and rules.get("sight") is None and rules.get("task") is None:
+        checked = with_sight(checked, "open")
+    unseen = list(view.stock) or np.random.default_rng(rng).permutation(view.unseen).tolist()
     hands = [list(view.hand)]
     if checked.players > 1 or len(observation) > OBSERVATION_SIZE:
         sizes = table_sizes(observation)[1] if len(observation) > OBSERVATION_SIZE else [0]

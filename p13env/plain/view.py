@@ -11,8 +11,9 @@ from ..engine.layout import (
     HAND_SIZES,
     KING,
     LANES,
+    NEXT_DRAW_COLUMN,
     OBSERVATION_SIZE,
-    PYRAMID_SIZE,
+    PILE_COLUMN,
     STOCK_SIZES,
     TABLE_OBSERVATION_SIZE,
 )
@@ -22,20 +23,39 @@ from .cards import RANKS, unpaired_ranks
 
 HIDDEN_COUNTS = (
     "this needs the whole observation, and the cards in this one do not pair up: "
-    "remove the TopOnly wrapper, or whatever else changes the observation"
+    'under sight="top" or TopOnly, rebuild it with a p13env.Tracker; '
+    "otherwise remove whatever changes the observation"
 )
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 _ROWS = [slice(row * (row + 1) // 2, (row + 1) * (row + 2) // 2) for row in range(LANES)]
 
 
-class View(NamedTuple):
-    """What one player can see. Every card is its rank; 0 means none."""
-
+class _Parts(NamedTuple):
     pyramid: tuple[tuple[int, ...], ...]  # seven rows, apex first
     free: tuple[int, ...]  # seven lanes
     pile: tuple[int, ...]  # top last
     hand: tuple[int, ...]  # sorted
-    unseen: tuple[int, ...]  # sorted
+    unseen: tuple[int, ...]  # sorted; the cards of an open stock too
+
+
+class View(_Parts):
+    """What one player can see. Every card is its rank; 0 means none.
+
+    It unpacks into five values. `stock`, an open stock with the next draw first, is not one.
+    """
+
+    stock: tuple[int, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) is True and self.stock == getattr(other, "stock", ())
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+    def __repr__(self) -> str:
+        return super().__repr__()[:-1] + f", stock={self.stock}" * bool(self.stock) + ")"
 
 
 def as_dtype(dtype: DTypeLike) -> np.dtype:
@@ -65,19 +85,24 @@ def as_observations(observations: Any, dimensions: int) -> np.ndarray:
 
 
 def decode(observation: np.ndarray) -> View:
-    """The pyramid, free cards, pile, hand and unseen cards of an observation."""
+    """The pyramid, free cards, pile, hand, unseen cards and open stock of an observation."""
     found = np.zeros(HAND_COLUMN + 2 * KING, np.uint8)
-    if not read_ranks(as_observations(observation, 1), found):
+    stock_size = read_ranks(as_observations(observation, 1), found)
+    if stock_size < 0:
         raise InputError("this is no Pyramid13 observation: it must be as the environment gave it")
     ranks = tuple(found.tolist())
     pyramid = tuple([ranks[row] for row in _ROWS])
-    return View(
+    stock_and_pile = ranks[NEXT_DRAW_COLUMN : PILE_COLUMN - 1 : -1]
+    view = View(
         pyramid,
         _free_cards(pyramid),
-        tuple([rank for rank in ranks[HAND_COLUMN - 1 : PYRAMID_SIZE - 1 : -1] if rank]),
+        tuple([rank for rank in stock_and_pile[stock_size:] if rank]),
         _repeat_ranks(ranks[HAND_COLUMN : HAND_COLUMN + KING]),
         _repeat_ranks(ranks[HAND_COLUMN + KING :]),
     )
+    if stock_size:
+        view.stock = stock_and_pile[:stock_size]
+    return view
 
 
 def _repeat_ranks(counts: tuple[int, ...]) -> tuple[int, ...]:
@@ -102,7 +127,7 @@ def _free_cards(pyramid: tuple[tuple[int, ...], ...]) -> tuple[int, ...]:
 def check_whole(view: View) -> None:
     """Refuse a view whose buried or unseen cards have been blanked."""
     counts = Counter(view.pile + view.hand + view.unseen + sum(view.pyramid, ()))
-    if unpaired_ranks(counts):
+    if unpaired_ranks(counts) or (view.stock and tuple(sorted(view.stock)) != view.unseen):
         raise InputError(HIDDEN_COUNTS)
 
 

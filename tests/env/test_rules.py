@@ -69,16 +69,24 @@ def test_reference_games_replay_exactly():
     st.sampled_from(["score", "win"]),
     st.sampled_from([np.int8, np.float32]),
     st.sampled_from([0, 0.1, 1]),
+    st.sampled_from(["standard", "open", "top"]),
 )
-def test_the_environment_agrees_with_the_plain_model(seed, goal, hand_size, reward, dtype, noise):
-    env = p13env.Pyramid13Env(goal=goal, hand_size=hand_size, reward=reward, dtype=dtype)
+def test_the_environment_agrees_with_the_plain_model(
+    seed, goal, hand_size, reward, dtype, noise, sight
+):
+    env = p13env.Pyramid13Env(
+        goal=goal, hand_size=hand_size, reward=reward, dtype=dtype, sight=sight
+    )
     observation, info = env.reset(seed=seed)
     model, rng = Model(env.deal.ranks, goal, hand_size), np.random.default_rng(seed)
     line = list(p13env.solve(seed, goal, hand_size, budget=300).actions)  # so that some are won
     for _ in range(51):
-        assert (ones(observation), ones(info["action_mask"])) == (model.ones(0), model.legal())
+        assert ones(observation) == model.ones(0, sight)
+        assert ones(info["action_mask"]) == model.legal()
         view = p13env.decode(observation)
-        assert (view.pile, view.hand) == (tuple(model.pile), tuple(sorted(model.hands[0])))
+        assert list(view.pile) == (model.pile[-1:] if sight == "top" else model.pile)
+        assert list(view.stock) == (model.stock if sight == "open" else [])
+        assert list(view.hand) == sorted(model.hands[0])
         if model.over:
             break
         line = line if rng.random() >= noise else []

@@ -1,0 +1,58 @@
+"""Following a game of which only the top of the pile is shown."""
+
+import numpy as np
+
+from .bits import count_bits, wide
+from .game import GAME, Game, rank_of
+from .jit import entry, kernel, subroutine
+from .layout import DECK_SIZE, EVERY_COLUMN, HAND_COLUMNS, KING, TOP_SIGHT_COLUMNS
+from .observation import read_row, write_rows
+from .reading import read_game
+from .rules import is_legal, play
+
+
+@entry
+def follow(
+    before: np.ndarray, action: int, shown: np.ndarray, memory: np.ndarray, after: np.ndarray
+) -> bool:
+    """Write the standard observation `after` an action, from the one `before` and what is `shown`.
+
+    `memory` has room for two games. False if the action cannot have led to what is shown.
+    """
+    games = memory.view(GAME)
+    if not read_game(before, games[0]):
+        return False
+    if action >= 0 and is_legal(games[0], action):
+        games[1] = games[0]
+        _play(games[1], action)  # a trial, which draws any card
+        _draw_next(games[0], _rank_lacking(games[1], shown))
+        _play(games[0], action)
+    write_rows(games[0], 0, EVERY_COLUMN, after)
+    differences = 0
+    for rank in range(1, KING + 1):
+        differences |= read_row(after, rank) ^ read_row(shown, rank)
+    return (differences & TOP_SIGHT_COLUMNS) == 0
+
+
+@subroutine
+def _play(game: Game, action: int) -> None:
+    play(game, action)
+
+
+@kernel
+def _rank_lacking(game: Game, shown: np.ndarray) -> int:
+    """A rank of which the shown hand has more than the game's, or 0."""
+    for rank in range(1, KING + 1):
+        held = (wide(game["hands"][0]) >> (4 * rank)) & 15
+        if count_bits(read_row(shown, rank) & HAND_COLUMNS) > count_bits(held):
+            return rank
+    return 0
+
+
+@kernel
+def _draw_next(game: Game, rank: int) -> None:
+    """Bring a card of this rank to the front of the stock, if it has one."""
+    cards, first = game["cards"], wide(game["next_card"])
+    for place in range(first, DECK_SIZE):
+        if rank_of(cards[place]) == rank:
+            cards[first], cards[place] = cards[place], cards[first]
