@@ -1,4 +1,6 @@
 import os
+import signal
+import subprocess
 import sys
 from typing import NamedTuple
 
@@ -29,6 +31,27 @@ def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(sys, "path", sys.path[:])
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _children_hear_ctrl_c():
+    """A job in a shell's background ignores SIGINT, and would hand that on to what it starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def _no_process_is_left(monkeypatch):
+    """Even by a test that fails half way."""
+    started, start = [], subprocess.Popen.__init__
+
+    def recorded(self, *arguments, **options):
+        start(self, *arguments, **options)
+        started.append(self)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", recorded)
+    yield
+    for process in started:
+        process.kill()
 
 
 @pytest.fixture

@@ -46,6 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except InputError as error:
         return _fail(str(error), 2)
+    except MemoryError:
+        return _fail(f"there is not enough memory: ask for less at once.{going_on}", 1)
     except KeyboardInterrupt:
         print(f"\nStopped.{going_on}", file=sys.stderr)
         return 130

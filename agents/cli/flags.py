@@ -1,23 +1,12 @@
 """Flags that several commands share."""
 
 import argparse
-import re
 from typing import Any
 
 from p13env.plain.tasks import SUITE
 from p13env.plain.variant import GOALS, OPTIONS, SIGHTS, Rules, rules_from
 
-
-def whole_number(text: str) -> int:
-    """Also as 1,000,000 or 1e6."""
-    if re.fullmatch(r"\d{1,3}(,\d{3})+", text):
-        text = text.replace(",", "")
-    if re.fullmatch(r"[\d.]+[eE]\d{1,2}", text) and float(text).is_integer():
-        return int(float(text))
-    return int(text)
-
-
-whole_number.__name__ = "whole number"  # argparse names it in its errors
+from ..support.wording import whole_number as whole_number
 
 
 def add_rules(parser: argparse.ArgumentParser, tables: bool = False, several: bool = False) -> None:

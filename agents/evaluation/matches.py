@@ -99,7 +99,7 @@ class _Chunk:
             try:
                 return dict(worker.call(self.play, faults, one_at_a_time, limit=self.time_limit))
             except WorkerStoppedError as stopped:
-                if not stopped.timed_out and suspect != [stopped.where]:
+                if stopped.killed and suspect != [stopped.where]:
                     # It may have been killed from outside: blame needs the same place twice.
                     notice(f"a worker process died, and its games start again: {stopped.reason}")
                     suspect = [stopped.where]

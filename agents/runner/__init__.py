@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, Protocol
 
 from p13env.support.errors import InputError, check_integer
@@ -28,27 +28,40 @@ class Job(Protocol):
 
 class Runner:
     def __init__(self, executor: Executor, threads: ThreadPool, journal: Journal) -> None:
-        self.executor, self._threads, self._journal = executor, threads, journal
+        self.executor, self._threads, self.journal = executor, threads, journal
 
-    def map(self, jobs: Iterable[Job], executor: Executor | None = None) -> Iterator[Any]:
-        """The jobs' results, in order. Those in the journal are not run again."""
+    def map(
+        self, jobs: Iterable[Job], executor: Executor | None = None
+    ) -> Generator[Any, None, None]:
+        """The jobs' results, in order. Those in the journal are not run again.
+
+        Closing the generator drops the jobs that have not begun.
+        """
         executor = executor or self.executor
         if isinstance(executor, InProcess):  # on this thread, for debuggers and Ctrl-C
             yield from (self._result(job, executor) for job in jobs)
             return
         queued: deque[Task] = deque()
-        for job in jobs:
-            queued.append(self._threads.submit(self._result, job, executor))
-            while queued and (queued[0].done or len(queued) > _QUEUED_A_SLOT * executor.slots):
+        wanted = True
+
+        def result_if_wanted(job: Job) -> Any:
+            return self._result(job, executor) if wanted else None
+
+        try:
+            for job in jobs:
+                queued.append(self._threads.submit(result_if_wanted, job))
+                while queued and (queued[0].done or len(queued) > _QUEUED_A_SLOT * executor.slots):
+                    yield queued.popleft().result()
+            while queued:
                 yield queued.popleft().result()
-        while queued:
-            yield queued.popleft().result()
+        finally:
+            wanted = False
 
     def _result(self, job: Job, executor: Executor) -> Any:
-        result = self._journal.take(job.key)
+        result = self.journal.take(job.key)
         if result is None:
             result = executor.run(job.run)
-            self._journal.add(job.key, result)
+            self.journal.add(job.key, result)
         return result
 
     def start(self, function: Callable[..., Any], *arguments: Any) -> Task:
@@ -58,16 +71,19 @@ class Runner:
 
 @contextlib.contextmanager
 def open_runner(
-    workers: int | None, ray: str | None, journal: Journal | None = None
+    workers: int | None, ray: str | None, journal: Journal | None = None, gpus: float = 0.0
 ) -> Iterator[Runner]:
-    """`workers` is None for all cores, and 0 for this process alone."""
+    """`workers` is None for all cores, and 0 for this process alone.
+
+    `gpus` is the share of a GPU that each job asks Ray for.
+    """
     executor: Executor
     if ray is not None:
         if workers is not None:
             raise InputError("give workers or ray, not both")
         from .ray_cluster import RayCluster
 
-        executor = RayCluster(ray)
+        executor = RayCluster(ray, gpus)
     else:
         count = _cores() if workers is None else check_integer("workers", workers, 0, MAX_WORKERS)
         executor = Processes(count) if count else InProcess()

@@ -12,6 +12,7 @@ _ATTEMPTS = 3
 
 class Executor:
     slots = 1
+    has_gpus = False  # to give out to jobs
 
     def run(self, job: Callable[[Caller], Any]) -> Any:
         """Give a job a worker, and wait for its result. Any thread may call this."""

@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from p13env import __version__
-from p13env.support.errors import check_format
 
 from ..support.console import notice
-from ..support.storage import sole_writer
+from ..support.storage import move_aside, sole_writer
 
 FORMAT = 1
 NAME = "progress.jsonl"
@@ -33,32 +32,29 @@ def _checksum(result: Any) -> int:
     return zlib.crc32(json.dumps(result).encode())
 
 
+def _read_line(line: bytes) -> tuple[str, Any] | None:
+    with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
+        record = json.loads(line)
+        if record["format"] == FORMAT and record["crc"] == _checksum(record["result"]):
+            return str(record["key"]), record["result"]
+    return None
+
+
 class Journal:
     """One line a chunk. A line that was cut short or damaged is skipped, and its chunk redone."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
         self._lock = threading.Lock()
-        self._finished: dict[str, Any] = {}
+        self.unused: dict[str, Any] = {}
         self._has_spoken = False
-        if path is not None and path.exists():
+        if path is not None and path.is_file():
             with path.open("rb") as lines:
-                for line in lines:
-                    self._read(line)
-
-    def _read(self, line: bytes) -> None:
-        try:
-            record = json.loads(line)
-            version, key, result, checksum = (record[k] for k in ("format", "key", "result", "crc"))
-        except (ValueError, KeyError, TypeError):
-            return
-        check_format(str(self._path), version, FORMAT)
-        if checksum == _checksum(result):
-            self._finished[str(key)] = result
+                self.unused = dict(filter(None, map(_read_line, lines)))
 
     def take(self, key: str) -> Any:
         with self._lock:
-            result = self._finished.pop(key, None)
+            result = self.unused.pop(key, None)
             if result is not None and not self._has_spoken:
                 self._has_spoken = True
                 notice(f"going on from the finished games in {self._path}")
@@ -85,14 +81,21 @@ def cache_folder(name: str) -> Path | None:
 def open_journal(
     folder: Path | None, resume: bool = True, temporary: bool = False
 ) -> Iterator[Journal]:
-    """The journal is removed once the work is done, and so is a `temporary` folder."""
+    """The journal is removed once the work is done, and so is a `temporary` folder.
+
+    One that holds anything else, the user's own or another job's, is moved aside instead.
+    """
     if folder is None:
         yield Journal(None)
         return
     with sole_writer(folder):
-        if not resume:
-            (folder / NAME).unlink(missing_ok=True)
-        yield Journal(folder / NAME)
+        journal = Journal(folder / NAME)
+        if not (temporary or (resume and journal.unused)):
+            move_aside(folder, [NAME])
+            journal.unused.clear()
+        yield journal
+        if journal.unused and not temporary:
+            move_aside(folder, [NAME])
         (folder / NAME).unlink(missing_ok=True)
     if temporary:
         shutil.rmtree(folder, ignore_errors=True)

@@ -17,7 +17,7 @@ _POLL_SECONDS = 1
 
 
 class RayCluster(Executor):
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, gpus: float) -> None:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         try:
             import ray
@@ -37,7 +37,10 @@ class RayCluster(Executor):
                 ) from None
         # Twice the cores, so that none waits for the driver, and later nodes find work.
         self.slots = min(2 * max(int(ray.cluster_resources().get("CPU", 1)), 1), _MOST_SLOTS)
-        self._remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_run_on_node)
+        self.has_gpus = bool(ray.cluster_resources().get("GPU"))
+        # A job that asked for what the cluster lacks would wait for ever.
+        needs = {"num_cpus": 1, "num_gpus": gpus * self.has_gpus}
+        self._remote = ray.remote(max_retries=_RETRIES, **needs)(_run_on_node)
 
     def run(self, job: Callable[[Caller], Any]) -> Any:
         errors = self._ray.exceptions

@@ -1,7 +1,10 @@
 """Packing an agent for another process, or another machine."""
 
 import contextlib
+import hashlib
+import io
 import pickle
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 
 def pack(agent: Any) -> bytes | None:
@@ -23,6 +27,38 @@ def pack(agent: Any) -> bytes | None:
             pickle.loads(packed)
             return packed
     return None
+
+
+def contents_hash(agent: Any) -> str | None:
+    """A hash of the code and data that `pack` sends. Unlike the bytes, it repeats between runs."""
+    for modules in (_modules_in_working_folder(), []):
+        with contextlib.suppress(Exception), _by_value(modules):
+            hasher = _Hasher()
+            hasher.dump(agent)
+            return hasher.digest.hexdigest()
+    return None
+
+
+class _Hasher(cloudpickle.Pickler):
+    def __init__(self) -> None:
+        super().__init__(io.BytesIO())
+        self.digest = hashlib.sha256()
+
+    def persistent_id(self, value: Any) -> int | None:
+        """Pickle shows it every object. An answer keeps pickle from looking inside."""
+        torch = sys.modules.get("torch")
+        if torch and isinstance(value, torch.Tensor):  # its pickle holds its address
+            value = value.detach().cpu().contiguous().flatten().view(torch.uint8).numpy()
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            value = value.tobytes()
+        elif isinstance(value, set | frozenset):
+            value = repr(sorted(map(repr, value)))
+        elif not isinstance(value, str | bytes | int | float):
+            return None
+        # cloudpickle gives each class a random id.
+        if not (isinstance(value, str) and re.fullmatch("[0-9a-f]{32}", value)):
+            self.digest.update(value if isinstance(value, bytes) else ascii(value).encode())
+        return 0
 
 
 def _modules_in_working_folder() -> list[ModuleType]:

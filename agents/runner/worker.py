@@ -15,6 +15,7 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -26,6 +27,8 @@ Mark = tuple[int, int, int]
 _PULSE = struct.Struct("4q")  # a count of marks, and the last of them
 _LENGTH = struct.Struct("Q")
 _POLL_SECONDS = 0.1
+_SENT_FROM_OUTSIDE = (1, 9, 15)  # SIGHUP, SIGKILL and SIGTERM
+_HAS_GROUPS = os.name == "posix"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 _pulse: mmap.mmap | None = None  # set in the child
@@ -47,9 +50,11 @@ def unmark() -> None:
 
 
 class WorkerStoppedError(Exception):
-    def __init__(self, reason: str, where: Mark | None, timed_out: bool) -> None:
-        super().__init__(reason, where, timed_out)
-        self.reason, self.where, self.timed_out = reason, where, timed_out
+    """`killed` is by a signal that may have come from outside, as when memory runs short."""
+
+    def __init__(self, reason: str, where: Mark | None, killed: bool) -> None:
+        super().__init__(reason, where, killed)
+        self.reason, self.where, self.killed = reason, where, killed
 
 
 class Caller(Protocol):
@@ -82,6 +87,8 @@ class Worker:
                 if succeeded:
                     return value
                 raise value
+            if process.poll() is not None:  # a child of its own may be holding the pipe open
+                raise self._stopped(timed_out=False)
             marks = _PULSE.unpack_from(self._pulse)[0]
             if marks != seen:
                 seen, since = marks, time.monotonic()
@@ -93,13 +100,17 @@ class Worker:
             file.write(bytes(_PULSE.size))
             file.flush()
             self._pulse, self._pulse_path = mmap.mmap(file.fileno(), 0), Path(file.name)
+        lifeline, self._lifeline = os.pipe()
+        code = f"from {__name__} import serve; serve({file.name!r}, {lifeline})"
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", file.name],
+            [sys.executable, "-P", "-c", code],
+            pass_fds=[lifeline] if _HAS_GROUPS else [],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers
         )
+        os.close(lifeline)
         self._replies: queue.Queue[bytes | None] = queue.Queue()
         arguments = (process.stdout, self._replies.put)
         threading.Thread(target=_receive, args=arguments, daemon=True).start()
@@ -112,9 +123,8 @@ class Worker:
             return KeyboardInterrupt()
         cause = f"signal {-code}" if code < 0 else f"exit code {code}"
         reason = reason or f"ended its worker process ({cause})"
-        return WorkerStoppedError(
-            reason, (where[0], where[1], where[2]) if marks else None, timed_out
-        )
+        killed = not timed_out and -code in _SENT_FROM_OUTSIDE
+        return WorkerStoppedError(reason, (where[0], where[1], where[2]) if marks else None, killed)
 
     def _kill(self, grace: float) -> int:
         with self._lock:
@@ -124,6 +134,10 @@ class Worker:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(grace)
         process.kill()
+        if _HAS_GROUPS:
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)  # and whatever it has started
+        os.close(self._lifeline)
         with contextlib.suppress(OSError):
             self._pulse_path.unlink(missing_ok=True)
             assert process.stdin is not None
@@ -151,18 +165,23 @@ def _receive(pipe: IO[bytes], deliver: Callable[[bytes | None], Any]) -> None:
     deliver(None)
 
 
-def serve() -> None:
+def serve(pulse_path: str, lifeline: int) -> None:
     """The child's main loop."""
     global _pulse
+    if _HAS_GROUPS:
+        # The lifeline closes when the parent dies, however it dies. A process of its own then ends
+        # this group, since an agent that hangs in C never lets a thread of ours run.
+        quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        _guard = subprocess.Popen("read _; kill -KILL 0", shell=True, stdin=lifeline, **quiet)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Agents may print or read: keep them off the pipes.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    with Path(sys.argv[1]).open("r+b") as file:
+    with Path(pulse_path).open("r+b") as file:
         _pulse = mmap.mmap(file.fileno(), 0)
     with contextlib.suppress(OSError):  # so that even a killed parent leaves nothing behind
-        Path(sys.argv[1]).unlink()
+        Path(pulse_path).unlink()
 
     requests: queue.Queue[bytes] = queue.Queue()
 
@@ -175,8 +194,18 @@ def serve() -> None:
     while True:
         try:
             function, args = pickle.loads(requests.get())
-            reply = True, function(*args)
+            reply = cloudpickle.dumps((True, function(*args)))
         except Exception as error:
-            reply = False, error
+            reply = _packed_error(error)
         sys.stdout.flush()
-        _send(outgoing, cloudpickle.dumps(reply))
+        _send(outgoing, reply)
+
+
+def _packed_error(error: Exception) -> bytes:
+    """A pickle drops the traceback, so it travels as a note, which Python prints."""
+    story = "In the worker process:\n" + "".join(traceback.format_exception(error))
+    with contextlib.suppress(Exception):
+        error.add_note(story)
+        pickle.loads(packed := cloudpickle.dumps((False, error)))
+        return bytes(packed)
+    return pickle.dumps((False, RuntimeError(story)))

@@ -1,10 +1,12 @@
 """Files that are whole or absent, and that say which format they are in."""
 
 import contextlib
+import itertools
 import json
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,14 +16,20 @@ from p13env.support.errors import InputError, check_format
 from p13env.support.files import read_text
 from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
-LOCK_NAME = ".lock"
+from .console import notice
+
+LOCK_NAME = ".p13env.lock"
 _PARTIAL = ".partial"
+
+
+def _partial_name(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
 
 
 @contextlib.contextmanager
 def replacing(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
     """A file that takes the place of `path` only once all of it is on disk."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
+    partial = _partial_name(path)
     try:
         if encoding is None:
             opened: IO[Any] = partial.open("wb")
@@ -88,8 +96,42 @@ def sole_writer(folder: Path) -> Iterator[None]:
             f"another process is writing to {folder}: wait for it, or choose another folder"
         ) from None
     try:
-        for leftover in folder.glob(f".*{_PARTIAL}"):
-            leftover.unlink()
+        for leftover in folder.glob(f".*.{'[0-9a-f]' * 8}{_PARTIAL}"):
+            (shutil.rmtree if leftover.is_dir() else Path.unlink)(leftover)
         yield
     finally:
         lock.release()
+
+
+def move_aside(folder: Path, names: Sequence[str]) -> None:
+    """Move those of these files that exist into a new `earlier-N` in their folder, and say so."""
+    found = [name for name in names if os.path.lexists(folder / name)]
+    if not found:
+        return
+    numbered = (folder / f"earlier-{number}" for number in itertools.count(1))
+    aside = next(path for path in numbered if not os.path.lexists(path))
+    aside.mkdir()
+    for name in found:
+        (folder / name).rename(aside / name)
+    notice(f"{folder} already held {', '.join(found)}: moved to {aside}")
+
+
+@contextlib.contextmanager
+def replacing_together(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+    """A place to write these files. Once all are written, the old ones make way for them.
+
+    The first name leaves first and arrives last, so where it stands, so do the rest.
+    """
+    staging = _partial_name(folder / "new")
+    try:
+        staging.mkdir()
+        yield staging
+        move_aside(folder, names)
+        for name in reversed(names):
+            if (staging / name).exists():
+                (staging / name).rename(folder / name)
+    except OSError as error:
+        name = str(error.filename or folder).replace(str(staging), str(folder))
+        raise OSError(error.errno, error.strerror, name) from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

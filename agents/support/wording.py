@@ -1,7 +1,24 @@
-"""Figures as the terminal, the report and the docs all write them."""
+"""Figures as people type them, and as the terminal, the report and the docs all write them."""
 
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
+
+
+def whole_number(text: str) -> int:
+    """Also as 1,000,000 or 1e6. Raises ValueError."""
+    text = text.strip()
+    if re.fullmatch(r"\d{1,3}(,\d{3})+", text):
+        text = text.replace(",", "")
+    if re.fullmatch(r"\d+(\.\d*)?[eE]\+?\d{1,2}", text):
+        numerator, denominator = Decimal(text).as_integer_ratio()  # a float would round 1e23
+        if denominator == 1:
+            return numerator
+    return int(text)
+
+
+whole_number.__name__ = "whole number"  # argparse names it in its errors
 
 
 def percent(part: float | None) -> str:
