@@ -6,16 +6,25 @@ import numpy as np
 
 import p13agents
 import p13env
+from p13env import sample_state
 
 
 class Rollouts:
     def __init__(self, samples: int = 4) -> None:
         self.samples = samples
 
-    def new_game(self, rng: np.random.Generator) -> Callable[[np.ndarray, np.ndarray], int]:
+    def new_game(
+        self, rng: np.random.Generator, rules: p13env.Rules
+    ) -> Callable[[np.ndarray, np.ndarray], int]:
+        """It is handed the rules of its game, since it requires a parameter of that name."""
+        tracker, action = p13env.Tracker(), None
+
         def choose(observation: np.ndarray, mask: np.ndarray) -> int:
-            games = [p13env.sample_state(observation, rng) for _ in range(self.samples)]
-            return max(np.flatnonzero(mask), key=lambda a: sum(play_out(g, a) for g in games))
+            nonlocal action
+            known = tracker.update(observation, action) if rules.sight == "top" else observation
+            games = [sample_state(known, rng, **rules.as_dict()) for _ in range(self.samples)]
+            action = max(np.flatnonzero(mask), key=lambda a: sum(play_out(g, a) for g in games))
+            return action
 
         return choose
 

@@ -17,6 +17,7 @@ from p13env.support.errors import InputError, check_integer, shorten
 
 from ..support.console import notice
 from ..support.protocol import FunctionAgent, RememberingAgent, sees_table
+from ..support.sights import NARROWEST_FIRST
 from ..support.storage import damage_in
 from ..support.weights import Weights, digest, read_weights
 from .catalogue import BUILT_IN, TABLES
@@ -137,7 +138,7 @@ def _from_path(path: Path, rules: Rules, allow_pickle: bool) -> Entry:
         raise InputError(f"{path} has the unknown architecture {architecture!r}: upgrade p13env")
     with damage_in(path):
         agent = NetworkAgent(weights)
-        Rules(**weights.description.get("rules", {}))
+        Rules(**agent.training_options)
         for point in weights.description.get("curve", []):
             point.update({key: float(point[key]) for key in ("seconds", "win_rate")})
             check_integer("steps", point["steps"], 0)
@@ -218,10 +219,15 @@ def _as_agent(agent: Any) -> Any:
 def _check_fit(name: str, entry: Entry, rules: Rules) -> None:
     if sees_table(entry.agent) and rules.players == 1:
         raise CannotPlayError(f"{name} {TABLES.refusal}")
-    stored = entry.weights.description.get("rules") if entry.weights else None
-    if stored is not None and Rules(**stored) != rules:
-        trained, played = _in_words(Rules(**stored)), _in_words(rules)
-        notice(f"{name} was trained on other rules ({trained}) than it plays ({played})")
+    known = getattr(entry.agent, "training_options", None)
+    if known and not known.items() <= rules.as_dict().items():
+        trained = Rules(**{"goal": rules.goal, "hand_size": rules.hand_size} | known)
+        sights = [NARROWEST_FIRST.index(sight) for sight in (trained.sight, rules.sight)]
+        hidden = f": it is shown only what the sight {trained.sight} shows"
+        notice(
+            f"{name} was trained on other rules ({_in_words(trained)}) than it plays "
+            f"({_in_words(rules)}){hidden * ('sight' in known and sights[0] < sights[1])}"
+        )
 
 
 def _in_words(rules: Rules) -> str:

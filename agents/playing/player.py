@@ -50,7 +50,7 @@ class Player:
         one_at_a_time: bool = False,
     ) -> None:
         self._agent, self._rng_for_game, self._announce = agent, rng_for_game, announce
-        self._by_game = hasattr(agent, "new_game")
+        self._by_game = hasattr(agent, "new_game") and not getattr(agent, "acts_in_batches", False)
         self._batches = not self._by_game and not one_at_a_time
         self._policies: dict[int, Policy] = {}
         self.tracebacks: dict[int, str] = {}  # by game, where the user's code raised

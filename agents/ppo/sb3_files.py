@@ -1,15 +1,23 @@
 """Reading an SB3 model file without running its pickles."""
 
+import base64
 import io
 import json
+import math
 import pickle
+import pickletools
 import re
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
+from sb3_contrib.ars.policies import ARSPolicy
+from stable_baselines3.common.save_util import load_from_zip_file
 
 from p13env.engine.layout import ACTIONS
 from p13env.support.errors import InputError
@@ -17,8 +25,10 @@ from p13env.support.files import read_bytes
 from p13env.support.limits import MAX_MODEL_BYTES
 
 from ..support.storage import damage_in
-from ..support.weights import Weights, check_finite
-from .architectures import ACTIVATIONS, MLP, RANK, SETTINGS
+from ..support.weights import Tensors, Weights, check_finite
+from .agent import PolicyAgent, agent_for
+from .architectures import ACTIVATIONS, MLP, RANK, SETTINGS, policy_arguments
+from .sb3_inputs import UnknownInputsError, check_file
 
 # SB3 stores a policy's class as a pickle, beside the names of its module and its methods.
 _POLICIES = {
@@ -36,8 +46,8 @@ class _NeedsPickleError(Exception):
     pass
 
 
-def read_sb3_file(path: Path, allow_pickle: bool) -> Any:
-    """The file's `Weights`; or, if its policy is unknown and that is allowed, the live model."""
+def read_sb3_file(path: Path, allow_pickle: bool) -> Weights | PolicyAgent:
+    """The file's `Weights`; or, if its policy is unknown and that is allowed, an agent."""
     data = read_bytes(path, MAX_MODEL_BYTES)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -49,36 +59,60 @@ def read_sb3_file(path: Path, allow_pickle: bool) -> Any:
             f"{path} is damaged, or is no agent: name a run's folder, a .safetensors file "
             "or an SB3 .zip"
         ) from None
-    with damage_in(path):
-        stored = json.loads(notes)
+    try:
         try:
-            description = _describe(stored)
-            tensors = _read_parameters(parameters)
+            with damage_in(path):
+                weights = _read_weights(json.loads(notes), parameters)
         except _NeedsPickleError as error:
-            reason = str(error)
-        else:
-            reason = ""
-    if not reason:
-        check_finite(tensors, path)
-        return Weights(tensors, description)
-    if not allow_pickle:
-        raise InputError(
-            f"{path} has {reason}, so loading it would run code from the file. "
-            "If you trust it, pass --allow-pickle (allow_pickle=True in Python)"
+            if allow_pickle:
+                return _unpickle(path, data)
+            raise InputError(
+                f"{path} has {error}, so loading it would run code from the file. "
+                "If you trust it, pass --allow-pickle (allow_pickle=True in Python)"
+            ) from None
+    except UnknownInputsError as error:
+        raise InputError(f"{path} {error}") from None
+    check_finite(weights.tensors, path)
+    return weights
+
+
+def _read_weights(stored: dict[str, Any], parameters: bytes) -> Weights:
+    actions = stored["action_space"]
+    if (str(actions.get("n")), str(actions.get("start", 0))) != (str(ACTIONS), "0"):
+        raise UnknownInputsError(
+            f"was trained on another environment: Pyramid13 has the actions 0 to {ACTIONS - 1}"
         )
-    return _unpickle(path, stored, data)
-
-
-def _describe(stored: dict[str, Any]) -> dict[str, Any]:
-    if str(stored["action_space"].get("n")) != str(ACTIONS):
-        raise ValueError("it was trained on another environment")
+    space = stored["observation_space"]
+    if not space[":type:"].endswith(".Box'>"):
+        raise _NeedsPickleError("observations of a kind of its own")
+    inputs = check_file(
+        space["_shape"],
+        (_only_number(space["low"]), _only_number(space["high"])) == (0, 1),
+        _read_array(stored.get("_last_obs")),
+        normalised=stored.get("_last_original_obs") is not None,
+    )
     policy = stored["policy_class"]
     name = re.match(r"<function (\w+)\.__init__ ", str(policy.get("__init__")))
     architecture = _POLICIES.get((policy.get("__module__"), name[1] if name else ""))
     if architecture is None:
         raise _NeedsPickleError("a policy class of its own")
-    settings = {}
-    for key, value in stored["policy_kwargs"].items():
+    settings = _settings(architecture, stored["policy_kwargs"])
+    tensors = _read_parameters(parameters)
+    if "net_arch" in settings:  # SB3 takes it in many forms, and stores some as mere text
+        settings["net_arch"] = _layers_of(tensors)
+    try:
+        policy_arguments(architecture, settings)
+    except InputError:
+        raise _NeedsPickleError("a network beyond the sizes on the allow-list") from None
+    description = {"architecture": architecture, "settings": settings, "inputs": inputs.size}
+    return Weights(
+        tensors, description | {"observed": stored.get("p13_rules", {}) | inputs.options}
+    )
+
+
+def _settings(architecture: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for key, value in arguments.items():
         if key == "activation_fn" and architecture == MLP:
             known = [
                 a for a in ACTIVATIONS if value == f"<class 'torch.nn.modules.activation.{a}'>"
@@ -87,16 +121,37 @@ def _describe(stored: dict[str, Any]) -> dict[str, Any]:
                 raise _NeedsPickleError("an activation that is not on the allow-list")
             settings["activation"] = known[0]
         elif key in SETTINGS[architecture]:
-            settings[key] = value
+            is_numpy_integer = isinstance(value, str) and value.isdecimal()
+            settings[key] = int(value) if is_numpy_integer else value
         elif key not in _NO_EFFECT_ON_PLAY:
             raise _NeedsPickleError(f"the policy setting {key!r}")
-    (inputs,) = stored["observation_space"]["_shape"]
-    if stored.get("_last_original_obs") is not None:
-        raise ValueError(
-            "it was trained on normalised observations: load it with its VecNormalize, "
-            "and use p13agents.from_sb3"
-        )
-    return {"architecture": architecture, "settings": settings, "inputs": inputs}
+    return settings
+
+
+def _layers_of(tensors: Tensors) -> list[int] | dict[str, list[int]]:
+    def widths(network: str) -> list[int]:
+        biases = re.compile(rf"mlp_extractor\.{network}\.\d+\.bias")
+        return [len(tensor) for name, tensor in tensors.items() if biases.fullmatch(name)]
+
+    acting, judging = widths("policy_net"), widths("value_net")
+    return acting if acting == judging else {"pi": acting, "vf": judging}
+
+
+def _only_number(printed: str) -> float:
+    """The number that fills a printed array; NaN if it has several."""
+    words = printed.replace("False", "0").replace("True", "1")
+    numbers = {float(number) for number in re.findall(r"-?(?:inf|\d[\d.e+-]*)", words)}
+    return numbers.pop() if len(numbers) == 1 else math.nan
+
+
+def _read_array(stored: dict[str, Any] | None) -> np.ndarray | None:
+    """A pickled array's numbers, flat. The pickle is only listed, not run."""
+    if stored is None:
+        return None
+    parts = [part for _, part, _ in pickletools.genops(base64.b64decode(stored[":serialized:"]))]
+    kinds = [part for part in parts if isinstance(part, str) and re.fullmatch(r"[biuf]\d", part)]
+    buffers = [part for part in parts if isinstance(part, bytes | bytearray)]
+    return np.frombuffer(max(buffers, key=len), kinds[0])
 
 
 def _read_parameters(data: bytes) -> dict[str, Any]:
@@ -109,14 +164,18 @@ def _read_parameters(data: bytes) -> dict[str, Any]:
     return {name: value.float().numpy() for name, value in parameters.items()}
 
 
-def _unpickle(path: Path, stored: dict[str, Any], data: bytes) -> Any:
-    from sb3_contrib import MaskablePPO
-    from stable_baselines3 import DQN, PPO
-
-    algorithms: list[Any] = [DQN] if "exploration_rate" in stored else [MaskablePPO, PPO]
-    for algorithm in algorithms:
-        try:
-            return algorithm.load(io.BytesIO(data), device="cpu")
-        except Exception as error:  # a pickle can raise anything
-            failure = error
-    raise InputError(f"{path} cannot be loaded: {failure!r}")
+def _unpickle(path: Path, data: bytes) -> PolicyAgent:
+    """Only the policy is built, so the algorithm that trained it does not matter."""
+    try:
+        stored, parameters, _ = load_from_zip_file(io.BytesIO(data), device="cpu")
+        model = SimpleNamespace(**stored or {})
+        arguments = {key: value for key, value in model.policy_kwargs.items() if key != "device"}
+        schedule = [] if issubclass(model.policy_class, ARSPolicy) else [lambda progress: 0.0]
+        with torch.random.fork_rng([]), warnings.catch_warnings(action="ignore"):
+            policy = model.policy_class(
+                model.observation_space, model.action_space, *schedule, **arguments
+            )
+        policy.load_state_dict(parameters["policy"])
+    except Exception as error:  # a pickle can raise anything
+        raise InputError(f"{path} cannot be loaded: {error!r}") from None
+    return agent_for(policy, model)

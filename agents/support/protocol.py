@@ -11,6 +11,8 @@ from p13env.support.errors import InputError
 
 Policy: TypeAlias = Callable[[np.ndarray, np.ndarray], Any]
 
+ONE_GAME_AT_A_TIME = "this agent follows one game at a time: play through its new_game(rng)"
+
 # Part of every agent's seed, so that its random numbers are unrelated to anything else's.
 _SALT = 0x13A6E27
 _TRAITS = ("sees_table", "version", "games_at_once")
@@ -73,4 +75,4 @@ class RememberingAgent:
         copy_traits(agent, self)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        raise InputError("this agent follows one game at a time: play through its new_game(rng)")
+        raise InputError(ONE_GAME_AT_A_TIME)
