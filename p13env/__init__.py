@@ -17,7 +17,7 @@ from .plain.moves import Move, legal_moves
 from .plain.tasks import SUITE, TASKS
 from .plain.variant import Rules
 from .plain.view import decode
-from .solver import solve
+from .solver import solve, winning_actions
 from .support.errors import InputError
 from .support.former_homes import keep_former_home
 
@@ -38,6 +38,7 @@ __all__ = [
     "legal_moves",
     "sample_state",
     "solve",
+    "winning_actions",
     "wrappers",
 ]
 

@@ -1,29 +1,18 @@
 """Proofs of what can be won, with the stock's order known."""
 
-import itertools
-import threading
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-
 from ..game.deal import DealLike
 from ..game.state import State
-from ..plain.variant import Rules
-from ..support.errors import InputError, check_integer
-from .depth_first import SEARCH, UNKNOWN, WINNABLE, descend_from, new_search, new_table
+from ..plain.variant import rules_from, with_sight
+from ..support.errors import InputError, check_integer, shorten
+from .analysis import analysis_of
+from .depth_first import WINNABLE
 
 Verdict = Literal["winnable", "unwinnable", "unknown"]
 
-DEFAULT_BUDGET = 1_000_000
 _VERDICTS: tuple[Verdict, ...] = ("unwinnable", "winnable", "unknown")  # by the kernels' codes
-_TABLE_BITS = 22  # 128 MB at most; pages are touched only as it fills
-# A search that starts badly stays lost for long, so many short descents beat one long one.
-# Short descents also return to Python, where Ctrl-C is heard.
-_DESCENT = 150
-_NOISES = (0, 10, 30, 60, 20, 120)
-
-_per_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -39,48 +28,54 @@ def solve(
     deal: DealLike | State,
     goal: str | None = None,
     hand_size: int | None = None,
-    budget: int = DEFAULT_BUDGET,
+    budget: int | None = None,
+    *,
+    task: str | None = None,
+    sight: str | None = None,
 ) -> Solution:
     """Find a winning line, or prove that there is none, from a deal or a solo `State`.
 
-    `goal` and `hand_size` default to the state's, or to the standard rules. The verdict is
-    "unknown" if `budget` positions were visited without either.
+    The rules default to the state's, or to the standard ones; `sight` changes nothing. The verdict
+    is "unknown" only if a `budget` is given, and that many nodes were not enough.
     """
-    budget = check_integer("budget", budget, 0)
-    state = _start(deal, goal=goal, hand_size=hand_size)
-    workspace, refuted = _fresh_workspace()
-    nodes = 0
-    for attempt in itertools.count():
-        allowed = min(_DESCENT * _stretch(attempt), budget - nodes)
-        noise = _NOISES[attempt % len(_NOISES)]
-        code, visited = descend_from(workspace, refuted, state._memory, allowed, noise, attempt)
-        nodes += visited
-        if code != UNKNOWN or nodes >= budget:
-            break
-    search = workspace.view(SEARCH)[0]
-    line = search["line"][: search["line_length"]].tolist() if code == WINNABLE else []
-    return Solution(_VERDICTS[code], tuple(line), nodes)
+    budget = check_budget(budget)
+    state = _start(deal, {"goal": goal, "hand_size": hand_size, "task": task, "sight": sight})
+    analysis = analysis_of(state, fresh=True)  # so that the line does not depend on earlier work
+    verdict, line = analysis.solve(state, budget)
+    return Solution(_VERDICTS[verdict], tuple(line), analysis.nodes)
 
 
-def _stretch(attempt: int) -> int:
-    """1, 1, 1, 2, 1, 1, 1, 4, ...: now and then a longer descent."""
-    return min(max((attempt + 1 & -(attempt + 1)) // 2, 1), 64)
+def winning_actions(state: State) -> list[int]:
+    """Every legal action after which a solo game can still be won, in order.
+
+    Questions about one game share their work, most of all if earlier positions are asked first.
+    """
+    return analysis_of(_solo(state, "winning_actions")).winning_actions(state)
 
 
-def _start(deal: DealLike | State, **options: Any) -> State:
-    given = {name: value for name, value in options.items() if value is not None}
+def can_win(state: State) -> bool:
+    """Whether a solo game is won, or can still be. It shares its work as `winning_actions` does."""
+    return analysis_of(_solo(state, "can_win")).verdict(state) == WINNABLE
+
+
+def check_budget(budget: Any, name: str = "budget") -> int | None:
+    return None if budget is None else check_integer(name, budget, 0)
+
+
+def _solo(state: State, function: str) -> State:
+    if not isinstance(state, State):
+        raise InputError(f"{function}() takes a State, not {shorten(state)}: pass State(deal)")
+    if state.rules.players > 1:
+        raise InputError(f"{function}() is for solo games, and this state is a table's")
+    return state
+
+
+def _start(deal: DealLike | State, options: dict[str, Any]) -> State:
     if not isinstance(deal, State):
-        return State(deal, **given)
-    if deal.rules.players > 1:
-        raise InputError("solve() is for solo games, and this state is a table's")
-    if Rules(**deal.rules.as_dict() | given) != deal.rules:
-        raise InputError(f"the state has its own rules ({deal.rules}): leave the options out")
+        return State(deal, **options)
+    own = _solo(deal, "solve").rules
+    given = {name: value for name, value in options.items() if value is not None}
+    asked = rules_from(given if "task" in given else own.as_dict() | given)
+    if with_sight(asked, own.sight) != own:
+        raise InputError(f"the state has its own rules ({own}): leave the options out")
     return deal
-
-
-def _fresh_workspace() -> tuple[np.ndarray, np.ndarray]:
-    if not hasattr(_per_thread, "memory"):
-        _per_thread.memory = new_search(), new_table(_TABLE_BITS)
-    workspace, refuted = _per_thread.memory
-    workspace.view(SEARCH)["era"] += 1
-    return workspace, refuted

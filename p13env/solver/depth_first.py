@@ -46,6 +46,13 @@ def new_table(bits: int) -> np.ndarray:
 
 
 @kernel
+def rank_counts(cards: int) -> int:
+    """A set of cards without its suits: each rank's four bits, added up."""
+    cards -= (cards >> 1) & 0x55555555555555
+    return (cards & 0x33333333333333) + ((cards >> 2) & 0x33333333333333)
+
+
+@kernel
 def position_key(game: Game, era: int) -> tuple[int, int, int, int]:
     """All that the rest of a game depends on, in full: equal keys are never a coincidence."""
     shape = era << 6 | wide(game["next_card"])
@@ -55,9 +62,7 @@ def position_key(game: Game, era: int) -> tuple[int, int, int, int]:
     for height in range(wide(game["pile_size"])):
         upper = upper << 4 | lower >> 44
         lower = (lower & 2**44 - 1) << 4 | rank_of(game["pile"][height])
-    hand = wide(game["hands"][0])  # suits do not matter, so each rank's four bits are added up
-    hand -= hand >> 1 & 0x55555555555555
-    return shape, (hand & 0x33333333333333) + (hand >> 2 & 0x33333333333333), lower, upper
+    return shape, rank_counts(wide(game["hands"][0])), lower, upper
 
 
 @kernel

@@ -16,8 +16,9 @@ from ..engine.layout import (
     TOP_LANE,
 )
 
-_PYRAMID_KINGS = 127 << LANE_KING
-_OTHER_KINGS = 1 << HAND_KING | 1 << TOP_KING
+PYRAMID_KINGS = 127 << LANE_KING
+HAND_AND_PYRAMID_KINGS = PYRAMID_KINGS | (1 << HAND_KING)
+_ALL_KINGS = HAND_AND_PYRAMID_KINGS | (1 << TOP_KING)
 NO_PARTNER = 28
 
 
@@ -31,9 +32,9 @@ def moves_to_try(game: Game) -> int:
     cards cannot be that, and under the other goals discarding the hand wins nothing.
     """
     legal = wide(game["legal"])
-    kings = legal & _PYRAMID_KINGS if game["cards_left"] > 1 else 0
+    kings = legal & PYRAMID_KINGS if game["cards_left"] > 1 else 0
     if game["goal"] != GOAL_STANDARD:
-        kings = legal & (_PYRAMID_KINGS | _OTHER_KINGS)
+        kings = legal & _ALL_KINGS
     return kings & -kings if kings else legal
 
 
@@ -65,7 +66,7 @@ def appeal(game: Game, action: int, left: int) -> int:
     hand, stock = wide(game["hands"][0]), wide(game["in_stock"])
     if action < TOP_LANE:
         rank = wide(game["free"][action])
-        loose_partners = _count(hand | stock, KING - rank)
+        loose_partners = count_rank(hand | stock, KING - rank)
         return 55 + 25 * (count_bits(game["pyramid_slots"][rank]) > loose_partners)
     if action < LANE_LANE:
         return 100
@@ -78,14 +79,14 @@ def appeal(game: Game, action: int, left: int) -> int:
     rank = action - DISCARD + 1
     if rank == KING:
         return -100
-    pairs_in_hand = _count(hand, KING - rank) > 0
+    pairs_in_hand = count_rank(hand, KING - rank) > 0
     return (
         wait_for_partner(game, rank, left) * 8 // 5
         + 8 * pairs_in_hand
-        + 3 * _count(hand | stock, rank)
+        + 3 * count_rank(hand | stock, rank)
     )
 
 
 @kernel
-def _count(cards: int, rank: int) -> int:
-    return count_bits(cards >> 4 * rank & 15)
+def count_rank(cards: int, rank: int) -> int:
+    return count_bits((cards >> 4 * rank) & 15)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from ..engine.layout import DISCARD
 from ..game.state import State, positions_of
 from ..plain.moves import ACTION_KINDS
-from . import solve
+from . import can_win
+from .analysis import analysis_of
+from .depth_first import UNWINNABLE, WINNABLE
 
 KINDS = {
     "wrong pair": "a pair that left the pyramid without the partners it needed",
@@ -23,32 +23,58 @@ KINDS = {
 class LosingMove(NamedTuple):
     move: int  # counted from 1
     action: int
-    better_action: int
+    better_action: int  # the first of `winning_actions`, so a removal if there is one
     kind: str
-    proved: bool  # if not, the solver ran out of budget just after it, and a later move may be it
+    proved: bool  # if not, a budget ran out just after it, and a later move may be it
+    winning_actions: Sequence[int] = ()  # all that keep the win; with a budget, those proved to
 
 
-def find_losing_move(start: State, actions: Sequence[int], budget: int) -> LosingMove | None:
-    """The first move after which no win was left. None if no win is found before any move."""
-    states = positions_of(start, actions)
-    # With no budget the solver gives the relaxed check's answer. Most games die by that.
-    lost = [solve(state, budget=0).verdict == "unwinnable" for state in states]
-    if not any(lost):
+class Choices(NamedTuple):
+    """Moves with two or more legal actions, in positions that could still be won."""
+
+    made: int
+    kept_the_win: int
+
+
+def find_losing_move(
+    start: State, actions: Sequence[int], budget: int | None = None
+) -> LosingMove | None:
+    """The first move after which no win was left.
+
+    None if the game was never winnable or is not lost, or if a `budget`, which is for each
+    position, was too small to tell.
+    """
+    states, analysis = positions_of(start, actions), analysis_of(start, fresh=budget is not None)
+    # A budget of 0 gives the relaxed check's answer. Most games die by that.
+    counted_out = [analysis.verdict(state, 0) == UNWINNABLE for state in states]
+    if not any(counted_out) and analysis.verdict(states[-1], budget) != UNWINNABLE:
         return None
-    first_counted_out = int(np.argmax(lost))
-    won_at, lost_at, better, proved = -1, first_counted_out, 0, True
+    won_at, lost_at, proved = -1, [*counted_out[:-1], True].index(True), True
     probe = lost_at - 1
     while lost_at - won_at > 1:  # a win that is left after a move was there before it
-        found = solve(states[probe], budget=budget)
-        if found.verdict == "winnable":
-            won_at, better = probe, found.actions[0]
+        verdict = analysis.verdict(states[probe], budget)
+        if verdict == WINNABLE:
+            won_at = probe
         else:
-            lost_at, proved = probe, found.verdict == "unwinnable"
+            lost_at, proved = probe, verdict == UNWINNABLE
         probe = (won_at + lost_at + 1) // 2
     if won_at < 0:
         return None
-    action = actions[won_at]
-    return LosingMove(lost_at, action, better, _kind(action, better, lost[lost_at]), proved)
+    action, winning = actions[won_at], analysis.winning_actions(states[won_at], budget)
+    if not winning or action in winning:  # the budget was too small
+        return None
+    kind = _kind(action, winning[0], counted_out[lost_at])
+    return LosingMove(lost_at, action, winning[0], kind, proved, winning)
+
+
+def count_choices(start: State, actions: Sequence[int], losing: LosingMove | None) -> Choices:
+    """`losing` is what `find_losing_move` gave for this line, with no budget."""
+    states = positions_of(start, actions)
+    if losing is None and not (states[-1].won or can_win(start)):
+        return Choices(0, 0)
+    before = states[: losing.move] if losing else states[:-1]
+    made = sum(int(state.mask().sum()) > 1 for state in before)
+    return Choices(made, made - (losing is not None))
 
 
 def _kind(action: int, better: int, counted_out: bool) -> str:
