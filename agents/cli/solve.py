@@ -1,19 +1,21 @@
 """Find a winning line for each deal, or prove that there is none, with the stock's order known."""
 
 import argparse
+import contextlib
 import json
 import sys
 from collections import Counter
+from collections.abc import Iterator
 
-from p13env import State
-from p13env.solver import DEFAULT_BUDGET
-from p13env.support.errors import check_integer
+from p13env import InputError, State
+from p13env.plain.variant import with_sight
+from p13env.solver import check_budget
 
 from ..evaluation.ceiling import CHUNK, solve_all
 from ..evaluation.deals import choose_deals
 from ..playing.one_game import moves_in_words
 from ..runner import open_runner
-from ..runner.journal import cache_folder, key_of, open_journal
+from ..runner.journal import Journal, cache_folder, key_of, open_journal
 from ..support.console import progress_bar
 from .flags import add_rules, add_workers, rules_of, whole_number
 
@@ -34,24 +36,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object a deal")
     add("--after", type=int, nargs="+", default=[], metavar="ACTION", help="play these moves first")
     add(
-        "--budget", type=whole_number, default=DEFAULT_BUDGET, metavar="N",
-        help='positions to visit before the verdict is "unknown" (default: %(default)s)',
+        "--budget", type=whole_number, metavar="N",
+        help='give up on a deal, as "unknown", after this many nodes (default: never)',
     )  # fmt: skip
     add_rules(parser)
     add_workers(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rules, budget = rules_of(arguments), check_integer("budget", arguments.budget, 0)
+    rules, budget = with_sight(rules_of(arguments), "standard"), check_budget(arguments.budget)
+    workers = arguments.workers
     deals = choose_deals(arguments.deals, arguments.games, from_a_number=1)
-    is_long = len(deals) > CHUNK
     key = key_of(deals.describe(), deals.label(0), rules, budget, arguments.after)
-    workers = arguments.workers if is_long or arguments.ray else 0
+    if len(deals) <= CHUNK and workers is None and not arguments.ray:
+        workers = 0  # starting others would take longer than most such jobs
     counts: Counter[str] = Counter()
     with (
-        open_journal(cache_folder(f"solve-{key}") if is_long else None, temporary=True) as journal,
+        _journal(key, len(deals)) as journal,
         open_runner(workers, arguments.ray, journal) as runner,
-        progress_bar("solving", len(deals), is_long and not sys.stdout.isatty()) as bar,
+        progress_bar("solving", len(deals), len(deals) > 1 and not sys.stdout.isatty()) as bar,
     ):
         for index, found in enumerate(
             solve_all(deals.items, rules, budget, runner, arguments.after)
@@ -75,3 +78,14 @@ def run(arguments: argparse.Namespace) -> None:
         print(
             ", ".join(f"{counts[name]:,} {name}" for name in ("winnable", "unwinnable", "unknown"))
         )
+
+
+@contextlib.contextmanager
+def _journal(key: str, deals: int) -> Iterator[Journal | None]:
+    with contextlib.ExitStack() as stack:
+        journal = None
+        if deals > 1:
+            with contextlib.suppress(InputError):  # the same command is running already
+                folder = cache_folder(f"solve-{key}")
+                journal = stack.enter_context(open_journal(folder, temporary=True))
+        yield journal

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from p13env import Deal, State
-from p13env.plain.variant import Rules
+from p13env.plain.variant import Rules, with_sight
 from p13env.solver.post_mortem import LosingMove, find_losing_move
 
 from ..runner import Runner
@@ -18,7 +18,6 @@ from .deals import Deals
 from .matches import Match, by_label
 
 _CHUNK = 20
-_MOST_NODES = 20_000  # a position's; the analysis solves a few for each game
 
 Findings = dict[int, LosingMove | None]  # by game
 
@@ -27,7 +26,7 @@ Findings = dict[int, LosingMove | None]  # by game
 class _Chunk:
     games: list[tuple[int | Deal, list[int]]]
     rules: Rules
-    budget: int
+    budget: int | None
 
     @property
     def key(self) -> str:
@@ -49,7 +48,7 @@ def find_losing_moves(
     rules: Rules,
     winnable: np.ndarray,
     sample: int,
-    budget: int,
+    budget: int | None,
     runner: Runner,
     progress: bool,
 ) -> list[Findings]:
@@ -62,7 +61,7 @@ def find_losing_moves(
         played_out = [game for game in lost if game not in match.faults]
         chosen += [(number, game) for game in played_out[: -(-sample // runs)]]
     games = [(deals.items[game], matches[number].actions(game)) for number, game in chosen]
-    budget = min(budget, _MOST_NODES)
+    rules = with_sight(rules, "standard")
     chunks = (_Chunk(games[i : i + _CHUNK], rules, budget) for i in range(0, len(games), _CHUNK))
     answers = (answer for answers in runner.map(chunks) for answer in answers)
     findings: list[Findings] = [{} for _ in matches]
