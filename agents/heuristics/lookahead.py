@@ -19,6 +19,8 @@ _per_thread = threading.local()
 class PlaysByRules:
     """An agent that is made with the `Rules` of its game, or with the name of a goal."""
 
+    counts_cards = True  # so under the sight "top" it is given the tracker
+
     def __init__(self, goal: str | Rules = "standard") -> None:
         self.rules = goal if isinstance(goal, Rules) else Rules(goal)
 

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from p13env import Rules
+from p13env.plain.tasks import find_task
 
 from ..heuristics import Careful, Random, Tips, greedy
 from ..search import Search
+from ..search.known_stock import Solver
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 
@@ -22,6 +24,10 @@ TABLES = Games(
     lambda rules: rules.players > 1,
     "plays at a table, and cannot play solo: set players to 2, 3 or 4",
 )
+OPEN_STOCK = Games(
+    lambda rules: rules.sight == "open",
+    "needs to see the stock's order: use the task open3 or open2, or the sight open",
+)
 
 
 class BuiltIn(NamedTuple):
@@ -30,6 +36,7 @@ class BuiltIn(NamedTuple):
     games: Games = EVERY_GAME
     options: tuple[str, ...] = ()
     apart: str = ""  # why it is listed apart from the protocol's tracks
+    yields_to_a_path: bool = False  # as a new name must: users may have a run that is so named
 
 
 def _tips(rules: Rules, seed: int, **options: Any) -> Tips:
@@ -50,12 +57,33 @@ BUILT_IN = {
     "tips": BuiltIn(_tips, options=("without",), apart="scripted"),
     "careful": BuiltIn(lambda rules, seed: Careful(rules), apart="scripted"),
     "search": BuiltIn(_search, options=("effort",), apart="search"),
+    "solver": BuiltIn(
+        lambda rules, seed: Solver(rules), games=OPEN_STOCK, apart="solver", yields_to_a_path=True
+    ),
     "ppo": BuiltIn(_shipped("ppo")),
     "best": BuiltIn(_shipped("best")),
     "duel": BuiltIn(_shipped("duel"), games=TABLES),
 }
 SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))
+# The networks of single tasks, such as ppo-hand3. They are in no line-up: see `for_task`.
+NAMED = BUILT_IN | {
+    name: BuiltIn(_shipped(name), yields_to_a_path=True) for name in SHIPPED if name not in BUILT_IN
+}
+
+
+class OurName(str):
+    """A built-in name that we chose, and that therefore means no path of the user's."""
+
+    __slots__ = ()
 
 
 def able_to_play(rules: Rules) -> list[str]:
-    return [name for name, row in BUILT_IN.items() if row.games.include(rules)]
+    return [OurName(name) for name, row in BUILT_IN.items() if row.games.include(rules)]
+
+
+def for_task(spec: Any, task: str | None) -> Any:
+    """Where a task is named, `ppo` and `best` mean its own networks. Other agents are unchanged."""
+    if task is None or not isinstance(spec, str) or spec not in ("ppo", "best"):
+        return spec
+    names = (f"{kind}-{find_task(task).name}" for kind in (spec, "ppo"))
+    return next((OurName(name) for name in names if name in NAMED), spec)

@@ -7,22 +7,24 @@ import inspect
 import os
 import re
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from p13env.plain.tasks import find_task
-from p13env.plain.variant import Rules, rules_from
-from p13env.support.errors import InputError, check_integer, shorten
+from p13env.plain.variant import Rules, rules_from, with_sight
+from p13env.support.errors import InputError, check_choice, check_integer, shorten
 
+from ..search.known_stock import Solver
 from ..support.console import notice
-from ..support.protocol import FunctionAgent, RememberingAgent, sees_table
+from ..support.protocol import FunctionAgent, RememberingAgent, games_at_once, sees_table
 from ..support.sights import NARROWEST_FIRST
 from ..support.storage import damage_in
 from ..support.weights import Weights, digest, read_weights
-from .catalogue import BUILT_IN, TABLES
+from .catalogue import BUILT_IN, NAMED, OPEN_STOCK, TABLES, OurName, for_task
+from .failures import describe_error
 from .given_rules import bind_rules, with_rules
-from .player import describe_error
+from .tracked import Tracked
 
 _WITH_OPTIONS = re.compile(r"(\w+)\[(.*)\]")  # search[effort=64]
 _ATTRIBUTE = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
@@ -43,23 +45,36 @@ class Entry:
     apart: str = ""  # why it is listed apart from the protocol's tracks, if it is
 
 
-def load(agent: Any, seed: int = 0, *, allow_pickle: bool = False, **options: Any) -> Any:
-    """An agent with `act(observations, masks)`.
+def load(
+    agent: Any, seed: int = 0, *, allow_pickle: bool = False, tracker: bool = False, **options: Any
+) -> Any:
+    """An agent with `act(observations, masks)` and `new_game(rng)`.
 
     `agent` is a built-in name, a run's folder, a weights or SB3 file, "module:attribute", or a
-    function or object. `options` are the rules to be played (`goal`, `hand_size`, `players`,
-    `cooperative`), `without` for `tips`, and `effort` for `search`.
+    function or object. `options` are the rules to be played (`task`, or `goal`, `hand_size`,
+    `sight`, `players` and `cooperative`), `without` for `tips`, and `effort` for `search`. With
+    `tracker`, the agent gets the standard observation under the sight "top" too.
     """
     own: dict[str, Any] = {
         name: options.pop(name) for name in ("without", "effort") if name in options
     }
     rules = rules_from(options)
-    return resolve(agent, rules, check_integer("seed", seed, 0), allow_pickle, own).agent
+    check_choice("tracker", tracker, (False, True))
+    spec, seed = for_task(agent, options.get("task")), check_integer("seed", seed, 0)
+    if not (tracker and rules.sight == "top"):
+        return resolve(spec, rules, seed, allow_pickle, own).agent
+    twin = with_sight(rules, "standard")  # the game that the agent will seem to be in
+    spec = for_task(agent, options.get("task") and twin.task)
+    loaded = resolve(spec, twin, seed, allow_pickle, own).agent
+    return loaded if isinstance(loaded, Tracked) else Tracked(loaded)
 
 
 def is_built_in(text: str) -> bool:
     match = _WITH_OPTIONS.fullmatch(text)
-    return (match[1] if match else text) in BUILT_IN
+    row = NAMED.get(match[1] if match else text)
+    if row is not None and row.yields_to_a_path and not isinstance(text, OurName):
+        return not path_exists(text)
+    return row is not None
 
 
 def path_exists(text: str) -> bool:
@@ -92,6 +107,7 @@ def resolve(
         _check_fit(
             os.fspath(spec) if isinstance(spec, str | os.PathLike) else "the agent", entry, rules
         )
+        _fit_the_sight(entry, rules)
     return entry
 
 
@@ -101,7 +117,7 @@ def _built_in(spec: str, rules: Rules | None, seed: int, options: dict[str, Any]
         name, (key, _, value) = match[1], match[2].partition("=")
         typed = int(value) if re.fullmatch(r"[0-9]{1,18}", value) else value.split("+")
         options = options | {key: typed}
-    row = BUILT_IN[name]
+    row = NAMED[name]
     known = row.options
     for key in options:
         if key not in known:
@@ -148,7 +164,7 @@ def _from_path(path: Path, rules: Rules, allow_pickle: bool) -> Entry:
 def _from_module(spec: str, rules: Rules) -> Entry:
     match = _ATTRIBUTE.fullmatch(spec.replace(".py:", ":", 1))
     if match is None:
-        close = difflib.get_close_matches(spec, BUILT_IN, 1)
+        close = difflib.get_close_matches(spec, NAMED, 1)
         if not close and re.search(r"[/\\.]", spec):
             raise InputError(f"{spec}: there is no such run or file; check the path")
         hint = f"did you mean {close[0]}?" if close else f"use {', '.join(BUILT_IN)},"
@@ -181,6 +197,9 @@ def _from_module(spec: str, rules: Rules) -> Entry:
 
 
 def _from_object(agent: Any, rules: Rules) -> Entry:
+    if isinstance(agent, Tracked):
+        entry = _from_object(agent.agent, rules)
+        return replace(entry, agent=agent)
     if inspect.isclass(agent):
         try:
             agent = bind_rules(agent, rules, 0)()
@@ -217,6 +236,9 @@ def _as_agent(agent: Any) -> Any:
 
 
 def _check_fit(name: str, entry: Entry, rules: Rules) -> None:
+    games_at_once(entry.agent)
+    if isinstance(entry.agent, Solver) and not OPEN_STOCK.include(rules):
+        raise CannotPlayError(f"{name} {OPEN_STOCK.refusal}")
     if sees_table(entry.agent) and rules.players == 1:
         raise CannotPlayError(f"{name} {TABLES.refusal}")
     known = getattr(entry.agent, "training_options", None)
@@ -228,6 +250,17 @@ def _check_fit(name: str, entry: Entry, rules: Rules) -> None:
             f"{name} was trained on other rules ({_in_words(trained)}) than it plays "
             f"({_in_words(rules)}){hidden * ('sight' in known and sights[0] < sights[1])}"
         )
+
+
+def _fit_the_sight(entry: Entry, rules: Rules) -> None:
+    if rules.sight != "top":
+        if isinstance(entry.agent, Tracked):  # nothing is hidden that it could restore
+            entry.agent = entry.agent.agent
+        return
+    if getattr(entry.agent, "counts_cards", False) and not isinstance(entry.agent, Tracked):
+        entry.agent = Tracked(entry.agent)
+    if isinstance(entry.agent, Tracked):
+        entry.apart = entry.apart or "given the tracker"
 
 
 def _in_words(rules: Rules) -> str:

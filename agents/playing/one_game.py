@@ -8,11 +8,12 @@ import numpy as np
 
 from p13env import Deal, InputError, Move, State
 from p13env.game.deal import read_deals
-from p13env.game.state import positions_of, scene_of
+from p13env.game.state import in_sight, positions_of, scene_of
 
 from ..support.protocol import agent_rng
 from .loading import path_exists
 from .player import Player
+from .tracked import Tracked
 
 _ONLY_GAME = np.zeros(1, np.int64)
 
@@ -41,6 +42,9 @@ def next_action(player: Player, name: str, state: State) -> int:
 
 
 def ask(agent: Any, name: str, state: State) -> int:
+    """One move in mid-game. An agent with the tracker is told what that would have kept."""
+    if isinstance(agent, Tracked):
+        agent, state = agent.agent, in_sight(state, "standard")
     return next_action(new_player(agent), name, state)
 
 

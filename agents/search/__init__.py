@@ -12,6 +12,8 @@ from p13env.support.errors import check_integer
 
 from ..heuristics import greedy
 from ..heuristics.lookahead import PlaysByRules, games_behind, safe_masks
+from ..support.protocol import FunctionAgent, Policy
+from .known_stock import LineFollower
 from .votes import APPEAL, WORTH, vote
 
 __all__ = ["Search"]
@@ -29,7 +31,8 @@ _TABLE_BITS = 12
 class Search(PlaysByRules):
     """For each move, deals the unseen cards up to `effort` times and tries to win each such game.
 
-    Its choice is a function of the observation, the mask and the seed.
+    Its choice is a function of the observation, the mask and the seed. Where the stock lies face
+    up, it first spends the same effort on the real order, and follows a win that it finds.
     """
 
     __module__ = "p13agents.search"
@@ -43,6 +46,17 @@ class Search(PlaysByRules):
         self._workspace, self._table = new_search(), new_table(_TABLE_BITS)
 
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
+        return int(self.new_game()(observation, mask))
+
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return FunctionAgent(self).act(observations, masks)
+
+    def new_game(self, rng: np.random.Generator | None = None) -> Policy:
+        if self.rules.sight == "open":
+            return LineFollower(self.rules, self.effort * _NODES, self._by_votes)
+        return self._by_votes
+
+    def _by_votes(self, observation: np.ndarray, mask: np.ndarray) -> int:
         safe = safe_masks(np.asarray(observation)[None], self.rules)[0] & (np.asarray(mask) != 0)
         actions = np.flatnonzero(safe)
         if len(actions) < 2:  # there is no choice, or the game is lost and only points are left

@@ -7,15 +7,16 @@ import numpy as np
 
 from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
 from p13env.plain.view import as_observations
-from p13env.support.errors import InputError
+from p13env.support.errors import InputError, check_integer
 
 Policy: TypeAlias = Callable[[np.ndarray, np.ndarray], Any]
 
+MAX_GAMES_AT_ONCE = 256
 ONE_GAME_AT_A_TIME = "this agent follows one game at a time: play through its new_game(rng)"
 
 # Part of every agent's seed, so that its random numbers are unrelated to anything else's.
 _SALT = 0x13A6E27
-_TRAITS = ("sees_table", "version", "games_at_once")
+_TRAITS = ("sees_table", "version", "games_at_once", "counts_cards")
 
 
 def agent_rng(*keys: int) -> np.random.Generator:
@@ -34,6 +35,11 @@ def as_batch(observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
 def sees_table(agent: object) -> bool:
     """Whether an agent wants a table's whole observation, rather than its solo part."""
     return bool(getattr(agent, "sees_table", False))
+
+
+def games_at_once(agent: object) -> int:
+    """How many of an agent's games may be asked at the same time, each in a thread."""
+    return check_integer("games_at_once", getattr(agent, "games_at_once", 1), 1, MAX_GAMES_AT_ONCE)
 
 
 def copy_traits(agent: object, wrapper: object) -> None:

@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 import p13agents
 import p13env
 from p13agents.heuristics.tips import ADVICE
-from p13agents.playing.catalogue import BUILT_IN, PRETRAINED, SHIPPED
+from p13agents.playing.catalogue import PRETRAINED, SHIPPED, able_to_play
 from p13agents.search import Search
 from p13agents.support.weights import read_weights, write_weights
 from p13env import InputError, State
@@ -19,7 +19,7 @@ from p13env.plain.position import Position
 from p13env.plain.variant import Rules
 from p13env.wrappers import TopOnly
 
-SOLO = [name for name in BUILT_IN if name != "duel"]
+SOLO = able_to_play(Rules())
 
 
 def batch(dtype=np.float32):

@@ -1,0 +1,63 @@
+"""Play where the stock lies face up, so that a winning line can be found and then followed."""
+
+import numpy as np
+
+from p13env import InputError, Rules, State, decode, sample_state, solve
+
+from ..heuristics import Careful
+from ..support.protocol import FunctionAgent, Policy
+
+
+class LineFollower:
+    """One game's policy. It looks for a win within `budget`, until it has one or none is left.
+
+    Without a line to follow, it plays as `undecided` does, or once the game is lost, as `careful`.
+    """
+
+    def __init__(self, rules: Rules, budget: int | None, undecided: Policy | None = None) -> None:
+        self._rules, self._limit = rules, {} if budget is None else {"budget": budget}
+        self._for_points = Careful(rules)
+        self._undecided = undecided or self._for_points
+        self._game: State | None = None  # where its last move led
+        self._verdict, self._line = "unknown", list[int]()
+
+    def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
+        if self._game is None or not np.array_equal(self._game.observation(), observation):
+            self._game, self._verdict = game_shown(observation, self._rules), "unknown"
+        if self._verdict == "unknown":
+            found = solve(self._game, **self._limit)
+            self._verdict, self._line = found.verdict, list(found.actions)
+        if self._line and mask[self._line[0]]:
+            action = self._line.pop(0)
+        elif self._verdict == "unwinnable":
+            action = self._for_points(observation, mask)
+        else:
+            action, self._verdict = self._undecided(observation, mask), "unknown"
+        self._game.step(action)
+        return action
+
+
+def game_shown(observation: np.ndarray, rules: Rules) -> State:
+    view = decode(observation)
+    if view.unseen and not view.stock:
+        raise InputError(
+            "this agent was loaded for an open stock, and this observation shows none: "
+            'make the environment with sight="open"'
+        )
+    return sample_state(observation, np.random.default_rng(0), **rules.as_dict())
+
+
+class Solver:
+    """`solver`: wins every game that can be won. Each of its moves is one of `winning_actions`."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+
+    def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
+        return LineFollower(self.rules, None)(observation, mask)
+
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return FunctionAgent(self).act(observations, masks)
+
+    def new_game(self, rng: np.random.Generator) -> Policy:
+        return LineFollower(self.rules, None)

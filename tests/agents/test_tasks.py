@@ -1,0 +1,171 @@
+"""The built-in agents on every task, and what no agent may know."""
+
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ROOT, pick
+
+import p13agents
+import p13env
+from p13agents.heuristics import Careful
+from p13agents.playing import catalogue
+from p13agents.playing.loading import CannotPlayError, resolve
+from p13agents.playing.many_games import play_games
+from p13agents.playing.one_game import ask
+from p13agents.search import known_stock
+from p13env import TASKS, VALIDATION_DEALS, Deal, InputError, State
+from p13env.game.deal import as_decks
+from p13env.plain.variant import rules_from
+
+QUICK_SEARCH = "search[effort=8]"
+
+
+def play(spec, task, deals):
+    rules = rules_from({"task": task})
+    results, faults = play_games([resolve(spec, rules).agent], rules, as_decks(deals))[:2]
+    assert not faults
+    return results
+
+
+def by_new_game(agent, state):
+    policy, actions = agent.new_game(np.random.default_rng(0)), []
+    while not state.over:
+        actions.append(policy(state.observation(), state.mask()))
+        state.step(actions[-1])
+    return actions
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_built_in_agent_plays_a_game_through_new_game(task):
+    names = catalogue.able_to_play(rules_from({"task": task}))
+    assert ("solver" in names) == ("Open" in task) and len(names) >= 7
+    for name in names:
+        agent = p13agents.load(QUICK_SEARCH if name == "search" else name, task=task)
+        assert by_new_game(pickle.loads(pickle.dumps(agent)), State(3, task=task))
+
+
+@pytest.mark.parametrize("name", ["random", "greedy", "tips", "careful", QUICK_SEARCH])
+def test_on_memory_a_scripted_agent_plays_as_on_hand3(name):
+    deals = list(VALIDATION_DEALS[:12])
+    hidden, shown = (play(name, task, deals) for task in ("memory", "hand3"))
+    assert hidden.tobytes() == shown.tobytes()
+    games = [
+        by_new_game(p13agents.load(name, task=t), State(1, task=t)) for t in ("memory", "hand3")
+    ]
+    assert games[0] == games[1]
+
+
+def test_a_users_agent_gets_the_tracker_only_if_asked_and_is_then_listed_apart():
+    unseen = []
+
+    class Counting:
+        def act(self, observations, masks):
+            unseen.extend(len(p13env.decode(seen).unseen) for seen in observations)
+            return masks.argmax(1)
+
+    memory, deals = rules_from({"task": "memory"}), [1, 2, 3]
+    play(Counting, "memory", deals)
+    assert not any(unseen) and not resolve(Counting, memory).apart
+    unseen.clear()
+    play(Counting, "hand3", deals)
+    expected = unseen.copy()
+    unseen.clear()
+    tracked = p13agents.load(Counting, task="memory", tracker=True)
+    play(tracked, "memory", deals)
+    assert unseen == expected and any(unseen)
+    assert resolve(tracked, memory).apart == resolve(Careful(), memory).apart == "given the tracker"
+    assert by_new_game(tracked, State(1, task="memory"))
+    with pytest.raises(InputError, match="new_game"):
+        tracked.act(State(1).observation()[None], State(1).mask()[None])
+
+
+def test_solver_wins_every_winnable_deal_with_one_solve_a_game(monkeypatch):
+    deals, calls = list(range(12)), []
+    winnable = [p13env.solve(deal, hand_size=2).verdict == "winnable" for deal in deals]
+    monkeypatch.setattr(known_stock, "solve", lambda s: calls.append(s) or p13env.solve(s))
+    assert (play("solver", "open2", deals)["winners"] == 1).tolist() == winnable
+    assert len(calls) == len(deals) and any(winnable) and not all(winnable)
+
+
+def test_solver_takes_open_tasks_alone_and_yields_to_a_users_path(tiny_run):
+    solver = p13agents.load("solver", task="open3")
+    for spec in ("solver", solver):
+        with pytest.raises(CannotPlayError, match="open3"):
+            p13agents.load(spec, task="hand3")
+    with pytest.raises(InputError, match="shows none"):
+        ask(solver, "solver", State(1, task="hand3"))
+    shutil.copytree(tiny_run, "solver")
+    rules = rules_from({"task": "open3"})
+    assert resolve("solver", rules).weights is not None
+    assert "solver" in [resolve(name, rules).apart for name in catalogue.able_to_play(rules)[:6]]
+
+
+def test_search_uses_an_open_stock():
+    deals = list(VALIDATION_DEALS[:40])
+    hidden, shown = (play(QUICK_SEARCH, t, deals)["winners"].sum() for t in ("hand2", "open2"))
+    assert shown >= hidden + 4
+
+
+def test_a_task_names_its_own_network_where_one_is_shipped(monkeypatch):
+    monkeypatch.setattr(catalogue, "NAMED", dict.fromkeys(["ppo-hand2", "best-hand2", "ppo-open2"]))
+    asked = [
+        ("best", "hand2"),
+        ("best", "open2"),
+        ("ppo", "classic"),
+        ("ppo", None),
+        ("x", "hand2"),
+    ]
+    names = [catalogue.for_task(*pair) for pair in asked]
+    assert names == ["best-hand2", "ppo-open2", "ppo", "ppo", "x"]
+
+
+def twins(seed, moves, task):
+    """Two games in mid-play that have shown the same cards, and differ in the rest of the stock."""
+    rng, state, actions = np.random.default_rng(seed), State(seed, task=task), []
+    careful = Careful(state.rules)
+    while len(actions) < moves and len(state.stock) > 4:
+        actions.append(careful(state.observation(sight="standard"), state.mask()))
+        state.step(actions[-1])
+    drawn = Deal.from_seed(seed).ranks[: 52 - len(state.stock)]
+    other = State([*drawn, *rng.permutation(state.stock).tolist()], task=task)
+    for action in actions:
+        other.step(action)
+    return state, other
+
+
+@pytest.mark.parametrize("task", ["classic", "hand2", "memory"])
+def test_search_makes_the_same_move_whatever_the_hidden_order_of_the_stock(task):
+    pairs = [twins(seed, moves, task) for seed in range(8) for moves in (0, 6, 14)]
+    assert sum(state.stock != other.stock for state, other in pairs) > 20
+    agent = p13agents.load(QUICK_SEARCH, task=task)
+    for state, other in pairs:
+        assert ask(agent, "search", state) == ask(agent, "search", other)
+
+
+class Spy:
+    """Writes down all that its generators hold."""
+
+    def new_game(self, rng):
+        with Path("generators.txt").open("a") as file:
+            print(rng.bit_generator.state, rng.bit_generator.seed_seq.state, file=file)
+        return lambda observation, mask: pick(mask, rng)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_an_agents_generator_tells_it_nothing_of_the_deal(task):
+    def generators(deals):
+        Path("generators.txt").unlink(missing_ok=True)
+        p13agents.evaluate({"spy": Spy()}, deals=deals, task=task, ceiling=False, workers=0)
+        return Path("generators.txt").read_text().splitlines()
+
+    first, second = generators([11, 12, 13]), generators([901, 5, 77])
+    assert first == second and len(set(first)) == 3
+
+
+@pytest.mark.parametrize("task", ["hand2", "open3", "memory"])
+def test_the_example_search_plays_other_tasks(task, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    assert play("own_search:Rollouts", task, [1])["steps"] > 10
