@@ -261,6 +261,8 @@ def _fit_the_sight(entry: Entry, rules: Rules) -> None:
         entry.agent = Tracked(entry.agent)
     if isinstance(entry.agent, Tracked):
         entry.apart = entry.apart or "given the tracker"
+    elif hasattr(entry.agent, "expect_blanks"):
+        entry.agent.expect_blanks()
 
 
 def _in_words(rules: Rules) -> str:

@@ -17,6 +17,7 @@ from ..support.protocol import ONE_GAME_AT_A_TIME, Policy, as_batch
 from ..support.sights import narrowed
 from ..support.weights import Weights, digest
 from .architectures import build_policy, tensors_of
+from .policy import RankPolicy
 from .sb3_inputs import Inputs, UnknownInputsError, check_model
 
 Transform = Callable[[np.ndarray], Any]
@@ -140,6 +141,11 @@ class PolicyAgent:
         self.policy.set_training_mode(False)
         return self.policy.obs_to_tensor(seen)[0]
 
+    def expect_blanks(self) -> None:
+        """It is to play under the sight "top". Otherwise a rank network refuses what that shows."""
+        if isinstance(self.policy, RankPolicy):
+            self.policy.network.expects_blanks = True
+
     def weights_digest(self) -> str:
         return digest(tensors_of(self.policy))
 
@@ -192,15 +198,22 @@ class RememberingPolicyAgent(PolicyAgent):
 class NetworkAgent(PolicyAgent):
     """A stored network."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, expects_blanks: bool = False) -> None:
         self.stored_weights, described = weights, weights.description
         options = described.get("observed", {})  # an SB3 file records no rules
         if "rules" in described:
             options = {"sight": "standard"} | described["rules"]
         super().__init__(build_policy(weights), None, Inputs(described["inputs"], options))
+        self._expects_blanks = False
+        if expects_blanks:
+            self.expect_blanks()
+
+    def expect_blanks(self) -> None:
+        super().expect_blanks()
+        self._expects_blanks = True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NetworkAgent, (self.stored_weights,)
+        return NetworkAgent, (self.stored_weights, self._expects_blanks)
 
 
 def _learns_action_values(policy: Any) -> bool:

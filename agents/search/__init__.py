@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from p13env import State
 from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
 from p13env.plain.variant import Rules
-from p13env.solver.depth_first import new_search, new_table
+from p13env.solver import Solution
+from p13env.solver.depth_first import SEARCH, UNKNOWN, WINNABLE, descend_from, new_search, new_table
 from p13env.support.errors import check_integer
 
 from ..heuristics import greedy
@@ -21,6 +23,8 @@ __all__ = ["Search"]
 DEFAULT_EFFORT = 64
 MAX_EFFORT = 100_000
 _NODES = 100  # a sampled game that is not won within this many positions counts as lost
+_NODES_WITH_THE_STOCK_KNOWN = 300  # about what one sample costs, over all its moves
+_NOISES = (0, 10, 30, 60, 20, 120)
 _SAMPLES_A_ROUND = 8
 _SHARE_IF_FLAWLESS = 0.25  # of the effort, after which a move that won every game is played
 _LAG_ALLOWED = 0.4  # times the root of the samples: a move further behind is dropped
@@ -53,8 +57,29 @@ class Search(PlaysByRules):
 
     def new_game(self, rng: np.random.Generator | None = None) -> Policy:
         if self.rules.sight == "open":
-            return LineFollower(self.rules, self.effort * _NODES, self._by_votes)
+            return LineFollower(self.rules, self._look_for_a_win, self._by_votes)
         return self._by_votes
+
+    def _look_for_a_win(self, state: State) -> Solution:
+        """`effort` short descents with the stock's real order, each in another order of moves."""
+        game, search = (
+            games_behind(state.observation()[None], self.rules),
+            self._workspace.view(SEARCH),
+        )
+        search["era"] += 1
+        nodes = 0
+        for attempt in range(self.effort):
+            noise = _NOISES[attempt % len(_NOISES)]
+            verdict, visited = descend_from(
+                self._workspace, self._table, game, _NODES_WITH_THE_STOCK_KNOWN, noise, attempt
+            )
+            nodes += visited
+            if verdict == WINNABLE:
+                line = search[0]["line"][: search[0]["line_length"]]
+                return Solution("winnable", tuple(line.tolist()), nodes)
+            if verdict != UNKNOWN:
+                return Solution("unwinnable", (), nodes)
+        return Solution("unknown", (), nodes)
 
     def _by_votes(self, observation: np.ndarray, mask: np.ndarray) -> int:
         safe = safe_masks(np.asarray(observation)[None], self.rules)[0] & (np.asarray(mask) != 0)

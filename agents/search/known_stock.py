@@ -1,21 +1,26 @@
 """Play where the stock lies face up, so that a winning line can be found and then followed."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from p13env import InputError, Rules, State, decode, sample_state, solve
+from p13env.solver import Solution
 
 from ..heuristics import Careful
 from ..support.protocol import FunctionAgent, Policy
 
 
 class LineFollower:
-    """One game's policy. It looks for a win within `budget`, until it has one or none is left.
+    """One game's policy. It asks `find` for a win until it has one, or none is left.
 
-    Without a line to follow, it plays as `undecided` does, or once the game is lost, as `careful`.
+    Meanwhile it plays as `undecided` does. A lost game is played for points, as `careful` would.
     """
 
-    def __init__(self, rules: Rules, budget: int | None, undecided: Policy | None = None) -> None:
-        self._rules, self._limit = rules, {} if budget is None else {"budget": budget}
+    def __init__(
+        self, rules: Rules, find: Callable[[State], Solution], undecided: Policy | None = None
+    ) -> None:
+        self._rules, self._find = rules, find
         self._for_points = Careful(rules)
         self._undecided = undecided or self._for_points
         self._game: State | None = None  # where its last move led
@@ -23,9 +28,9 @@ class LineFollower:
 
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
         if self._game is None or not np.array_equal(self._game.observation(), observation):
-            self._game, self._verdict = game_shown(observation, self._rules), "unknown"
+            self._game, self._verdict = _game_shown(observation, self._rules), "unknown"
         if self._verdict == "unknown":
-            found = solve(self._game, **self._limit)
+            found = self._find(self._game)
             self._verdict, self._line = found.verdict, list(found.actions)
         if self._line and mask[self._line[0]]:
             action = self._line.pop(0)
@@ -37,7 +42,7 @@ class LineFollower:
         return action
 
 
-def game_shown(observation: np.ndarray, rules: Rules) -> State:
+def _game_shown(observation: np.ndarray, rules: Rules) -> State:
     view = decode(observation)
     if view.unseen and not view.stock:
         raise InputError(
@@ -54,10 +59,10 @@ class Solver:
         self.rules = rules
 
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        return LineFollower(self.rules, None)(observation, mask)
+        return int(self.new_game()(observation, mask))
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return FunctionAgent(self).act(observations, masks)
 
-    def new_game(self, rng: np.random.Generator) -> Policy:
-        return LineFollower(self.rules, None)
+    def new_game(self, rng: np.random.Generator | None = None) -> Policy:
+        return LineFollower(self.rules, solve)
