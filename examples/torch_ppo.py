@@ -1,6 +1,6 @@
 """Masked PPO in one file of plain PyTorch, over `gym.make_vec`.
 
-With --recurrent it plays the `TopOnly` memory task, with a GRU.
+With --recurrent it plays under the "top" sight, which tests memory, with a GRU.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from p13env.wrappers import TopOnly
+import p13env  # noqa: F401 (it registers the ids)
 
 GAMES, HORIZON, WIDTH, MINIBATCHES = 128, 32, 128, 8
 GAMMA, LAMBDA, CLIP = 0.99, 0.8, 0.2
@@ -41,16 +41,15 @@ class Network(nn.Module):
         return Categorical(logits=logits), output[..., 58], memory
 
 
-def make_games(recurrent: bool) -> gym.vector.VectorEnv:
-    mode = {"autoreset_mode": gym.vector.AutoresetMode.SAME_STEP}  # every step is then a real move
-    if recurrent:  # a wrapper for one game needs Gymnasium's own vectoriser
-        return gym.make_vec("Pyramid13-v0", GAMES, "sync", vector_kwargs=mode, wrappers=[TopOnly])
-    return gym.make_vec("Pyramid13-v0", GAMES, **mode)
-
-
 def train(steps: int, recurrent: bool) -> None:
     torch.manual_seed(0)
-    games, network = make_games(recurrent), Network(recurrent)
+    games = gym.make_vec(
+        "Pyramid13-v0",
+        GAMES,
+        sight="top" if recurrent else "standard",
+        autoreset_mode=gym.vector.AutoresetMode.SAME_STEP,  # every step is then a real move
+    )
+    network = Network(recurrent)
     optimizer = torch.optim.Adam(network.parameters(), 2e-3)
     observation, info = games.reset(seed=0)
     begins, memory = torch.ones(GAMES, dtype=torch.bool), torch.zeros(GAMES, WIDTH)

@@ -65,6 +65,7 @@ class TableEnv(AECEnv):
         self._episodes = Episodes(self._settings, 1)
         self._renderer = Renderer(render_mode)
         self.render_mode = render_mode
+        self.rules = rules
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
         self.action_spaces = {agent: spaces.Discrete(ACTIONS) for agent in self.possible_agents}

@@ -1,5 +1,7 @@
-"""Other forms of the observation."""
+"""Other forms of the observation, the action and the reward."""
 
+import math
+import string
 from typing import Any
 
 import gymnasium
@@ -7,18 +9,18 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
-from .engine.layout import (
-    ACTIONS,
-    HAND_COLUMN,
-    KING,
-    OBSERVATION_SIZE,
-    PILE_COLUMN,
-    ROW_SIZE,
-    UNSEEN_COLUMN,
-)
+from .engine.layout import ACTIONS, KING, OBSERVATION_SIZE, ROW_SIZE, TOP_SIGHT_COLUMNS
+from .notation.prompts import moves_in_words, position_text, rules_text
+from .notation.replies import read_reply
+from .plain.variant import Rules, with_sight
 from .support.errors import InputError
 
-__all__ = ["MaskInObservation", "TopOnly"]
+__all__ = ["AsText", "MaskInObservation", "TopOnly"]
+
+_HIDDEN_FROM_TOP = np.flatnonzero(
+    np.tile((TOP_SIGHT_COLUMNS >> np.arange(ROW_SIZE)) & 1, KING) == 0
+)
+_LONGEST_TEXT = 4096
 
 
 def _require_single(env: Any, wrapper: str) -> None:
@@ -66,18 +68,79 @@ class MaskInObservation(gymnasium.Wrapper, RecordConstructorArgs):
 
 
 class TopOnly(gymnasium.ObservationWrapper, RecordConstructorArgs):
-    """Blank the buried pile and the unseen counts, which makes the game a test of memory."""
+    """Blank what `sight="top"` hides, in the observation alone. That option is the faster way."""
 
     def __init__(self, env: gymnasium.Env) -> None:
         _require_single(env, "TopOnly")
-        if not isinstance(env.observation_space, spaces.Box):
-            raise InputError("TopOnly needs the flat observation: apply it before other wrappers")
+        space = env.observation_space
+        size = math.prod(space.shape) if isinstance(space, spaces.Box) else 0
+        # A few more entries are a table's sizes, or a clock. Twice as many are stacked frames.
+        if size // OBSERVATION_SIZE != 1:
+            raise InputError(
+                "TopOnly needs one flat observation, and no stack or Dict of them: "
+                'apply it before other wrappers, or make the environment with sight="top"'
+            )
         RecordConstructorArgs.__init__(self)
         gymnasium.ObservationWrapper.__init__(self, env)
 
+    @property
+    def rules(self) -> Rules:
+        return with_sight(self.env.get_wrapper_attr("rules"), "top")
+
     def observation(self, observation: np.ndarray) -> np.ndarray:
         shown = observation.copy()
-        rows = shown[:OBSERVATION_SIZE].reshape(KING, ROW_SIZE)
-        rows[:, PILE_COLUMN + 1 : HAND_COLUMN] = 0
-        rows[:, UNSEEN_COLUMN:] = 0
+        shown.reshape(-1)[_HIDDEN_FROM_TOP] = 0
         return shown
+
+
+class AsText(gymnasium.Wrapper, RecordConstructorArgs):
+    """Observe the table and the legal moves as text, and act with a reply that names one.
+
+    `instructions` has the rules, for a system prompt. `info["moves"]` maps each legal action to its
+    words. A reply that is no legal move counts as a masked action, and the next text says why.
+    """
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        _require_single(env, "AsText")
+        self._rules: Rules = env.get_wrapper_attr("rules")
+        if env.observation_space.shape != (self._rules.observation_size,):
+            raise InputError("AsText needs the flat observation: apply it before other wrappers")
+        RecordConstructorArgs.__init__(self)
+        gymnasium.Wrapper.__init__(self, env)
+        self.instructions = rules_text(self._rules)
+        self.observation_space = spaces.Text(_LONGEST_TEXT, charset=string.printable)
+        self.action_space = spaces.Text(_LONGEST_TEXT, min_length=0, charset=string.printable)
+        self._failures = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[str, dict[str, Any]]:
+        return self._show(*self.env.reset(seed=seed, options=options))
+
+    def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
+        if not isinstance(action, str):
+            raise InputError(
+                f'AsText takes a move in words, as in info["moves"], not {type(action).__name__}'
+            )
+        state = self.env.get_wrapper_attr("get_state")()  # which `set_state` may have replaced
+        moves = moves_in_words(state.observation(), state.mask())
+        try:
+            number, complaint = read_reply(action, moves), ""
+        except InputError as error:
+            number, complaint = self._masked_action(moves), f"That was no move: {error}.\n\n"
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(number)
+        except InputError as error:  # illegal="raise"
+            raise InputError(complaint.strip() or str(error)) from None
+        text, info = self._show(observation, info)
+        return complaint + text, reward, terminated, truncated, info
+
+    def _masked_action(self, moves: dict[int, str]) -> int:
+        """Another each time: the environment takes repeats for a policy that lacks its mask."""
+        self._failures += 1
+        return [action for action in range(ACTIONS) if action not in moves][self._failures % 2]
+
+    def _show(self, observation: np.ndarray, info: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        mask = info["action_mask"]
+        text = position_text(observation, mask, self._rules)
+        return text, info | {"moves": moves_in_words(observation, mask)}

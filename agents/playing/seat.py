@@ -166,6 +166,7 @@ class _SeatEnv(gymnasium.Env[np.ndarray, Any]):
         self._batch = batch
         self._live = False
         self.render_mode = batch.settings.render_mode
+        self.rules = batch.settings.rules
         self._renderer = Renderer(self.render_mode)
         self.observation_space = batch.settings.observation_space(TABLE_OBSERVATION_SIZE)
         self.action_space = gymnasium.spaces.Discrete(ACTIONS)
@@ -195,8 +196,14 @@ class _SeatEnv(gymnasium.Env[np.ndarray, Any]):
     def action_masks(self) -> np.ndarray:
         return np.asarray(self._batch.observe().masks[0] != 0)
 
+    def get_state(self) -> State:
+        """A copy of the game, with every hand and the order of the stock."""
+        if not self._batch.started:
+            raise ResetNeeded("there is no game yet: call reset() first")
+        return self._batch.get_state(0)
+
     def render(self) -> Any:
-        return self._renderer.render(self._batch.get_state(0))
+        return self._renderer.render(self.get_state())
 
     def close(self) -> None:
         self._renderer.close()

@@ -11,6 +11,7 @@ from ..engine.game import GAME
 from ..engine.stepping import EPISODE, restart_batch
 from ..game.deal import as_decks, seed_word
 from ..game.state import State, in_sight
+from ..notation.positions import parse_position
 from ..plain.variant import with_sight
 from ..support.errors import InputError, check_format, check_integer, shorten
 from .settings import Settings
@@ -40,7 +41,7 @@ class Episodes:
         entropy: np.random.Generator,
     ) -> None:
         """Start new games. A seed of None goes on with the game's stream of deals."""
-        pool, position = self._read_options({} if options is None else options)
+        pool, position, ordered = self._read_options({} if options is None else options)
         words = [None if seed is None else seed_word(seed, "seed") for seed in seeds]
         if not self.started:
             fresh = entropy.integers(FIRST_HASHED_DEAL, 2 * FIRST_HASHED_DEAL, self.count)
@@ -54,10 +55,12 @@ class Episodes:
                 record = self.records[index]
                 stream = int(record["seed"]) + ((int(record["resets"]) - 1) << 64)
                 self.memory_of(index)[:] = position._memory
-                shuffle_stock(self.memory_of(index), np.uint64(seed_word(stream)))
+                if not ordered:
+                    shuffle_stock(self.memory_of(index), np.uint64(seed_word(stream)))
         self.started = True
 
-    def _read_options(self, options: Mapping[str, Any]) -> tuple[np.ndarray, State | None]:
+    def _read_options(self, options: Mapping[str, Any]) -> tuple[np.ndarray, State | None, bool]:
+        """The deals to draw from, a typed position, and whether that gives its stock's order."""
         if not isinstance(options, Mapping):
             raise InputError(
                 f'options must be a dict, such as {{"deal": 7}}, not {shorten(options)}'
@@ -67,10 +70,11 @@ class Episodes:
                 raise InputError(f'unknown reset option {shorten(name)}: use "deal" or "position"')
         deal, position = options.get("deal"), options.get("position")
         if position is None:
-            return self.settings.pool if deal is None else as_decks([deal]), None
+            return self.settings.pool if deal is None else as_decks([deal]), None, False
         if deal is not None:
             raise InputError('reset takes the option "deal" or "position", not both')
-        return self.settings.pool, State.parse(position, **self.settings.rules.as_dict())
+        typed, ordered = parse_position(position, self.settings.rules)
+        return self.settings.pool, State._live(typed, self.settings.rules), ordered
 
     def memory_of(self, index: int) -> np.ndarray:
         start = index * EPISODE.itemsize

@@ -1,4 +1,4 @@
-"""`Pyramid13-v0`: one solo game as a Gymnasium environment."""
+"""One solo game as a Gymnasium environment."""
 
 import warnings
 from collections.abc import Sequence
@@ -34,8 +34,10 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
     13 rows of 60 flags, a row a rank. `p13env.legal_moves` and `p13env.decode` read both.
 
     Args:
+        task: a task's id or short name, in place of the next three.
         goal: "standard" (pyramid, stock and hand are empty), "pyramid" or "all" (the pile too).
         hand_size: 1 to 10 cards.
+        sight: "standard", "open" (the stock lies face up) or "top" (nothing is remembered).
         reward: "score" (points removed / 196, plus 1 for the win) or "win".
         illegal: what a masked action does: "ignore", "terminate" or "raise".
         deals: deals or their numbers, from which every reset draws.
@@ -64,6 +66,7 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         self.observation_space = settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(ACTIONS)
         self.render_mode = render_mode
+        self.rules = rules
         self._episodes = Episodes(settings, 1)
         self._memory = self._episodes.memory
         self._dtype = settings.dtype

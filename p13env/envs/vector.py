@@ -71,6 +71,7 @@ class Pyramid13VectorEnv(VectorEnv):
         self.metadata = self.metadata | {"autoreset_mode": self._mode}
         self.num_envs = self._batch.count
         self.render_mode = render_mode
+        self.rules = rules
         self.single_observation_space = settings.observation_space()
         self.single_action_space = gymnasium.spaces.Discrete(ACTIONS)
         self.observation_space = _batch_box(self.single_observation_space, self.num_envs)

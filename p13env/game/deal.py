@@ -7,10 +7,13 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from ..engine.bare_games import deal_games
 from ..engine.dealing import write_numbered_deals
 from ..engine.layout import DECK, DECK_SIZE, KING
 from ..notation.decks import parse_decks
 from ..plain.cards import RANK_NAMES, deck_of
+from ..plain.variant import Rules, new_games
+from ..render.scene import Scene
 from ..support.errors import InputError, check_format, check_integer, errors_at, shorten
 from ..support.files import read_text
 from ..support.limits import MAX_TEXT_BYTES
@@ -63,6 +66,14 @@ class Deal:
 
     def __repr__(self) -> str:
         return f"Deal.parse({str(self)!r})"
+
+    def _repr_png_(self) -> bytes:
+        """All 52 cards, as the default game lays them out."""
+        from ..render.picture import as_png
+
+        memory = new_games(Rules(sight="open"))
+        deal_games(memory, np.zeros(1, np.int64), as_decks([self]))
+        return as_png(Scene.of_game(memory))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Deal) and self.ranks == other.ranks

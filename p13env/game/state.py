@@ -47,9 +47,18 @@ class State:
 
     @classmethod
     def parse(cls, text: str, **rules: Any) -> Self:
-        """A typed position. Its stock is in order of rank."""
+        """A typed position. An open stock is typed too; any other is in order of rank."""
         checked = rules_from(rules)
-        state = cls._of(parse_position(text, checked).to_game(checked), checked)
+        position, ordered = parse_position(text, checked)
+        if checked.sight == "open" and not ordered:
+            raise InputError(
+                'the stock is open, so its order matters: add a "stock:" line, the next draw first'
+            )
+        return cls._live(position, checked)
+
+    @classmethod
+    def _live(cls, position: Position, rules: Rules) -> Self:
+        state = cls._of(position.to_game(rules), rules)
         if state.over:
             raise InputError(f"this game is over: it is {'won' if state.won else 'lost'}")
         return state
@@ -165,6 +174,15 @@ class State:
 
     def __str__(self) -> str:
         return draw_text(scene_of(self))
+
+    def __repr__(self) -> str:
+        stage = "won" if self.won else "lost" if self.over else "in play"
+        return f"<State {stage}: {self.cards_left} cards left, score {self.score} ({self._rules})>"
+
+    def _repr_png_(self) -> bytes:
+        from ..render.picture import as_png
+
+        return as_png(scene_of(self))
 
 
 _FIELDS: Any = GAME.fields

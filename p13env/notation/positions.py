@@ -19,6 +19,7 @@ _HEADINGS = {
         "discard": ("discards", "pile", "discard pile", "弃牌", "弃牌堆"),
         "hand": ("手牌",),
         "removed": ("已移除",),
+        "stock": ("draws", "牌堆"),
     }.items()
     for spelling in (name, *others)
 }
@@ -26,6 +27,7 @@ _HEADING = re.compile(
     r"""[\s"',;]*({})(?:\s*:|(?=[\s"',;]|$))""".format("|".join(sorted(_HEADINGS, reverse=True))),
     re.IGNORECASE,
 )
+_DEALING_ORDER = ("pyramid", "discard", "hand", "stock")
 _NOTHING = {"none", "empty", "-", ".", "—", "–"}
 
 
@@ -43,11 +45,11 @@ class _Section:
         return [card.rank for card in self.cards]
 
 
-def parse_position(text: str, rules: Rules) -> Position:
-    """The position, with the stock (all cards that are not listed) in order of rank."""
+def parse_position(text: str, rules: Rules) -> tuple[Position, bool]:
+    """The position, and whether its stock's order is known. If not, the stock is sorted."""
     if rules.players > 1:
         raise InputError("a typed position is a solo game's: at a table, give a deal")
-    sections = _read_sections(text)
+    sections = _read_sections(text, takes_stock=rules.sight == "open")
     for name in ("pyramid", "discard", "hand"):
         if name not in sections:
             raise InputError(
@@ -61,20 +63,30 @@ def parse_position(text: str, rules: Rules) -> Position:
         _check_removed(removed.ranks, gone=slots.count(0))
     pile, hand = sections["discard"].ranks, sections["hand"].ranks
     stock = [rank for rank in RANKS for _ in range(4 - counts[rank])]
+    if "stock" in sections:
+        if stock:
+            missing = " and ".join(count_in_words(n, rank) for rank, n in Counter(stock).items())
+            raise InputError(
+                f"line {sections['stock'].line}: the position lacks {missing}: "
+                "list every card that is still to be drawn, and every one that was removed"
+            )
+        stock = sections["stock"].ranks
     with errors_at(f"line {sections['hand'].line}"):
         position = Position.of_ranks(slots, pile, [hand], stock)
         _keep_typed_suits(position, sections)
         position.check(rules)
-    return position
+    return position, "stock" in sections or len(set(stock)) < 2
 
 
-def _read_sections(text: str) -> dict[str, _Section]:
+def _read_sections(text: str, takes_stock: bool) -> dict[str, _Section]:
     sections: dict[str, _Section] = {}
     name = ""
     for number, raw in numbered_lines(text):
         line = clean(raw)
         with errors_at(f"line {number}"):
             heading = _HEADING.match(line)
+            if heading and _HEADINGS[heading[1].lower()] == "stock" and not takes_stock:
+                heading = None
             after = split_words(line[heading.end() :]) if heading else []
             is_prose = not sections and ":" not in line and after and not as_card(after[0])
             if heading and not is_prose:
@@ -90,7 +102,8 @@ def _read_sections(text: str) -> dict[str, _Section]:
             if ":" in line:
                 raise InputError(
                     f"{shorten(line.partition(':')[0].strip())} is no heading: use pyramid, "
-                    "discard, hand or removed. The stock is all the rest"
+                    "discard, hand or removed. The stock is all the rest, and only an open one "
+                    '(--task open3, say) has a "stock:" line'
                 )
             if name == "pyramid" or len(words) > 1 or words[0].lower() not in _NOTHING:
                 sections[name].rows.append((number, read_cards(words, gaps=name == "pyramid")))
@@ -151,12 +164,11 @@ def _check_removed(ranks: list[int], gone: int) -> None:
 
 def _keep_typed_suits(position: Position, sections: dict[str, _Section]) -> None:
     """Swap suits within ranks, so that the cards on the table are the ones that were typed."""
-    places = list(range(PYRAMID_SIZE))
-    typed = sections["pyramid"].cards + sections["discard"].cards + sections["hand"].cards
-    outside = DECK_SIZE - position.stock_size - len(typed) + PYRAMID_SIZE
-    places += range(outside, DECK_SIZE - position.stock_size)
+    typed = [card for name in _DEALING_ORDER if name in sections for card in sections[name].cards]
+    outside = DECK_SIZE - position.stock_size - len(position.pile) - len(position.hands[0])
+    places = [*range(PYRAMID_SIZE), *range(outside, DECK_SIZE)]
     cards = position.cards
-    for place, card in zip(places, typed, strict=True):
+    for place, card in zip(places, typed, strict=False):
         if card.suit is not None:
             other = cards.index(card.rank * 4 + card.suit)
             cards[place], cards[other] = cards[other], cards[place]

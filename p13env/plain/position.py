@@ -87,7 +87,14 @@ class Position:
             if bool(slots[slot]) != (row - lane < heights[lane]):
                 raise InputError("a card in the pyramid lies on nothing")
         removed = [rank for rank in RANKS for _ in range(4 - counts[rank])]
-        cards = give_suits([rank or removed.pop() for rank in slots] + removed + outside)
+        ranks = [rank or removed.pop() for rank in slots] + removed + outside
+        # The cards that every sight shows get their suits first, which then tell of no others.
+        top = DECK_SIZE - len(outside) + max(len(pile) - 1, 0)
+        shown = [slot for slot, rank in enumerate(slots) if rank]
+        shown += range(top, DECK_SIZE - len(stock))
+        order = shown + sorted(set(range(DECK_SIZE)).difference(shown))
+        suited = give_suits(ranks[place] for place in order)
+        cards = [card for _, card in sorted(zip(order, suited, strict=True))]
         dealt_out = iter(cards[DECK_SIZE - len(outside) :])
         return cls(
             cards=cards,

@@ -1,6 +1,7 @@
 """The table as a picture. It needs no system font: Pillow ships one, and the suits are drawn."""
 
 import functools
+import io
 import math
 
 from PIL import Image, ImageDraw, ImageFont
@@ -12,6 +13,7 @@ from .scene import Scene
 WIDTH, HEIGHT = 640, 528  # multiples of 16, which video codecs want
 _CARD_WIDTH, _CARD_HEIGHT, _PITCH, _ROW_STEP = 56, 78, 64, 38
 _MARGIN, _LOWER_ROW = 20, 376
+_OPEN_ROW_STEP, _DRAWS_ROW, _CHIP = 36, 323, 24  # the pyramid makes room for an open stock
 _SMOOTHING = 4  # cards are drawn this many times too large, and scaled down
 _FELT, _DARK_FELT, _OUTLINE = "#1f6b4a", "#174f38", "#5c9a7f"
 _TEXT, _GOLD, _BACK = "#e9f3ee", "#ffc83d", "#2c4f93"
@@ -32,16 +34,20 @@ def draw_picture(scene: Scene) -> Image.Image:
         box = (x + 1, _LOWER_ROW + 1, x + _CARD_WIDTH - 2, _LOWER_ROW + _CARD_HEIGHT - 2)
         draw.rounded_rectangle(box, 6, outline=_OUTLINE, width=2)
 
+    row_step = _OPEN_ROW_STEP if scene.sight == "open" else _ROW_STEP
     for slot, (row, lane) in enumerate(SLOT_PLACES):
         if scene.slots[slot]:
             x = (WIDTH - _CARD_WIDTH) / 2 + (lane - row / 2) * _PITCH
             free = slot in scene.free_slots.values()
-            put(scene.slots[slot], x, _MARGIN + row * _ROW_STEP, free, not free)
+            put(scene.slots[slot], x, _MARGIN + row * row_step, free, not free)
 
-    place(f"Stock {scene.stock_size}", _MARGIN)
-    if scene.stock_size:
+    place(f"Stock {'?' if scene.stock_size is None else scene.stock_size}", _MARGIN)
+    if scene.stock:
+        put(scene.stock[0], _MARGIN, _LOWER_ROW, dim=True)
+        _draw_open_stock(draw, scene.stock)
+    elif scene.stock_size:
         put(_FACE_DOWN, _MARGIN, _LOWER_ROW)
-    place(f"Pile {len(scene.pile)}", 100)
+    place("Top" if scene.sight == "top" else f"Pile {len(scene.pile)}", 100)
     for x, card in zip(_fan(100, 200, len(scene.pile), 22), scene.pile, strict=True):
         put(card, x, _LOWER_ROW, card == scene.pile[-1], card != scene.pile[-1])
     hand, at_table = scene.hands[scene.seat], len(scene.hands) > 1
@@ -59,6 +65,22 @@ def draw_picture(scene: Scene) -> Image.Image:
     draw.text((_MARGIN, HEIGHT - 26), caption, _TEXT, _font(18), "lm")
     draw.text((WIDTH - _MARGIN, HEIGHT - 26), scene.outcome, _GOLD, _font(20), "rm")
     return picture
+
+
+def as_png(scene: Scene) -> bytes:
+    buffer = io.BytesIO()
+    draw_picture(scene).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def _draw_open_stock(draw: ImageDraw.ImageDraw, stock: list[int]) -> None:
+    """A strip of ranks, the next draw first."""
+    middle = _DRAWS_ROW + _CHIP / 2
+    draw.text((_MARGIN, middle), "Draws", _TEXT, _font(15), "lm")
+    for turn, card in enumerate(stock):
+        x = _MARGIN + 50 + turn * (_CHIP + 1)
+        draw.rounded_rectangle((x, _DRAWS_ROW, x + _CHIP - 2, _DRAWS_ROW + _CHIP), 3, "#ffffff")
+        draw.text((x + _CHIP / 2, middle), RANK_NAMES[card >> 2], _INKS[card & 3], _font(16), "mm")
 
 
 def _fan(left: int, room: int, cards: int, widest_step: int) -> list[float]:

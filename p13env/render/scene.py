@@ -10,6 +10,7 @@ from ..engine.layout import LANES, LOWEST_SLOT, NO_ACTION
 from ..plain.cards import card_name
 from ..plain.moves import Move, move_with_rank, sources, words
 from ..plain.position import Position
+from ..plain.variant import SIGHTS
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 2
@@ -17,13 +18,15 @@ RENDER_FPS = 2
 
 @dataclass(frozen=True)
 class Scene:
-    """Cards are rank * 4 + suit. The stock's order is not in it."""
+    """What the game's sight shows, and no more. Cards are rank * 4 + suit."""
 
     slots: list[int]  # the pyramid, with 0 for a card that is gone
     free_slots: dict[int, int]  # by lane
-    pile: list[int]
+    pile: list[int]  # under the "top" sight, the top card alone
     hands: list[list[int]]
-    stock_size: int
+    stock_size: int | None  # None under the "top" sight
+    stock: list[int]  # an open stock, the next draw first
+    sight: str
     seat: int
     score: int
     last_move: str
@@ -33,6 +36,7 @@ class Scene:
     def of_game(cls, memory: np.ndarray) -> Self:
         position, game = Position.of_game(memory), memory.view(GAME)[0]
         at_table = len(position.hands) > 1
+        sight = SIGHTS[game["sight"]]
         last_move, over = "", game["legal"] == 0
         if position.last_action != NO_ACTION:
             mover = f"player {position.last_seat}: " if at_table else ""
@@ -44,9 +48,11 @@ class Scene:
                 for lane in range(LANES)
                 if game["free"][lane]
             },
-            pile=position.pile,
+            pile=position.pile[-1:] if sight == "top" else position.pile,
             hands=position.hands,
-            stock_size=position.stock_size,
+            stock_size=None if sight == "top" else position.stock_size,
+            stock=position.stock if sight == "open" else [],
+            sight=sight,
             seat=position.seat,
             score=int(game["score"]),
             last_move=last_move,

@@ -5,7 +5,7 @@ from ..plain.cards import RANK_NAMES, card_name
 from .scene import Scene
 
 _CELL = 6
-_PILE_CARDS_SHOWN = 14
+_CARDS_A_LINE = 14
 _RED, _BOLD, _PLAIN = "\x1b[31m", "\x1b[1m", "\x1b[0m"
 
 
@@ -26,19 +26,26 @@ def draw_text(
     lines = [*(row.rstrip() for row in rows), ""]
 
     pile = [show(card, card == scene.pile[-1]) for card in scene.pile]
-    if len(pile) > _PILE_CARDS_SHOWN + 2:  # a second line keeps every buried card in sight
-        lines.append("pile    " + " ".join(pile[:-_PILE_CARDS_SHOWN]))
-        lines.append("        " + " ".join(pile[-_PILE_CARDS_SHOWN:]))
-    else:
-        lines.append("pile    " + (" ".join(pile) or "empty"))
+    label = "top" if scene.sight == "top" else "pile"
+    lines += _wrap(label, pile, len(pile) - _CARDS_A_LINE)
     for seat, hand in enumerate(scene.hands):
         label = "hand" if len(scene.hands) == 1 or seat == viewer else f"seat {seat}"
         cards = " ".join(show(card) if viewer in (None, seat) else "##" for card in hand)
         turn = "  < to move" * (len(scene.hands) > 1 and seat == scene.seat and not scene.outcome)
         lines.append(f"{label:<8}{cards or 'empty'}{turn}")
-    lines.append(f"stock   {scene.stock_size:<6}score {scene.score}")
+    stock_size = "?" if scene.stock_size is None else scene.stock_size
+    lines.append(f"stock   {stock_size:<6}score {scene.score}")
+    if scene.stock:
+        lines += _wrap("draws", [show(card) for card in scene.stock], _CARDS_A_LINE)
     if scene.last_move:
         lines.append(f"last    {scene.last_move}")
     if scene.outcome:
         lines.append(scene.outcome)
     return "\n".join(lines) + "\n"
+
+
+def _wrap(label: str, cards: list[str], cut: int) -> list[str]:
+    """A labelled line of cards, or two if they are too many for one."""
+    if len(cards) <= _CARDS_A_LINE + 2:
+        return [f"{label:<8}{' '.join(cards) or 'empty'}"]
+    return [f"{label:<8}{' '.join(cards[:cut])}", f"{'':<8}{' '.join(cards[cut:])}"]

@@ -1,18 +1,23 @@
+import copy
 import pickle
+import warnings
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import ones, pick, position
-from hypothesis import given
+from gymnasium.utils.env_checker import check_env
+from helpers import POSITION, ones, pick, position
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain_model import Model
+from stable_baselines3.common import env_checker as sb3
 
 import p13env
 from p13env import InputError, State, Tracker
 from p13env.engine.reading import read_games
 from p13env.game.tables import Tables
 from p13env.plain.variant import SIGHTS, new_games
+from p13env.wrappers import AsText, TopOnly
 
 SEEDS, HAND_SIZES = st.integers(0, 10**6), st.integers(1, 10)
 
@@ -109,3 +114,107 @@ def test_the_tracker_names_a_gap():
     tracker.update(*history[1])  # a refusal has changed nothing
     with pytest.raises(InputError, match="already begun"):
         Tracker().update(history[-1][0])
+
+
+@pytest.mark.parametrize("task", p13env.TASKS)
+def test_both_checkers_pass_on_each_task(task):
+    with warnings.catch_warnings(action="error"):
+        check_env(gym.make(task).unwrapped)
+        sb3.check_env(gym.make(task))
+    assert gym.make(task).unwrapped.rules.task == gym.make_vec(task, 2).rules.task == task
+
+
+def with_hidden_cards_changed(state, rng):
+    """The stock in another order. Under "top" the buried cards are mixed in, and split anew."""
+    stored = copy.deepcopy(state.__getstate__())
+    game = stored["position"]
+    stock = game["cards"][52 - game["stock_size"] :]
+    buried = game["pile"][:-1] if state.rules.sight == "top" else []
+    hidden = rng.permutation(stock + buried).astype(int).tolist()
+    size = rng.integers(1, len(stock) + 1) if stock and buried else len(stock)
+    stock, buried = hidden[:size], hidden[size:]
+    game["cards"] = [card for card in game["cards"] if card not in stock] + stock
+    game["stock_size"] = len(stock)
+    if state.rules.sight == "top":
+        game["pile"][:-1] = buried
+    twin = State.__new__(State)
+    twin.__setstate__(stored)
+    return twin
+
+
+def all_that_is_shown(state):
+    env = p13env.Pyramid13Env(hand_size=3, sight=state.rules.sight, render_mode="rgb_array")
+    words = AsText(env)
+    words.reset()
+    env.set_state(state)
+    shown = [str(state), repr(state), env.render().tobytes()]
+    observation, *_, info = env.step(state.mask().argmin())  # ignored
+    shown += [observation.tobytes(), repr(info), repr(words.step("no move"))]
+    if state.rules.sight == "standard":
+        rng = np.random.default_rng(0)
+        shown.append(pickle.dumps(p13env.sample_state(observation, rng, hand_size=3)))
+    return shown
+
+
+@settings(max_examples=40)
+@given(SEEDS, st.integers(0, 25), st.sampled_from(["standard", "top"]))
+def test_what_a_sight_hides_leaks_nowhere(seed, moves, sight):
+    live = [state.copy() for state, _ in random_game(seed, hand_size=3, sight=sight)][:-1]
+    state = live[min(moves, len(live) - 1)]
+    twin = with_hidden_cards_changed(state, np.random.default_rng(seed))
+    assert all_that_is_shown(twin) == all_that_is_shown(state)
+
+
+def test_an_open_stock_shows_everywhere():
+    state = State(1, task="open3")
+    twin = with_hidden_cards_changed(state, np.random.default_rng(0))
+    same = [a == b for a, b in zip(*map(all_that_is_shown, (state, twin)), strict=True)]
+    assert same == [False, True, False, False, True, False]  # all but the repr and the info
+
+
+def test_the_suits_of_a_typed_position_tell_nothing_of_its_buried_cards():
+    texts = [POSITION.replace("discard: 9", f"discard: {buried} 9") for buried in ("10", "4", "K")]
+    assert len({str(State.parse(text, sight="top")) for text in texts}) == 1
+
+
+def test_one_top_observation_is_too_little_to_sample_from():
+    observation, rng = State(1, task="memory").observation(), np.random.default_rng(0)
+    with pytest.raises(InputError, match="Tracker"):
+        p13env.sample_state(observation, rng, task="memory")
+    sample = p13env.sample_state(Tracker().update(observation), rng, task="memory")
+    assert ones(sample.observation()) == ones(observation)
+
+
+def test_top_only_gives_the_top_sight_and_refuses_stacked_frames():
+    wrapped, compiled = TopOnly(gym.make("Pyramid13-Open3-v0")), gym.make("Pyramid13-Memory-v0")
+    for env in (wrapped, compiled):
+        env.reset(seed=1)
+    assert (wrapped.step(45)[0] == compiled.step(45)[0]).all()
+    stacked = gym.wrappers.FrameStackObservation(gym.make("Pyramid13-v0"), 2)
+    for env in (stacked, gym.wrappers.FlattenObservation(stacked)):
+        with pytest.raises(InputError, match="no stack"):
+            TopOnly(env)
+
+
+def test_an_open_position_is_typed_with_its_stock():
+    stock = State.parse(POSITION).stock[::-1]
+    text = f"{POSITION}stock: {' '.join(map(str, stock))}\n"
+    env = gym.make("Pyramid13-v0", sight="open")
+    assert State.parse(text, sight="open").stock == stock
+    assert p13env.decode(env.reset(options={"position": text})[0]).stock == stock
+    assert p13env.decode(env.reset(seed=1, options={"position": POSITION})[0]).stock != stock[::-1]
+    for wrong, sight, cause in [
+        (POSITION, "open", 'add a "stock:" line'),
+        (text.replace("stock: 13", "stock:"), "open", "line 12: the position lacks one king"),
+        (text.replace("stock:", "stock: 13"), "open", "line 12: this makes five kings"),
+        (text, "standard", "only an open one"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            State.parse(wrong, sight=sight)
+
+
+def test_states_and_deals_display_themselves():
+    state = State(1, task="open2")
+    assert state._repr_png_()[1:4] == state.deal._repr_png_()[1:4] == b"PNG"
+    assert state._repr_png_() != State(1, task="hand2")._repr_png_()
+    assert repr(state).startswith("<State in play: 28 cards left, score 185")
