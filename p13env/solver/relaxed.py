@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..engine.bits import count_bits, lowest_bit, wide
+from ..engine.dealing import random_word
 from ..engine.game import GAME, Game, cards_in_hands, rank_of
 from ..engine.jit import entry, kernel, subroutine
 from ..engine.layout import DECK_SIZE, GOAL_ALL, KING, MAX_PILE, SLOT_PLACES
@@ -24,15 +25,19 @@ Frame: TypeAlias = Any
 # Here a pyramid card's bit is row * 7 + position, which puts its covers 7 and 8 bits above it.
 _BIT_OF_SLOT = np.array([row * 7 + lane for row, lane in SLOT_PLACES], np.uint8)
 _TOP = 56  # the bit that stands for the top of the pile
-_MEMO_SIZE = 2**13
+_MEMO_SIZE, _PILES_SIZE = 2**14, 2**12
+_WON = 1 << 60  # marks a win in the memo, above the pyramid's bits
 
 _FRAME = np.dtype(
     [(name, np.int64) for name in ("left", "pile_size", "needs", "untried", "partners")]
 )
 RELAXED = np.dtype(
     [
-        ("failed", np.int64, (_MEMO_SIZE, 2)),  # positions that this check has refuted
-        ("checks", np.int64),  # part of each key, so that the memo never needs wiping
+        ("memo", np.int64, (_MEMO_SIZE, 2)),  # positions that any check so far has decided
+        ("piles", np.int64, (_PILES_SIZE, 2)),  # a pile's stamp and a rank -> the higher pile's
+        ("stamps", np.int64, MAX_PILE + 1),  # by pile size: see `_stamp_piles`
+        ("last_stamp", np.int64),
+        ("goal", np.int64),
         ("in_pyramid", np.int64, KING + 1),  # by rank
         ("in_pile", np.int64, KING + 1),  # by rank; bit 0 is the bottom
         ("ranks", np.uint8, _TOP + 1),
@@ -110,20 +115,55 @@ def _try_next(relaxed: Relaxed, frame: Frame, child: Frame) -> bool:
 @kernel
 def _memo_key(relaxed: Relaxed, frame: Frame) -> tuple[int, int]:
     """The memo's row for a frame, and the word that is stored there beside its cards."""
-    left, rest = wide(frame["left"]), wide(frame["needs"]) << 5 | wide(frame["pile_size"])
-    mixed = ((left ^ left >> 25) & 0xFFFFFFF) * 0x1E3779B1 + rest * 0x2545F491
-    return mixed >> 22 & _MEMO_SIZE - 1, wide(relaxed["checks"]) << 26 | rest
+    left, stamp = wide(frame["left"]), wide(relaxed["stamps"][frame["pile_size"]])
+    rest = stamp << 21 | wide(frame["needs"])
+    return wide(random_word(left, rest) >> np.uint64(32)) & _MEMO_SIZE - 1, rest
+
+
+@kernel
+def _remember(relaxed: Relaxed, frame: Frame, won: bool) -> None:
+    row, rest = _memo_key(relaxed, frame)
+    relaxed["memo"][row, 0], relaxed["memo"][row, 1] = wide(frame["left"]) | _WON * won, rest
+
+
+@kernel
+def _recall(relaxed: Relaxed, frame: Frame) -> int:
+    """`_WON`, 0 for a position that is refuted, or anything else for one that is not known."""
+    row, rest = _memo_key(relaxed, frame)
+    return wide(relaxed["memo"][row, 0] ^ frame["left"]) if relaxed["memo"][row, 1] == rest else -1
+
+
+@kernel
+def _stamp_piles(relaxed: Relaxed, pile_size: int, other_table: bool) -> None:
+    """Number each lower part of the pile, for the memo's keys.
+
+    A stamp stands for one goal, pyramid and pile, and is never used again for another. So checks
+    share what they find, and the memo never needs wiping.
+    """
+    stamps, piles = relaxed["stamps"], relaxed["piles"]
+    if other_table:
+        relaxed["last_stamp"] += 1
+        stamps[0] = relaxed["last_stamp"]
+    for size in range(1, pile_size + 1):
+        pile = wide(stamps[size - 1]) * 13 + wide(relaxed["pile"][size])
+        row = pile & _PILES_SIZE - 1
+        if piles[row, 0] != pile:
+            relaxed["last_stamp"] += 1
+            piles[row, 0], piles[row, 1] = pile, relaxed["last_stamp"]
+        stamps[size] = piles[row, 1]
 
 
 @kernel
 def _lay_out(relaxed: Relaxed, game: Game) -> None:
     """Index a game's table, and enter it in the first frame."""
-    relaxed["checks"] = wide(relaxed["checks"]) + 1 & 2**36 - 1
+    other_table = relaxed["goal"] != game["goal"] or relaxed["last_stamp"] == 0
+    relaxed["goal"] = game["goal"]
     left = needs = 0
     for rank in range(1, KING + 1):
         slots, bits = wide(game["pyramid_slots"][rank]), 0
         while slots:
             bit = wide(_BIT_OF_SLOT[lowest_bit(slots)])
+            other_table |= relaxed["ranks"][bit] != rank
             relaxed["ranks"][bit] = rank
             slots, bits = slots & slots - 1, bits | 1 << bit
         relaxed["in_pyramid"][rank], relaxed["in_pile"][rank] = bits, 0
@@ -132,6 +172,7 @@ def _lay_out(relaxed: Relaxed, game: Game) -> None:
     for height in range(pile_size):
         rank = relaxed["pile"][height + 1] = rank_of(game["pile"][height])
         relaxed["in_pile"][rank] |= 1 << height
+    _stamp_piles(relaxed, pile_size, other_table)
     loose = wide(game["in_stock"]) | cards_in_hands(game)
     for low in range(1, 7):
         on_table = count_bits(relaxed["in_pyramid"][low]) + count_bits(relaxed["in_pile"][low])
@@ -145,20 +186,22 @@ def may_win(relaxed: Relaxed, game: Game) -> bool:
     if game["legal"] == 0:
         return bool(game["winners"] != 0)
     _lay_out(relaxed, game)
-    frames, failed = relaxed["frames"], relaxed["failed"]
-    depth = 0
-    while depth >= 0:
+    frames, depth = relaxed["frames"], 0
+    while True:
         frame = frames[depth]
-        if frame["left"] == 0 and (frame["pile_size"] == 0 or game["goal"] != GOAL_ALL):
+        known = _recall(relaxed, frame)
+        cleared = frame["left"] == 0 and (frame["pile_size"] == 0 or game["goal"] != GOAL_ALL)
+        if cleared or known == _WON:
+            for earlier in range(depth):
+                _remember(relaxed, frames[earlier], True)
             return True
-        if _try_next(relaxed, frame, frames[depth + 1]):
-            row, rest = _memo_key(relaxed, frames[depth + 1])
-            depth += not (failed[row, 0] == frames[depth + 1]["left"] and failed[row, 1] == rest)
-        else:
-            row, rest = _memo_key(relaxed, frame)
-            failed[row, 0], failed[row, 1] = frame["left"], rest
+        depth -= known == 0
+        while depth >= 0 and not _try_next(relaxed, frames[depth], frames[depth + 1]):
+            _remember(relaxed, frames[depth], False)
             depth -= 1
-    return False
+        if depth < 0:
+            return False
+        depth += 1
 
 
 @subroutine
