@@ -180,7 +180,8 @@ def _checked_value(name: str, value: Any, kind: Any) -> Any:
 
 def parse_settings(text: str) -> dict[str, Any]:
     try:
-        lines = [line for _, line in numbered_lines(text.replace("\xa0", " "))]
+        typed = dict(numbered_lines(text.replace("\xa0", " ")))
+        lines = (typed.get(number, "") for number in range(1, max(typed, default=0) + 1))
         settings = tomllib.loads("\n".join("" if "```" in line else line for line in lines))
     except (ValueError, RecursionError) as error:
         raise InputError(f'this is not TOML ({error}): write lines like policy = "mlp"') from None

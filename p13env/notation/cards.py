@@ -41,6 +41,15 @@ _SPELLINGS = {text: Card(rank, None) for text, rank in _RANKS.items()} | {
 }
 
 
+_RANK, _SUIT = r"(?:1[0-3]|[1-9atjqk])", f"(?:{'|'.join(_SUITS)})"
+# Cards with nothing between them. Bare ranks must be too many to be a word or a number.
+_RUNS = [
+    (re.compile(f"(?:{card}){{{fewest},}}", re.IGNORECASE), re.compile(card, re.IGNORECASE))
+    for card, fewest in [(_RANK + _SUIT, 2), (_SUIT + _RANK, 2), ("10|[2-9atjqk]", 20)]
+]
+_PLAYING_CARD_GLYPH = re.compile("[\U0001f0a1-\U0001f0de]")
+
+
 def clean(line: str) -> str:
     """A line without its comment, with full-width forms made plain."""
     if not line.isascii():
@@ -49,8 +58,11 @@ def clean(line: str) -> str:
 
 
 def split_words(line: str) -> list[str]:
-    """The words of a clean line. A suit that stands alone is joined to its rank."""
+    """The words of a clean line. A lone suit is joined to its rank, and a run of cards is split."""
     words = [word for word in _SEPARATORS.split(line) if word]
+    if all(word.lower() in _SPELLINGS for word in words):
+        return words
+    words = [piece for word in words for piece in _split_run(word)]
     suits = [word.lower() in _SUITS for word in words]
     if not any(suits):
         return words
@@ -62,6 +74,10 @@ def split_words(line: str) -> list[str]:
         else:
             joined.append(word)
     return joined
+
+
+def _split_run(word: str) -> list[str]:
+    return next((card.findall(word) for run, card in _RUNS if run.fullmatch(word)), [word])
 
 
 def as_card(word: str) -> Card | None:
@@ -83,8 +99,19 @@ def read_cards(words: list[str], gaps: bool = False) -> list[Card]:
 
 def is_title(words: list[str]) -> bool:
     """Whether a line is a title or header, as against cards with a slip among them."""
-    cards = [card.rank for word in words if (card := as_card(word))]
-    numbers_columns = words[-52:] == [str(column) for column in range(1, 53)]
-    numbers_columns |= words[-52:] == [str(column) for column in range(52)]
-    others = len(words) - len(cards)
-    return numbers_columns or others > len(cards) or (others > 0 and len(words) < 13)
+    if words[-52:] in ([str(column) for column in range(n, n + 52)] for n in (0, 1)):
+        return True
+    others = sum(as_card(word) is None for word in words)
+    mostly_words = 2 * others > len(words) or (others > 0 and len(words) < 13)
+    return mostly_words and not may_be_a_deal(" ".join(words))
+
+
+def may_be_a_deal(text: str) -> bool:
+    """Whether ranks repeat as they do in a deck, in a notation that we read or in any other."""
+    numbers = re.findall(r"\d+", text)
+    return (
+        all(text.lower().count(face) > 2 for face in "jqk")
+        or all(numbers.count(rank) + numbers.count(f"0{rank}") > 2 for rank in "89")
+        or (sum(map(len, numbers)) > 50 and sum(map(str.isalpha, text)) < 20)
+        or len(_PLAYING_CARD_GLYPH.findall(text)) > 12
+    )

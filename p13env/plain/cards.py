@@ -50,7 +50,8 @@ def _check_full_deck(ranks: list[int]) -> None:
     wrong = sorted((rank for rank in RANKS if counts[rank] != 4), key=lambda rank: -counts[rank])
     if not wrong:
         return
-    causes = [] if len(ranks) == DECK_SIZE else [f"{len(ranks)} cards, not {DECK_SIZE}"]
+    size = f"{len(ranks)} card{'s' * (len(ranks) != 1)}, not {DECK_SIZE}"
+    causes = [] if len(ranks) == DECK_SIZE else [size]
     if len(wrong) <= 4 and len(ranks) < DECK_SIZE and counts[wrong[0]] < 4:
         missing = " and ".join(count_in_words(4 - counts[rank], rank) for rank in wrong)
         causes.append(f"{missing} {'is' if len(ranks) == DECK_SIZE - 1 else 'are'} missing")

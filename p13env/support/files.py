@@ -1,7 +1,8 @@
 """Text files as editors and spreadsheets save them."""
 
-import codecs
+import math
 import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +10,11 @@ from pathlib import Path
 from .errors import InputError, errors_at
 from .limits import MAX_LINE_LENGTH
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# What Notepad, Excel and PowerShell write, the likelier first.
+_NARROW = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_PUNCTUATION = "\xa0‘’“”–—"
+_LINE = re.compile(r"\S[^\r\n]*")
 
 
 def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
@@ -50,36 +50,33 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
 
 
 def decode_text(data: bytes) -> str:
-    for encoding in _likely_encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.removeprefix("\ufeff")
-    raise InputError("this is not a text file: save it as plain text or CSV, in UTF-8")
+    from charset_normalizer import from_bytes
+
+    allowed = _WIDE if b"\0" in data else _NARROW
+    readings = from_bytes(data, threshold=math.inf, cp_isolation=allowed)
+    # The library ranks its readings by how much they look like prose, and cards never do.
+    encodings = sorted((reading.encoding for reading in readings), key=allowed.index)
+    text = min(map(data.decode, encodings), key=_odd_characters, default="\0")
+    if "\0" in text:
+        raise InputError("this is not a text file: save it as plain text or CSV, in UTF-8")
+    return text.removeprefix("\ufeff")
 
 
-def _likely_encodings(data: bytes) -> list[str]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return [encoding]
-    start = data[:4096]
-    if b"\0" in start:  # UTF-16 with no mark: plain letters have one empty byte each
-        return ["utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"]
-    # Windows' Western no-break space before a letter would also pass for a Chinese character.
-    if not data.translate(None, bytes(range(128)) + b"\xa0\x91\x92\x93\x94\x96\x97"):
-        return ["utf-8", "cp1252"]
-    return ["utf-8", "gb18030", "cp1252"]
+def _odd_characters(text: str) -> int:
+    return len(text) - len(text.encode("ascii", "ignore")) - sum(map(text.count, _PUNCTUATION))
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, without its indent."""
     if not isinstance(text, str):
         raise InputError(f"expected text, not {type(text).__name__}")
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    for number, line in enumerate(lines, 1):
-        if len(line) > MAX_LINE_LENGTH:
+    number, end = 1, 0
+    for line in _LINE.finditer(text):
+        gap = end, line.start()
+        number += text.count("\n", *gap) + text.count("\r", *gap) - text.count("\r\n", *gap)
+        end = line.end()
+        if end - line.start() > MAX_LINE_LENGTH:
             raise InputError(
                 f"line {number} has over {MAX_LINE_LENGTH:,} characters: is a line break missing?"
             )
-        yield number, line
+        yield number, line[0]

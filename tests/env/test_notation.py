@@ -1,5 +1,7 @@
 import contextlib
 import csv
+import tracemalloc
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from p13env.game.deal import read_deals
 from p13env.game.state import scene_of
 from p13env.notation.decks import parse_decks
 from p13env.notation.moves import parse_move
+from p13env.plain.cards import card_name
 from p13env.support.files import decode_text
 
 DEAL = Deal.from_seed(1)
@@ -62,6 +65,66 @@ def test_labels_headers_and_loose_suits():
 def test_faulty_deals(text, cause):
     with pytest.raises(InputError, match=cause):
         Deal.parse(text)
+
+
+def test_unspaced_deals_and_several_pyramids():
+    rows = list(csv.reader((DATA / "typed/layouts.csv").read_text().splitlines()))[1:]
+    names = dict.fromkeys(name for name, _ in rows)
+    assert rows == [[n, str(deal)] for n in names for deal in read_deals(DATA / "typed" / n)]
+
+
+CARDS = [card_name(card) for card in DEAL._cards]
+LETTERS = [card.replace("10", "T").translate(str.maketrans("♠♥♦♣", "shdc")) for card in CARDS]
+PYRAMID = "\n".join("".join(LETTERS[a:b]) for a, b in pairwise([0, 1, 3, 6, 10, 15, 21, 28, 52]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["".join(CARDS), "".join(LETTERS).upper(), "".join(card[::-1] for card in LETTERS),
+     "".join(card[0] for card in LETTERS), str(DEAL).replace(" ", ""), PYRAMID, f"7: {DEAL}",
+     f"Deal #7: {DEAL}", f"Game 2\n{PYRAMID}\n-----", str(DEAL).replace(" ", "\n")],
+)  # fmt: skip
+def test_each_layout_reads_alone_and_among_others(text):
+    assert Deal.parse(text) == DEAL
+    assert list(map(Deal._from_cards, parse_decks(f"{text}\n{DEAL}\n{text}\n{text}"))) == [DEAL] * 4
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["".join(LETTERS)[:-1], "x" + "".join(LETTERS), "-".join(LETTERS), f"{''.join(LETTERS)}: won",
+     " of spades ".join(str(DEAL).split()), " ".join(f"{rank}x" for rank in DEAL.ranks),
+     " ".join(str(card - 4) for card in DEAL._cards), "".join(map(str, DEAL.ranks)),
+     "".join(chr(0x1F0A0 + 16 * (card & 3) + (card >> 2)) for card in DEAL._cards)],
+)  # fmt: skip
+def test_a_line_that_may_be_a_deal_is_never_skipped(first):
+    with pytest.raises(InputError, match="line 1"):
+        parse_decks(f"{first}\n{DEAL}")
+
+
+@pytest.mark.parametrize("column", ["card{}", "c{}", "Card {}", "{}"])
+def test_a_header_of_52_columns_is_skipped(column):
+    assert Deal.parse(",".join(map(column.format, range(1, 53))) + f"\n{DEAL}") == DEAL
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [(" ".join(CARDS), encoding) for encoding in ("utf-8", "gb18030", "utf-16-le", "utf-32")]
+    + [("\xa0".join(LETTERS), "cp1252"), (POSITION.replace(".", "–"), "cp1252"),
+       (POSITION.replace(".", "–"), "gbk"), (POSITION.replace(" ", "\xa0"), "cp1252"),
+       ("steps\xa0=\xa0100\n", "cp1252"), ('init = "José/é"', "utf-8"), ("", "utf-8")],
+)  # fmt: skip
+def test_no_encoding_is_taken_for_another(text, encoding):
+    assert decode_text(text.encode(encoding)) == text
+
+
+def test_blank_lines_are_counted_and_take_no_memory():
+    text = "\n \r\n\r " * 10**6 + "5 X"
+    tracemalloc.start()
+    with pytest.raises(InputError, match="line 3000002"):
+        parse_decks(f"{DEAL}\n{text}")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * len(text)
 
 
 def test_unreadable_files():
