@@ -1,4 +1,8 @@
-"""The networks that stored weights can name. An entry never changes: a better one is added."""
+"""The networks that stored weights can name.
+
+What stored weights mean never changes: a new setting defaults to the network as it was, and a
+better network gets a new entry.
+"""
 
 from typing import Any
 
@@ -20,7 +24,7 @@ ARCHITECTURES: dict[str, type[MaskableActorCriticPolicy]] = {
 }
 ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU", "Mish", "Sigmoid", "Softplus")
 SETTINGS = {
-    RANK: ("width", "rounds", "message_width", "derived_inputs", "messages"),
+    RANK: ("width", "rounds", "message_width", "derived_inputs", "messages", "sight"),
     MLP: ("net_arch", "activation"),
 }
 
@@ -42,7 +46,8 @@ def policy_arguments(architecture: str, settings: dict[str, Any]) -> dict[str, A
     return arguments
 
 
-def build_policy(weights: Weights) -> MaskableActorCriticPolicy:
+def build_policy(weights: Weights, sight: str | None = None) -> MaskableActorCriticPolicy:
+    """`sight` is that of the games it will play, if not the one that it was built for."""
     architecture, size = weights.description["architecture"], weights.description["inputs"]
     arguments = policy_arguments(architecture, weights.description["settings"])
     check_choice("the number of inputs", size, (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE))
@@ -56,6 +61,8 @@ def build_policy(weights: Weights) -> MaskableActorCriticPolicy:
             **arguments,
         )
     policy.load_state_dict(as_torch(weights.tensors))
+    if isinstance(policy, RankPolicy):
+        policy.network.expects_blanks = sight == "top"
     return policy.eval()
 
 

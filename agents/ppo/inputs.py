@@ -21,7 +21,8 @@ from p13env.engine.layout import (
 
 from .places import PILE, PLACES_OVER, PLACES_UNDER, PYRAMID, ROW
 
-# The counts of a node. Those before COVERED_BY are read straight off the observation.
+# The counts of a node. Those before COVERED_BY are read straight off the observation, and those
+# from IN_STOCK on need an open stock.
 (
     IS_GAME, IN_PYRAMID, IN_PILE, IN_HAND, IS_KING, DEPTH, SAME_IN_HAND, SAME_UNSEEN,
     STOCK, AT_TABLE, NEXT_HAND, FEWEST_IN_OTHER_HANDS,
@@ -29,9 +30,12 @@ from .places import PILE, PLACES_OVER, PLACES_UNDER, PYRAMID, ROW
     PARTNERS_IN_HAND, PARTNERS_IN_PILE, PARTNERS_UNSEEN, PARTNERS_OUTSIDE, PARTNER_ON_TOP,
     SAME_BESIDE, SAME_OVER, SAME_UNDER, SAME_IN_PILE, SHORTAGE,
     PYRAMID_PARTNER_COVER, PILE_PARTNER_DEPTH, CARDS_LEFT, PILE_SIZE, HAND_SIZE, SCORE,
+    IN_STOCK, DRAW, DRAWS_TO_SAME, DRAWS_TO_PARTNER, DRAWS_TO_LAST_PARTNER, PARTNERS_TO_COME,
+    DRAWS_SINCE_PARTNER,
     COUNTS,
-) = range(35)  # fmt: skip
+) = range(42)  # fmt: skip
 _FAR = 12  # the cover or depth of a partner that is not there
+_NEVER = 24  # the draws to a card that is not in the stock
 _SHORTAGE_ZERO = 3
 
 
@@ -60,11 +64,20 @@ _DERIVED = [
     *_ramp(PILE_PARTNER_DEPTH, _FAR), *_ramp(PILE_PARTNER_DEPTH, 3),
     *_ramp(CARDS_LEFT, 28), *_ramp(PILE_SIZE, 16), *_ramp(HAND_SIZE, 10), *_ramp(SCORE, 280),
 ]  # fmt: skip
+_RAW_STOCK = [*_steps(IN_STOCK, 1), *_ramp(DRAW, _NEVER), *_ramp(DRAW, 6), *_steps(DRAW, 2)]
+_DERIVED_STOCK = [
+    *_ramp(DRAWS_TO_PARTNER, _NEVER), *_ramp(DRAWS_TO_PARTNER, 8), *_steps(DRAWS_TO_PARTNER, 3),
+    *_ramp(DRAWS_TO_SAME, _NEVER), *_ramp(DRAWS_TO_SAME, 4), *_ramp(DRAWS_TO_LAST_PARTNER, _NEVER),
+    *_steps(PARTNERS_TO_COME, 2), *_ramp(DRAWS_SINCE_PARTNER, _FAR), *_ramp(DRAWS_SINCE_PARTNER, 3),
+]  # fmt: skip
 RAW_INPUTS, INPUTS = len(_RAW), len(_RAW + _DERIVED)
+RAW_STOCK_INPUTS, STOCK_INPUTS = len(_RAW_STOCK), len(_RAW_STOCK + _DERIVED_STOCK)
 _SOURCE, _OFFSET, _SCALE = (
     np.array(column, dtype)
     for column, dtype in zip(
-        zip(*_RAW, *_DERIVED, strict=True), (np.uint8, np.float32, np.float32), strict=True
+        zip(*_RAW, *_DERIVED, *_RAW_STOCK, *_DERIVED_STOCK, strict=True),
+        (np.uint8, np.float32, np.float32),
+        strict=True,
     )
 )
 
@@ -79,12 +92,13 @@ def _size_at(observation: np.ndarray, start: int, choices: int) -> int:
 
 @kernel
 def count_game(observation: np.ndarray, rows: np.ndarray, present: int, counts: np.ndarray) -> None:
-    """The counts that all nodes of a game share."""
+    """The counts of a game's own node. Its cards' nodes share its sizes."""
     for index in range(COUNTS):
         counts[index] = 0
+    counts[IS_GAME] = 1
     for rank in range(1, KING + 1):
         counts[STOCK] += count_bits(rows[rank] >> UNSEEN_COLUMN)
-        counts[HAND_SIZE] += count_bits(rows[rank] >> HAND_COLUMN & 15)
+        counts[HAND_SIZE] += count_bits((rows[rank] >> HAND_COLUMN) & 15)
         counts[SCORE] += rank * count_bits(rows[rank] & PYRAMID)
     counts[CARDS_LEFT] = count_bits(present & PYRAMID)
     counts[PILE_SIZE] = count_bits(present & PILE)
@@ -102,14 +116,17 @@ def count_game(observation: np.ndarray, rows: np.ndarray, present: int, counts: 
 
 @kernel
 def count_card(place: int, own: int, partners: int, present: int, counts: np.ndarray) -> None:
-    """`own` and `partners` are the observation's rows of the card's rank and of its partner's."""
-    over, under = present & wide(PLACES_OVER[place]), present & wide(PLACES_UNDER[place])
-    beside = PYRAMID & ~(over | under | 1 << place)
+    """`own` and `partners` are the rows of two ranks. A stock card has the place -1."""
+    over = under = itself = 0
+    if place >= 0:
+        over, under = present & wide(PLACES_OVER[place]), present & wide(PLACES_UNDER[place])
+        itself = 1 << place
+    beside, in_pyramid = PYRAMID & ~(over | under | itself), 0 <= place < PILE_COLUMN
     counts[IS_GAME] = 0
-    counts[IN_PYRAMID] = place < PILE_COLUMN
+    counts[IN_PYRAMID] = in_pyramid
     counts[IN_PILE] = PILE_COLUMN <= place < HAND_COLUMN
     counts[IN_HAND] = place >= HAND_COLUMN
-    counts[DEPTH] = LANES - 1 - wide(ROW[place]) if place < PILE_COLUMN else count_bits(over)
+    counts[DEPTH] = LANES - 1 - wide(ROW[place]) if in_pyramid else count_bits(over)
     counts[COVERED_BY], counts[BLOCKS] = count_bits(over), count_bits(under)
     counts[SAME_BESIDE], counts[PARTNERS_BESIDE] = (
         count_bits(own & beside),
@@ -121,7 +138,8 @@ def count_card(place: int, own: int, partners: int, present: int, counts: np.nda
     cover, free, others = _FAR, 0, partners & beside
     while others:
         on_partner = count_bits(present & PLACES_OVER[lowest_bit(others)])
-        cover, free, others = min(cover, on_partner), free + (on_partner == 0), others & others - 1
+        cover, free = min(cover, on_partner), free + (on_partner == 0)
+        others &= others - 1
     counts[PYRAMID_PARTNER_COVER], counts[PARTNERS_FREE] = cover, free
 
 
@@ -129,21 +147,49 @@ def count_card(place: int, own: int, partners: int, present: int, counts: np.nda
 def count_rank(rank: int, own: int, partners: int, counts: np.ndarray) -> None:
     outside = count_bits(partners & ~PYRAMID)
     counts[IS_KING] = rank == KING
-    counts[SAME_IN_HAND] = count_bits(own >> HAND_COLUMN & 15)
+    counts[SAME_IN_HAND] = count_bits((own >> HAND_COLUMN) & 15)
     counts[SAME_IN_PILE] = count_bits(own & PILE)
     counts[SAME_UNSEEN] = count_bits(own >> UNSEEN_COLUMN)
-    counts[PARTNERS_IN_HAND] = count_bits(partners >> HAND_COLUMN & 15)
+    counts[PARTNERS_IN_HAND] = count_bits((partners >> HAND_COLUMN) & 15)
     counts[PARTNERS_IN_PILE] = count_bits(partners & PILE)
     counts[PARTNERS_UNSEEN] = count_bits(partners >> UNSEEN_COLUMN)
     counts[PARTNERS_OUTSIDE] = outside
-    counts[PARTNER_ON_TOP] = partners >> PILE_COLUMN & 1
+    counts[PARTNER_ON_TOP] = (partners >> PILE_COLUMN) & 1
     counts[SHORTAGE] = (count_bits(own & PYRAMID) - outside + _SHORTAGE_ZERO) * (rank != KING)
     in_pile = partners & PILE
     counts[PILE_PARTNER_DEPTH] = lowest_bit(in_pile) - PILE_COLUMN if in_pile else _FAR
 
 
 @kernel
-def write_inputs(counts: np.ndarray, out: np.ndarray) -> None:
+def count_draws(draw: int, own: int, partners: int, counts: np.ndarray) -> None:
+    """`own` and `partners` are two ranks' draws. They are counted from this card's, or from now."""
+    counts[IN_STOCK], counts[DRAW] = draw >= 0, max(draw, 0)
+    own, later = own >> (draw + 1), partners >> (draw + 1)
+    earlier = partners & ((1 << max(draw, 0)) - 1)
+    counts[DRAWS_TO_SAME] = lowest_bit(own) if own else _NEVER
+    counts[DRAWS_TO_PARTNER] = lowest_bit(later) if later else _NEVER
+    counts[DRAWS_TO_LAST_PARTNER] = _highest_bit(later) if later else _NEVER
+    counts[PARTNERS_TO_COME] = count_bits(later)
+    counts[DRAWS_SINCE_PARTNER] = draw - 1 - _highest_bit(earlier) if earlier else _NEVER
+
+
+@kernel
+def _highest_bit(bits: int) -> int:
+    while bits & (bits - 1):
+        bits &= bits - 1
+    return lowest_bit(bits)
+
+
+@kernel
+def _input(column: int, counts: np.ndarray) -> np.float32:
+    scaled = (counts[_SOURCE[column]] - _OFFSET[column]) * _SCALE[column]
+    return min(max(scaled, np.float32(0)), np.float32(1))
+
+
+@kernel
+def write_inputs(counts: np.ndarray, reads_stock: bool, out: np.ndarray) -> None:
     for column in range(INPUTS):
-        scaled = (counts[_SOURCE[column]] - _OFFSET[column]) * _SCALE[column]
-        out[column] = min(max(scaled, np.float32(0)), np.float32(1))
+        out[column] = _input(column, counts)
+    if reads_stock:
+        for column in range(INPUTS, INPUTS + STOCK_INPUTS):
+            out[column] = _input(column, counts)

@@ -6,9 +6,10 @@ from torch import Tensor, nn
 from p13env.engine.layout import ACTIONS
 from p13env.plain.view import as_observations
 
-from .graph import RELATIONS, build_graph
-from .inputs import INPUTS, RAW_INPUTS
+from .graph import RELATIONS, Graph, build_graph
+from .inputs import INPUTS, RAW_INPUTS, RAW_STOCK_INPUTS, STOCK_INPUTS
 from .messages import PassMessages, SumCards
+from .wiring import KINDS_OF_MOVE
 
 # Masked logits get no gradient, so nothing but a bound keeps them from drifting.
 _LOGIT_BOUND = 10.0
@@ -30,56 +31,103 @@ class _Round(nn.Module):
         self.register_buffer("scales", scales, persistent=False)
 
     def forward(self, nodes: Tensor, senders: Tensor, first_edge: Tensor) -> Tensor:
-        sent = self.send(nodes).view(-1, self.message_width)
+        sent = self.send(nodes).view(-1, self.message_width)  # (nodes * RELATIONS, message_width)
         received = PassMessages.apply(sent, senders, first_edge).view(len(nodes), -1)
         hidden = torch.addmm(self.keep(nodes), received, (self.receive.weight * self.scales).T)
         return torch.addmm(nodes, hidden.relu_(), self.update.weight.T)
 
 
 class RankNetwork(nn.Module):
+    # Here, so that a network that was pickled without them has them too.
+    sight = "standard"  # it reads no more than this shows
+    expects_blanks = False  # set when it is to play under the "top" sight
+
     def __init__(
-        self, width: int, rounds: int, message_width: int, derived_inputs: bool, messages: bool
+        self,
+        width: int,
+        rounds: int,
+        message_width: int,
+        derived_inputs: bool,
+        messages: bool,
+        sight: str,
     ) -> None:
         super().__init__()
         self.inputs = INPUTS if derived_inputs else RAW_INPUTS
+        self.sight = sight
+        of_stock = (STOCK_INPUTS if derived_inputs else RAW_STOCK_INPUTS) * (sight == "open")
         self.messages = messages
         self.low_precision = False  # bfloat16 between cards; set while training, where it is fast
-        self.read = nn.Linear(self.inputs, width)
+        self.read = nn.Linear(self.inputs + of_stock, width)
         self.rounds = nn.ModuleList(_Round(width, message_width) for _ in range(rounds))
         self.summarise = nn.Linear(width, width)
         self.game = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU())
         self.value = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
-        self.context = nn.Linear(2 * width, 3 * width)  # one for each kind of move
+        self.context = nn.Linear(2 * width, KINDS_OF_MOVE * width)
         self.card_in_move = nn.Linear(width, width, bias=False)
         self.move = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU())
         self.logit = nn.Linear(width, 1, bias=False)
         self.idle_logit = nn.Parameter(torch.zeros(1))  # of an action that touches no cards
         nn.init.zeros_(self.logit.weight)
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits of shape (n, 58) and values of shape (n, 1)."""
-        games, device = len(observations), self.idle_logit.device
-        graph = build_graph(as_observations(observations.detach().cpu().numpy(), 2), self.messages)
-        inputs, game_of, first_card, senders, first_edge, moves = (
-            torch.from_numpy(part).to(device) for part in graph
-        )
-        first, second, kind, slot = moves
+    def forward(
+        self, observations: Tensor, recalled: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Logits (games, 58) and values (games, 1).
 
-        with torch.autocast(device.type, torch.bfloat16, enabled=self.low_precision):
-            nodes = self.read(inputs[:, : self.inputs]).relu_()
+        `recalled` (games, 14, width) is what a memory adds to a game's node and to each rank's.
+        """
+        graph = self._graph_of(observations)
+        with torch.autocast(graph.inputs.device.type, torch.bfloat16, enabled=self.low_precision):
+            nodes = self._read_nodes(graph, recalled)  # (nodes, width)
             for one_round in self.rounds:
-                nodes = one_round(nodes, senders, first_edge)
-            pooled = SumCards.apply(self.summarise(nodes).relu_(), first_card, game_of)
-            own, ends = nodes.index_select(0, torch.cat([game_of[:games], first, second])).split(
-                [games, 2 * len(slot)]
-            )
-            game = self.game(torch.cat([own, pooled * _POOL_SCALE], 1))
-            contexts = self.context(game).view(3 * games, -1)
-            context = contexts.index_select(0, game_of[first] * 3 + kind)
-            cards = ends.view(2, len(slot), ends.shape[1]).sum(0)
-            move = self.move(self.card_in_move(cards) + context)
+                nodes = one_round(nodes, graph.senders, graph.first_edge)
+            pooled = self._pool_cards(nodes, graph)  # (games, width)
+            own, cards = self._pick_nodes(nodes, graph)  # (games, width), (moves, width)
+            games = self.game(torch.cat([own, pooled], 1))  # (games, 2 * width)
+            moves = self._judge_moves(cards, games, graph)  # (moves, width)
+        return self._logits(moves.float(), graph), self.value(games.float())
 
-        scores = self.logit(move.float()).squeeze(1)
-        logits = self.idle_logit.expand(games * ACTIONS + 1).index_copy(0, slot, scores)
-        bounded = _LOGIT_BOUND * torch.tanh(logits[:-1].view(games, ACTIONS) / _LOGIT_BOUND)
-        return bounded, self.value(game.float())
+    def _graph_of(self, observations: Tensor) -> Graph:
+        seen = as_observations(observations.detach().cpu().numpy(), 2)
+        graph = build_graph(seen, self.messages, self.sight, self.expects_blanks)
+        return Graph(*(torch.from_numpy(part).to(self.idle_logit.device) for part in graph))
+
+    def _read_nodes(self, graph: Graph, recalled: Tensor | None) -> Tensor:
+        inputs = graph.inputs
+        if self.inputs == RAW_INPUTS:
+            inputs = torch.cat(
+                [inputs[:, :RAW_INPUTS], inputs[:, INPUTS:][:, :RAW_STOCK_INPUTS]], 1
+            )
+        nodes: Tensor = self.read(inputs)
+        if recalled is not None:
+            rows = graph.game_of * recalled.shape[1] + graph.rank_of
+            nodes = nodes + recalled.flatten(0, 1).index_select(0, rows).to(nodes.dtype)
+        return nodes.relu_()
+
+    def _pool_cards(self, nodes: Tensor, graph: Graph) -> Tensor:
+        total: Tensor = SumCards.apply(
+            self.summarise(nodes).relu_(), graph.first_card, graph.game_of
+        )
+        return total * _POOL_SCALE
+
+    def _pick_nodes(self, nodes: Tensor, graph: Graph) -> tuple[Tensor, Tensor]:
+        """Each game's own node, and the sum of each move's two cards.
+
+        One selection serves both, since each costs a gradient of the size of all the nodes.
+        """
+        games, (first, second, _, _) = len(graph.first_card) - 1, graph.moves
+        picked = nodes.index_select(0, torch.cat([graph.game_of[:games], first, second]))
+        own, ends = picked.split([games, 2 * len(first)])
+        return own, ends.view(2, len(first), ends.shape[1]).sum(0)
+
+    def _judge_moves(self, cards: Tensor, games: Tensor, graph: Graph) -> Tensor:
+        first, _, kind, _ = graph.moves
+        contexts = self.context(games).view(KINDS_OF_MOVE * len(games), -1)  # (games * 3, width)
+        context = contexts.index_select(0, graph.game_of[first] * KINDS_OF_MOVE + kind)
+        return self.move(self.card_in_move(cards) + context)
+
+    def _logits(self, moves: Tensor, graph: Graph) -> Tensor:
+        games, slots = len(graph.first_card) - 1, graph.moves[3]
+        idle = self.idle_logit.expand(games * ACTIONS + 1)  # the last one is the padding's
+        logits = idle.index_copy(0, slots, self.logit(moves).squeeze(1))[:-1].view(games, ACTIONS)
+        return _LOGIT_BOUND * torch.tanh(logits / _LOGIT_BOUND)

@@ -7,6 +7,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from p13env.engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.plain.variant import SIGHTS
 from p13env.support.errors import InputError, check_choice, check_integer
 
 from .lean_policy import LeanPolicy
@@ -22,6 +23,8 @@ class RankPolicy(LeanPolicy):
         message_width: numbers in one message.
         derived_inputs: whether cards are given counts of their partners and covers.
         messages: whether cards hear from each other, or only from the game as a whole.
+        sight: the environment's. With "open" it reads the stock's order, and with "top" it
+            accepts a blanked observation.
     """
 
     __module__ = "p13agents.ppo"
@@ -37,6 +40,7 @@ class RankPolicy(LeanPolicy):
         message_width: int = 8,
         derived_inputs: bool = True,
         messages: bool = True,
+        sight: str = "standard",
         **kwargs: Any,
     ) -> None:
         if observation_space.shape not in ((OBSERVATION_SIZE,), (TABLE_OBSERVATION_SIZE,)):
@@ -46,14 +50,18 @@ class RankPolicy(LeanPolicy):
             )
         check_choice("derived_inputs", derived_inputs, (False, True))
         check_choice("messages", messages, (False, True))
+        check_choice("sight", sight, SIGHTS)
         self.settings: dict[str, Any] = {
             "width": check_integer("width", width, 1, 1024),
             "rounds": check_integer("rounds", rounds, 0, 32),
             "message_width": check_integer("message_width", message_width, 1, 256),
             "derived_inputs": derived_inputs,
             "messages": messages,
+            "sight": sight,
         }
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
+
+    # SB3 has no public hooks for these two, so pyproject.toml caps its version.
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.network = RankNetwork(**self.settings)
