@@ -23,7 +23,8 @@ from p13agents.ppo.graph import build_graph
 from p13agents.report.charts import COLOURS, STYLE, new_axes
 from p13agents.support.wording import percent
 from p13agents.training.config import Config
-from p13agents.training.model import PPO_SETTINGS, describe_network, make_env, make_model
+from p13agents.training.games import make_env
+from p13agents.training.model import PPO_SETTINGS, describe_network, make_model
 
 MLP = Config(policy="mlp", optimizer="adam", learning_rate=1e-3, vf_coef=0.5)
 RACE_SECONDS, TARGET, VALIDATION_GAMES = 60, 0.45, 1000

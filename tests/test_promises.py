@@ -25,7 +25,7 @@ PUBLIC = {
     "p13env.multiplayer": "TableEnv env",
     "p13agents": "evaluate from_sb3 load seat_env train",
     "p13agents.heuristics": "Careful Random Tips greedy",
-    "p13agents.ppo": "RankPolicy make_vec_env",
+    "p13agents.ppo": "RankPolicy RecurrentMaskablePPO RecurrentRankPolicy make_vec_env",
     "p13agents.search": "Search",
 }
 GOLDEN_DEALS = {

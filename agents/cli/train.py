@@ -7,14 +7,17 @@ import typing
 from pathlib import Path
 from typing import Any
 
-from ..support.console import printable
-from ..training import train
-from ..training.config import Config, make_config, read_settings
-from ..training.folder import stored_settings
-from ..training.seeds import train_seeds
-from .flags import add_allow_pickle, add_workers, whole_number
+from p13env import TASKS, Rules
+from p13env.plain.tasks import find_task
 
-_SETTINGS = {field.name: field for field in dataclasses.fields(Config)}
+from ..support.console import printable
+from ..support.storage import read_json
+from ..training import Run, train
+from ..training.config import RULE_SETTINGS, Config, make_config, read_settings
+from ..training.folder import FORMAT, RECORD, stored_settings
+from .flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
+
+_SETTINGS = {field.name: field for field in dataclasses.fields(Config) if field.metadata}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_workers(parser)
     add_allow_pickle(parser)
-    group = parser.add_argument_group("settings")
-    for name, kind in typing.get_type_hints(Config).items():
-        field = _SETTINGS[name]
+    add_rules(parser, tables=True, several=True)
+    parser.add_argument(
+        "--no-cooperative", dest="cooperative", action="store_const", const=False,
+        help=argparse.SUPPRESS,
+    )  # fmt: skip
+    group, kinds = parser.add_argument_group("settings"), typing.get_type_hints(Config)
+    for name, field in _SETTINGS.items():
+        kind = kinds[name]
         shown = (
             " ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
         )
@@ -54,23 +62,38 @@ def _parsing(kind: Any) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = read_settings(arguments.config) if arguments.config else {}
+    if arguments.task is not None:  # the flag wins over the file's rules
+        settings = {name: value for name, value in settings.items() if name not in RULE_SETTINGS}
+    settings |= {
+        name: value for name, value in rule_options(arguments).items() if value is not None
+    }
     settings |= {name: value for name, value in vars(arguments).items() if name in _SETTINGS}
-    options = {name: getattr(arguments, name) for name in ("resume", "overwrite", "allow_pickle")}
-    if arguments.seeds or arguments.ray:
-        where = {"workers": arguments.workers, "ray": arguments.ray}
-        runs = train_seeds(
-            settings, arguments.seeds, arguments.out, progress=True, **where, **options
-        )
-    else:
-        runs = [train(settings, arguments.out, progress=True, **options)]
+    names = ("seeds", "workers", "ray", "resume", "overwrite", "allow_pickle")
+    options = {name: getattr(arguments, name) for name in names}
+    found = train(settings, arguments.out, progress=True, **options)
+    by_task = found.values() if isinstance(found, dict) else [found]
+    runs = [run for group in by_task for run in (group if arguments.seeds else [group])]
     for path, win_rate in runs:
-        print(printable(f"{path}: its best checkpoint won {win_rate:.1%} of its validation games"))
-    paths = ",".join(str(path) for path, _ in runs)
-    rules = make_config(stored_settings(runs[0].path)).rules.as_dict()
+        chosen = read_json(path / RECORD, FORMAT)["best"].get("chosen_win_rate")
+        beside = "" if chosen is None else f", and {chosen:.1%} of the deals that it trained on"
+        won = f"its best checkpoint won {win_rate:.1%} of its validation games{beside}"
+        print(printable(f"{path}: {won}"))
+    if isinstance(found, dict):
+        tasks = "all" if len(found) == len(TASKS) else ",".join(find_task(t).name for t in found)
+        rest = [shlex.quote(str(runs[0].path.parents[bool(arguments.seeds)])), f"--task {tasks}"]
+    else:
+        rest = _agent_and_rules(runs)
+    print(printable(" ".join(["Evaluate it with: p13 evaluate greedy", *rest])))
+
+
+def _agent_and_rules(runs: list[Run]) -> list[str]:
+    agent = shlex.quote("mine=" * (len(runs) > 1) + ",".join(str(run.path) for run in runs))
+    rules = make_config(stored_settings(runs[0].path)).rules
+    if rules.task and rules != Rules():
+        return [agent, f"--task {find_task(rules.task).name}"]
     flags = [
         f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}")
-        for name, value in rules.items()
-        if value != _SETTINGS[name].default
+        for name, value in rules.as_dict().items()
+        if value != getattr(Rules(), name)
     ]
-    agent = shlex.quote("mine=" * (len(runs) > 1) + paths)
-    print(printable(" ".join(["Evaluate it with: p13 evaluate greedy", agent, *flags])))
+    return [agent, *flags]

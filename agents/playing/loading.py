@@ -146,14 +146,14 @@ def _from_path(path: Path, rules: Rules, allow_pickle: bool) -> Entry:
         if not isinstance(found, Weights):
             return _from_object(found, rules)
         weights = found
-    from ..ppo.agent import NetworkAgent
+    from ..ppo.agent import network_agent
     from ..ppo.architectures import ARCHITECTURES
 
     architecture = weights.description.get("architecture")
     if isinstance(architecture, str) and architecture not in ARCHITECTURES:
         raise InputError(f"{path} has the unknown architecture {architecture!r}: upgrade p13env")
     with damage_in(path):
-        agent = NetworkAgent(weights)
+        agent = network_agent(weights)
         Rules(**agent.training_options)
         for point in weights.description.get("curve", []):
             point.update({key: float(point[key]) for key in ("seconds", "win_rate")})

@@ -16,8 +16,9 @@ from p13env.support.errors import InputError, shorten
 from ..support.protocol import ONE_GAME_AT_A_TIME, Policy, as_batch
 from ..support.sights import narrowed
 from ..support.weights import Weights, digest
-from .architectures import build_policy, tensors_of
+from .architectures import RECURRENT, build_policy, tensors_of
 from .policy import RankPolicy
+from .recurrent_policies import RecurrentPolicy
 from .sb3_inputs import Inputs, UnknownInputsError, check_model
 
 Transform = Callable[[np.ndarray], Any]
@@ -50,7 +51,9 @@ def agent_for(policy: Any, model: Any, transform: Transform | None = None) -> "P
         at_table = any(part.shape == (TABLE_OBSERVATION_SIZE,) for part in parts)
         inputs = Inputs(TABLE_OBSERVATION_SIZE if at_table else OBSERVATION_SIZE)
     remembers = inputs.frames > 1 or hasattr(policy, "lstm_actor")
-    agent = (RememberingPolicyAgent if remembers else PolicyAgent)(policy, transform, inputs)
+    kind = RememberingPolicyAgent if remembers else PolicyAgent
+    is_ours = isinstance(policy, RecurrentPolicy)
+    agent = (RecurrentAgent if is_ours else kind)(policy, transform, inputs)
     if transform is None:
         _try_one_move(agent)
     return agent
@@ -213,7 +216,53 @@ class NetworkAgent(PolicyAgent):
         self._expects_blanks = True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NetworkAgent, (self.stored_weights, self._expects_blanks)
+        return type(self), (self.stored_weights, self._expects_blanks)
+
+
+class RecurrentAgent(RememberingPolicyAgent):
+    """A policy of `RecurrentMaskablePPO`, which can follow many games at once."""
+
+    def follow_games(self) -> "_Follower":
+        return _Follower(self)
+
+    def new_game(self, rng: np.random.Generator) -> Policy:
+        follower, only = self.follow_games(), np.zeros(1, np.int64)
+        return lambda observation, mask: int(follower.act(only, [observation], [mask])[0])
+
+
+class _Follower:
+    def __init__(self, agent: RecurrentAgent) -> None:
+        self._agent = agent
+        self._states: dict[int, tuple[Any, ...]] = {}  # a memory and a last action, by game
+
+    def forget(self, game: int) -> None:
+        self._states.pop(game, None)
+
+    def act(self, games: np.ndarray, observations: Any, masks: Any) -> np.ndarray:
+        agent, (observations, allowed) = self._agent, as_batch(observations, masks)
+        observations, actions = agent._as_in_training(observations), np.zeros(len(games), np.int64)
+        new = tuple(part[0] for part in agent.policy.new_state(1))
+        for start in range(0, len(games), _BATCH):
+            rows = slice(start, start + _BATCH)
+            numbers = games[rows].tolist()
+            states = zip(*(self._states.get(game, new) for game in numbers), strict=True)
+            actions[rows], state = agent.policy.predict(
+                agent._model_input(observations[rows], allowed[rows]),
+                tuple(map(np.array, states)),
+                deterministic=True,
+                action_masks=allowed[rows],
+            )
+            self._states.update(zip(numbers, zip(*state, strict=True), strict=True))
+        return actions
+
+
+class RecurrentNetworkAgent(NetworkAgent, RecurrentAgent):
+    """A stored network with a memory."""
+
+
+def network_agent(weights: Weights) -> NetworkAgent:
+    remembers = weights.description["architecture"] == RECURRENT
+    return (RecurrentNetworkAgent if remembers else NetworkAgent)(weights)
 
 
 def _learns_action_values(policy: Any) -> bool:

@@ -16,15 +16,19 @@ from p13env.support.errors import check_choice, check_integer
 
 from ..support.weights import Tensors, Weights
 from .policy import RankPolicy
+from .recurrent_policies import RecurrentRankPolicy
 
-RANK, MLP = "rank-1", "mlp-1"
+RANK, RECURRENT, MLP = "rank-1", "recurrent-1", "mlp-1"
 ARCHITECTURES: dict[str, type[MaskableActorCriticPolicy]] = {
     RANK: RankPolicy,
+    RECURRENT: RecurrentRankPolicy,
     MLP: MaskableActorCriticPolicy,
 }
 ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU", "Mish", "Sigmoid", "Softplus")
+_RANK_SETTINGS = ("width", "rounds", "message_width", "derived_inputs", "messages", "sight")
 SETTINGS = {
-    RANK: ("width", "rounds", "message_width", "derived_inputs", "messages", "sight"),
+    RANK: _RANK_SETTINGS,
+    RECURRENT: (*_RANK_SETTINGS, "memory_width"),
     MLP: ("net_arch", "activation"),
 }
 
@@ -46,8 +50,7 @@ def policy_arguments(architecture: str, settings: dict[str, Any]) -> dict[str, A
     return arguments
 
 
-def build_policy(weights: Weights, sight: str | None = None) -> MaskableActorCriticPolicy:
-    """`sight` is that of the games it will play, if not the one that it was built for."""
+def build_policy(weights: Weights) -> MaskableActorCriticPolicy:
     architecture, size = weights.description["architecture"], weights.description["inputs"]
     arguments = policy_arguments(architecture, weights.description["settings"])
     check_choice("the number of inputs", size, (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE))
@@ -61,8 +64,6 @@ def build_policy(weights: Weights, sight: str | None = None) -> MaskableActorCri
             **arguments,
         )
     policy.load_state_dict(as_torch(weights.tensors))
-    if isinstance(policy, RankPolicy):
-        policy.network.expects_blanks = sight == "top"
     return policy.eval()
 
 

@@ -24,9 +24,8 @@ class LeanPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self.logits_and_values(obs)
-        log_probs = masked_log_probs(logits, action_masks)
-        actions = log_probs.argmax(1) if deterministic else _sample(log_probs)
-        return actions, values, log_probs.gather(1, actions[:, None])[:, 0]
+        actions, log_probs = choose_actions(logits, action_masks, deterministic)
+        return actions, values, log_probs
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
@@ -55,6 +54,15 @@ def masked_log_probs(logits: Tensor, masks: np.ndarray | Tensor | None) -> Tenso
         allowed = torch.as_tensor(masks, device=logits.device).reshape(logits.shape) != 0
         logits = torch.where(allowed, logits, _MASKED_LOGIT)
     return logits.log_softmax(1)
+
+
+def choose_actions(
+    logits: Tensor, masks: np.ndarray | None, deterministic: bool
+) -> tuple[Tensor, Tensor]:
+    """The actions, and their log probabilities."""
+    log_probs = masked_log_probs(logits, masks)
+    actions = log_probs.argmax(1) if deterministic else _sample(log_probs)
+    return actions, log_probs.gather(1, actions[:, None])[:, 0]
 
 
 def _sample(log_probs: Tensor) -> Tensor:

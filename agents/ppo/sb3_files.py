@@ -27,7 +27,7 @@ from p13env.support.limits import MAX_MODEL_BYTES
 from ..support.storage import damage_in
 from ..support.weights import Tensors, Weights, check_finite
 from .agent import PolicyAgent, agent_for
-from .architectures import ACTIVATIONS, MLP, RANK, SETTINGS, policy_arguments
+from .architectures import ACTIVATIONS, MLP, RANK, RECURRENT, SETTINGS, policy_arguments
 from .sb3_inputs import UnknownInputsError, check_file
 
 # SB3 stores a policy's class as a pickle, beside the names of its module and its methods.
@@ -35,6 +35,7 @@ _POLICIES = {
     ("sb3_contrib.common.maskable.policies", "MaskableActorCriticPolicy"): MLP,
     ("stable_baselines3.common.policies", "ActorCriticPolicy"): MLP,
     ("p13agents.ppo", "RankPolicy"): RANK,
+    ("p13agents.ppo", "RecurrentRankPolicy"): RECURRENT,
 }
 _NO_EFFECT_ON_PLAY = (
     ":type:", ":serialized:", "ortho_init", "optimizer_class", "optimizer_kwargs",

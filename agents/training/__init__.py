@@ -1,19 +1,25 @@
 """Training: settings, then MaskablePPO, validation and checkpoints."""
 
+import contextlib
 import itertools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from p13env.support.errors import InputError, shorten
 
+from ..runner import open_runner
 from ..support.storage import sole_writer
 from .config import checked_settings, read_settings
-from .folder import Validation
-from .plan import plan_run
+from .folder import Validation, check_free
+from .footprint import require_room
+from .plan import Plan, plan_runs
+from .spreading import train_spread
 
 Callback = Callable[[Validation], Any]
+
+_SHARE_OF_A_GPU = 1 / 8  # a run keeps a core busy, and leaves a GPU idle most of the time
 
 
 class Run(NamedTuple):
@@ -26,29 +32,82 @@ def train(
     out: str | os.PathLike[str] | None = None,
     callback: Callback | None = None,
     *,
+    seeds: Sequence[int] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
     allow_pickle: bool = False,
     progress: bool = False,
-) -> Run:
-    """Train an agent into the folder `out`, by default a new one under `runs/`.
+) -> Any:
+    """Train an agent into the folder `out`, by default a new one under `runs/`. Returns a `Run`.
 
     `config` is a dict of settings, or a TOML file's path. `callback` gets each validation
-    (`steps`, `win_rate`, `mean_score`, ...), and stops the run by returning False or raising.
-    """
-    from .session import run_training  # loads torch
+    (`steps`, `win_rate`, `losses`, ...), and stops that run by returning False or raising.
 
+    With `seeds` there is a list of runs, in `out/seed-N`. If the setting `task` names several,
+    there is a dict of either by the task's id, in `out/<short name>`. Several runs share
+    `workers` processes, by default one a core, or a Ray cluster.
+    """
     settings = {} if config is None else config
     if not isinstance(settings, Mapping | str | os.PathLike):
         raise InputError(f"config is a dict of settings or a TOML file, not {shorten(config)}")
     settings = (
         checked_settings(settings) if isinstance(settings, Mapping) else read_settings(settings)
     )
-    plan = plan_run(settings, None if out is None else Path(out), resume, allow_pickle)
-    folder = new_folder() if out is None else Path(out)
-    with sole_writer(folder):
-        plan.begin(folder, overwrite)
-        return Run(folder, run_training(plan, folder, callback, progress))
+    plans = plan_runs(settings, seeds, None if out is None else Path(out), resume, allow_pickle)
+    in_this_process = ray is None and (workers == 0 or len(plans) == 1)
+    with contextlib.ExitStack() as stack:
+        on_cpu = all(plan.config.device == "cpu" for plan in plans.values())
+        gpus = 0.0 if on_cpu else _SHARE_OF_A_GPU
+        runner = stack.enter_context(open_runner(workers, ray, gpus=gpus))
+        for place, plan in plans.items():
+            if ray is None:
+                _check_machine(plan, min(len(plans), runner.executor.slots))
+            else:
+                _check_cluster(plan.config.device, runner.executor.has_gpus)
+            if out is not None and not plan.resumes:
+                check_free(Path(out, place), overwrite)
+        root = new_folder() if out is None else Path(out)
+        plans = {root / place: plan for place, plan in plans.items()}
+        for folder in plans:
+            stack.enter_context(sole_writer(folder))
+        if in_this_process:
+            win_rates = _train_in_turn(plans, overwrite, callback, progress)
+        else:
+            win_rates = train_spread(runner, plans, overwrite, callback, progress)
+
+    by_task: dict[str | None, list[Run]] = {}
+    for (folder, plan), win_rate in zip(plans.items(), win_rates, strict=True):
+        by_task.setdefault(plan.config.rules.task, []).append(Run(folder, win_rate))
+    found = {task: runs[0] if seeds is None else runs for task, runs in by_task.items()}
+    return found if len(found) > 1 else found.popitem()[1]
+
+
+def _check_machine(plan: Plan, runs_at_once: int) -> None:
+    from .model import choose_device
+
+    choose_device(plan.config.device)
+    require_room(plan.config, runs_at_once)
+
+
+def _check_cluster(device: str, has_gpus: bool) -> None:
+    if device not in ("auto", "cpu", *["cuda"] * has_gpus):
+        cause = "Ray picks each job's GPU" if has_gpus else "this Ray cluster has no GPU"
+        raise InputError(f"{cause}: use the device auto, not {shorten(device)}")
+
+
+def _train_in_turn(
+    plans: dict[Path, Plan], overwrite: bool, callback: Callback | None, progress: bool
+) -> list[float]:
+    from .session import run_training  # loads torch
+
+    current = {folder: plan.begin(folder, overwrite) for folder, plan in plans.items()}
+    win_rates = []
+    for folder, plan in plans.items():
+        win_rates.append(run_training(plan, current[folder], callback, progress))
+        plan.finish(folder)
+    return win_rates
 
 
 def new_folder() -> Path:

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from p13env.plain.variant import Goal, Rules
+from p13env.plain.tasks import find_tasks
+from p13env.plain.variant import MAX_HAND_SIZE, MAX_PLAYERS, OPTIONS, Rules, rules_from
 from p13env.support.errors import (
     InputError,
     check_choice,
@@ -24,6 +25,8 @@ from p13env.support.errors import (
 from p13env.support.files import numbered_lines, read_text
 from p13env.support.limits import MAX_BATCH, MAX_SMALL_FILE_BYTES, MAX_WORKERS
 
+from .deals import as_setting
+
 FORMAT = 1
 MAX_ROLLOUT = 2**22
 
@@ -34,18 +37,22 @@ def _setting(default: Any, meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class Config:
+    """Users give the rules as flat settings: `task`, or the rule options."""
+
+    rules: Rules = Rules()
     steps: int = _setting(1_000_000, "Moves to train on.")
-    seed: int = _setting(0, "The same seed repeats a run on the same machine.")
-    policy: Literal["rank", "mlp"] = _setting("rank", "The rank network, or a flat MLP.")
+    seed: int = _setting(0, "The same seed repeats a run on the same CPU.")
+    policy: Literal["rank", "recurrent", "mlp"] = _setting(
+        "rank", 'The rank network; the same with a memory, the default of the sight "top"; an MLP.'
+    )
     init: str = _setting(
         "",
-        "Start from these weights (ppo, best, a run or a file). They also set the network's shape.",
+        "Start from these weights (ppo, best, a run or a file). They also set the network's shape, "
+        "and lower the default learning rate.",
     )
-
-    goal: Goal = _setting("standard", "What wins a game.")
-    hand_size: int = _setting(5, "Cards in a hand, 1 to 10.")
-    players: int = _setting(1, "1 to 4.")
-    cooperative: bool = _setting(False, "At a table, all win together.")
+    deals: str = _setting(
+        "", "Train on these deals alone: numbers and ranges, as in 0-499,1000, or a file of deals."
+    )
     opponents: tuple[str, ...] = _setting(
         ("greedy", "tips", "careful"),
         "The pool that fills a table's other seats: names, runs or module:attribute.",
@@ -62,10 +69,16 @@ class Config:
     n_steps: int = _setting(16, "Moves of each game between updates.")
     batch_size: int = _setting(512, "Moves in one gradient step.")
     n_epochs: int = _setting(1, "Passes over each rollout.")
+    learn_from: float = _setting(
+        1.0, "The share of a rollout's moves that a pass takes, drawn by how much they surprised."
+    )
     optimizer: Literal["muon", "adam"] = _setting(
         "muon", "Muon for matrices with Adam for the rest, or Adam alone."
     )
     learning_rate: float = _setting(0.006, "It falls in a straight line to 0.")
+    warmup: float = _setting(
+        0.0, "The share of the steps over which the learning rate first rises."
+    )
     weight_decay: float = _setting(0.05, "Muon: how fast matrices shrink.")
     gamma: float = _setting(0.99, "The discount.")
     gae_lambda: float = _setting(0.7, "Generalised advantage estimation's lambda.")
@@ -81,6 +94,7 @@ class Config:
         True, "Rank network: give each card counts of its partners and covers."
     )
     messages: bool = _setting(True, "Rank network: pass messages between cards.")
+    memory_width: int = _setting(32, "Recurrent network: numbers remembered for each rank.")
     net_arch: tuple[int, ...] = _setting((64, 64), "MLP: the widths of its hidden layers.")
 
     validate_every: int = _setting(
@@ -93,9 +107,9 @@ class Config:
     device: str = _setting("auto", "cpu, cuda, cuda:1, ...; auto takes a GPU if there is one.")
     threads: int = _setting(1, "torch's threads. More seldom help a network this small.")
 
-    @property
-    def rules(self) -> Rules:
-        return Rules(self.goal, self.hand_size, self.players, self.cooperative)
+    def as_settings(self) -> dict[str, Any]:
+        settings = dict(vars(self))
+        return settings.pop("rules").as_dict() | settings
 
     @property
     def rollout(self) -> int:
@@ -105,32 +119,60 @@ class Config:
 # A resumed run may change these, since they say where it runs rather than what it learns.
 MACHINE_SETTINGS = ("device", "threads", "precision")
 
-_TYPES = typing.get_type_hints(Config)
+RULE_SETTINGS = ("task", *OPTIONS)
+# What a stored run had for each setting that it lacks, where today's default may differ.
+_ADDED_SINCE = {"learn_from": 1.0, "warmup": 0.0}
+FORMAT_1 = _ADDED_SINCE | {"learning_rate": 0.006}
+# The defaults that depend on other settings.
+_FINE_TUNING = {"learning_rate": 0.001}
+_RECURRENT = {"learn_from": 1.0}
+
+_TYPES = typing.get_type_hints(Rules) | typing.get_type_hints(Config) | {"task": Any}
+del _TYPES["rules"]
+_LARGEST_FACTOR = 1e18  # the product of two must fit in a float32
 _RANGES: dict[str, tuple[float, float]] = {
     "steps": (1, 10**13), "seed": (0, 2**63 - 1), "n_envs": (1, MAX_BATCH),
     "n_steps": (1, MAX_ROLLOUT), "batch_size": (2, 2**16), "n_epochs": (1, 1000),
     "gamma": (0, 1), "gae_lambda": (0, 1), "width": (1, 1024), "rounds": (0, 32),
-    "message_width": (1, 256), "net_arch": (1, 8192), "validate_every": (1, 10**13),
-    "validation_games": (1, 10_000), "threads": (1, MAX_WORKERS), "hand_size": (1, 10),
-    "players": (1, 4),
+    "message_width": (1, 256), "memory_width": (1, 1024), "net_arch": (1, 8192),
+    "validate_every": (1, 10**13), "validation_games": (1, 10_000), "threads": (1, MAX_WORKERS),
+    "learn_from": (0, 1), "warmup": (0, 1), "clip_range": (0, _LARGEST_FACTOR**2),
+    "learning_rate": (0, _LARGEST_FACTOR), "weight_decay": (0, _LARGEST_FACTOR),
+    "hand_size": (1, MAX_HAND_SIZE), "players": (1, MAX_PLAYERS),
 }  # fmt: skip
-_POSITIVE = ("learning_rate", "clip_range", "max_grad_norm")
+_POSITIVE = ("learning_rate", "clip_range", "max_grad_norm", "learn_from")
 
 
 def make_config(settings: Mapping[str, Any]) -> Config:
-    config = Config(**checked_settings(settings))
-    _ = config.rules  # checks the options against each other
+    given = checked_settings(settings)
+    rules = rules_from({name: given.pop(name) for name in RULE_SETTINGS if name in given})
+    given.setdefault("policy", "recurrent" if rules.sight == "top" else "rank")
+    defaults: dict[str, Any] = dict(_FINE_TUNING) if given.get("init") else {}
+    defaults |= _RECURRENT if given["policy"] == "recurrent" else {}
+    config = Config(rules, **defaults | given)
+    _check_together(config)
+    return config
+
+
+def _check_together(config: Config) -> None:
     if not 2 <= config.rollout <= MAX_ROLLOUT:
         raise InputError(f"n_envs * n_steps must be from 2 to {MAX_ROLLOUT:,}: change either")
     if config.rollout % config.batch_size == 1:
         raise InputError("this batch_size leaves a last batch of one move: change it")
-    if config.players > 1 and not config.opponents:
+    if config.rules.players > 1 and not config.opponents:
         raise InputError("a table needs opponents: name at least one")
-    if config.teacher and (config.players > 1 or config.policy != "rank" or not config.mask):
-        raise InputError("teacher needs a solo game, the rank policy and the mask")
+    sees_all = config.rules.players == 1 and config.rules.sight != "top"
+    if config.teacher and not (sees_all and config.policy == "rank" and config.mask):
+        raise InputError(
+            "teacher needs a solo game with the whole pile in sight, the rank policy and the mask"
+        )
+    if config.policy == "recurrent" and (config.learn_from < 1 or config.n_steps < 2):
+        raise InputError(
+            "the recurrent policy learns from unbroken runs of moves: leave learn_from at 1, "
+            "and give n_steps at least 2"
+        )
     if len(config.net_arch) > 32:
         raise InputError("net_arch can have at most 32 layers")
-    return config
 
 
 def checked_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,7 +183,14 @@ def checked_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
             close = difflib.get_close_matches(name, _TYPES, 1)
             hint = f"did you mean {close[0]!r}?" if close else "see `p13 train --help`"
             raise InputError(f"unknown setting {shorten(typed_name)}: {hint}")
-        checked[name] = _checked_value(name, value, _TYPES[name])
+        if name in RULE_SETTINGS and value is None:  # "not given", as everywhere else
+            continue
+        if name == "task":
+            checked[name] = ",".join(task.name for task in find_tasks(value))
+        elif name == "deals":
+            checked[name] = as_setting(value)
+        else:
+            checked[name] = _checked_value(name, value, _TYPES[name])
     return checked
 
 
@@ -169,7 +218,7 @@ def _checked_value(name: str, value: Any, kind: Any) -> Any:
             ):
                 return number
         least = "above 0" if name in _POSITIVE else "of at least 0"
-        span = least if high == math.inf else f"from {low} to {high}"
+        span = least if high == math.inf else f"{least} and at most {high:g}"
         raise InputError(f"{name} must be a number {span}, not {shorten(value)}")
     elif not isinstance(value, str | os.PathLike):
         raise InputError(f"{name} must be text, not {shorten(value)}")
@@ -185,8 +234,9 @@ def parse_settings(text: str) -> dict[str, Any]:
         settings = tomllib.loads("\n".join("" if "```" in line else line for line in lines))
     except (ValueError, RecursionError) as error:
         raise InputError(f'this is not TOML ({error}): write lines like policy = "mlp"') from None
+    written_in_full = "format" in settings  # by a run, and maybe before some settings were added
     check_format("the file", settings.pop("format", FORMAT), FORMAT)
-    return checked_settings(settings)
+    return (_ADDED_SINCE if written_in_full else {}) | checked_settings(settings)
 
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -197,7 +247,7 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def as_toml(config: Config) -> str:
     """Every setting is written, so that a change of defaults never changes a stored run."""
-    settings = {"format": FORMAT, **dataclasses.asdict(config)}
+    settings = {"format": FORMAT, **config.as_settings()}
     lines = [
         f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()
     ]

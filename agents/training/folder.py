@@ -5,7 +5,9 @@ from it, so a run that was killed between two writes is made whole by writing th
 """
 
 import io
+import json
 import math
+import shutil
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,15 +16,19 @@ from typing import Any
 from p13env import __version__
 from p13env.engine.layout import TABLE_OBSERVATION_SIZE
 from p13env.support.errors import InputError, check_integer
+from p13env.support.files import read_text
+from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
 from ..support.storage import LOCK_NAME, damage_in, write_bytes, write_json
 from ..support.weights import Tensors, read_tensors, write_tensors
-from .config import Config, as_toml, read_settings
+from .config import FORMAT_1, Config, as_toml, read_settings
 
 FORMAT = 1
 CONFIG, RECORD, CHECKPOINT = "config.toml", "run.json", "checkpoint.safetensors"
 BEST, MODEL, TENSORBOARD = "best.safetensors", "model.zip", "tensorboard"
-_FILES = (CONFIG, RECORD, CHECKPOINT, BEST, "best.json", MODEL)
+DESCRIPTION = "best.json"
+REPLACEMENT = ".replacement"  # where a run trains until it can take the place of an older one
+_FILES = (CONFIG, RECORD, CHECKPOINT, BEST, DESCRIPTION, MODEL)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,20 @@ class Validation:
     wins: int
     win_rate: float
     mean_score: float
+    # PPO's figures, such as "loss" and "value_loss", as means since the last validation.
+    losses: dict[str, float] = field(default_factory=dict, hash=False)
+    chosen_win_rate: float | None = None  # on the first `games` of the setting `deals`
+    task: str | None = None
+    seed: int = 0
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update({"losses": {}} | stored)
+
+    def as_stored(self) -> dict[str, Any]:
+        """Without what only tells a callback whose it is."""
+        stored = asdict(self)
+        del stored["task"], stored["seed"]
+        return {name: value for name, value in stored.items() if value not in (None, {})}
 
 
 @dataclass
@@ -44,6 +64,9 @@ class Checkpoint:
     optimizer: Tensors = field(default_factory=dict)
     best_policy: Tensors = field(default_factory=dict)
     curve: list[Validation] = field(default_factory=list)
+    games: Tensors = field(default_factory=dict)  # those in progress, and the memory of them
+    settings: dict[str, Any] | None = None  # the first release stored none
+    deals_sha256: str = ""
 
     @property
     def steps(self) -> int:
@@ -55,7 +78,7 @@ class Checkpoint:
         return max(reversed(self.curve), key=lambda point: point.wins)
 
 
-_PARTS = ("policy", "optimizer", "best_policy")
+_PARTS = ("policy", "optimizer", "best_policy", "games")
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
@@ -64,7 +87,12 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
         for part in _PARTS
         for name, array in getattr(checkpoint, part).items()
     }
-    notes = {"network": checkpoint.network, "curve": [asdict(point) for point in checkpoint.curve]}
+    notes = {
+        "network": checkpoint.network,
+        "curve": [point.as_stored() for point in checkpoint.curve],
+        "settings": checkpoint.settings,
+        "deals_sha256": checkpoint.deals_sha256,
+    }
     write_tensors(folder / CHECKPOINT, tensors, notes)
 
 
@@ -80,6 +108,8 @@ def read_checkpoint(folder: Path) -> Checkpoint | None:
     with damage_in(path):
         checkpoint = Checkpoint(notes["network"], {})
         checkpoint.curve = [Validation(**point) for point in notes["curve"]]
+        checkpoint.settings = notes.get("settings")
+        checkpoint.deals_sha256 = notes.get("deals_sha256", "")
         _check_notes(checkpoint)
         for key, array in tensors.items():
             part, name = key.split("/", 1)
@@ -96,41 +126,77 @@ def _check_notes(checkpoint: Checkpoint) -> None:
     check_integer("the number of inputs", network["inputs"], 1, TABLE_OBSERVATION_SIZE)
     for point in (checkpoint.best, *checkpoint.curve):
         check_integer("steps", point.steps, 0)
-        if not all(map(math.isfinite, asdict(point).values())):
+        figures = point.as_stored()
+        if not all(map(math.isfinite, [*figures.pop("losses", {}).values(), *figures.values()])):
             raise ValueError("its curve holds NaN")
 
 
 def holds_run(folder: Path) -> bool:
-    return (folder / CONFIG).exists() and (folder / RECORD).exists()
+    """A user's own files may have a run's names."""
+    has_both = (folder / CONFIG).exists() and (folder / RECORD).exists()
+    return has_both and ((folder / CHECKPOINT).exists() or _is_record(folder / RECORD))
+
+
+def _is_record(path: Path) -> bool:
+    try:
+        record = json.loads(read_text(path, MAX_SMALL_FILE_BYTES))
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(record, dict) and record.keys() >= {"package_version", "status", "curve"}
 
 
 def stored_settings(folder: Path) -> dict[str, Any]:
-    return read_settings(folder / CONFIG)
+    return FORMAT_1 | read_settings(folder / CONFIG)
 
 
-def begin_run(folder: Path, config: Config, overwrite: bool) -> None:
-    if holds_run(folder) and overwrite:
-        for path in [*(folder / name for name in _FILES), *(folder / TENSORBOARD).glob("*.p13")]:
-            path.unlink(missing_ok=True)
-    elif holds_run(folder):
+def check_free(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder in which a new run would destroy something unasked."""
+    if holds_run(folder):
+        if not overwrite:
+            raise InputError(
+                f"{folder} already holds a run: go on with --resume, replace it with --overwrite, "
+                "or choose another --out"
+            )
+        return
+    taken = [name for name in _FILES if (folder / name).exists()]
+    if taken == [RECORD] and _is_record(folder / RECORD):  # a start that was killed leaves this
+        taken = []
+    taken += [TENSORBOARD] * (folder / TENSORBOARD).is_file()
+    if taken:
         raise InputError(
-            f"{folder} already holds a run: go on with --resume, replace it with --overwrite, "
-            "or choose another --out"
+            f"{folder} holds no run, but has files that one would overwrite ({', '.join(taken)}): "
+            "choose another --out"
         )
-    # Only a start that was killed leaves the record alone.
-    elif any((folder / name).exists() for name in _FILES if name != RECORD):
-        raise InputError(f"{folder} has files that a run would overwrite: choose another --out")
-    write_record(folder, "running", None)
+
+
+def begin_run(folder: Path, config: Config) -> None:
+    folder.mkdir(exist_ok=True)
+    write_record(folder, config, "running", None)
     write_bytes(folder / CONFIG, as_toml(config).encode())
 
 
-def write_record(folder: Path, status: str, checkpoint: Checkpoint | None) -> None:
+def drop_replacement(folder: Path) -> None:
+    if (folder / REPLACEMENT).exists():
+        (folder / REPLACEMENT / CONFIG).unlink(missing_ok=True)  # now it is no run, all at once
+        shutil.rmtree(folder / REPLACEMENT)
+
+
+def take_replacement(folder: Path) -> None:
+    """It is copied, not moved, so that after a kill in here it is whole, and is copied again."""
+    for path in (folder / TENSORBOARD).glob("*.p13"):
+        path.unlink()
+    put_files(folder, files_of(folder / REPLACEMENT))
+    drop_replacement(folder)
+
+
+def write_record(folder: Path, config: Config, status: str, checkpoint: Checkpoint | None) -> None:
     record = {
         "format": FORMAT,
         "package_version": __version__,
         "status": status,
-        "best": asdict(checkpoint.best) if checkpoint else None,
-        "curve": [asdict(point) for point in checkpoint.curve] if checkpoint else [],
+        "best": checkpoint.best.as_stored() if checkpoint else None,
+        "curve": [point.as_stored() for point in checkpoint.curve] if checkpoint else [],
+        "settings": config.as_settings(),
     }
     write_json(folder / RECORD, record)
 

@@ -7,23 +7,30 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from p13env.envs.batch import Batch
-from p13env.envs.settings import Settings
 from p13env.support.errors import InputError
 
-from ..playing.seat import SeatBatch
-from ..ppo.architectures import ARCHITECTURES, MLP, RANK, SETTINGS, as_torch, policy_arguments
+from ..ppo.architectures import (
+    ARCHITECTURES,
+    MLP,
+    RANK,
+    RECURRENT,
+    SETTINGS,
+    as_torch,
+    policy_arguments,
+)
 from ..ppo.mlp import FlatPolicy
 from ..ppo.optimizer import MuonAdam
 from ..ppo.policy import RankPolicy
-from ..ppo.vec_env import BatchVecEnv
+from ..ppo.recurrent import RecurrentMaskablePPO
+from ..ppo.surprises import SurpriseBuffer
 from ..support.weights import Tensors
 from .config import Config
-from .teacher import LiveGames, teach
+from .teacher import teach
 
 PPO_SETTINGS = (
     "n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda", "clip_range",
@@ -34,29 +41,26 @@ _EXPORTED_ROLLOUT, _EXPORTED_LEARNING_RATE = 2048, 1e-4
 
 
 def describe_network(config: Config) -> dict[str, Any]:
+    architecture = {"rank": RANK, "recurrent": RECURRENT, "mlp": MLP}[config.policy]
+    known = config.as_settings() | {"net_arch": list(config.net_arch), "activation": "Tanh"}
+    settings = {name: known[name] for name in SETTINGS[architecture]}
     inputs = config.rules.observation_size
-    if config.policy == "mlp":
-        settings = {"net_arch": list(config.net_arch), "activation": "Tanh"}
-        return {"architecture": MLP, "settings": settings, "inputs": inputs}
-    settings = {name: getattr(config, name) for name in SETTINGS[RANK]}
-    return {"architecture": RANK, "settings": settings, "inputs": inputs}
-
-
-def make_env(config: Config, opponents: list[Any], dtype: Any = np.int8) -> VecEnv:
-    settings = Settings(config.rules, config.reward, dtype=dtype)
-    if config.players > 1:
-        return BatchVecEnv(SeatBatch(settings, config.n_envs, opponents))
-    return BatchVecEnv((LiveGames if config.teacher else Batch)(settings, config.n_envs))
+    return {"architecture": architecture, "settings": settings, "inputs": inputs}
 
 
 def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> MaskablePPO:
     device = choose_device(config.device)
     muon = {"optimizer_class": MuonAdam, "optimizer_kwargs": {"decay": config.weight_decay}}
     adam = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+    choosy = {
+        "rollout_buffer_class": SurpriseBuffer,
+        "rollout_buffer_kwargs": {"share": config.learn_from},
+    }
+    architecture = network["architecture"]
     model = _model(
-        FlatPolicy if network["architecture"] == MLP else RankPolicy,
+        FlatPolicy if architecture == MLP else ARCHITECTURES[architecture],
         config, network, env, muon if config.optimizer == "muon" else adam,
-        device=device, seed=config.seed % 2**32,
+        device=device, seed=config.seed % 2**32, **(choosy if config.learn_from < 1 else {}),
     )  # fmt: skip
     model.set_logger(Logger(None, []))
     if isinstance(model.policy, RankPolicy):
@@ -75,13 +79,23 @@ def _model(
     optimizer: dict[str, Any],
     **changes: Any,
 ) -> MaskablePPO:
-    return MaskablePPO(
+    algorithm = RecurrentMaskablePPO if network["architecture"] == RECURRENT else MaskablePPO
+    return algorithm(
         policy,
         env,
         policy_kwargs=policy_arguments(network["architecture"], network["settings"]) | optimizer,
         stats_window_size=2000,
         **{name: getattr(config, name) for name in PPO_SETTINGS} | changes,
     )
+
+
+def start_from(policy: torch.nn.Module, start: Tensors) -> None:
+    """Load starting weights. Inputs that they lack, those of an open stock, begin at 0."""
+    tensors, first = as_torch(start), "network.read.weight"
+    if isinstance(policy, RankPolicy):
+        missing = policy.network.read.in_features - tensors[first].shape[1]
+        tensors[first] = torch.nn.functional.pad(tensors[first], (0, missing))  # or cuts
+    policy.load_state_dict(tensors)
 
 
 def choose_device(name: str) -> torch.device:
@@ -98,7 +112,7 @@ def choose_device(name: str) -> torch.device:
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))
 
 
 def optimizer_tensors(optimizer: torch.optim.Optimizer) -> Tensors:
@@ -121,7 +135,7 @@ def restore_optimizer(optimizer: torch.optim.Optimizer, tensors: Tensors) -> Non
 
 
 def export_model(config: Config, network: dict[str, Any], policy: Tensors, steps: int) -> bytes:
-    """A plain SB3 file that opens onto `gym.make("Pyramid13-v0")`, or onto a `seat_env`."""
+    """A plain SB3 file that opens onto any solo environment, or onto a `seat_env`."""
     env = gymnasium.make("Pyramid13-v0")
     env.observation_space = gymnasium.spaces.Box(0, 1, (network["inputs"],), np.float32)
     changes = {"n_steps": _EXPORTED_ROLLOUT, "learning_rate": _EXPORTED_LEARNING_RATE}
@@ -137,6 +151,7 @@ def export_model(config: Config, network: dict[str, Any], policy: Tensors, steps
         )
     model.policy.load_state_dict(as_torch(policy))
     model.num_timesteps = steps
+    vars(model)["p13_rules"] = config.rules.as_dict()  # SB3 stores it, for our reader of its files
     buffer = io.BytesIO()
     model.save(buffer)
     return buffer.getvalue()

@@ -1,17 +1,22 @@
 """All that is decided and checked before a run writes anything."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from p13env.engine.layout import OBSERVATION_SIZE
-from p13env.support.errors import InputError
+from p13env.support.errors import InputError, check_integer, shorten
 
 from ..playing.loading import Entry, names_code, resolve
-from ..support.storage import read_json
+from ..support.console import notice
 from ..support.weights import Weights
 from . import folder as files
-from .config import MACHINE_SETTINGS, Config, checked_settings, make_config
+from .config import RULE_SETTINGS, Config, checked_settings, make_config
+from .deals import chosen_decks
+from .resuming import check_same_deals, resumed_config
 
 
 @dataclass(frozen=True)
@@ -20,82 +25,132 @@ class Plan:
     resumes: bool
     start: Weights | None
     opponents: list[Entry]
+    decks: np.ndarray  # of the setting `deals`
 
-    def begin(self, folder: Path, overwrite: bool) -> None:
+    def begin(self, folder: Path, overwrite: bool) -> Path:
+        """Returns the folder to train in. An older run stays whole until `finish`."""
         if not self.resumes:
-            files.begin_run(folder, self.config, overwrite)
+            files.check_free(folder, overwrite)
+            files.drop_replacement(folder)
+            replaces = files.holds_run(folder)
+            files.begin_run(folder / files.REPLACEMENT if replaces else folder, self.config)
+        if (current := _current(folder)) != folder:
+            notice(f"the old run in {folder} stays until this one, in {current}, has ended")
+        return current
+
+    def finish(self, folder: Path) -> None:
+        if _current(folder) != folder:
+            files.take_replacement(folder)
 
 
-def plan_run(
-    settings: dict[str, Any], folder: Path | None, resume: bool, allow_pickle: bool
-) -> Plan:
-    if resume and (folder is None or not files.holds_run(folder)):
-        where = "no --out is given" if folder is None else f"{folder} holds no run"
-        raise InputError(f"there is nothing to resume: {where}. Leave --resume out to start one")
-    if resume and folder is not None:
-        config = _resumed_config(settings, folder)
-        _refuse_stored_code(config, settings, folder)
-        needs_start = not (folder / files.CHECKPOINT).exists()
-    else:
-        config, needs_start = make_config(settings), True
-    start = _starting_weights(config) if config.init and needs_start else None
-    if start is not None:
-        config = _shaped_like(start, config, settings)
-    pool = config.opponents if config.players > 1 else ()
-    opponents = [resolve(spec, config.rules, config.seed, allow_pickle) for spec in pool]
-    if config.device != "auto":
-        from .model import choose_device
-
-        choose_device(config.device)
-    return Plan(config, resume, start, opponents)
+def _current(folder: Path) -> Path:
+    return folder / files.REPLACEMENT if files.holds_run(folder / files.REPLACEMENT) else folder
 
 
-def _resumed_config(settings: dict[str, Any], folder: Path) -> Config:
-    read_json(folder / files.RECORD, files.FORMAT)
-    stored = make_config(files.stored_settings(folder))
-    differences = [
-        f"{name} is {value!r} but was {getattr(stored, name)!r}"
-        for name, value in settings.items()
-        if name not in MACHINE_SETTINGS and value != getattr(stored, name)
-    ]
-    if differences:
-        raise InputError(
-            f"{folder} was started with other settings: {'; '.join(differences)}. Leave them out "
-            f"to resume, or start a new run from it with --init {folder}"
-        )
-    return replace(stored, **settings)
+def plan_runs(
+    settings: dict[str, Any],
+    seeds: Sequence[int] | None,
+    out: Path | None,
+    resume: bool,
+    allow_pickle: bool,
+) -> dict[Path, Plan]:
+    """A plan for each task and seed, under its folder's place in `out`."""
+    variants = _variants(settings, seeds)
+    begun = [place for place in variants if out is not None and files.holds_run(out / place)]
+    if not resume:
+        return {place: _new_plan(settings | variants[place], allow_pickle) for place in variants}
+    if out is None or not begun:
+        raise InputError(f"there is nothing to resume: {_why_not(out)}")
+    plans = {
+        place: _resumed_plan(settings | variants[place], _current(out / place), allow_pickle)
+        for place in begun
+    }
+    # A stop can come before every run has its folder, and a seed or a task can be added.
+    for place in variants.keys() - plans.keys():
+        sibling = next((other for other in begun if other.parent == place.parent), begun[0])
+        shared = _chosen_settings(plans[sibling].config, keeps_rules="task" not in variants[place])
+        plans[place] = _new_plan(shared | settings | variants[place], allow_pickle)
+    return {place: plans[place] for place in variants}
 
 
-def _refuse_stored_code(config: Config, settings: dict[str, Any], folder: Path) -> None:
-    """A run's folder may come from anyone, so it alone cannot have a module imported."""
-    if config.players > 1 and "opponents" not in settings:
-        for spec in filter(names_code, config.opponents):
-            raise InputError(
-                f"{folder} was trained against the code {spec!r}: to run that again, "
-                f"repeat --opponents {' '.join(config.opponents)}"
-            )
+def _variants(settings: dict[str, Any], seeds: Sequence[int] | None) -> dict[Path, dict[str, Any]]:
+    names = settings.get("task", "").split(",")
+    tasks = {name: {"task": name} for name in names} if len(names) > 1 else {"": {}}
+    if seeds is None:
+        return {Path(name): task for name, task in tasks.items()}
+    if not isinstance(seeds, list | tuple | range | np.ndarray) or not len(seeds[:1]):
+        raise InputError(f"seeds must be a list of whole numbers, not {shorten(seeds)}")
+    check_integer("the number of seeds", len(seeds[:10_001]), 1, 10_000)
+    numbers = [check_integer("a seed", seed, 0) for seed in seeds]
+    if len(set(numbers)) < len(numbers):
+        raise InputError("a seed is given twice: each names one run's folder")
+    return {
+        Path(name, f"seed-{seed}"): task | {"seed": seed}
+        for name, task in tasks.items()
+        for seed in numbers
+    }
 
 
-def _starting_weights(config: Config) -> Weights:
-    weights = None if names_code(config.init) else resolve(config.init, None).weights
+def _why_not(out: Path | None) -> str:
+    if out is None:
+        return "no --out is given. Leave --resume out to start a run"
+    inside = sorted(
+        path.parent for depth in (1, 2) for path in out.glob("*/" * depth + files.RECORD)
+    )
+    if inside:
+        return f"{out} holds runs such as {inside[0]}: repeat the --task and --seeds that made them"
+    return f"{out} holds no run. Leave --resume out to start one"
+
+
+def _chosen_settings(config: Config, keeps_rules: bool) -> dict[str, Any]:
+    """A run's settings, less those that are its defaults."""
+    rules, settings = config.rules.as_dict(), config.as_settings()
+    defaults = make_config(rules | {"init": config.init}).as_settings()
+    chosen = {name: value for name, value in settings.items() if value != defaults[name]}
+    return chosen | {"init": config.init} | (rules if keeps_rules else {})
+
+
+def _new_plan(settings: dict[str, Any], allow_pickle: bool) -> Plan:
+    start = _starting_weights(settings["init"]) if settings.get("init") else None
+    config = make_config(settings) if start is None else _shaped_like(start, settings)
+    return Plan(config, False, start, _opponents(config, allow_pickle), chosen_decks(config.deals))
+
+
+def _resumed_plan(settings: dict[str, Any], folder: Path, allow_pickle: bool) -> Plan:
+    config = resumed_config(settings, folder)
+    decks = chosen_decks(config.deals)
+    if config.deals:
+        check_same_deals(config, decks, folder)
+    needs_start = config.init and not (folder / files.CHECKPOINT).exists()
+    start = _starting_weights(config.init) if needs_start else None
+    return Plan(config, True, start, _opponents(config, allow_pickle), decks)
+
+
+def _opponents(config: Config, allow_pickle: bool) -> list[Entry]:
+    pool = config.opponents if config.rules.players > 1 else ()
+    return [resolve(spec, config.rules, config.seed, allow_pickle) for spec in pool]
+
+
+def _starting_weights(init: str) -> Weights:
+    weights = None if names_code(init) else resolve(init, None).weights
     if weights is None:
-        raise InputError(f"init must name a network's weights, and {config.init!r} has none")
+        raise InputError(f"init must name a network's weights, and {init!r} has none")
     return weights
 
 
-def _shaped_like(start: Weights, config: Config, asked: dict[str, Any]) -> Config:
+def _shaped_like(start: Weights, asked: dict[str, Any]) -> Config:
     """The settings, with the network's shape taken from the starting weights."""
-    policy = start.description["architecture"].partition("-")[0]
+    policy, init = start.description["architecture"].partition("-")[0], asked["init"]
     shape = {"policy": policy} | {
         name: value
         for name, value in start.description["settings"].items()
-        if hasattr(config, name) and not isinstance(value, dict)
+        if hasattr(Config, name) and name not in RULE_SETTINGS and not isinstance(value, dict)
     }
     for name, value in checked_settings(shape).items():
         if asked.get(name, value) != value:
-            raise InputError(
-                f"{config.init} has {name} {value!r}: leave {name} out to start from it"
-            )
-    if policy == "mlp" and (start.description["inputs"] > OBSERVATION_SIZE) != (config.players > 1):
-        raise InputError(f"{config.init} is an MLP for another number of players: leave init out")
-    return make_config(asdict(config) | shape)
+            raise InputError(f"{init} has {name} {value!r}: leave {name} out to start from it")
+    config = make_config(asked | shape)
+    at_table = start.description["inputs"] > OBSERVATION_SIZE
+    if policy == "mlp" and at_table != (config.rules.players > 1):
+        raise InputError(f"{init} is an MLP for another number of players: leave init out")
+    return config

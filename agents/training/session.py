@@ -11,6 +11,7 @@ from p13env.support.errors import InputError
 from ..support.console import progress_bar
 from . import folder as files
 from .folder import Validation
+from .footprint import SMALLER
 from .plan import Plan
 from .trainer import DivergedError, Trainer
 
@@ -22,14 +23,16 @@ def run_training(
     threads = torch.get_num_threads()
     torch.set_num_threads(plan.config.threads)
     try:
-        trainer = Trainer(
-            plan.config, folder, plan.start, [entry.agent for entry in plan.opponents]
-        )
+        trainer = Trainer(plan, folder)
         if not trainer.checkpoint.curve:  # so that there is a checkpoint, whatever happens next
             trainer.validate()
             files.write_checkpoint(folder, trainer.checkpoint)
         trainer.publish("finished" if trainer.finished else "running")
         _train(trainer, callback, progress)
+    except RuntimeError as error:  # torch's CPU allocator has no error class of its own
+        if not isinstance(error, torch.OutOfMemoryError) and "allocate memory" not in str(error):
+            raise
+        raise InputError(f"training ran out of memory: {SMALLER}") from None
     finally:
         torch.set_num_threads(threads)
     return trainer.checkpoint.best.win_rate
@@ -47,7 +50,7 @@ def _train(trainer: Trainer, callback: Callable[[Validation], Any] | None, progr
             try:
                 point = trainer.train_stretch(show)
             except DivergedError:
-                files.write_record(folder, "diverged", trainer.checkpoint)
+                files.write_record(folder, trainer.config, "diverged", trainer.checkpoint)
                 best = trainer.checkpoint.best
                 raise InputError(
                     f"training diverged at step {trainer.model.num_timesteps:,}. {folder} keeps "
@@ -56,5 +59,5 @@ def _train(trainer: Trainer, callback: Callable[[Validation], Any] | None, progr
                 ) from None
             answer = None if callback is None else callback(point)
             if answer is not None and not answer and not trainer.finished:
-                files.write_record(folder, "stopped", trainer.checkpoint)
+                files.write_record(folder, trainer.config, "stopped", trainer.checkpoint)
                 return

@@ -1,37 +1,45 @@
 """The recipe, top to bottom: train a stretch, validate, write a checkpoint, and again."""
 
 import math
+import statistics
 import time
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from p13env import VALIDATION_DEALS, __version__
 from p13env.game.deal import numbered_decks
 
 from ..playing.many_games import play_games
-from ..ppo.agent import NetworkAgent
+from ..ppo.agent import network_agent
 from ..ppo.architectures import as_torch, tensors_of
+from ..ppo.recurrent import RecurrentMaskablePPO
 from ..support.protocol import agent_rng
 from ..support.storage import damage_in, write_bytes
-from ..support.weights import Weights, write_weights
+from ..support.weights import Tensors, Weights, digest, write_weights
 from . import folder as files
-from .config import Config
 from .folder import Checkpoint, Validation
+from .games import make_env
 from .model import (
     describe_network,
     export_model,
-    make_env,
     make_model,
     optimizer_tensors,
     restore_optimizer,
+    start_from,
 )
+from .plan import Plan
 
 _LARGEST_SANE_WEIGHT = 1e4
 _POINTS_A_STRETCH = 20  # in TensorBoard
+_LOSSES = (
+    "loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction",
+    "explained_variance",
+)  # fmt: skip
 
 
 class DivergedError(ArithmeticError):
@@ -39,57 +47,77 @@ class DivergedError(ArithmeticError):
 
 
 class Trainer:
-    def __init__(
-        self, config: Config, folder: Path, start: Weights | None, opponents: list[Any]
-    ) -> None:
-        self.config, self.folder, self.opponents = config, folder, opponents
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.config, self.folder, self.decks = plan.config, folder, plan.decks
+        self.opponents = [entry.agent for entry in plan.opponents]
+        self.games = make_env(plan.config, self.opponents, plan.decks)
         stored = files.read_checkpoint(folder)
-        network = stored.network if stored else describe_network(config)
-        if start and not stored:
-            network["settings"] = start.description["settings"]
-        self.model = make_model(config, network, make_env(config, opponents))
-        self.checkpoint = stored or Checkpoint(network, tensors_of(self.model.policy))
-        with damage_in(folder / files.CHECKPOINT if stored else config.init):
-            policy = start.tensors if start and not stored else self.checkpoint.policy
-            self.model.policy.load_state_dict(as_torch(policy))
-            restore_optimizer(self.model.policy.optimizer, self.checkpoint.optimizer)
-        self.model.num_timesteps = self.checkpoint.steps
+        self.checkpoint = stored or Checkpoint(self._new_network(plan.start), {})
+        self.checkpoint.settings = plan.config.as_settings()
+        self.checkpoint.deals_sha256 = digest({"decks": plan.decks})
+        self.model = make_model(plan.config, self.checkpoint.network, self.games)
         self.model.lr_schedule = self._learning_rate
+        if stored:
+            with damage_in(folder / files.CHECKPOINT):
+                self._restore(stored)
+        elif plan.start:
+            with damage_in(plan.config.init):
+                start_from(self.model.policy, plan.start.tensors)
         self._began = time.perf_counter() - (stored.curve[-1].seconds if stored else 0)
+
+    def _new_network(self, start: Weights | None) -> dict[str, Any]:
+        network = describe_network(self.config)
+        if start and self.config.policy == "mlp":  # an SB3 file's may have more than Config says
+            network["settings"] = start.description["settings"]
+        return network
+
+    def _restore(self, stored: Checkpoint) -> None:
+        model = self.model
+        model.policy.load_state_dict(as_torch(stored.policy))
+        restore_optimizer(model.policy.optimizer, stored.optimizer)
+        model.num_timesteps = stored.steps
+        if stored.games:
+            self.games.load(stored.games)
+        elif stored.steps:  # the first release stored none: go on with deals that are new to it
+            self.games.deal_from(self.config.seed, stored.steps)
+        if isinstance(model, RecurrentMaskablePPO):
+            for part, name in zip(model.state, ("memory", "last_actions"), strict=True):
+                part[:] = stored.games[name]
 
     @property
     def finished(self) -> bool:
         return self.checkpoint.steps >= self.config.steps
 
     def _learning_rate(self, _: float) -> float:
-        done = (self.model.num_timesteps - self.config.rollout) / self.config.steps
-        return self.config.learning_rate * (1 - done)
+        config, steps = self.config, self.model.num_timesteps
+        rise = min(steps / (config.warmup * config.steps), 1) if config.warmup else 1
+        return config.learning_rate * rise * (1 - (steps - config.rollout) / config.steps)
 
     def train_stretch(self, show: Callable[[int, float], None]) -> Validation:
         """Train up to the next validation, and store the result."""
         config, model = self.config, self.model
-        # Each stretch starts from its own seed, so a resumed run equals one that never stopped.
-        seeds = agent_rng(config.seed, model.num_timesteps)
-        model.set_random_seed(int(seeds.integers(2**32)))
-        assert model.env is not None
-        model.env.seed(int(seeds.integers(2**63)))
-        model._last_obs = None
+        # A stretch starts from its own seed and from what a checkpoint holds, so a resumed run
+        # equals one that never stopped.
+        model.set_random_seed(int(agent_rng(config.seed, model.num_timesteps).integers(2**32)))
+        model.set_env(self.games, force_reset=True)
+        if isinstance(model, RecurrentMaskablePPO):
+            model.carry_state(model.state)
 
         stop = min(model.num_timesteps + config.validate_every, config.steps)
-        rollouts = math.ceil((stop - model.num_timesteps) / config.rollout)
-        scalars = []
-        for rollout in range(1, rollouts + 1):
+        updates = []
+        while model.num_timesteps < stop:
             figures = self._update()
-            if rollout % math.ceil(rollouts / _POINTS_A_STRETCH) == 0:
-                scalars.append((model.num_timesteps, figures))
+            updates.append((model.num_timesteps, figures))
             show(model.num_timesteps, figures.get("rollout/win_rate", 0.0))
 
-        point = self.validate()
-        tags = {"validation/win_rate": point.win_rate, "validation/mean_score": point.mean_score}
-        files.write_scalars(self.folder, [*scalars, (point.steps, tags)])
+        point = self.validate(_mean_losses([figures for _, figures in updates]))
+        every = math.ceil(len(updates) / _POINTS_A_STRETCH)
+        files.write_scalars(
+            self.folder, [*updates[every - 1 :: every], (point.steps, _tags(point))]
+        )
         files.write_checkpoint(self.folder, self.checkpoint)
         self.publish("finished" if self.finished else "running")
-        return point
+        return replace(point, task=config.rules.task, seed=config.seed)
 
     def _update(self) -> dict[str, float]:
         """One rollout and its gradient steps. Returns the figures for TensorBoard."""
@@ -98,11 +126,8 @@ class Trainer:
         self._check_weights()
         figures = {tag: float(value) for tag, value in model.logger.name_to_value.items()}
         if model.ep_success_buffer and model.ep_info_buffer:
-            figures["rollout/win_rate"] = sum(model.ep_success_buffer) / len(
-                model.ep_success_buffer
-            )
-            returns = [episode["r"] for episode in model.ep_info_buffer]
-            figures["rollout/ep_rew_mean"] = sum(returns) / len(returns)
+            figures["rollout/win_rate"] = statistics.fmean(model.ep_success_buffer)
+            figures["rollout/ep_rew_mean"] = statistics.fmean(e["r"] for e in model.ep_info_buffer)
         return figures
 
     def _check_weights(self) -> None:
@@ -110,34 +135,48 @@ class Trainer:
         if not weights.abs().max() < _LARGEST_SANE_WEIGHT:
             raise DivergedError
 
-    def validate(self) -> Validation:
+    def validate(self, losses: dict[str, float] | None = None) -> Validation:
         """Play the validation deals, as the stored weights will, and extend the curve."""
-        config, checkpoint = self.config, self.checkpoint
-        policy = tensors_of(self.model.policy)
-        agent = NetworkAgent(Weights(policy, checkpoint.network))
-        decks = numbered_decks(VALIDATION_DEALS[: config.validation_games])
-        wins = score = 0
-        # At a table the deals are shared out among the opponents and the seats.
-        pool = self.opponents or [None]
-        tables = [(other, seat) for other in pool for seat in range(config.players)]
-        for share, (other, seat) in enumerate(tables):
-            lineup = [agent if place == seat else other for place in range(config.players)]
-            games, _ = play_games(lineup, config.rules, decks[share :: len(tables)].copy())
-            wins += int((games["winners"] >> seat & 1).sum())
-            score += int(games["score"].sum())
+        policy, count = tensors_of(self.model.policy), self.config.validation_games
+        agent = network_agent(Weights(policy, self.checkpoint.network))
+        wins, score = self._play(agent, numbered_decks(VALIDATION_DEALS[:count]))
+        chosen = self.decks[:count]
+        chosen_win_rate = self._play(agent, chosen)[0] / len(chosen) if len(chosen) else None
         seconds = round(time.perf_counter() - self._began, 2)
-        steps, count = self.model.num_timesteps, len(decks)
-        point = Validation(steps, seconds, count, wins, wins / count, score / count)
+        point = Validation(
+            self.model.num_timesteps, seconds, count, wins, wins / count, score / count,
+            losses or {}, chosen_win_rate,
+        )  # fmt: skip
         checkpoint = replace(
-            checkpoint,
+            self.checkpoint,
             policy=policy,
             optimizer=optimizer_tensors(self.model.policy.optimizer),
-            curve=[*checkpoint.curve, point],
+            curve=[*self.checkpoint.curve, point],
+            games=self._games_in_progress(),
         )
         if checkpoint.best is point:
             checkpoint.best_policy = policy
         self.checkpoint = checkpoint
         return point
+
+    def _play(self, agent: Any, decks: np.ndarray) -> tuple[int, int]:
+        """Wins and the total score. At a table the deals are shared among opponents and seats."""
+        rules, wins, score = self.config.rules, 0, 0
+        tables = [
+            (other, seat) for other in self.opponents or [None] for seat in range(rules.players)
+        ]
+        for share, (other, seat) in enumerate(tables):
+            lineup = [agent if place == seat else other for place in range(rules.players)]
+            games, _ = play_games(lineup, rules, decks[share :: len(tables)].copy())
+            wins += int(((games["winners"] >> seat) & 1).sum())
+            score += int(games["score"].sum())
+        return wins, score
+
+    def _games_in_progress(self) -> Tensors:
+        games = self.games.save()
+        if isinstance(self.model, RecurrentMaskablePPO):
+            games["memory"], games["last_actions"] = (part.copy() for part in self.model.state)
+        return games
 
     def publish(self, status: str) -> None:
         """Write the files that follow from the checkpoint."""
@@ -145,13 +184,25 @@ class Trainer:
         description = checkpoint.network | {
             "package_version": __version__,
             "rules": config.rules.as_dict(),
-            "training": asdict(config),
-            "best": asdict(checkpoint.best),
-            "curve": [asdict(point) for point in checkpoint.curve],
+            "training": config.as_settings(),
+            "best": checkpoint.best.as_stored(),
+            "curve": [point.as_stored() for point in checkpoint.curve],
         }
         write_weights(self.folder / files.BEST, Weights(checkpoint.best_policy, description))
         model = export_model(
             config, checkpoint.network, checkpoint.best_policy, checkpoint.best.steps
         )
         write_bytes(self.folder / files.MODEL, model)
-        files.write_record(self.folder, status, checkpoint)
+        files.write_record(self.folder, config, status, checkpoint)
+
+
+def _mean_losses(updates: list[dict[str, float]]) -> dict[str, float]:
+    means = {name: float(np.mean([u[f"train/{name}"] for u in updates])) for name in _LOSSES}
+    return {name: mean for name, mean in means.items() if math.isfinite(mean)}
+
+
+def _tags(point: Validation) -> dict[str, float]:
+    tags = {"validation/win_rate": point.win_rate, "validation/mean_score": point.mean_score}
+    if point.chosen_win_rate is not None:
+        tags["validation/chosen_win_rate"] = point.chosen_win_rate
+    return tags

@@ -14,12 +14,10 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
-from torch.nn import functional
 
 import p13agents
 from p13agents.ppo import RankPolicy, make_vec_env
 from p13agents.ppo.graph import build_graph
-from p13agents.ppo.messages import PassMessages, sum_rows
 from p13agents.ppo.mlp import FlatPolicy
 from p13env import Deal, InputError, State
 from p13env.wrappers import MaskInObservation
@@ -102,24 +100,6 @@ def test_the_lean_mlp_has_the_stock_ones_outputs_and_gradients():
         sum(output.sum() for output in outputs).backward()
         results.append([*outputs, *(weight.grad for weight in policy.parameters())])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
-
-
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.07)])
-def test_compiled_messages_and_their_gradient_are_torchs(dtype, tolerance):
-    graph = build_graph(positions()[0], True)
-    edges = torch.from_numpy(graph.senders), torch.from_numpy(graph.first_edge)
-    torch.manual_seed(0)
-    messages = torch.randn(len(graph.first_edge) - 1, 16).to(dtype).float().requires_grad_()
-    expected = functional.embedding_bag(
-        edges[0], messages, edges[1], mode="sum", include_last_offset=True
-    )
-    assert (sum_rows(messages.to(dtype), *edges) - expected).abs().max() < tolerance
-    weights = torch.randn_like(expected)
-    ours, theirs = (
-        torch.autograd.grad(out, messages, weights)[0]
-        for out in (PassMessages.apply(messages, *edges), expected)
-    )
-    assert (ours - theirs).abs().max() < 1e-4
 
 
 def test_the_network_sees_a_mirrored_pyramid_alike():

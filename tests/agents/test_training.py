@@ -3,6 +3,7 @@ import json
 import resource
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium as gym
@@ -125,9 +126,7 @@ def test_a_killed_run_resumes_to_the_same_end(p13, refused, unbroken, stop):
 
 def test_a_full_disk_loses_nothing(p13, unbroken):
     p13agents.train(LONGER, "run", lambda point: False)
-    room = (
-        Path("run/checkpoint.safetensors").stat().st_size + 300
-    )  # for two more points of the curve
+    room = Path("run/checkpoint.safetensors").stat().st_size + 1500  # for a few more points
     done = subprocess.run(
         [*P13, "train", "--out", "run", "--resume"], capture_output=True, text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
@@ -158,9 +157,9 @@ def test_runs_are_guarded(p13, refused):
 
 def test_resuming_imports_nothing_that_only_the_folder_names(refused, p13):
     Path("rival.py").write_text("open('ran', 'w')\ndef agent(o, mask): return mask.argmax()")
-    p13agents.train(TINY | {"players": 2, "opponents": ["random"]}, "run", lambda point: False)
-    stored = Path("run/config.toml")
-    stored.write_text(stored.read_text().replace('"random"', '"rival:agent"'))
+    p13agents.train(TINY | {"players": 2, "opponents": ["rival:agent"]}, "run", lambda point: False)
+    del sys.modules["rival"]
+    Path("ran").unlink()
     assert "repeat --opponents rival:agent" in refused("train", "--out", "run", "--resume")
     assert not Path("ran").exists()
     assert p13("train", "--out", "run", "--resume", "--opponents", "rival:agent").code == 0
@@ -190,7 +189,7 @@ def test_settings_round_trip_and_slips_are_named():
 
 @settings(max_examples=400)
 @given(
-    st.sampled_from(list(vars(Config()))) | st.text(max_size=5),
+    st.sampled_from([*Config().as_settings(), "task"]) | st.text(max_size=5),
     st.one_of(st.integers(), st.floats(), st.text(max_size=6), st.lists(st.integers(), max_size=2),
               st.sampled_from(["true", '"mlp"', "{a=1}", "1979-05-27", "[[1]]", '["a"]'])),
 )  # fmt: skip

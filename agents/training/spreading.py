@@ -1,0 +1,100 @@
+"""Training several runs at once, on worker processes or on Ray.
+
+A job trains one stretch from a checkpoint and returns the run's files, so workers need no shared
+disk, and a lost worker costs one stretch.
+"""
+
+import pickle
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from p13env.support.errors import InputError
+
+from ..runner import Runner
+from ..runner.executors import call_again_if_killed
+from ..runner.shipping import pack
+from ..runner.worker import Caller
+from ..support.console import progress_bar
+from ..support.storage import read_json
+from . import folder as files
+from .folder import Validation
+from .plan import Plan
+
+
+@dataclass
+class _Stretch:
+    packed_plan: bytes
+    files: dict[str, bytes]
+
+    def run(self, worker: Caller) -> Any:
+        return call_again_if_killed(worker, self.train)
+
+    def train(self) -> tuple[dict[str, bytes], str]:
+        """The run's new files, and why it cannot go on, if it cannot."""
+        from .session import run_training
+
+        with tempfile.TemporaryDirectory(prefix="p13-") as scratch:
+            folder, failure = Path(scratch), ""
+            files.put_files(folder, self.files)
+            try:
+                run_training(pickle.loads(self.packed_plan), folder, lambda _: False, False)
+            except InputError as error:
+                failure = str(error).replace(scratch, "The run")
+            return files.files_of(folder), failure
+
+
+def train_spread(
+    runner: Runner,
+    plans: dict[Path, Plan],
+    overwrite: bool,
+    callback: Callable[[Validation], Any] | None,
+    progress: bool,
+) -> list[float]:
+    """Train each plan in its folder. Returns their best validation win rates."""
+    packed = {folder: _packed(plan) for folder, plan in plans.items()}
+    current = {folder: plan.begin(folder, overwrite) for folder, plan in plans.items()}
+    done, lock = dict.fromkeys(plans, 0), threading.Lock()
+
+    def goes_on(folder: Path, point: Validation) -> bool:
+        with lock:  # so the callback need not be safe for threads
+            done[folder] = min(point.steps, plans[folder].config.steps)
+            bar.update(sum(done.values()), f"{folder} validation {point.win_rate:.1%}")
+            answer = None if callback is None else callback(point)
+        return answer is None or bool(answer)
+
+    def train_one(folder: Path) -> float:
+        config, where = plans[folder].config, current[folder]
+        while True:
+            record = _train_stretch(runner, packed[folder], where)
+            point = Validation(**record["curve"][-1], task=config.rules.task, seed=config.seed)
+            if not goes_on(folder, point) or record["status"] == "finished":
+                plans[folder].finish(folder)
+                return float(record["best"]["win_rate"])
+
+    with progress_bar("training", sum(p.config.steps for p in plans.values()), progress) as bar:
+        started = [runner.start(train_one, folder) for folder in plans]
+        for task in started:  # one run's divergence does not stop the others
+            task.wait()
+    return [task.result() for task in started]
+
+
+def _train_stretch(runner: Runner, packed_plan: bytes, folder: Path) -> dict[str, Any]:
+    """Returns the run's new record."""
+    stored = folder / files.CHECKPOINT
+    sent = {stored.name: stored.read_bytes()} if stored.exists() else {}
+    written, failure = runner.executor.run(_Stretch(packed_plan, sent).run)
+    files.put_files(folder, written)
+    if failure:
+        raise InputError(f"{folder}: {failure}")
+    return read_json(folder / files.RECORD, files.FORMAT)
+
+
+def _packed(plan: Plan) -> bytes:
+    packed = pack(plan)
+    if packed is None:
+        raise InputError("an opponent cannot be pickled: train one seed at a time, without --ray")
+    return packed

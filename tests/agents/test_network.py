@@ -1,0 +1,207 @@
+"""The rank network, its optimiser and its teacher."""
+
+import copy
+import os
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from helpers import pick, python
+from sb3_contrib import MaskablePPO
+
+import p13agents
+from p13agents.heuristics.lookahead import safe_masks
+from p13agents.ppo import RankPolicy, make_vec_env
+from p13agents.ppo.graph import MOST_EDGES, RELATIONS, build_graph
+from p13agents.ppo.messages import PassMessages, SumCards
+from p13agents.ppo.optimizer import MuonAdam
+from p13agents.ppo.surprises import SurpriseBuffer, draw_by_size
+from p13agents.training.teacher import teach
+from p13env import InputError, Rules, State, decode
+
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+
+
+def played(sight="standard", hand_size=3, moves=30):
+    """Observations and masks from all stages of some games, the same under every sight."""
+    env = gym.make_vec("Pyramid13-v0", 4, hand_size=hand_size, sight=sight)
+    observations, info = env.reset(seed=1)
+    rng, seen = np.random.default_rng(0), []
+    for _ in range(moves):
+        seen.append((observations.copy(), info["action_mask"].copy()))
+        observations, *_, info = env.step(pick(info["action_mask"], rng))
+    observations, masks = (np.concatenate(part) for part in zip(*seen, strict=True))
+    return observations[masks.any(1)], masks[masks.any(1)]
+
+
+def new_policy(**settings):
+    torch.manual_seed(0)
+    env = make_vec_env(1)
+    policy = RankPolicy(env.observation_space, env.action_space, lambda _: 0.01, **settings)
+    torch.nn.init.normal_(policy.network.logit.weight)
+    return policy
+
+
+def outputs(policy, observations):
+    return torch.cat(policy.network(torch.tensor(observations)), 1).detach()
+
+
+def edges_of(graph):
+    receivers = np.repeat(np.arange(len(graph.first_edge) - 1), np.diff(graph.first_edge))
+    return receivers, graph.senders.astype(np.int64)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("sight", ["standard", "open", "top"])
+@pytest.mark.parametrize(
+    ("width", "dtype"), [(8, torch.float32), (20, torch.float32), (7, torch.bfloat16)]
+)
+def test_sums_and_their_gradients_are_the_plain_ones(device, sight, width, dtype):
+    graph = build_graph(played(sight)[0], True, sight)
+    games, end = len(graph.first_card) - 1, graph.first_card[-1]
+    cases = [
+        (PassMessages, (graph.senders, graph.first_edge), len(graph.first_edge) - 1, None),
+        (SumCards, (graph.first_card, graph.game_of), len(graph.game_of), games),
+    ]
+    pairs = [edges_of(graph), (graph.game_of[games:end], np.arange(games, end))]
+    for (function, layout, rows, sums), (receivers, senders) in zip(cases, pairs, strict=True):
+        table = torch.randint(-3, 4, (rows, width)).float().requires_grad_()  # exact in bfloat16
+        plain = torch.zeros(sums or rows, width).index_add(
+            0, torch.tensor(receivers), table[senders]
+        )
+        ours = function.apply(
+            table.to(device, dtype), *(torch.tensor(a).to(device) for a in layout)
+        )
+        ours, weights = ours.float().cpu(), torch.randint_like(plain, -3, 4)
+        assert torch.equal(ours, plain)
+        assert torch.equal(*(torch.autograd.grad(out, table, weights)[0] for out in (ours, plain)))
+
+
+def test_an_open_stock_is_a_chain_of_nodes_in_its_order():
+    for observation in played("open")[0]:
+        graph, stock = build_graph(observation[None], True, "open"), decode(observation).stock
+        end = graph.first_card[-1]
+        assert tuple(graph.rank_of[end - len(stock) : end]) == stock
+        links = set(zip(*(part // RELATIONS for part in edges_of(graph)), strict=True))
+        assert all((node, node + 1) in links for node in range(end - len(stock), end - 1))
+        assert len(graph.senders) <= MOST_EDGES
+
+
+@pytest.mark.parametrize("derived_inputs", [True, False])
+def test_a_network_reads_what_its_sight_shows_and_no_more(derived_inputs):
+    seen = {sight: played(sight, moves=8)[0] for sight in ("top", "standard", "open")}
+    for sight, wider in [("top", "standard"), ("top", "open"), ("standard", "open")]:
+        policy = new_policy(sight=sight, derived_inputs=derived_inputs)
+        assert torch.equal(outputs(policy, seen[sight]), outputs(policy, seen[wider]))
+    ranks = State(0, hand_size=3).deal.ranks
+    assert ranks[-1] != ranks[-2]
+    deals = ranks, (*ranks[:-2], ranks[-1], ranks[-2])
+    twins = np.array([State(deal, task="open3").observation() for deal in deals])
+    first, second = outputs(new_policy(sight="open", derived_inputs=derived_inputs), twins)
+    assert not torch.allclose(first, second, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("sight", ["standard", "open"])
+def test_blanks_are_refused_unless_they_were_declared(sight):
+    policy, blanked = new_policy(sight=sight), played("top", moves=3)[0]
+    with pytest.raises(InputError, match='declare sight="top"'):
+        outputs(policy, blanked)
+    policy.network.expects_blanks = True
+    assert outputs(policy, blanked).isfinite().all()
+    with pytest.raises(InputError):
+        outputs(policy, np.ones_like(blanked))
+
+
+def test_the_shipped_network_still_computes_what_it_was_released_with():
+    logits, value = p13agents.load("ppo").policy.network(torch.tensor(State(1).observation()[None]))
+    assert [logits.sum().item(), value.item()] == pytest.approx([-33.1043, 1.5496], abs=1e-3)
+
+
+def test_the_graph_is_the_same_with_compiling_switched_off():
+    # Without the package's __init__, which would spend seconds on importing torch.
+    script = f"""
+import hashlib, sys, types, p13agents, p13env
+sys.modules["p13agents.ppo"] = types.ModuleType("p13agents.ppo")
+sys.modules["p13agents.ppo"].__path__ = {list(p13agents.ppo.__path__)!r}
+from p13agents.ppo.graph import build_graph
+for options in {{"sight": "top"}}, {{"sight": "open"}}, {{"players": 2}}:
+    state = p13env.State(1, **options)
+    for _ in range(6):
+        state.step(state.mask().nonzero()[0][-1])
+    graph = build_graph(state.seat_observation()[None], True, state.rules.sight)
+    print(hashlib.sha256(b"".join(part.tobytes() for part in graph)).hexdigest())
+"""
+    plain = python("-W", "error", "-c", script, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    assert plain == python("-c", script)
+
+
+def test_our_muon_agrees_with_torchs():
+    torch.manual_seed(0)
+    shapes = [(12, 20), (20, 12), (12, 20), (16, 16), (9,), (1, 9)]
+    ours = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    first, theirs = copy.deepcopy(ours), copy.deepcopy(ours)
+    optimizers = [
+        MuonAdam(ours, 0.01, decay=0.3),
+        torch.optim.Muon(theirs[:4], 0.01, 0.3, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam(theirs[4:], 0.01, (0.9, 0.99)),
+    ]
+    for _ in range(4):
+        for mine, other in zip(ours, theirs, strict=True):
+            mine.grad = torch.randn_like(mine)
+            other.grad = mine.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    for mine, other, start in zip(ours, theirs, first, strict=True):
+        assert (mine - other).norm() < 0.02 * (other - start).norm()  # torch's is in bfloat16
+
+
+def test_the_teacher_moves_probability_off_moves_that_fail_the_check():
+    observations, masks = played(hand_size=5)
+    safe = safe_masks(observations, Rules())
+    failing = torch.tensor((masks != 0) & ~safe & safe.any(1, keepdims=True))
+    policy, seen = new_policy(width=16, rounds=1), torch.tensor(observations)
+
+    def on_failing_moves():
+        probabilities = policy.get_distribution(seen, masks).distribution.probs
+        return probabilities[failing].sum().item()
+
+    before = on_failing_moves()
+    teach(policy, 1.0, Rules())
+    for _ in range(20):
+        parts = policy.evaluate_actions(seen, torch.tensor(masks.argmax(1)), torch.tensor(masks))
+        policy.optimizer.zero_grad()
+        (0 * sum(part.sum() for part in parts)).backward()  # the lesson alone
+        policy.optimizer.step()
+    assert before > 1 and on_failing_moves() < before / 2
+
+
+def test_moves_are_drawn_with_the_chances_that_they_are_weighted_by():
+    np.random.seed(0)
+    numbers = np.array([0, 0, 0.1, -0.1, 0.5, -1, 30, -30])
+    draws = [draw_by_size(numbers, 4) for _ in range(3000)]
+    assert all(len(set(drawn)) == 4 for drawn, _ in draws)
+    shares = np.bincount(np.concatenate([drawn for drawn, _ in draws])) / len(draws)
+    assert shares == pytest.approx(draws[0][1], abs=0.03)
+    assert 0 < shares[0] < shares[5] < shares[6] == 1
+    assert draw_by_size(np.zeros(8), 4)[1].tolist() == [0.5] * 8
+
+
+def test_learning_from_a_share_of_the_moves_keeps_the_mean_advantage():
+    options = {"rollout_buffer_class": SurpriseBuffer, "rollout_buffer_kwargs": {"share": 0.25}}
+    model = MaskablePPO("MlpPolicy", make_vec_env(8), n_steps=16, n_epochs=1, seed=0, **options)
+    buffer = model.learn(1).rollout_buffer
+    buffer.advantages[:] = np.random.exponential(size=buffer.advantages.shape) ** 3
+    batches = [batch for _ in range(100) for batch in buffer.get(16)]
+    assert len(batches) == 200 and {len(batch.actions) for batch in batches} == {16}
+    errors = torch.cat([batch.returns - batch.old_values for batch in batches])
+    assert errors.mean().item() == pytest.approx(buffer.advantages.mean(), rel=0.03)
+    assert all(b.action_masks.gather(1, b.actions.long()).all() for b in batches)
+
+
+def test_a_saved_policy_keeps_its_settings():
+    policy = new_policy(width=20, rounds=1, sight="open")
+    policy.save("policy.pt")
+    observations = played("open", moves=2)[0]
+    loaded = RankPolicy.load("policy.pt", "cpu")
+    assert torch.equal(outputs(loaded, observations), outputs(policy, observations))

@@ -1,0 +1,201 @@
+"""Runs over tasks, seeds and chosen deals, and what keeps a run's folder safe."""
+
+import json
+import shutil
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import DATA, TINY, flags, pick
+from sb3_contrib import MaskablePPO
+
+import p13agents
+from p13agents.ppo import RecurrentMaskablePPO
+from p13agents.support.weights import digest, read_tensors, read_weights
+from p13agents.training.config import make_config
+from p13agents.training.deals import chosen_decks
+from p13agents.training.folder import stored_settings
+from p13agents.training.games import make_env
+from p13env import TASKS, TEST_DEALS, VALIDATION_DEALS, Deal, InputError, Rules
+
+SHORT = TINY | {"steps": 256, "validate_every": 128, "n_envs": 8, "validation_games": 4}
+
+
+def record(run):
+    return json.loads(Path(run, "run.json").read_text())
+
+
+def weights(run):
+    return digest(read_tensors(Path(run, "checkpoint.safetensors"))[0])
+
+
+def contents(folder):
+    files = (path for path in Path(folder).iterdir() if path.is_file() and path.name != ".lock")
+    return {path.name: path.read_bytes() for path in files}
+
+
+def interrupt(point):
+    raise KeyboardInterrupt
+
+
+def test_the_suite_trains_and_each_model_opens_onto_its_task():
+    seen = []
+    runs = p13agents.train(SHORT | {"task": "all", "steps": 128}, "suite", seen.append, workers=0)
+    assert list(runs) == [point.task for point in seen] == list(TASKS)
+    assert runs["Pyramid13-Open2-v0"].path == Path("suite/open2")
+    for task, run in runs.items():
+        described = read_weights(run.path / "best.safetensors").description
+        assert Rules(**described["rules"]).task == task and described["curve"][-1]["steps"] == 128
+        algorithm = RecurrentMaskablePPO if "Memory" in task else MaskablePPO
+        model = algorithm.load(run.path / "model.zip", env=gym.make(task))
+        observation, info = gym.make(task).reset(seed=0)
+        action = model.predict(observation, action_masks=info["action_mask"])[0]
+        assert info["action_mask"][action]
+        assert model.policy.network.sight == described["rules"]["sight"]
+
+
+def test_tasks_and_seeds_on_a_worker_stop_resume_and_grow(p13, refused):
+    settings, seen = SHORT | {"task": ["memory", "hand2"]}, []
+    stop = lambda point: seen.append((point.task, point.seed, point.steps)) or False  # noqa: E731
+    runs = p13agents.train(settings, "group", stop, seeds=[1], workers=1)
+    assert seen == [(task, 1, 128) for task in runs] and len(seen) == 2
+    assert runs["Pyramid13-Memory-v0"][0].path == Path("group/memory/seed-1")
+    assert "repeat the --task" in refused("train", "--out", "group", "--resume")
+    again = ["--task", "hand2,memory", "--seeds", 1, 2, "--workers", 0]
+    assert "group --task hand2,memory" in p13("train", "--out", "group", "--resume", *again).out
+    for seed in (1, 2):
+        alone = p13agents.train(SHORT | {"task": "memory", "seed": seed})
+        assert weights(f"group/memory/seed-{seed}") == weights(alone.path)
+
+
+def test_a_task_that_contradicts_an_option_is_refused(refused):
+    assert "has hand_size 2" in refused("train", "--task", "open2", "--hand-size", 3)
+    assert "memory (Pyramid13-Memory-v0)" in refused("train", "--task", "hand4")
+    assert "teacher" in refused("train", "--task", "all", "--teacher", 1)
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(("task", "sight"), [("open2", "open"), ("memory", "top")])
+def test_starting_weights_take_on_the_sight_of_the_task(tiny_run, task, sight):
+    run = p13agents.train(SHORT | {"task": task, "init": tiny_run, "steps": 128})
+    assert p13agents.load(run.path, task=task).policy.network.sight == sight
+    p13agents.train(SHORT | {"init": run.path, "steps": 128})
+
+
+@pytest.mark.parametrize("changes", [{}, {"teacher": 1.0}, {"players": 2}])
+def test_games_in_progress_come_back_as_they_were(changes):
+    config, rng = make_config(SHORT | changes), np.random.default_rng(0)
+    opponents = [p13agents.load("random")]
+    first, second = make_env(config, opponents), make_env(config, opponents)
+    first.reset()
+    for _ in range(60):
+        observations = first.step(pick(first.action_masks() + (rng.random(58) < 0.02), rng))[0]
+    second.load(first.save())
+    assert (second.reset() == observations).all() and first.save()["lengths"].max() > 5
+    for _ in range(40):
+        actions = pick(first.action_masks(), rng)
+        assert (first.step(actions)[0] == second.step(actions)[0]).all()
+
+
+def test_games_finish_though_every_rollout_is_followed_by_a_validation():
+    run = p13agents.train(SHORT | {"steps": 512, "policy": "mlp"})
+    assert (read_tensors(run.path / "checkpoint.safetensors")[0]["games/resets"] > 1).all()
+
+
+def test_the_callback_gets_the_losses():
+    seen = []
+    run = p13agents.train(SHORT, callback=seen.append)
+    assert seen[0].losses["value_loss"] > 0 > seen[0].losses["entropy_loss"]
+    assert seen[0].losses != seen[1].losses == record(run.path)["curve"][-1]["losses"]
+
+
+def test_chosen_deals_are_all_that_is_played_and_get_their_own_figure(p13, refused):
+    config = make_config(SHORT | {"deals": [3, 5]})
+    games = make_env(config, [], chosen_decks(config.deals))
+    assert {state.deal for state in games.env_method("get_state")} == set(
+        map(Deal.from_seed, [3, 5])
+    )
+
+    Path("deals.txt").write_text("\n".join(str(Deal.from_seed(number)) for number in range(30)))
+    start = {"init": "ppo", "steps": 2, "n_envs": 1, "n_steps": 2, "validation_games": 30}
+    assert "trained on" in p13("train", "--out", "run", "--deals", "deals.txt", *flags(start)).out
+    scored = p13agents.evaluate("ppo", 30, 0, workers=0, ceiling=False).summary["agents"]["ppo"]
+    first = record("run")["curve"][0]
+    assert first["chosen_win_rate"] == scored["win_rate"] != first["win_rate"]
+    Path("deals.txt").write_text(str(Deal.from_seed(1)))
+    assert "other deals" in refused("train", "--out", "run", "--resume")
+
+
+@pytest.mark.parametrize(
+    ("deals", "cause"),
+    [("500", "a range"), ("9-1", "no set"), ("0-1,000", "no set"), ("none.txt", "no file"),
+     ("0-99999999999", "10,000,000"), ([TEST_DEALS[5]], "test deals"),
+     (VALIDATION_DEALS, "validation deals"), ([], "give deals"), (7, "give deals")],
+)  # fmt: skip
+def test_deals_that_cannot_be_trained_on_are_named(deals, cause):
+    with pytest.raises(InputError, match=cause):
+        p13agents.train(SHORT | {"deals": deals})
+
+
+def test_an_overwritten_run_stays_until_the_new_one_has_ended(tiny_run):
+    shutil.copytree(tiny_run, "run")
+    settings = SHORT | {"init": "run"}
+    with pytest.raises(KeyboardInterrupt):
+        p13agents.train(settings, "run", interrupt, overwrite=True)
+    assert contents("run") == contents(tiny_run)
+    unbroken = p13agents.train(settings)
+    p13agents.train(None, "run", resume=True)
+    assert weights("run") == weights(unbroken.path) and not Path("run/.replacement").exists()
+    assert contents("run/tensorboard").keys() == contents(unbroken.path / "tensorboard").keys()
+
+
+@pytest.mark.parametrize("names", [["run.json"], ["run.json", "config.toml"], ["tensorboard"]])
+@pytest.mark.parametrize("overwrite", [[], ["--overwrite"]])
+def test_a_users_own_files_are_never_written_over(refused, names, overwrite):
+    Path("mine/seed-2").mkdir(parents=True)
+    for name in names:
+        Path("mine/seed-2", name).write_text("{}")
+    assert names[0] in refused("train", "--out", "mine", "--seeds", 1, 2, *overwrite)
+    assert contents("mine/seed-2") == dict.fromkeys(names, b"{}")
+    assert not Path("mine/seed-1").exists()
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_a_resume_names_what_has_changed_in_the_folder(refused, tiny_run, released):
+    shutil.copytree(DATA / "format1/run" if released else tiny_run, "run")
+    config, resume = Path("run/config.toml"), ["train", "--out", "run", "--resume"]
+    text = config.read_text()
+    for edited, named in [
+        ("", "steps is"),
+        (text[: text.index("\nwidth")], "width is"),
+        (text.replace("gamma = 0.99", "gamma = 0.5"), "gamma is 0.5 but was 0.99"),
+    ]:
+        config.write_text(edited)
+        assert named in refused(*resume)
+    config.write_text(text)
+    shutil.copy((tiny_run if released else DATA / "format1/run") / "checkpoint.safetensors", "run")
+    assert "comes from another run" in refused(*resume)
+
+
+def test_a_stored_run_keeps_the_released_value_of_each_setting_that_it_lacks():
+    Path("config.toml").write_text("steps = 1024\nwidth = 8\nrounds = 1\nn_envs = 16\n")
+    lacking = make_config(stored_settings(Path()))
+    small = {"batch_size": 512, "validate_every": 100_000, "validation_games": 1000}
+    assert lacking == make_config(stored_settings(DATA / "format1/run") | small)
+    assert (lacking.learn_from, lacking.warmup) == (1, 0)
+
+
+def test_a_run_that_cannot_fit_is_refused_before_it_starts(refused, monkeypatch):
+    monkeypatch.setattr("p13agents.support.memory._room", lambda: 8 * 2**30)
+    assert "lower n_envs" in refused("train", "--n-envs", 65536, "--n-steps", 64)
+    assert "GiB" in refused("train", "--width", 1024, "--batch-size", 65536, "--n-steps", 256)
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["clip_range", "learning_rate", "weight_decay", "ent_coef", "vf_coef", "teacher"]
+)
+def test_a_huge_number_gets_one_line(refused, name):
+    line = refused("train", *flags(SHORT | {name: 1e308}))
+    assert "at most" in line or "diverged" in line
