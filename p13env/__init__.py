@@ -12,6 +12,7 @@ from .envs.single import Pyramid13Env
 from .envs.vector import Pyramid13VectorEnv
 from .game.deal import TEST_DEALS, VALIDATION_DEALS, Deal
 from .game.state import State, sample_state
+from .game.states import States
 from .game.tracker import Tracker
 from .plain.moves import Move, legal_moves
 from .plain.tasks import SUITE, TASKS
@@ -32,6 +33,7 @@ __all__ = [
     "Pyramid13VectorEnv",
     "Rules",
     "State",
+    "States",
     "Tracker",
     "__version__",
     "decode",

@@ -13,9 +13,10 @@ from .engine.layout import ACTIONS, KING, OBSERVATION_SIZE, ROW_SIZE, TOP_SIGHT_
 from .notation.prompts import moves_in_words, position_text, rules_text
 from .notation.replies import read_reply
 from .plain.variant import Rules, with_sight
+from .solver import can_win, winning_actions
 from .support.errors import InputError
 
-__all__ = ["AsText", "MaskInObservation", "TopOnly"]
+__all__ = ["AsText", "GradeMoves", "MaskInObservation", "TopOnly"]
 
 _HIDDEN_FROM_TOP = np.flatnonzero(
     np.tile((TOP_SIGHT_COLUMNS >> np.arange(ROW_SIZE)) & 1, KING) == 0
@@ -91,6 +92,34 @@ class TopOnly(gymnasium.ObservationWrapper, RecordConstructorArgs):
         shown = observation.copy()
         shown.reshape(-1)[_HIDDEN_FROM_TOP] = 0
         return shown
+
+
+class GradeMoves(gymnasium.Wrapper, RecordConstructorArgs):
+    """Reward a move by whether it kept the win, as the solver proves it, where the stock is open.
+
+    A real choice is a move made where some legal move wins and some other loses. It pays 1 if the
+    game can still be won after it, and -1 if not. Any other legal move pays 0.
+    """
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        _require_single(env, "GradeMoves")
+        if env.get_wrapper_attr("rules").sight != "open":
+            raise InputError(
+                "GradeMoves needs an open stock, since its grades would tell of a hidden one: "
+                'use Pyramid13-Open3-v0, Pyramid13-Open2-v0 or sight="open"'
+            )
+        RecordConstructorArgs.__init__(self)
+        gymnasium.Wrapper.__init__(self, env)
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        get_state = self.env.get_wrapper_attr("get_state")
+        before = get_state()
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if not info["illegal_action"]:  # which keeps the reward that `illegal=` gives it
+            legal = np.count_nonzero(before.mask())
+            is_real_choice = legal > 1 and 0 < len(winning_actions(before)) < legal
+            reward = 0.0 if not is_real_choice else 1.0 if can_win(get_state()) else -1.0
+        return observation, reward, terminated, truncated, info
 
 
 class AsText(gymnasium.Wrapper, RecordConstructorArgs):

@@ -19,9 +19,9 @@ from p13env import Deal
 FORMAT_1 = DATA / "format1"
 PUBLIC = {
     "p13env": "Deal InputError Move Pyramid13Env Pyramid13VectorEnv Rules State TASKS TEST_DEALS "
-    "Tracker VALIDATION_DEALS __version__ decode legal_moves sample_state solve "
+    "States Tracker VALIDATION_DEALS __version__ decode legal_moves sample_state solve "
     "winning_actions wrappers",
-    "p13env.wrappers": "AsText MaskInObservation TopOnly",
+    "p13env.wrappers": "AsText GradeMoves MaskInObservation TopOnly",
     "p13env.multiplayer": "TableEnv env",
     "p13agents": "evaluate from_sb3 load seat_env train",
     "p13agents.heuristics": "Careful Random Tips greedy",

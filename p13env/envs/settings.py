@@ -11,14 +11,13 @@ from numpy.typing import DTypeLike
 from ..engine.layout import DECK_SIZE, OBSERVATION_SIZE
 from ..engine.stepping import EPISODE
 from ..game.deal import Deal, as_decks
-from ..plain.variant import Rules, set_rules
+from ..plain.variant import REWARDS, Rules, set_rules
 from ..plain.view import as_dtype
 from ..render.scene import RENDER_MODES
 from ..support.errors import InputError, check_choice, shorten
 from ..support.limits import MAX_DEAL_POOL
 
 MAX_EPISODE_STEPS = 200
-REWARDS = ("score", "win")
 ILLEGAL_MODES = ("ignore", "terminate", "raise")  # in the order of the engine's codes
 
 

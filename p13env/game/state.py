@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..engine.bare_batches import KEY_SIZE, write_keys
 from ..engine.bare_games import deal_games, mask_one, observe_one, play_one
 from ..engine.game import GAME
 from ..engine.layout import ACTIONS, OBSERVATION_SIZE
@@ -96,6 +97,15 @@ class State:
         observation = np.empty(self._rules.observation_size, as_dtype(dtype))
         observe_one(self._memory, 0, seat, observation)
         return observation
+
+    def key(self) -> bytes:
+        """Equal for two states exactly when the rest of the game is the same, for use in a dict.
+
+        Suits, the sight and how the position came about play no part. The stock's order does.
+        """
+        key = np.zeros(KEY_SIZE, np.uint8)
+        write_keys(self._memory, key)
+        return key.tobytes()
 
     @property
     def rules(self) -> Rules:

@@ -16,6 +16,7 @@ Goal = Literal["standard", "pyramid", "all"]
 GOALS = ("standard", "pyramid", "all")
 Sight = Literal["standard", "open", "top"]
 SIGHTS = ("standard", "open", "top")
+REWARDS = ("score", "win")
 MAX_PLAYERS = 4
 MAX_HAND_SIZE = 10
 MAX_CARDS_IN_HANDS = 23
