@@ -9,16 +9,17 @@ if TYPE_CHECKING:
     from .playing.loading import load
     from .playing.seat import seat_env
     from .ppo.agent import from_sb3
-    from .scoring import evaluate
+    from .scoring import evaluate, open_result
     from .training import train
 
-__all__ = ["evaluate", "from_sb3", "load", "seat_env", "train"]
+__all__ = ["evaluate", "from_sb3", "load", "open_result", "seat_env", "train"]
 
 # Each loads on first use: torch alone takes longer to import than most evaluations take to run.
 _HOMES = {
     "evaluate": ".scoring",
     "from_sb3": ".ppo.agent",
     "load": ".playing.loading",
+    "open_result": ".scoring",
     "seat_env": ".playing.seat",
     "train": ".training",
 }
@@ -26,6 +27,9 @@ _PUBLIC_MODULES = ("heuristics", "ppo", "search")
 
 _KINDS = f"{__name__}.support.protocol"
 keep_former_home(f"{__name__}.base", FunctionAgent=_KINDS, RememberingAgent=_KINDS)
+keep_former_home(f"{__name__}.loading", Entry=f"{__name__}.playing.loading")
+keep_former_home(f"{__name__}.evaluation.games", Games=f"{__name__}.evaluation.rows")
+keep_former_home(f"{__name__}.evaluation.playing", Fault=f"{__name__}.playing.many_games")
 keep_former_home(f"{__name__}.weights", Weights=f"{__name__}.support.weights")
 
 

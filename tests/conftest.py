@@ -83,3 +83,9 @@ def tiny_run(tmp_path_factory):
     import p13agents
 
     return p13agents.train(TINY, tmp_path_factory.mktemp("runs") / "tiny").path
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    """Charts take most of a small report's time."""
+    monkeypatch.setattr("p13agents.report.as_pdf_and_svg", lambda chart: (b"", "<svg></svg>"))

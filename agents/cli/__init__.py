@@ -5,6 +5,7 @@ import errno
 import importlib
 import io
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -79,4 +80,5 @@ def _dispatch(arguments: list[str]) -> None:
     module = importlib.import_module(f".{name}", __name__)  # so that each loads only its own needs
     parser = _Parser(f"p13 {name}", description=module.__doc__, allow_abbrev=False)
     module.add_arguments(parser)
+    parser.set_defaults(command_line=shlex.join(["p13", *arguments]))
     module.run(parser.parse_intermixed_args(arguments[1:]))

@@ -1,13 +1,19 @@
 """Play agents on the same deals, and write report.html, summary.json and games.csv."""
 
 import argparse
+import re
 from pathlib import Path
+from typing import Any
+
+from p13env import InputError
+from p13env.plain.variant import each_rules_from
 
 from ..evaluation.terminal import print_summary
 from ..playing.catalogue import BUILT_IN, able_to_play
-from ..scoring import LOSING_MOVES, SOLVER_BUDGET, TIME_LIMIT, evaluate
+from ..playing.loading import path_exists
+from ..scoring import LOSING_MOVES, LOSING_MOVES_IN_A_SUITE, TIME_LIMIT, evaluate
 from ..support.console import printable
-from .flags import add_allow_pickle, add_rules, add_workers, rule_options, rules_of, whole_number
+from .flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +23,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         metavar="AGENT",
         help=f"{', '.join(BUILT_IN)}; a run's folder; a weights or SB3 file; module:attribute; "
+        "a result's folder, or scoreboard, for games that are played already; "
         "label=AGENT; or label=AGENT,AGENT for a group of seeds (default: the built-in agents)",
     )
     add("--out", type=Path, default=Path("report"), help="the folder to write (default: report)")
-    add("--deals", default="test", help="test (default), validation, a first number, or a file")
+    add(
+        "--deals", help="test, validation, a first number, or a file (default: a result's, or test)"
+    )
     add("--games", type=whole_number, metavar="N", help="play only the first N deals")
     add("--seed", type=int, default=0, metavar="S", help="for the agents' random numbers")
-    add_rules(parser, tables=True)
+    add_rules(parser, tables=True, several=True)
     add_workers(parser)
     add(
         "--time-limit", type=float, default=TIME_LIMIT, metavar="SECONDS",
@@ -31,12 +40,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     add("--no-ceiling", action="store_true", help="do not find out which deals can be won")
     add(
-        "--solver-budget", type=whole_number, default=SOLVER_BUDGET, metavar="N",
-        help="positions to visit before a deal is left as unknown (default: %(default)s)",
+        "--solver-budget", type=whole_number, metavar="N",
+        help="positions to visit before a deal is left as unknown (default: no limit)",
     )  # fmt: skip
     add(
-        "--losing-moves", type=whole_number, default=LOSING_MOVES, metavar="N",
-        help="lost winnable games to analyse for each agent (default: %(default)s)",
+        "--losing-moves", type=whole_number, metavar="N",
+        help="lost winnable games to analyse for each agent "
+        f"(default: {LOSING_MOVES}; {LOSING_MOVES_IN_A_SUITE} for each of several tasks)",
+    )  # fmt: skip
+    add(
+        "--trained", action="append", default=[], metavar="LABEL=MOVES",
+        help="declare an agent's training moves a task; add ,teacher ,init or ,tracker as used",
+    )  # fmt: skip
+    add(
+        "--curves", action="append", default=[], metavar="LABEL=CSV",
+        help="learning curves to draw, from a file of steps and win rates; repeat it for each file",
     )  # fmt: skip
     add(
         "--resume", action=argparse.BooleanOptionalAction, default=True,
@@ -45,15 +63,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_allow_pickle(parser)
 
 
+def _built_in_agents(arguments: argparse.Namespace) -> list[str]:
+    games = each_rules_from(rule_options(arguments))
+    if games[0].players > 1:
+        return ["greedy", "tips", "careful", "ppo" if arguments.cooperative else "duel"]
+    return list(dict.fromkeys(name for rules in games for name in able_to_play(rules)))
+
+
+def _trained(given: list[str]) -> dict[str, Any]:
+    declared = {}
+    for text in given:
+        label, _, rest = text.rpartition("=")
+        moves, *aids = re.split(r",(?=\s*[a-z])", rest)
+        try:
+            declared[label] = {"steps": whole_number(moves)} | {aid.strip(): True for aid in aids}
+        except ValueError:
+            label = ""
+        if not label:
+            raise InputError(f"--trained takes a label and moves, as in mine=1e6, not {text!r}")
+    return declared
+
+
+def _curves(given: list[str]) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    for text in given:
+        label, equals, path = text.partition("=")
+        if path_exists(text) or not equals:
+            label, path = Path(text).stem, text
+        files.setdefault(label, []).append(path)
+    return files
+
+
 def run(arguments: argparse.Namespace) -> None:
-    solo = able_to_play(rules_of(arguments))
-    at_table = ["greedy", "tips", "careful", "ppo" if arguments.cooperative else "duel"]
     passed_on = ("games", "deals", "seed", "out", "workers", "ray", "time_limit", "solver_budget")
     result = evaluate(
-        arguments.agents or (solo if rules_of(arguments).players == 1 else at_table),
+        arguments.agents or _built_in_agents(arguments),
         **{name: getattr(arguments, name) for name in passed_on},
         ceiling=not arguments.no_ceiling,
         losing_moves=arguments.losing_moves,
+        trained=_trained(arguments.trained),
+        curves=_curves(arguments.curves),
+        command=arguments.command_line,
         resume=arguments.resume,
         allow_pickle=arguments.allow_pickle,
         progress=True,

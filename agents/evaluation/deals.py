@@ -1,5 +1,8 @@
 """The deals that an evaluation or a solve is about."""
 
+import contextlib
+import functools
+import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +18,7 @@ from p13env.support.errors import InputError, check_integer, shorten
 from p13env.support.limits import MAX_GAMES
 
 from ..playing.loading import path_exists
+from ..support.wording import whole_number
 
 _NAMED = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
 
@@ -36,6 +40,21 @@ class Deals:
         item = self.items[index]
         return item if isinstance(item, int) else str(item)
 
+    def first(self, count: int | None) -> "Deals":
+        return Deals(self.name, self.items[:count])
+
+    @functools.cached_property
+    def sha256(self) -> str:
+        """Of every deal's 52 ranks, a byte each, in order."""
+        digest = hashlib.sha256()
+        for _, decks in self.chunks(10_000):
+            digest.update((decks >> 2).tobytes())
+        return digest.hexdigest()
+
+    def __str__(self) -> str:
+        first = f", from number {self.items.start}" if isinstance(self.items, range) else ""
+        return f"{len(self):,} deals ({self.name}{first})"
+
     def describe(self) -> dict[str, Any]:
         first = self.items.start if isinstance(self.items, range) else None
         return {"name": self.name, "first_number": first, "count": len(self)}
@@ -45,12 +64,9 @@ def choose_deals(deals: Any, games: int | None, from_a_number: int = 10_000) -> 
     """`deals` is "test", "validation", a first number, a file, or deals and their numbers."""
     games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
     items: Sequence[int | Deal]
-    if (
-        isinstance(deals, str)
-        and re.fullmatch(r"[0-9][0-9_,]{0,40}", deals)
-        and not path_exists(deals)
-    ):
-        deals = int(re.sub("[_,]", "", deals))
+    if isinstance(deals, str) and not path_exists(deals):
+        with contextlib.suppress(ValueError):
+            deals = whole_number(re.sub("[_,]", "", deals))
     if isinstance(deals, str) and deals in _NAMED:
         name, items = deals, _NAMED[deals]
     elif isinstance(deals, Integral):

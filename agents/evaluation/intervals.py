@@ -52,3 +52,34 @@ def envelope(*intervals: Interval) -> Interval:
     """The smallest interval that holds them all, cut to the range of a share."""
     lows, highs = zip(*intervals, strict=True)
     return [max(min(lows), 0.0), min(max(highs), 1.0)]
+
+
+def margin(values: Sequence[float] | np.ndarray) -> float:
+    """How far Student's interval reaches from the mean of some runs' figures."""
+    low, high = student(values)
+    return (high - low) / 2
+
+
+def widen(
+    centre: float, interval: Interval, *margins: float, low: float = 0, high: float = 1
+) -> Interval:
+    """An interval over deals, with the margins over seeds added to each side, in quadrature."""
+    if any(margins):
+        below, above = (math.hypot(end - centre, *margins) for end in interval)
+        interval = [centre - below, centre + above]
+    return [float(max(interval[0], low)), float(min(interval[1], high))]
+
+
+def paired_gap(first: np.ndarray, second: np.ndarray) -> tuple[float, Interval]:
+    """The first's wins less the second's, deal by deal. Each is (runs, deals)."""
+    gaps = first.mean(0) - second.mean(0)
+    gap, seeds = float(gaps.mean()), [margin(wins.mean(1)) for wins in (first, second)]
+    return gap, widen(gap, mean_interval(gaps, -1, 1), *seeds, low=-1)
+
+
+def ratio_interval(parts: np.ndarray, wholes: np.ndarray) -> Interval:
+    """For a share of moves, from each deal's part and whole. A deal's moves hang together."""
+    total = float(wholes.sum())
+    share = float(parts.sum()) / total
+    half = margin(parts - share * wholes) * len(wholes) / total
+    return envelope(wilson(float(parts.sum()), total), [share - half, share + half])

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from p13env import Deal, State
-from p13env.plain.variant import Rules, with_sight
+from p13env import Deal, Rules, State
+from p13env.plain.variant import with_sight
 from p13env.solver.post_mortem import LosingMove, find_losing_move
 
 from ..runner import Runner
@@ -14,59 +14,65 @@ from ..runner.executors import call_again_if_killed
 from ..runner.journal import key_of
 from ..runner.worker import Caller
 from ..support.console import progress_bar
-from .deals import Deals
-from .matches import Match, by_label
+from .ceiling import WINNABLE
+from .contestants import Member
+from .results import Match, Result
 
-_CHUNK = 20
+_DEALS_A_JOB = 8
 
-Findings = dict[int, LosingMove | None]  # by game
+_Line = tuple[int, ...]
 
 
 @dataclass
-class _Chunk:
-    games: list[tuple[int | Deal, list[int]]]
-    rules: Rules
+class _Job:
+    """All the lines played on a deal stand together, since they share the solver's work."""
+
+    deals: list[tuple[Rules, int | Deal, list[_Line]]]
     budget: int | None
 
     @property
     def key(self) -> str:
-        return key_of("losing moves", self.games, self.rules, self.budget)
+        return key_of("losing moves", self.deals, self.budget)
 
     def run(self, worker: Caller) -> Any:
         return call_again_if_killed(worker, self.analyse)
 
     def analyse(self) -> list[LosingMove | None]:
-        rules = self.rules.as_dict()
         return [
-            find_losing_move(State(deal, **rules), line, self.budget) for deal, line in self.games
+            find_losing_move(State(deal, **rules.as_dict()), line, self.budget)
+            for rules, deal, lines in self.deals
+            for line in lines
         ]
 
 
+def games_to_analyse(result: Result, match: Match, count: int) -> list[int]:
+    """The first lost, winnable games. Only an open task grades those that an agent broke off."""
+    lost = np.flatnonzero((result.verdicts == WINNABLE) & ~match.won())
+    left_out = {} if result.rules.sight == "open" else match.faults
+    return [game for game in lost[: count + len(left_out)].tolist() if game not in left_out][:count]
+
+
 def find_losing_moves(
-    matches: list[Match],
-    deals: Deals,
-    rules: Rules,
-    winnable: np.ndarray,
-    sample: int,
-    budget: int | None,
-    runner: Runner,
-    progress: bool,
-) -> list[Findings]:
-    """For each match, its first `sample` such games. A group's runs share one sample's size."""
-    chosen: list[tuple[int, int]] = []
-    groups = by_label(matches)
-    for number, match in enumerate(matches):
-        runs = len(groups[match.lineup[0].label])
-        lost = np.flatnonzero(winnable & ~match.won())[: sample + len(match.faults)].tolist()
-        played_out = [game for game in lost if game not in match.faults]
-        chosen += [(number, game) for game in played_out[: -(-sample // runs)]]
-    games = [(deals.items[game], matches[number].actions(game)) for number, game in chosen]
-    rules = with_sight(rules, "standard")
-    chunks = (_Chunk(games[i : i + _CHUNK], rules, budget) for i in range(0, len(games), _CHUNK))
-    answers = (answer for answers in runner.map(chunks) for answer in answers)
-    findings: list[Findings] = [{} for _ in matches]
-    with progress_bar("losing moves", len(games), progress) as bar:
-        for (number, game), answer in zip(chosen, answers, strict=True):
-            findings[number][game] = answer and LosingMove(*answer)
+    results: list[Result], sample: int, budget: int | None, runner: Runner, progress: bool
+) -> None:
+    """Fill in the findings of the matches just played. A group's runs share one sample's size."""
+    wanted: dict[tuple[Rules, int], dict[_Line, list[Match]]] = {}
+    for result in results:
+        rules = with_sight(result.rules, "standard")
+        for runs in result.by_label().values():
+            for match in (run for run in runs if isinstance(run.lineup[0], Member)):
+                for game in games_to_analyse(result, match, -(-sample // len(runs))):
+                    lines = wanted.setdefault((rules, game), {})
+                    lines.setdefault(tuple(match.actions(game)), []).append(match)
+                    match.findings[game] = None  # so that they stand in the deals' order
+
+    items = results[0].deals.items
+    deals = [(rules, items[game], list(lines)) for (rules, game), lines in wanted.items()]
+    jobs = (_Job(deals[i : i + _DEALS_A_JOB], budget) for i in range(0, len(deals), _DEALS_A_JOB))
+    answers = (answer for answers in runner.map(jobs) for answer in answers)
+    games = [(game, matches) for (_, game), lines in wanted.items() for matches in lines.values()]
+    with progress_bar("losing moves", len(games), progress and bool(games)) as bar:
+        for (game, matches), answer in zip(games, answers, strict=True):
+            for match in matches:
+                match.findings[game] = answer and LosingMove(*answer)
             bar.advance(1)
-    return findings

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from p13env import Rules
 
 from ..support.console import printable
 from ..support.storage import replacing
 from .ceiling import LETTERS
-from .deals import Deals
-from .matches import Match
+from .results import Result
 
 FORMAT = 1
 _VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}
@@ -21,8 +20,15 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 class Games(Sequence[dict[str, Any]]):
     """Rows are made as they are asked for, since a dict is ten times the size of its game."""
 
-    def __init__(self, matches: list[Match], deals: Deals, verdicts: np.ndarray | None) -> None:
-        self._matches, self._deals, self._verdicts = matches, deals, verdicts
+    def __init__(self, results: list[Result], names_tasks: bool) -> None:
+        self._matches = [(result, match) for result in results for match in result.matches]
+        self._deals, self._names_tasks = results[0].deals, names_tasks
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if "_verdicts" in stored:  # as format 1 has it
+            result = Result(Rules(), stored["_deals"], stored["_matches"], stored["_verdicts"])
+            stored = vars(Games([result], False))
+        vars(self).update(stored)
 
     def __len__(self) -> int:
         return len(self._matches) * len(self._deals)
@@ -40,7 +46,7 @@ class Games(Sequence[dict[str, Any]]):
 
     def _row(self, index: int) -> dict[str, Any]:
         number, game = divmod(index, len(self._deals))
-        match = self._matches[number]
+        result, match = self._matches[number]
         winners, score, cards_left, steps, actions = match.results[game].item()
         member, fault = match.lineup[match.focus], match.faults.get(game)
         row = {
@@ -57,10 +63,12 @@ class Games(Sequence[dict[str, Any]]):
             else "",
         }
         if len(match.lineup) == 1:
-            row["verdict"] = "" if self._verdicts is None else _VERDICTS[self._verdicts[game]]
+            row["verdict"] = "" if result.verdicts is None else _VERDICTS[result.verdicts[game]]
         else:
             row["seat"], row["others"] = match.focus, match.lineup[match.focus - 1].label
             row["winners"] = " ".join(str(seat) for seat in range(4) if winners >> seat & 1)
+        if self._names_tasks:
+            row["task"] = result.rules.task
         return row | {"format": FORMAT}
 
 
@@ -70,7 +78,7 @@ def as_cell(text: str) -> str:
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def write_csv(path: Path, games: Games) -> None:
+def write_csv(path: Path, games: Sequence[dict[str, Any]]) -> None:
     with replacing(path, "utf-8") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         file.write(",".join(games[0]) + "\n")

@@ -1,40 +1,53 @@
 """From solo games to the figures of `summary.json`."""
 
-import math
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import Any
 
 import numpy as np
 
+from p13env.game.deal import as_decks
 from p13env.solver.post_mortem import KINDS
 
+from ..playing.many_games import MOST_MOVES, replay_games
 from .ceiling import UNKNOWN, UNWINNABLE, WINNABLE
-from .contestants import Member
 from .deals import Deals
-from .intervals import envelope, mean_interval, share_with_unknowns, student, wilson
-from .losing_moves import Findings
-from .matches import Match, by_label
+from .intervals import (
+    envelope,
+    margin,
+    paired_gap,
+    ratio_interval,
+    share_with_unknowns,
+    student,
+    widen,
+    wilson,
+)
+from .protocol import standing
+from .results import Match, Result
 
+HIGHEST_SCORE = 280
 _FAULTS_LISTED = 20
+_MOST_GRADED = 10_000  # games of a run that never loses
 
 
-def summarise_solo(
-    matches: list[Match], deals: Deals, verdicts: np.ndarray | None, findings: list[Findings]
-) -> dict[str, Any]:
-    ceiling = None if verdicts is None else _ceiling(verdicts)
+def summarise_solo(result: Result) -> dict[str, Any]:
+    ceiling = None if result.verdicts is None else _ceiling(result.verdicts)
     agents, wins = {}, {}
-    for label, numbers in by_label(matches).items():
-        runs = [matches[number] for number in numbers]
+    for label, runs in result.by_label().items():
         wins[label] = np.array([run.won() for run in runs])
-        agents[label] = _solo_figures(runs, deals)
+        agents[label] = figures = _solo_figures(runs, result.deals)
         if ceiling is not None:
-            agents[label] |= _share(wins[label], ceiling)
-            agents[label]["losing_moves"] = _losing_moves([findings[n] for n in numbers], deals)
-    differences = [
-        {"first": first, "second": second} | _difference(wins[first], wins[second])
-        for first, second in combinations(agents, 2)
-    ]
+            figures |= _share(wins[label], ceiling)
+            figures["losing_moves"] = _losing_moves(runs, result.deals)
+            if result.rules.sight == "open":
+                figures["choices"] = _choices(result, runs)
+        if result.rules.task:
+            figures |= standing([result], label)
+    differences = []
+    for first, second in combinations(agents, 2):
+        gap, interval = paired_gap(wins[first], wins[second])
+        pair = {"first": first, "second": second}
+        differences.append(pair | {"win_rate_difference": gap, "interval": interval})
     return {"ceiling": ceiling, "agents": agents, "differences": differences}
 
 
@@ -43,16 +56,24 @@ def seat_figures(seats: list[tuple[Match, int]], deals: Deals) -> dict[str, Any]
     games = len(seats) * len(deals)
     wins = sum(int(match.won(seat).sum()) for match, seat in seats)
     scores = np.mean([match.results["score"] for match, _ in seats], 0)
+    over_deals = student(scores) if len(deals) > 1 else [0.0, HIGHEST_SCORE]
     moves = sum(match.moves[seat] for match, seat in seats)
     faults = [
         fault for match, seat in seats for fault in match.faults.values() if fault.seat == seat
+    ]
+    accepted = [
+        call["accepted"]
+        for match, seat in seats
+        for calls in match.calls.values()
+        for call in calls
+        if call["seat"] == seat
     ]
     return {
         "games": games,
         "wins": wins,
         "win_rate": wins / games,
         "mean_score": float(scores.mean()),
-        "mean_score_interval": student(scores),
+        "mean_score_interval": widen(0, over_deals, high=HIGHEST_SCORE),
         "mean_cards_left": float(
             np.mean([match.results["cards_left"].mean() for match, _ in seats])
         ),
@@ -62,30 +83,27 @@ def seat_figures(seats: list[tuple[Match, int]], deals: Deals) -> dict[str, Any]
         "faults": len(faults),
         "first_faults": [
             {"deal": deals.label(fault.game), "move": fault.move, "reason": fault.reason}
+            | ({"traceback": fault.traceback} if fault.traceback else {})
             for fault in faults[:_FAULTS_LISTED]
         ],
-    }
-
-
-def identity(member: Member) -> dict[str, Any]:
-    description = member.entry.weights.description if member.entry.weights else {}
-    trained = {"trained_on": description["rules"]} if "rules" in description else {}
-    return {"source": member.source or None, **member.entry.identity, **trained}
+    } | ({"replies": len(accepted), "rejected_replies": accepted.count(False)} if accepted else {})
 
 
 def _solo_figures(runs: list[Match], deals: Deals) -> dict[str, Any]:
     figures = seat_figures([(run, 0) for run in runs], deals)
-    figures["win_rate_interval"] = wilson(figures["wins"] / len(runs), len(deals))
-    if len(runs) == 1:
-        return figures | identity(runs[0].lineup[0])
     rates = [float(run.won().mean()) for run in runs]
-    over_seeds = envelope(student(rates))
+    over_deals = wilson(figures["wins"] / len(runs), len(deals))
+    figures["win_rate_interval"] = widen(figures["win_rate"], over_deals, margin(rates))
+    if len(runs) == 1:
+        return figures | runs[0].lineup[0].about
+    scores = margin([run.results["score"].mean() for run in runs])
     return figures | {
-        "seed_interval": over_seeds,
-        "win_rate_interval": envelope(figures["win_rate_interval"], over_seeds),
+        "seed_interval": envelope(student(rates)),
+        "mean_score_interval": widen(
+            figures["mean_score"], figures["mean_score_interval"], scores, high=HIGHEST_SCORE
+        ),
         "runs": [
-            {"win_rate": rate} | identity(run.lineup[0])
-            for run, rate in zip(runs, rates, strict=True)
+            {"win_rate": rate} | run.lineup[0].about for run, rate in zip(runs, rates, strict=True)
         ],
     }
 
@@ -107,34 +125,73 @@ def _ceiling(verdicts: np.ndarray) -> dict[str, Any]:
 
 def _share(wins: np.ndarray, ceiling: dict[str, Any]) -> dict[str, Any]:
     winnable, each = ceiling["winnable"], wins.sum(1)
-    interval = share_with_unknowns(float(each.mean()), winnable, winnable + ceiling["unknown"])
+    over_deals = share_with_unknowns(float(each.mean()), winnable, winnable + ceiling["unknown"])
+    shares = each / max(winnable, 1)
     return {
         "share_of_winnable": float(each.mean() / winnable) if winnable else None,
-        "share_of_winnable_interval": envelope(interval, student(each / max(winnable, 1))),
+        "share_of_winnable_interval": widen(shares.mean(), over_deals, margin(shares)),
     }
 
 
-def _difference(first: np.ndarray, second: np.ndarray) -> dict[str, Any]:
-    """The first's win rate less the second's, deal by deal. Groups add their spread over seeds."""
-    gaps = first.mean(0) - second.mean(0)
-    gap, (low, high) = float(gaps.mean()), mean_interval(gaps, -1, 1)
-    seeds = [student(wins.mean(1))[1] - wins.mean() for wins in (first, second)]
-    low, high = gap - math.hypot(gap - low, *seeds), gap + math.hypot(high - gap, *seeds)
-    return {"win_rate_difference": gap, "interval": [max(low, -1.0), min(high, 1.0)]}
-
-
-def _losing_moves(runs: list[Findings], deals: Deals) -> dict[str, Any]:
+def _losing_moves(runs: list[Match], deals: Deals) -> dict[str, Any]:
     found = [
-        {"deal": deals.label(game), "run": run, **move._asdict()}
-        for run, findings in enumerate(runs)
-        for game, move in findings.items()
+        {"deal": deals.label(game), "run": number, **move._asdict()}
+        for number, run in enumerate(runs)
+        for game, move in run.findings.items()
         if move is not None and move.proved
     ]
+    for move in found:
+        del move["proved"]
+        move["winning_actions"] = list(move["winning_actions"])
     kinds = Counter(move["kind"] for move in found)
-    analysed = sum(map(len, runs))
+    # A game that was broken off with a win still in it has no losing move to find.
+    analysed = sum(
+        bool(move) or game not in run.faults for run in runs for game, move in run.findings.items()
+    )
     return {
         "analysed": analysed,
         "undecided": analysed - len(found),
         "kinds": {kind: kinds[kind] for kind in KINDS},
-        "moves": [{key: value for key, value in move.items() if key != "proved"} for move in found],
+        "moves": found,
+        "sample": max(len(run.findings) for run in runs),
     }
+
+
+def _choices(result: Result, runs: list[Match]) -> dict[str, Any] | None:
+    """The share of real choices (of two or more moves, with a win left) that kept the win."""
+    graded = [_graded_games(result, run) for run in runs]
+    if not all(len(games) and games[:, 1].any() for games in graded):
+        return None
+    _, deal = np.unique(np.concatenate(graded)[:, 0], return_inverse=True)
+    made, kept = (np.bincount(deal, column) for column in np.concatenate(graded).T[1:])
+    share = float(kept.sum() / made.sum())
+    seeds = margin([games[:, 2].sum() / games[:, 1].sum() for games in graded])
+    return {
+        "games": len(deal),
+        "made": int(made.sum()),
+        "kept": int(kept.sum()),
+        "kept_the_win": share,
+        "kept_the_win_interval": widen(share, ratio_interval(kept, made), seeds),
+    }
+
+
+def _graded_games(result: Result, run: Match) -> np.ndarray:
+    """A row (game, choices made, choices that kept the win) for the first winnable deals.
+
+    They go as far as every lost one was analysed. Failing to move is a choice that lost.
+    """
+    won, winnable = run.won(), np.flatnonzero(result.verdicts == WINNABLE)[:_MOST_GRADED].tolist()
+
+    def is_decided(game: int) -> bool:
+        move = run.findings.get(game)
+        return won[game] or (move.proved if move else game in run.findings and game in run.faults)
+
+    games = list(takewhile(is_decided, winnable))
+    played = run.results[games]
+    legal = replay_games(result.rules, as_decks([result.deals.items[g] for g in games]), played)
+    before_the_loss = [
+        move.move - 1 if (move := run.findings.get(g)) else MOST_MOVES for g in games
+    ]
+    in_time = np.arange(MOST_MOVES) < np.array(before_the_loss)[:, None]
+    kept = ((np.bitwise_count(legal) > 1) & in_time).sum(1)
+    return np.array([games, kept + ~won[games], kept], np.int64).T

@@ -11,10 +11,9 @@ from p13env.plain.variant import Rules
 from p13env.support.errors import InputError
 
 from .contestants import Member
-from .deals import Deals
 from .intervals import mean_interval
-from .matches import Match
-from .summary import identity, seat_figures
+from .results import Match, Result
+from .summary import seat_figures
 
 
 def schedule(members: list[Member], rules: Rules) -> list[Match]:
@@ -44,11 +43,12 @@ def schedule(members: list[Member], rules: Rules) -> list[Match]:
 
 def _figure(name: str, by_game: list[np.ndarray], low: float = 0) -> dict[str, Any]:
     """Games on one deal are not independent, so the interval is over the deals' means."""
-    by_deal = np.mean(by_game, 0)
+    by_deal = np.nanmean(by_game, 0)
     return {name: float(by_deal.mean()), f"{name}_interval": mean_interval(by_deal, low, 1)}
 
 
-def summarise_tournament(matches: list[Match], deals: Deals, rules: Rules) -> dict[str, Any]:
+def summarise_tournament(result: Result) -> dict[str, Any]:
+    matches, deals, rules = result.matches, result.deals, result.rules
     seats: dict[str, list[tuple[Match, int]]] = {}
     meetings: dict[tuple[str, str], list[tuple[Match, int]]] = {}
     for match in matches:
@@ -61,8 +61,8 @@ def summarise_tournament(matches: list[Match], deals: Deals, rules: Rules) -> di
 
     agents = {
         label: seat_figures(held, deals)
-        | _figure("win_rate", [match.won(seat) for match, seat in held])
-        | identity(held[0][0].lineup[held[0][1]])
+        | _own_wins(held, rules)
+        | held[0][0].lineup[held[0][1]].about
         for label, held in seats.items()
     }
     rows = [
@@ -80,6 +80,16 @@ def summarise_tournament(matches: list[Match], deals: Deals, rules: Rules) -> di
         | _figure("nobody_wins", [match.results["winners"] == 0 for match in matches])
         | _figure("first_seat_advantage", edges, low=-1)
     )
+
+
+def _own_wins(held: list[tuple[Match, int]], rules: Rules) -> dict[str, Any]:
+    """A game that a partner broke off is not held against an agent."""
+    wins = [match.won(seat).astype(float) for match, seat in held]
+    for won, (match, seat) in zip(wins, held, strict=True):
+        for game, fault in match.faults.items() if rules.cooperative else ():
+            if match.lineup[fault.seat].label != match.lineup[seat].label:
+                won[game] = np.nan
+    return {"games": int(np.isfinite(wins).sum())} | _figure("win_rate", wins)
 
 
 def _meeting(held: list[tuple[Match, int]], rules: Rules) -> dict[str, Any]:

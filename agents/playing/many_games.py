@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from p13env.engine.layout import ACTIONS
 from p13env.game.tables import Tables
 from p13env.plain.variant import Rules
 
@@ -24,12 +25,13 @@ RESULT = np.dtype(
 
 
 class Fault(NamedTuple):
-    """An agent failed to move. Its game stops there, and nobody wins it."""
+    """An agent failed to move. Its game stops there."""
 
     game: int
     move: int  # counted from 1
     seat: int
     reason: str
+    traceback: str = ""  # where the user's own code raised
 
 
 class Watcher:
@@ -38,6 +40,8 @@ class Watcher:
     def asking(self, game: int, move: int, seat: int) -> None: ...
 
     def answered(self, seat: int, moves: int) -> None: ...
+
+    def finished(self, players: list[Player]) -> None: ...
 
 
 def play_games(
@@ -48,7 +52,6 @@ def play_games(
     first_game: int = 0,
     watcher: Watcher | None = None,
     known_faults: Iterable[Fault] = (),
-    one_at_a_time: bool = False,
 ) -> tuple[np.ndarray, list[Fault]]:
     """`lineup` has an agent for each seat. At a known fault the agent is not asked again."""
     watcher = watcher or Watcher()
@@ -63,7 +66,7 @@ def play_games(
     def player_for(seat: int) -> Player:
         announce: Callable[[int], None] = lambda game: watcher.asking(game, move, seat)  # noqa: E731
         rng_for_game = lambda game: agent_rng(seed, first_game + game, seat)  # noqa: E731
-        return Player(lineup[seat], rng_for_game, announce, one_at_a_time)
+        return Player(lineup[seat], rng_for_game, announce)
 
     players = [player_for(seat) for seat in range(rules.players)]
     for move in range(1, MOST_MOVES + 1):
@@ -77,12 +80,41 @@ def play_games(
             actions, failed = player.choose(games, *tables.observe(games, np.float32))
             watcher.answered(seat, len(games))
             for row, reason in failed.items():
-                faults.append(Fault(int(games[row]), move, seat, reason))
-                stops_at[games[row]] = move
+                game = int(games[row])
+                faults.append(Fault(game, move, seat, reason, player.tracebacks.get(game, "")))
+                stops_at[game] = move
             played = stops_at[games] > move
             games, actions = games[played], actions[played]
             tables.play(games, actions)
             results["actions"][games, move - 1], results["steps"][games] = actions, move
+    watcher.finished(players)
+    _note_the_ends(tables, results)
+    return results, sorted(faults)
+
+
+def _note_the_ends(tables: Tables, results: np.ndarray) -> None:
     for name in ("winners", "score", "cards_left"):
         results[name] = tables.games[name]
-    return results, sorted(faults)
+
+
+def replay_games(
+    rules: Rules, decks: np.ndarray, results: np.ndarray, by_place: bool = False
+) -> np.ndarray:
+    """Play the actions in `results`, and fill in the rest. Returns each move's legal set.
+
+    With `by_place`, each action is given as its place among the legal ones, and is replaced.
+    """
+    tables, legal = Tables(rules, len(decks)), np.zeros((len(decks), MOST_MOVES), np.int64)
+    tables.deal(np.arange(len(decks)), decks)
+    for move in range(MOST_MOVES):
+        games = np.flatnonzero(results["steps"] > move)
+        legal[games, move] = allowed = tables.games["legal"][games]
+        actions = results["actions"][games, move]
+        if by_place:
+            for place in range(actions.max(initial=0)):
+                allowed &= allowed - (actions > place)  # drops the lowest
+            results["actions"][games, move] = actions = np.bitwise_count((allowed & -allowed) - 1)
+        if (actions >= ACTIONS).any() or (tables.play(games, actions) < 0).any():
+            raise ValueError(f"move {move + 1} of a game is not legal")
+    _note_the_ends(tables, results)
+    return legal

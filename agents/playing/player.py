@@ -31,16 +31,15 @@ class Player:
         agent: Any,
         rng_for_game: Callable[[int], np.random.Generator],
         announce: Callable[[int], None] = lambda game: None,
-        one_at_a_time: bool = False,
     ) -> None:
         self._rng_for_game, self._announce = rng_for_game, announce
-        self._recalls = collections.defaultdict(Recall) if isinstance(agent, Tracked) else None
-        self._agent = agent = agent.agent if isinstance(agent, Tracked) else agent
+        is_tracked = isinstance(agent, Tracked)
+        self._recalls = collections.defaultdict[int, Recall](Recall) if is_tracked else None
+        self._agent = agent = agent.agent if is_tracked else agent
         self._by_game = hasattr(agent, "new_game") and not getattr(agent, "acts_in_batches", False)
-        self._batches = not self._by_game and not one_at_a_time
-        self._threads = games_at_once(agent) if self._by_game and not one_at_a_time else 1
-        follows = hasattr(agent, "follow_games") and not one_at_a_time
-        self._follower = agent.follow_games() if follows else None  # a batch with a memory
+        self._threads = games_at_once(agent) if self._by_game else 1
+        # A batch with a memory.
+        self._follower = agent.follow_games() if hasattr(agent, "follow_games") else None
         self._policies: dict[int, Policy] = {}
         self.tracebacks: dict[int, str] = {}  # by game, where the user's code raised
 
@@ -96,7 +95,7 @@ class Player:
             answers = _attempt(self._ask_batch, act, observations, masks)
             yield from [answers] * len(games) if isinstance(answers, _Failure) else answers
             return
-        if self._batches:
+        if not self._by_game:
             answers = _attempt(self._ask_batch, self._agent.act, observations, masks)
             if not isinstance(answers, _Failure):  # else, asking game by game shows where
                 yield from answers

@@ -1,187 +1,101 @@
-"""The report's charts. Each is a function from results to a figure."""
+"""The charts of one game's report."""
 
-import io
-import warnings
-from collections.abc import Callable
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from p13env.solver.post_mortem import KINDS
 
-from ..evaluation.matches import Match, by_label
-from ..support.console import printable
+from ..evaluation.results import Result
+from ..evaluation.summary import HIGHEST_SCORE
+from ..evaluation.tables import Summary, ranking
+from .drawing import COLOURS, Cast, Chart, add_legend, draw_bars, draw_curves, in_percent, new_axes
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
-STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "p13",
-    "text.parse_math": False,  # a label with dollar signs is text
-    "text.usetex": False,
-    "font.size": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "legend.fontsize": 9,
-}
-_WIDTH = 5.0  # inches: small enough to be read when it is scaled to a phone
-_LONGEST_LABEL = 22
-
-Chart = Callable[[], Figure]
-Summary = dict[str, Any]
+_HATCHES = ("", "/////", "....", "\\\\\\\\\\", "xxxx", "----")
+_ROW = 0.24  # inches
 
 
-def solo_charts(summary: Summary, matches: list[Match]) -> dict[str, Chart]:
-    charts: dict[str, Chart] = {
-        "win_rates": lambda: win_rates(summary),
-        "scores": lambda: scores(summary, matches),
-    }
-    if _analysed(summary):
-        charts["losing_times"] = lambda: losing_times(summary)
-        charts["losing_kinds"] = lambda: losing_kinds(summary)
-    return charts | _curve_charts(summary, matches)
+def game_charts(summary: Summary, result: Result) -> dict[str, Chart]:
+    cast = Cast(ranking(summary), summary["curves"])
+    found = {label: summary["agents"][label].get("losing_moves") for label in cast.agents}
+    analysed = {label: one for label, one in found.items() if one and one["moves"]}
+    charts: dict[str, Chart] = {"win_rates": lambda: win_rates(summary, cast)}
+    if result.rules.players == 1:
+        charts["scores"] = lambda: _scores(result, cast)
+    if analysed:
+        charts["losing_times"] = lambda: _losing_times(analysed, cast)
+        charts["losing_kinds"] = lambda: _losing_kinds(analysed, cast)
+    if summary["curves"].keys() & cast.names:
+        charts["curves"] = lambda: _curves(summary, cast)
+    return charts
 
 
-def table_charts(summary: Summary, matches: list[Match]) -> dict[str, Chart]:
-    return {"win_rates": lambda: win_rates(summary)} | _curve_charts(summary, matches)
-
-
-def as_svg(chart: Chart) -> str:
-    buffer = io.StringIO()
-    # The browser draws the text, so a glyph that matplotlib's font lacks does not matter.
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        chart().savefig(buffer, format="svg", metadata=blank)
-    text = buffer.getvalue()
-    return text[text.index("<svg") :]
-
-
-def new_axes(height: float, width: float = _WIDTH) -> tuple[Figure, Axes]:
-    figure = Figure((width, height), layout="constrained")
-    return figure, figure.subplots()
-
-
-def _short(label: str) -> str:
-    text = printable(label)
-    return text if len(text) <= _LONGEST_LABEL else "…" + text[1 - _LONGEST_LABEL :]
-
-
-def _line_style(summary: Summary, label: str) -> dict[str, Any]:
-    index = list(summary["agents"]).index(label)
-    dashes = ("-", "--", ":")[index // len(COLOURS) % 3]
-    return {"color": COLOURS[index % len(COLOURS)], "linestyle": dashes}
-
-
-def _add_legend(figure: Figure, handles: dict[str, Any], columns: int = 3) -> None:
-    labels = [_short(label) for label in handles]
-    columns = 2 if max(map(len, labels)) > 14 else columns
-    figure.legend(handles.values(), labels, loc="outside lower center", ncols=columns)
-    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(labels) // columns))
-
-
-def win_rates(summary: Summary, width: float = _WIDTH) -> Figure:
-    agents = sorted(summary["agents"].items(), key=lambda item: item[1]["win_rate"])
-    figure, axes = new_axes(0.9 + 0.32 * len(agents), width)
-    for place, (label, figures) in enumerate(agents):
-        rate, (low, high) = figures["win_rate"], figures["win_rate_interval"]
-        error = [[max(rate - low, 0)], [max(high - rate, 0)]]
-        axes.barh(place, rate, 0.65, xerr=error, color=_line_style(summary, label)["color"])
-        axes.text(1.02, place, f"{rate:.1%}", va="center", transform=axes.get_yaxis_transform())
-    axes.set_yticks(range(len(agents)), [_short(label) for label, _ in agents])
+def win_rates(summary: Summary, cast: Cast) -> Figure:
+    figure, axes = new_axes(0.8 + _ROW * len(cast.agents))
+    rows = [summary["agents"][label] for label in cast.agents]
+    draw_bars(axes, rows, "win_rate")
+    for place, row in enumerate(rows):
+        at_the_edge = axes.get_yaxis_transform()
+        axes.text(1.02, place, f"{row['win_rate']:.1%}", va="center", transform=at_the_edge)
+    axes.set_yticks(range(len(rows)), [cast.names[label] for label in cast.agents])
     if ceiling := summary.get("ceiling"):
         axes.axvspan(*ceiling["interval"], color="#888888", alpha=0.25, linewidth=0, zorder=0)
         axes.axvline(ceiling["rate"], color="#333333", linestyle="--", linewidth=1)
-        words = f"ceiling {ceiling['rate']:.1%}"
-        axes.text(ceiling["rate"], 1.02, words, ha="center", transform=axes.get_xaxis_transform())
-    axes.set(xlabel="games won", xlim=(0, None))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+        words, on_top = f"ceiling {ceiling['rate']:.1%}", axes.get_xaxis_transform()
+        axes.text(ceiling["rate"], 1.02, words, ha="center", va="bottom", transform=on_top)
+    axes.set(xlabel="games won", xlim=(0, min(axes.get_xlim()[1], 1)))
+    in_percent(axes.xaxis)
     return figure
 
 
-def scores(summary: Summary, matches: list[Match]) -> Figure:
-    figure, axes = new_axes(2.9)
-    lines, limits = {}, np.arange(281)
-    for label, numbers in by_label(matches).items():
-        counts = sum(np.bincount(matches[n].results["score"], minlength=281) for n in numbers)
-        shares = np.cumsum(counts) / np.sum(counts)
-        (lines[label],) = axes.step(limits, shares, where="post", **_line_style(summary, label))
-    axes.set(xlabel="score (points left in the pyramid)", ylabel="games at or below")
-    axes.set(xlim=(-3, 220), ylim=(0, 1.02))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    _add_legend(figure, lines)
-    return figure
-
-
-def _analysed(summary: Summary) -> dict[str, Any]:
-    found = {label: figures.get("losing_moves") for label, figures in summary["agents"].items()}
-    return {label: analysis for label, analysis in found.items() if analysis and analysis["moves"]}
-
-
-def losing_times(summary: Summary) -> Figure:
-    figure, axes = new_axes(2.9)
+def _cumulative(values: dict[str, np.ndarray], most: int, cast: Cast, **labels: Any) -> Figure:
+    figure, axes = new_axes(2.5)
     lines = {}
-    for label, analysis in _analysed(summary).items():
-        counts = np.bincount([move["move"] for move in analysis["moves"]], minlength=46)
-        shares, style = np.cumsum(counts) / counts.sum(), _line_style(summary, label)
-        (lines[label],) = axes.step(range(len(counts)), shares, where="post", **style)
-    axes.set(xlabel="move", ylabel="losing moves made by then", xlim=(0, None), ylim=(0, 1.02))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    _add_legend(figure, lines)
+    for label, found in values.items():
+        shares = np.bincount(found, minlength=most + 1).cumsum() / len(found)
+        (lines[label],) = axes.step(range(len(shares)), shares, where="post", **cast.look(label))
+    axes.set(ylim=(0, 1.03), **labels)
+    in_percent(axes.yaxis)
+    cast.add_legend(figure, lines)
     return figure
 
 
-def losing_kinds(summary: Summary) -> Figure:
-    analysed = _analysed(summary)
-    figure, axes = new_axes(0.8 + 0.32 * len(analysed))
+def _scores(result: Result, cast: Cast) -> Figure:
+    runs = result.by_label()
+    scores = {
+        label: np.concatenate([r.results["score"] for r in runs[label]]) for label in cast.agents
+    }
+    labels = {"xlabel": "score (points left in the pyramid)", "ylabel": "games at or below"}
+    return _cumulative(scores, HIGHEST_SCORE, cast, xlim=(-3, 220), **labels)
+
+
+def _losing_times(analysed: dict[str, Any], cast: Cast) -> Figure:
+    moves = {label: np.array([m["move"] for m in one["moves"]]) for label, one in analysed.items()}
+    return _cumulative(
+        moves, 45, cast, xlabel="move", ylabel="losing moves by then", xlim=(0, None)
+    )
+
+
+def _losing_kinds(analysed: dict[str, Any], cast: Cast) -> Figure:
+    figure, axes = new_axes(0.8 + _ROW * len(analysed))
     counts = np.array([[found["kinds"][kind] for kind in KINDS] for found in analysed.values()])
     shares = counts / counts.sum(1, keepdims=True)
     starts, places = shares.cumsum(1) - shares, range(len(analysed))
-    bars = {
-        kind: axes.barh(places, shares[:, index], 0.65, starts[:, index], color=COLOURS[index])
-        for index, kind in enumerate(KINDS)
-    }
-    axes.set_yticks(places, [_short(label) for label in analysed])
-    axes.set(xlabel="share of losing moves", xlim=(0, 1))
-    axes.invert_yaxis()
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    _add_legend(figure, bars)
+    bars = {}
+    for index, kind in enumerate(KINDS):
+        look: Any = {"color": COLOURS[index], "hatch": _HATCHES[index], "edgecolor": "white"}
+        bars[kind] = axes.barh(places, shares[:, index], 0.75, starts[:, index], lw=0.5, **look)
+    axes.set_yticks(places, [cast.names[label] for label in analysed])
+    axes.set(xlabel="share of losing moves", xlim=(0, 1), ylim=(len(analysed) - 0.4, -0.6))
+    in_percent(axes.xaxis)
+    add_legend(figure, bars)
     return figure
 
 
-def _curve_charts(summary: Summary, matches: list[Match]) -> dict[str, Chart]:
-    members = {(member.label, member.run): member for match in matches for member in match.lineup}
-    curves: dict[str, list[Any]] = {}
-    for (label, _), member in members.items():
-        if member.entry.weights and member.entry.weights.description.get("curve"):
-            curves.setdefault(label, []).append(member.entry.weights.description["curve"])
-    return {"curves": lambda: learning_curves(summary, curves)} if curves else {}
-
-
-def learning_curves(summary: Summary, curves: dict[str, list[Any]]) -> Figure:
-    """A group is drawn as its mean, in a band from its worst run to its best."""
-    figure, axes = new_axes(2.9)
-    lines = {}
-    for label, runs in curves.items():
-        end = min(run[-1]["steps"] for run in runs)
-        steps = sorted({point["steps"] for run in runs for point in run if point["steps"] <= end})
-        rates = np.array(
-            [
-                np.interp(
-                    steps, [point["steps"] for point in run], [point["win_rate"] for point in run]
-                )
-                for run in runs
-            ]
-        )
-        style = _line_style(summary, label)
-        (lines[label],) = axes.plot(steps, rates.mean(0), marker=".", markersize=4, **style)
-        axes.fill_between(steps, rates.min(0), rates.max(0), color=style["color"], alpha=0.2, lw=0)
-    axes.set(xlabel="training steps", ylabel="validation games won", xlim=(0, None), ylim=(0, None))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    _add_legend(figure, lines)
+def _curves(summary: Summary, cast: Cast) -> Figure:
+    figure, axes = new_axes(2.5)
+    lines = draw_curves(axes, summary["curves"], cast)
+    axes.set(xlabel="training steps", ylabel="validation games won")
+    cast.add_legend(figure, lines)
     return figure

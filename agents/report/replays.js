@@ -37,13 +37,36 @@ function drawTable(frame) {
     }
   }
   const pile = frame.pile.map((card, i) => cardElement(card, frame, i === frame.pile.length - 1));
-  const hands = frame.hands.map((hand, seat) =>
-    strip(
-      frame.hands.length > 1 ? `${seat}: ${game.seats[seat]}` : "Hand",
-      hand.map((card) => cardElement(card, frame, seat === frame.seat)),
-    ),
+  const atTable = frame.hands.length > 1;
+  const hands = frame.hands.map((hand, seat) => {
+    const cards = hand.map((card) => cardElement(card, frame, seat === frame.seat));
+    const row = strip(atTable ? `Seat ${seat}: ${game.seats[seat]}` : "Hand", cards);
+    row.classList.toggle("seat", atTable);
+    return row;
+  });
+  const stock = strip(
+    frame.stockSize === null ? "" : `Stock ${frame.stockSize}`,
+    frame.stock.map((card) => cardElement(card, frame, false)),
   );
-  byId("felt").replaceChildren(pyramid, ...hands, strip("Pile", pile), strip(`Stock ${frame.stock}`, []));
+  const who = atTable ? [] : [strip(game.seats[0], [])];
+  byId("felt").replaceChildren(...who, pyramid, ...hands, strip("Pile", pile), stock);
+}
+
+function drawLosingMove(frame) {
+  byId("better").hidden = !frame.better;
+  if (!frame.better) return;
+  const list = element("ul", "");
+  list.append(...frame.better.map((move) => element("li", "", move)));
+  byId("better").replaceChildren(`The losing move (${frame.kind}). The win was kept by:`, list);
+}
+
+function drawCalls(frame) {
+  const parts = frame.calls.flatMap((call) => {
+    const prompt = element("details", "");
+    prompt.append(element("summary", "", "Prompt"), element("pre", "", call.prompt));
+    return [prompt, call.accepted ? "Reply" : "Reply, which is no move", element("pre", "", call.reply)];
+  });
+  byId("calls").replaceChildren(...parts);
 }
 
 function show(index) {
@@ -52,10 +75,8 @@ function show(index) {
   const frame = game.frames[at];
   drawTable(frame);
   byId("caption").textContent = at < last ? `Move ${at + 1} of ${last}: ${frame.move}` : frame.move;
-  byId("better").hidden = !frame.better;
-  byId("better").textContent = frame.better
-    ? `The losing move (${frame.kind}). This keeps the win: ${frame.better}.`
-    : "";
+  drawLosingMove(frame);
+  drawCalls(frame);
   const list = byId("moves");
   [...list.children].forEach((item, i) => item.classList.toggle("current", i === at));
   const current = list.children[Math.min(at, last - 1)];
@@ -65,9 +86,9 @@ function show(index) {
 function open(index) {
   game = games[index];
   const items = game.frames.slice(0, -1).map((frame, i) => {
-    const mover = game.seats.length > 1 ? `${game.seats[frame.seat]}: ` : "";
+    const mover = game.seats.length > 1 ? `Seat ${frame.seat}: ` : "";
     const item = element("li", frame.better ? "losing" : "", mover + frame.move);
-    if (frame.better) item.append(element("small", "", `losing move; better: ${frame.better}`));
+    if (frame.better) item.append(element("small", "", "the losing move"));
     item.addEventListener("click", () => show(i));
     return item;
   });
@@ -77,10 +98,7 @@ function open(index) {
 }
 
 byId("game").append(...games.map((one, index) => new Option(one.title, index)));
-byId("game").addEventListener("change", (event) => {
-  open(event.target.selectedIndex);
-  event.target.blur(); // so that the arrow keys step through the game
-});
+byId("game").addEventListener("change", (event) => open(event.target.selectedIndex));
 byId("first").addEventListener("click", () => show(0));
 byId("back").addEventListener("click", () => show(at - 1));
 byId("next").addEventListener("click", () => show(at + 1));
@@ -88,6 +106,8 @@ byId("last").addEventListener("click", () => show(Infinity));
 byId("to-losing").addEventListener("click", () => show(game.losing));
 document.addEventListener("keydown", (event) => {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (step && !event.altKey && !event.metaKey && event.target.tagName !== "SELECT") show(at + step);
+  if (!step || event.altKey || event.metaKey || event.target.closest(".scroll")) return;
+  event.preventDefault(); // or the list of games would move too
+  show(at + step);
 });
 open(0);

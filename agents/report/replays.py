@@ -1,67 +1,87 @@
 """A few games of each agent, as data for the page's replay."""
 
-from collections import Counter
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
 
 from p13env import Move, State
 from p13env.game.state import positions_of, scene_of
-from p13env.plain.variant import Rules
-from p13env.solver.post_mortem import LosingMove
 
-from ..evaluation.deals import Deals
-from ..evaluation.losing_moves import Findings
-from ..evaluation.matches import Match
+from ..evaluation.results import Match, Result
 from ..playing.one_game import move_in_words
 from ..support.console import printable
+from .drawing import short_names
 
 _GAMES_AN_AGENT = 3
-_MOST_GAMES = 120  # about 15 kB each, which keeps the page under 5 MB
+_MOST_GAMES = 120  # about 15 kB each
+_LONGEST_TEXT = 6000  # of a prompt or a reply. transcripts.jsonl has them whole
+
+Game = tuple[Match, int, int]  # with the agent's seat, and the game's number
 
 
-def choose_replays(
-    matches: list[Match], deals: Deals, rules: Rules, findings: list[Findings]
-) -> list[dict[str, Any]]:
-    """For each agent: two games with a losing move and a win, as far as it has them."""
-    replays: list[dict[str, Any]] = []
-    shown: Counter[str] = Counter()
-    for match, found in zip(matches, findings, strict=True):
-        seats = {member.label: seat for seat, member in enumerate(match.lineup)}
-        for label, seat in seats.items():
-            blunders = [game for game, move in found.items() if move and move.proved][:2]
-            wins = np.flatnonzero(match.won(seat))[:1].tolist()
-            games = list(dict.fromkeys([*blunders, *wins, *range(min(len(deals), 3))]))
-            for game in games[: _GAMES_AN_AGENT - shown[label]]:
-                if len(replays) < _MOST_GAMES:
-                    shown[label] += 1
-                    blunder = found.get(game) if game in blunders else None
-                    replays.append(_replay(match, seat, game, deals, rules, blunder))
-    return replays
+def choose_replays(result: Result, labels: list[str]) -> list[dict[str, Any]]:
+    """For each agent: a broken-off game, two with a losing move and a win, as it has them."""
+    seats: dict[str, list[tuple[Match, int]]] = {label: [] for label in labels}
+    for match in result.matches:
+        for seat, contestant in enumerate(match.lineup):
+            seats[contestant.label].append((match, seat))
+    count, names = max(min(_GAMES_AN_AGENT, _MOST_GAMES // len(labels)), 1), short_names(labels)
+    return [
+        _replay(result, names, *game)
+        for label in labels[:_MOST_GAMES]
+        for game in _choose(seats[label], count)
+    ]
+
+
+def _choose(seats: list[tuple[Match, int]], count: int) -> list[Game]:
+    """At a table, the agent's lineups take turns."""
+    by_seat = []
+    for match, seat in seats[:: max(len(seats) // count, 1)]:
+        faults = [game for game, fault in match.faults.items() if fault.seat == seat][:1]
+        blunders = [game for game, move in match.findings.items() if move and move.proved][:2]
+        wins = np.flatnonzero(match.won(seat))[:1].tolist()
+        games = dict.fromkeys([*faults, *blunders, *wins, *range(min(len(match.results), count))])
+        by_seat.append([(match, seat, game) for game in games])
+    return list(islice(filter(None, chain(*zip_longest(*by_seat))), count))
 
 
 def _replay(
-    match: Match, seat: int, game: int, deals: Deals, rules: Rules, blunder: LosingMove | None
+    result: Result, names: dict[str, str], match: Match, seat: int, game: int
 ) -> dict[str, Any]:
-    actions = match.actions(game)
-    states = positions_of(State(deals.items[game], **rules.as_dict()), actions)
+    actions, labels = match.actions(game), [contestant.label for contestant in match.lineup]
+    states = positions_of(State(result.deals.items[game], **result.rules.as_dict()), actions)
     frames = [_frame(state, action) for state, action in zip(states, [*actions, None], strict=True)]
+    outcome = "won" if match.won(seat)[game] else "lost"
+    blunder = found if (found := match.findings.get(game)) and found.proved else None
     if blunder:
-        better = move_in_words(states[blunder.move - 1], blunder.better_action)
-        frames[blunder.move - 1] |= {"better": better, "kind": blunder.kind}
-    if game in match.faults:
-        frames[-1]["move"] = printable(f"Stopped: the agent {match.faults[game].reason}")
-    number = deals.label(game)
+        before, outcome = states[blunder.move - 1], f"lost at move {blunder.move}"
+        better = dict.fromkeys(move_in_words(before, action) for action in blunder.winning_actions)
+        frames[blunder.move - 1] |= {"better": list(better), "kind": blunder.kind}
+    if fault := match.faults.get(game):
+        frames[-1]["move"] = printable(f"Stopped: {labels[fault.seat]} {fault.reason}")
+        outcome = "failed" if fault.seat == seat else f"{outcome}, as another seat failed"
+    for call in match.calls.get(game, ()):  # a call counts the moves of its own seat
+        own = [frame for frame in frames if frame["seat"] == call["seat"]] or frames
+        texts = {name: _lines(call[name]) for name in ("prompt", "reply")}
+        own[min(call["move"], len(own)) - 1]["calls"].append(texts | {"accepted": call["accepted"]})
+    number = result.deals.label(game)
     deal = f"deal {number}" if isinstance(number, int) else f"game {game + 1}"
-    result = (
-        "won" if match.won(seat)[game] else f"lost at move {blunder.move}" if blunder else "lost"
-    )
+    rivals = dict.fromkeys(names[label] for place, label in enumerate(labels) if place != seat)
+    word = "with" if result.rules.cooperative else "against"
+    company = f" in seat {seat} {word} {', '.join(rivals)}" * bool(rivals)
     return {
-        "title": printable(f"{match.lineup[seat].label}: {deal}, {result}"),
-        "seats": [printable(member.label) for member in match.lineup],
+        "title": f"{names[labels[seat]]}{company}: {deal}, {outcome}",
+        "seats": list(map(printable, labels)),
         "losing": blunder.move - 1 if blunder else None,
         "frames": frames,
     }
+
+
+def _lines(text: str) -> str:
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]}\n[…]\n{text[-_LONGEST_TEXT // 2 :]}"
+    return "\n".join(map(printable, text.expandtabs(4).splitlines()))
 
 
 def _frame(state: State, action: int | None) -> dict[str, Any]:
@@ -72,8 +92,10 @@ def _frame(state: State, action: int | None) -> dict[str, Any]:
         "free": list(scene.free_slots.values()),
         "pile": scene.pile,
         "hands": scene.hands,
-        "stock": scene.stock_size,
+        "stockSize": scene.stock_size,
+        "stock": scene.stock,
         "seat": scene.seat,
         "move": scene.describe(move) if move else f"{scene.outcome}, with a score of {scene.score}",
         "cards": scene.cards_of(move) if move else [],
+        "calls": [],
     }

@@ -44,7 +44,7 @@ class Journal:
     """One line a chunk. A line that was cut short or damaged is skipped, and its chunk redone."""
 
     def __init__(self, path: Path | None) -> None:
-        self._path = path
+        self._path, self.is_kept = path, path is not None
         self._lock = threading.Lock()
         self.unused: dict[str, Any] = {}
         self._has_spoken = False

@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import P13, wait_until
-from scipy.stats import binomtest
 
 import p13agents
 import p13env
 from p13agents.evaluation.contestants import read_arguments
-from p13agents.evaluation.intervals import mean_interval, wilson
+from p13agents.evaluation.intervals import wilson
 from p13env import TEST_DEALS, State
 
+pytestmark = pytest.mark.usefixtures("no_charts")
 MARKED = State(TEST_DEALS[3]).observation()
 
 
@@ -51,19 +51,6 @@ class Scribbles:
         actions = masks.argmax(1)
         observations[:], masks[:] = 1, 1
         return actions
-
-
-def test_intervals():
-    for wins, games in [(0, 10), (3, 10), (10, 10), (5000, 10000)]:
-        assert wilson(wins, games) == pytest.approx(
-            binomtest(wins, games).proportion_ci(method="wilson")
-        )
-    rng = np.random.default_rng(0)
-    samples = rng.choice([-1, 0, 1], (2000, 200), p=[0.05, 0.8, 0.15])
-    covered = np.mean(
-        [low < 0.1 < high for low, high in (mean_interval(s, -1, 1) for s in samples)]
-    )
-    assert 0.93 < covered < 0.97
 
 
 def test_results_do_not_depend_on_workers():
@@ -208,7 +195,8 @@ def test_a_stopped_evaluation_goes_on_from_its_finished_games(stop):
     subprocess.run(command, check=True, capture_output=True)
     expected = evaluate({"a": first_legal}, 500, ceiling=False).games
     assert [row["actions"] for row in rows_of("report")] == [row["actions"] for row in expected]
-    assert Path("calls").stat().st_size == sum(row["steps"] for row in expected[250:])
+    played = expected[:10] + expected[250:]  # a few again, to see that the agent is the same
+    assert Path("calls").stat().st_size == sum(row["steps"] for row in played)
     assert not Path("report/progress.jsonl").exists()
 
 

@@ -1,14 +1,19 @@
 import csv
 import os
+import re
 import shutil
+import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 import p13agents
+from p13agents.report.drawing import Cast, draw_curves, new_axes, short_names
 
 HOSTILE = ["</script><img src=x onerror=alert(1)>", "=1+1", "$a_{$ [red]牌\x1b[2J", "_{{ 7*7 }}"]
+HOSTILE += [r"[1]*a_b % & \input{/no/file} #~^|é"]
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -42,8 +47,8 @@ def visit():
 
 
 def test_replays_step_and_mark_the_losing_move(visit):
-    summary = p13agents.evaluate(["greedy", "careful"], 30, workers=0, out="r").summary
-    losing = summary["agents"]["greedy"]["losing_moves"]["moves"][0]
+    summary = p13agents.evaluate(["careful"], 60, workers=0, out="r").summary
+    losing = summary["agents"]["careful"]["losing_moves"]["moves"][0]
     page = visit("r/report.html")
     assert page.locator(".pyramid .card").count() == 28
     page.click("#next")
@@ -53,7 +58,11 @@ def test_replays_step_and_mark_the_losing_move(visit):
     page.click("#to-losing")
     assert page.inner_text("#caption").startswith(f"Move {losing['move']} of")
     assert losing["kind"] in page.inner_text("#better")
-    page.select_option("#game", index=2)
+    assert page.locator("#better li").count() == len(losing["winning_actions"])
+    page.focus("#game")
+    for key in ("ArrowDown", "ArrowRight", "ArrowDown", "ArrowRight", "ArrowRight"):
+        page.keyboard.press(key)
+    assert page.input_value("#game") == "2" and page.inner_text("#caption").startswith("Move 3 of")
     page.click("#last")
     assert (
         page.inner_text("#caption").startswith("Won")
@@ -82,3 +91,100 @@ def test_users_text_stays_text(visit, capsys, players):
         for cell in row
     }
     assert "'=1+1" in cells and not any(cell.startswith(tuple("=+-@")) for cell in cells)
+    for row in Path("r/report_files/results.md").read_text("utf-8").splitlines()[2:]:
+        assert re.sub(r"\\.", "", row).count("|") == (14 if players == 1 else 9)
+    for chart in Path("r/report_files").glob("*.svg"):
+        assert "=1+1" in "".join(ElementTree.parse(chart).getroot().itertext())
+
+
+@pytest.mark.usefixtures("no_charts")
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles_with_labels_as_text():
+    p13agents.evaluate(dict.fromkeys(HOSTILE, "greedy"), 8, workers=0, out="r")
+    tables = "\n\n".join(rf"\input{{{path}}}" for path in Path("r").glob("*/*.tex"))
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    Path("paper.tex").write_text(start + tables + r"\end{document}")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
+    assert done.returncode == 0 and tables.count("input") == 5, done.stdout[-500:]
+
+
+OVERLAPS = """() => [...document.querySelectorAll("figure svg")].flatMap((chart) => {
+    const box = (node) => node.getBoundingClientRect();
+    const across = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left);
+    const down = (a, b) => Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
+    const cut = (a) => across(a, box(chart)) < a.width - 2 || down(a, box(chart)) < a.height - 2;
+    const meet = (a, b) => across(a, b) > 0 && down(a, b) > 1;
+    return [...chart.querySelectorAll("text")]
+        .filter((a, i, all) => cut(box(a)) || all.slice(0, i).some((b) => meet(box(a), box(b))))
+        .map((text) => text.textContent);
+})"""
+
+
+@pytest.mark.parametrize("count", [2, 22])
+def test_a_suites_pages_with_few_and_many_long_labels(visit, count):
+    labels = [f"runs/a-long-name-for-a-sweep/learning-rate-{n:02}" for n in range(count)]
+    curves = {label: {"all": [(0, 0), (12_500_000, n / 30)]} for n, label in enumerate(labels)}
+    options = {"task": "open3,memory", "losing_moves": 2, "workers": 0, "curves": curves}
+    p13agents.evaluate(dict.fromkeys(labels, "greedy"), 6, out="r", **options)
+    page = visit("r/report.html")
+    assert page.locator("#suite tr:not(.notes)").count() == count + 1
+    for name in ("open3", None):
+        assert page.evaluate(OVERLAPS) == []
+        links = page.eval_on_selector_all(".save a", "all => all.map((a) => a.pathname)")
+        assert len(links) == 2 * page.locator("figure, table").count()
+        assert all(Path(link).stat().st_size for link in links)
+        assert {"rate-00", "rate-01"} <= {
+            t[-7:] for t in page.locator("svg text").all_text_contents()
+        }
+        if name:
+            page.click(f"nav >> text={name}")
+    assert "cannot tell from" in page.inner_text(".lead") and "leads" not in page.inner_text(
+        ".lead"
+    )
+    assert page.locator(".strip .card").count() == 24  # the open stock too
+    copied = page.inner_text("#results").splitlines()  # as the clipboard has it
+    assert re.search(r"%\t\([\d.–]+\)\t", next(line for line in copied if labels[0] in line))
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_tournaments_page_names_each_seat_and_the_offender(visit):
+    agents = {"tips": "tips", "greedy": "greedy", "cheat": lambda observation, mask: 99}
+    summary = p13agents.evaluate(agents, 40, workers=0, out="r", players=2).summary
+    page = visit("r/report.html")
+    assert page.locator("#who_beats_whom tr:has-text('cheat') td.below").count() == 2
+    assert summary["agents"]["cheat"]["wins"] == 0
+    for index, title in enumerate(page.locator("#game option").all_text_contents()):
+        page.select_option("#game", index=index)
+        page.click("#last")
+        who, seat, other = re.match(r"(\w+) in seat (\d) against (\w+)", title).groups()
+        seats = page.locator(".seat .title").all_text_contents()
+        assert set(seats) == {f"Seat {seat}: {who}", f"Seat {1 - int(seat)}: {other}"}
+        assert page.inner_text("#caption").startswith("Stopped: cheat") == ("cheat" in title)
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_models_prompts_and_replies_are_kept_and_shown_as_text(visit):
+    def model(prompt):
+        return "1" if "was no move" in prompt else "<img src=x onerror=alert(1)>"
+
+    played = p13agents.evaluate({"model": p13agents.from_text(model)}, 2, workers=0, out="a")
+    assert p13agents.evaluate(["a"], out="r").transcripts == played.transcripts
+    assert len(played.transcripts) == 2 * sum(row["steps"] for row in played.games)
+    page = visit("r/report.html")
+    assert page.locator("#calls > pre").all_text_contents() == [model(""), "1"]
+
+
+def test_short_names_are_all_different():
+    labels = [
+        f"{'a' * 40}{middle}{'z' * 40}{end}" for middle in "123" for end in ("", "x" * 30 + "1")
+    ]
+    names = short_names([*labels, "a\x1b", "a\\x1b", "short"])
+    assert len(set(names.values())) == 9 and max(map(len, names.values())) <= 26
+    assert names["short"] == "short"
+
+
+def test_every_runs_whole_curve_is_drawn():
+    _, axes = new_axes(2)
+    draw_curves(axes, {"a": [[[0, 0], [10, 0.2]], [[0, 0], [40, 0.4]]]}, Cast(["a"]))
+    ends = [line.get_xydata()[-1].tolist() for line in axes.lines]
+    assert ends == [[10, 0.2], [40, 0.4], [10, pytest.approx(0.15)]]
