@@ -11,8 +11,8 @@ from p13env import InputError, State
 from p13env.plain.variant import with_sight
 from p13env.solver import check_budget
 
-from ..evaluation.ceiling import CHUNK, solve_all
 from ..evaluation.deals import choose_deals
+from ..evaluation.solving import CHUNK, solve_all
 from ..playing.one_game import moves_in_words
 from ..runner import open_runner
 from ..runner.journal import Journal, cache_folder, key_of, open_journal

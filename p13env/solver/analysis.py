@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..game.state import State
-from .controls import covers
+from .book import covers
 from .depth_first import SEARCH, UNKNOWN, UNWINNABLE, WINNABLE, descend_from, new_search, new_table
 from .pushdown import Pushdown
 from .summaries import FULL

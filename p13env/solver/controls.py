@@ -1,113 +1,23 @@
-"""Controls, the positions less their piles, and the tables that number them for one game.
+"""Controls, the positions less their piles, and their numbers within one game.
 
 A control is the pyramid's shape, the number of cards drawn, and the hand's ranks. To move from one,
 it is laid out as a game of the engine's, which says what is legal and what a move does.
 """
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
 from ..engine.bits import count_bits, lowest_bit, wide
 from ..engine.dealing import random_word, resume
-from ..engine.game import GAME, Game, rank_of
+from ..engine.game import Game
 from ..engine.jit import entry, kernel, subroutine
-from ..engine.layout import (
-    ACTIONS,
-    DECK_SIZE,
-    GOAL_PYRAMID,
-    GOAL_STANDARD,
-    KING,
-    LANES,
-    LOWEST_SLOT,
-)
+from ..engine.layout import GOAL_PYRAMID, GOAL_STANDARD, KING, LANES, LOWEST_SLOT
 from ..engine.rules import settle
+from .book import BOOK, CONTROL, HOPELESS, Book, Control, Tables, most_in_play
 from .depth_first import rank_counts
 from .ordering import HAND_AND_PYRAMID_KINGS, PYRAMID_KINGS, count_rank
 from .relaxed import Relaxed, advance, may_win
 
-Book: TypeAlias = Any  # one record of dtype BOOK
-Control: TypeAlias = Any  # one record of dtype CONTROL
-# The book, the controls by number, a hash table of those numbers, and the lists that they point to.
-Tables: TypeAlias = tuple[Book, np.ndarray, np.ndarray, np.ndarray]
-
-HOPELESS = 0  # in place of a control's number
-_SHAPES = 1430  # the eighth Catalan number
 _UNMET, _UNCLEARABLE = 0, -1  # in place of a shape's number
-_MOST_FRAMES = 128  # two for each move of a game
-
-CONTROL = np.dtype(
-    [
-        ("hand", np.int64),  # a set of cards; the suits are those that it was first met with
-        ("mark", np.int64),  # the book's `mark` when it was last put in a list
-        ("hand_ranks", np.uint16),
-        ("shape", np.uint16),
-        ("next_card", np.uint8),
-        ("keeps_kings", np.uint8),
-        ("prospects", np.uint8),
-        ("lists", np.int32, KING + 1),  # where its summaries begin, by top rank; 0 until made
-    ],
-    align=True,
-)
-_FRAME = np.dtype(
-    [
-        *[(name, np.int64) for name in ("control", "top", "moves", "move", "item")],
-        ("after", np.int32, ACTIONS),  # for each move, the next control
-        ("discarded", np.uint8, ACTIONS),  # and the rank that it put on the pile, or 0
-    ],
-    align=True,
-)
-BOOK = np.dtype(
-    [
-        ("root", GAME),  # every question is about this position, or one that it `covers`
-        ("game", GAME),  # the control that was laid out last
-        ("trial", GAME),
-        ("best_case", GAME),
-        ("controls", np.int64),  # the highest number in use
-        ("shapes", np.int64),  # likewise
-        ("listed", np.int64),  # the words of the lists that are in use
-        ("mark", np.int64),
-        ("budget", np.int64),  # summaries that may still be made
-        ("stocks", np.int64, DECK_SIZE + 1),  # by next card, the set of cards in the stock
-        ("shape_numbers", np.int16, 2 ** (2 * LANES)),  # by outline
-        ("free_slots", np.int64, _SHAPES + 1),
-        ("pyramids", GAME, _SHAPES + 1),  # a game of each shape
-        ("frames", _FRAME, _MOST_FRAMES),
-    ],
-    align=True,
-)
-
-
-@kernel
-def _in_play(game: Game, rank: int) -> int:
-    loose = count_rank(wide(game["hands"][0] | game["in_stock"]), rank)
-    return loose + count_bits(game["pyramid_slots"][rank]) + count_bits(game["pile_places"][rank])
-
-
-@kernel
-def _most_in_play(root: Game, game: Game, rank: int) -> int:
-    """Judging by the pyramid alone: each card that has left it since the root went with a pair."""
-    before, now = root["pyramid_slots"], game["pyramid_slots"]
-    own = count_bits(before[rank] ^ now[rank])
-    partners = count_bits(before[KING - rank] ^ now[KING - rank])
-    return _in_play(root, rank) - max(own, partners)
-
-
-@entry
-def covers(root_memory: np.ndarray, memory: np.ndarray) -> bool:
-    """Whether what is proved for the root's game holds in this one. Suits may differ."""
-    root, game = root_memory.view(GAME)[0], memory.view(GAME)[0]
-    if game["goal"] != root["goal"] or game["next_card"] < root["next_card"]:
-        return False
-    for rank in range(1, KING + 1):
-        if wide(game["pyramid_slots"][rank]) & ~wide(root["pyramid_slots"][rank]):
-            return False
-        if _in_play(game, rank) > _most_in_play(root, game, rank):
-            return False
-    for place in range(wide(game["next_card"]), DECK_SIZE):
-        if rank_of(game["cards"][place]) != rank_of(root["cards"][place]):
-            return False
-    return True
 
 
 @kernel
@@ -116,7 +26,7 @@ def _may_be_cleared(book: Book, relaxed: Relaxed, game: Game) -> bool:
     book["best_case"] = game
     best_case, loose = book["best_case"], 0
     for rank in range(1, KING):
-        outside = _most_in_play(book["root"], game, rank) - count_bits(game["pyramid_slots"][rank])
+        outside = most_in_play(book["root"], game, rank) - count_bits(game["pyramid_slots"][rank])
         if outside < 0:
             return False
         loose |= ((1 << outside) - 1) << 4 * rank
@@ -237,15 +147,6 @@ def lay_out(book: Book, control: Control) -> Game:
     game["next_card"], game["pile_size"], game["winners"] = control["next_card"], 0, 0
     settle(game)
     return game
-
-
-@entry
-def open_book(book_memory: np.ndarray, root_memory: np.ndarray) -> None:
-    book = book_memory.view(BOOK)[0]
-    book["root"] = root_memory.view(GAME)[0]
-    for place in range(DECK_SIZE - 1, wide(book["root"]["next_card"]) - 1, -1):
-        card = wide(book["root"]["cards"][place])
-        book["stocks"][place] = book["stocks"][place + 1] | (1 << card)
 
 
 @entry

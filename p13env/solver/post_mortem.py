@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ..engine.layout import DISCARD
 from ..game.state import State, positions_of
 from ..plain.moves import ACTION_KINDS
-from . import can_win
 from .analysis import analysis_of
 from .depth_first import UNWINNABLE, WINNABLE
 
@@ -27,13 +26,6 @@ class LosingMove(NamedTuple):
     kind: str
     proved: bool  # if not, a budget ran out just after it, and a later move may be it
     winning_actions: Sequence[int] = ()  # all that keep the win; with a budget, those proved to
-
-
-class Choices(NamedTuple):
-    """Moves with two or more legal actions, in positions that could still be won."""
-
-    made: int
-    kept_the_win: int
 
 
 def find_losing_move(
@@ -65,16 +57,6 @@ def find_losing_move(
         return None
     kind = _kind(action, winning[0], counted_out[lost_at])
     return LosingMove(lost_at, action, winning[0], kind, proved, winning)
-
-
-def count_choices(start: State, actions: Sequence[int], losing: LosingMove | None) -> Choices:
-    """`losing` is what `find_losing_move` gave for this line, with no budget."""
-    states = positions_of(start, actions)
-    if losing is None and not (states[-1].won or can_win(start)):
-        return Choices(0, 0)
-    before = states[: losing.move] if losing else states[:-1]
-    made = sum(int(state.mask().sum()) > 1 for state in before)
-    return Choices(made, made - (losing is not None))
 
 
 def _kind(action: int, better: int, counted_out: bool) -> str:

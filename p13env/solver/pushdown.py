@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .controls import BOOK, CONTROL, fill_index, open_book
-from .summaries import EMPTY_LIST, FULL, decide
+from .book import BOOK, CONTROL, open_book
+from .controls import fill_index
+from .down_the_pile import decide
+from .lists import EMPTY_LIST
+from .summaries import FULL
 
 MOST_CONTROLS = 2**23  # 1.6 GB with their lists, and a quarter more while they are moved there
 _FIRST_CONTROLS = 2**13

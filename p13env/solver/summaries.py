@@ -11,17 +11,14 @@ docs/solver.md gives the argument for each thing that is left out of them.
 
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from ..engine.bits import lowest_bit, wide
-from ..engine.game import GAME, Game, put_on_pile, rank_of, stock_size
-from ..engine.jit import entry, kernel, subroutine
+from ..engine.game import put_on_pile, stock_size
+from ..engine.jit import kernel, subroutine
 from ..engine.layout import (
     ACTIONS,
     DISCARD,
     FIRST_LANE,
     GOAL_ALL,
-    GOAL_STANDARD,
     HAND_TOP,
     KING,
     PYRAMID_SIZE,
@@ -29,79 +26,24 @@ from ..engine.layout import (
     TOP_KING,
 )
 from ..engine.rules import settle
-from .controls import (
-    BOOK,
-    CONTROL,
-    HOPELESS,
-    Book,
-    Control,
-    Tables,
-    lay_out,
-    lowest_slot,
-    number_after,
-    number_position,
-)
-from .depth_first import SEARCH, UNKNOWN, UNWINNABLE, WINNABLE
+from .book import HOPELESS, Book, Control, Tables
+from .controls import lay_out, lowest_slot, number_after
+from .depth_first import UNKNOWN
+from .lists import EMPTY_LIST, add, begin_list, end_list, items, means_of, named
 from .ordering import count_rank
 from .relaxed import Relaxed
 
 Frame: TypeAlias = Any  # a summary that is being made
 
 FULL = UNKNOWN + 1  # beside the verdicts: the tables have no room left
-_DONE = -1
+DONE = -1
 NO_TOP = 0
 # Prospects: what can be done from a control without taking any card that is now in the pile.
-_CLEARS, _WINS, _WINS_IF_NO_PILE = 1, 2, 4
+CLEARS, WINS, WINS_IF_NO_PILE = 1, 2, 4
 
-# A list is its length, then its items. An item is a control's number, and below that a *means*:
-# for an exit, what took the top. That is a pyramid slot, or one of these.
-_MEANS_BITS = 6
+# An exit's *means* is what took the top: a pyramid slot, or one of these.
 _HAND_CARD = PYRAMID_SIZE  # plus the number of its rank that are still to be drawn, 0 to 3
 _NO_PARTNER, _LAST_DISCARD = _HAND_CARD + 4, _HAND_CARD + 5
-_MEANS = 2**_MEANS_BITS - 1
-EMPTY_LIST = 1  # where it begins. The lists in use follow it
-
-
-@kernel
-def _items(lists: np.ndarray, start: int) -> range:
-    return range(wide(start) + 1, wide(start) + 1 + wide(lists[start]))
-
-
-@kernel
-def _named(lists: np.ndarray, item: int) -> int:
-    return wide(lists[item]) >> _MEANS_BITS
-
-
-@kernel
-def _is_new(book: Book, control: Control) -> bool:
-    """True once for each control, until the book's mark is raised."""
-    is_new = control["mark"] != book["mark"]
-    control["mark"] = book["mark"]
-    return bool(is_new)
-
-
-@kernel
-def _begin_list(book: Book) -> int:
-    book["mark"] += 1
-    book["listed"] += 1
-    return wide(book["listed"]) - 1
-
-
-@kernel
-def _add(tables: Tables, number: int, means: int) -> None:
-    book, controls, _, lists = tables
-    if number != HOPELESS and _is_new(book, controls[number]):
-        lists[book["listed"]] = (number << _MEANS_BITS) | means
-        book["listed"] += 1
-
-
-@kernel
-def _end_list(book: Book, lists: np.ndarray, start: int) -> int:
-    lists[start] = wide(book["listed"]) - start - 1
-    if lists[start]:
-        return start
-    book["listed"] = start
-    return EMPTY_LIST
 
 
 @kernel
@@ -111,9 +53,9 @@ def _open_steps(tables: Tables, relaxed: Relaxed, frame: Frame) -> None:
     control = controls[frame["control"]]
     game = lay_out(book, control)
     if game["cards_left"] == 0:
-        control["prospects"] |= _CLEARS
+        control["prospects"] |= CLEARS
     if game["winners"]:
-        control["prospects"] |= _WINS_IF_NO_PILE if game["goal"] == GOAL_ALL else _WINS
+        control["prospects"] |= WINS_IF_NO_PILE if game["goal"] == GOAL_ALL else WINS
     actions = wide(game["legal"])
     if stock_size(game) == 0 and game["cards_left"] > 1:
         actions &= REMOVALS  # a discard would draw nothing, so it can wait
@@ -132,18 +74,18 @@ def _wanted_for_steps(tables: Tables, frame: Frame) -> tuple[int, int]:
     """Gather prospects until a summary is missing, and name that. A win needs nothing more."""
     _, controls, _, lists = tables
     control = controls[frame["control"]]
-    while frame["move"] < frame["moves"] and not control["prospects"] & _WINS:
+    while frame["move"] < frame["moves"] and not control["prospects"] & WINS:
         number, rank = wide(frame["after"][frame["move"]]), wide(frame["discarded"][frame["move"]])
         after = controls[number]
         if not after["lists"][NO_TOP]:
             return number, NO_TOP
-        control["prospects"] |= wide(after["prospects"]) & ~(_WINS_IF_NO_PILE if rank else 0)
-        if rank and not control["prospects"] & _WINS:
+        control["prospects"] |= wide(after["prospects"]) & ~(WINS_IF_NO_PILE if rank else 0)
+        if rank and not control["prospects"] & WINS:
             exits = wide(after["lists"][rank])
             if not exits:
                 return number, rank
-            while frame["item"] < lists[exits] and not control["prospects"] & _WINS:
-                number = _named(lists, exits + 1 + wide(frame["item"]))
+            while frame["item"] < lists[exits] and not control["prospects"] & WINS:
+                number = named(lists, exits + 1 + wide(frame["item"]))
                 if not controls[number]["lists"][NO_TOP]:
                     return number, NO_TOP
                 control["prospects"] |= controls[number]["prospects"]
@@ -156,19 +98,19 @@ def _wanted_for_steps(tables: Tables, frame: Frame) -> tuple[int, int]:
 @kernel
 def _list_steps(tables: Tables, frame: Frame) -> int:
     book, controls, _, lists = tables
-    if controls[frame["control"]]["prospects"] & _WINS:
+    if controls[frame["control"]]["prospects"] & WINS:
         return EMPTY_LIST
-    start = _begin_list(book)
+    start = begin_list(book)
     for move in range(frame["moves"]):  # the removals come first
         number, rank = wide(frame["after"][move]), wide(frame["discarded"][move])
         if rank:
-            for item in _items(lists, controls[number]["lists"][rank]):
-                _add(tables, _named(lists, item), 0)
+            for item in items(lists, controls[number]["lists"][rank]):
+                add(tables, named(lists, item), 0)
         else:
-            _add(tables, number, 0)
-            for item in _items(lists, controls[number]["lists"][NO_TOP]):
-                controls[_named(lists, item)]["mark"] = book["mark"]  # two steps lead there anyway
-    return _end_list(book, lists, start)
+            add(tables, number, 0)
+            for item in items(lists, controls[number]["lists"][NO_TOP]):
+                controls[named(lists, item)]["mark"] = book["mark"]  # two steps lead there anyway
+    return end_list(book, lists, start)
 
 
 @kernel
@@ -186,7 +128,7 @@ def _wanted_for_exits(tables: Tables, frame: Frame) -> tuple[int, int]:
     top = wide(frame["top"])
     steps = _steps_towards_exits(book, controls[frame["control"]], top)
     while frame["item"] < lists[steps]:
-        number = _named(lists, steps + 1 + wide(frame["item"]))
+        number = named(lists, steps + 1 + wide(frame["item"]))
         if not controls[number]["lists"][top]:
             return number, top
         frame["item"] += 1
@@ -216,7 +158,7 @@ def _add_direct_exits(tables: Tables, relaxed: Relaxed, control: Control, top: i
             means = _LAST_DISCARD  # the top alone kept the game live, so it ends here
         after = number_after(tables, relaxed, action, wide(control["keeps_kings"]))
         if means != _LAST_DISCARD or book["trial"]["winners"]:
-            _add(tables, after, means)
+            add(tables, after, means)
             all_means |= 1 << means
     return all_means
 
@@ -225,18 +167,18 @@ def _add_direct_exits(tables: Tables, relaxed: Relaxed, control: Control, top: i
 def _list_exits(tables: Tables, relaxed: Relaxed, frame: Frame) -> int:
     book, controls, _, lists = tables
     control, top = controls[frame["control"]], wide(frame["top"])
-    start = _begin_list(book)
+    start = begin_list(book)
     at_hand = _add_direct_exits(tables, relaxed, control, top)
-    for step in _items(lists, _steps_towards_exits(book, control, top)):
-        for item in _items(lists, controls[_named(lists, step)]["lists"][top]):
-            means = wide(lists[item]) & _MEANS
+    for step in items(lists, _steps_towards_exits(book, control, top)):
+        for item in items(lists, controls[named(lists, step)]["lists"][top]):
+            means = means_of(lists, item)
             if not (at_hand >> means) & 1:  # else taking the top now leads to this exit too
-                _add(tables, _named(lists, item), means)
-    return _end_list(book, lists, start)
+                add(tables, named(lists, item), means)
+    return end_list(book, lists, start)
 
 
 @kernel
-def _has_room(tables: Tables) -> bool:
+def has_room(tables: Tables) -> bool:
     """For the controls that one summary can add, and for a list of them all."""
     book, controls, _, lists = tables
     most = wide(book["controls"]) + 2 * ACTIONS
@@ -244,14 +186,14 @@ def _has_room(tables: Tables) -> bool:
 
 
 @subroutine
-def _summarise(tables: Tables, relaxed: Relaxed, number: int, top: int) -> int:
+def summarise(tables: Tables, relaxed: Relaxed, number: int, top: int) -> int:
     """Make a summary, and first all that it needs. If it is cut short, the finished ones stay."""
     book, controls, _, _ = tables
     depth = -1
     while number != HOPELESS or depth >= 0:
         if book["budget"] == 0:
             return UNKNOWN
-        if not _has_room(tables):
+        if not has_room(tables):
             return FULL
         if number != HOPELESS:
             depth += 1
@@ -270,63 +212,4 @@ def _summarise(tables: Tables, relaxed: Relaxed, number: int, top: int) -> int:
             controls[frame["control"]]["lists"][frame["top"]] = start
             book["budget"] -= 1
             depth -= 1
-    return _DONE
-
-
-@subroutine
-def _go_down_the_pile(
-    tables: Tables, relaxed: Relaxed, reached: np.ndarray, game: Game, keeps_kings: int
-) -> tuple[int, bool]:
-    """Follow the exits card by card. Returns the verdict, and whether the pyramid was cleared."""
-    book, controls, _, lists = tables
-    if not _has_room(tables):
-        return FULL, False
-    reached[0] = number_position(tables, relaxed, game, keeps_kings)
-    count, clears = wide(reached[0] != HOPELESS), False
-    for size in range(wide(game["pile_size"]), -1, -1):
-        top = rank_of(game["pile"][size - 1]) if size else NO_TOP
-        for wanted in (NO_TOP, top):
-            for place in range(count):
-                control = controls[reached[place]]
-                if not control["lists"][wanted]:
-                    status = _summarise(tables, relaxed, wide(reached[place]), wanted)
-                    if status != _DONE:
-                        return status, clears
-                if control["prospects"] & (_WINS if size else _WINS | _WINS_IF_NO_PILE):
-                    return WINNABLE, True
-                clears |= control["prospects"] & _CLEARS != 0
-        if size:
-            book["mark"] += 1
-            end = count
-            for place in range(count):
-                for item in _items(lists, controls[reached[place]]["lists"][top]):
-                    reached[end] = _named(lists, item)
-                    end += _is_new(book, controls[reached[end]])
-            for place in range(count, end):
-                reached[place - count] = reached[place]
-            count = end - count
-    return UNWINNABLE, clears
-
-
-@entry
-def decide(
-    workspace: np.ndarray,
-    book_memory: np.ndarray,
-    control_memory: np.ndarray,
-    index: np.ndarray,
-    lists: np.ndarray,
-    reached: np.ndarray,
-    memory: np.ndarray,
-    budget: int,
-) -> tuple[int, int]:
-    """Returns the verdict or FULL, and the number of summaries made: `budget` at most."""
-    book, game = book_memory.view(BOOK)[0], memory.view(GAME)[0]
-    relaxed = workspace.view(SEARCH)[0]["relaxed"]
-    tables = (book, control_memory.view(CONTROL), index, lists)
-    book["budget"] = budget
-    # Keeping a king never helps to clear the pyramid. It can only help to end a standard game.
-    for keeps_kings in range(2):
-        verdict, clears = _go_down_the_pile(tables, relaxed, reached, game, keeps_kings)
-        if verdict != UNWINNABLE or not clears or game["goal"] != GOAL_STANDARD:
-            break
-    return verdict, budget - wide(book["budget"])
+    return DONE
