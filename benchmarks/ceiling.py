@@ -1,51 +1,137 @@
-"""Solve the test deals and 10,000 others, timed. Remakes the verdicts that ship with the package.
+"""The exact ceilings and what they cost, for docs/solver.md and docs/scale.md.
 
-Writes docs/solver.md's table, and the cost of solving in docs/scale.md.
+Times are CPU time on one core, so other work on the machine changes them little.
 """
 
-import os
+import argparse
+import itertools
+import multiprocessing
 import resource
+import signal
+import statistics
 import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from pages import publish, table
+from timing import machine
 
-from p13agents.evaluation.ceiling import LETTERS, SHIPPED_VERDICTS, solve_all, write_verdicts
-from p13agents.runner import open_runner
+from p13agents.evaluation import ceiling
 from p13agents.support.console import progress_bar
-from p13env import TEST_DEALS, State
-from p13env.plain.variant import Rules
-from p13env.solver import DEFAULT_BUDGET
+from p13env import TEST_DEALS, VALIDATION_DEALS, Rules, State, solve, winning_actions
+from p13env.game.state import positions_of
+from p13env.solver.analysis import analysis_of
 
-NEVER_TUNED_ON = range(3_000_000_000, 3_000_010_000)
+HAND_SIZES = range(1, 6)
+GRADED_DEALS = VALIDATION_DEALS[:200]
 
 
-def solve_and_replay(deals: range) -> tuple[str, float]:
-    """A letter for each deal, and the seconds that solving took."""
-    began, solutions = time.perf_counter(), []
-    with open_runner(None, None) as runner, progress_bar("solving", len(deals), True) as bar:
-        for solution in solve_all(deals, Rules(), DEFAULT_BUDGET, runner):
-            solutions.append(solution)
+class Solved(NamedTuple):
+    letters: str
+    seconds: list[float]  # for each deal
+    longest_wait: float  # of a signal, for the compiled code to return
+    megabytes: float
+
+
+def timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    began = time.process_time()
+    return function(*arguments), time.process_time() - began
+
+
+def warm_up() -> None:
+    for deal in range(30):
+        solve(deal, hand_size=2)
+        winning_actions(State(deal, hand_size=2))
+
+
+def in_a_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """So that its peak memory is its own."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def solve_and_replay(deals: range, hand_size: int) -> Solved:
+    warm_up()
+    heard, letters, seconds = [time.process_time()], "", []
+    signal.signal(signal.SIGPROF, lambda *_: heard.append(time.process_time()))
+    signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
+    with progress_bar(f"hand size {hand_size}", len(deals), True) as bar:
+        for deal in deals:
+            start = State(deal, hand_size=hand_size)
+            found, spent = timed(solve, start)
+            assert positions_of(start, found.actions)[-1].won == (found.verdict == "winnable")
+            letters += ceiling.LETTERS[found.verdict]
+            seconds.append(spent)
             bar.advance(1)
-    seconds = time.perf_counter() - began
-    for number, solution in zip(deals, solutions, strict=True):
-        state = State(number)
-        for action in solution["actions"]:
-            state.step(action)
-        assert state.won == (solution["verdict"] == "winnable")
-    return "".join(LETTERS[solution["verdict"]] for solution in solutions), seconds
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    wait = max(later - earlier for earlier, later in itertools.pairwise(heard))
+    return Solved(letters, seconds, wait, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+
+
+def shares() -> None:
+    """Solve the test deals at each hand size, and check the shipped verdicts against that."""
+    rows = []
+    for hand_size in HAND_SIZES:
+        letters, seconds, wait, peak = in_a_new_process(solve_and_replay, TEST_DEALS, hand_size)
+        if hand_size in ceiling.SHIPPED_HAND_SIZES:
+            shipped = ceiling.shipped_verdicts(TEST_DEALS, Rules(hand_size=hand_size))
+            assert letters == "".join(shipped), "the shipped verdicts are out of date"
+        if hand_size == Rules().hand_size:
+            hours = statistics.mean(seconds) * 1e8 / 3600
+            publish("docs/scale.md", "solving", f"Solving them would take {hours:,.0f} core-hours.")
+        winnable, unknown = letters.count(ceiling.WINNABLE), letters.count(ceiling.UNKNOWN)
+        times = [f"{sum(seconds):.0f} s", f"{statistics.median(seconds) * 1000:.2f} ms"]
+        worst = [f"{max(seconds):.2f} s", f"{peak:,.0f} MB", f"{wait:.2f} s"]
+        rows.append([hand_size, f"{winnable / len(letters):.2%}", unknown, *times, *worst])
+        print(*rows[-1], f"slowest: {TEST_DEALS[seconds.index(max(seconds))]}", flush=True)
+    head = ["hand size", "winnable", "unknown", "all deals", "median deal", "slowest deal"]
+    head += ["peak memory", "longest wait for Ctrl-C"]
+    publish("docs/solver.md", "ceiling", f"{table(head, rows)}\n\n{machine()}.")
+
+
+def grade(positions: list[State], shares_work: bool) -> list[list[int]]:
+    grades = []
+    for move, position in enumerate(positions):
+        analysis_of(position, fresh=move == 0 or not shares_work)
+        grades.append(winning_actions(position))
+    return grades
+
+
+def grading() -> None:
+    """`winning_actions` before every move of a won game, beside finding that game's line."""
+    warm_up()
+    rows = []
+    for hand_size in ceiling.SHIPPED_HAND_SIZES:
+        games = []
+        for start in (State(deal, hand_size=hand_size) for deal in GRADED_DEALS):
+            found, solving = timed(solve, start)
+            if found.actions:
+                positions = positions_of(start, found.actions)[:-1]
+                grades, together = timed(grade, positions, True)
+                again, apart = timed(grade, positions, False)
+                assert grades == again and all(map(list.__contains__, grades, found.actions))
+                games.append((solving, together, apart))
+        means = [statistics.mean(seconds) for seconds in zip(*games, strict=True)]
+        cells = [f"{mean * 1000:.1f} ms" for mean in means]
+        rows.append([hand_size, len(games), *cells, f"{means[1] / means[0]:.1f} ×"])
+    head = ["hand size", "games", "solving", "grading", "grading, each position afresh"]
+    publish("docs/solver.md", "grading", table([*head, "grading / solving"], rows))
+
+
+def verdicts() -> None:
+    """Make the verdicts that ship with the package again."""
+    letters = {
+        (deals.start, hand_size): in_a_new_process(solve_and_replay, deals, hand_size).letters
+        for deals in ceiling.SHIPPED_DEALS
+        for hand_size in ceiling.SHIPPED_HAND_SIZES
+    }
+    ceiling.write_verdicts(letters)
 
 
 if __name__ == "__main__":
-    rows, hours = [], []
-    for name, deals in (("test", TEST_DEALS), ("10,000 from 3,000,000,000", NEVER_TUNED_ON)):
-        letters, seconds = solve_and_replay(deals)
-        if deals is TEST_DEALS:
-            write_verdicts(SHIPPED_VERDICTS, deals.start, DEFAULT_BUDGET, letters)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-        counts = [f"{letters.count(letter):,}" for letter in LETTERS.values()]
-        rows.append([name, *counts, f"{seconds:.0f} s", f"{peak:.0f} MB"])
-        hours.append(seconds * (os.cpu_count() or 1) / len(deals) * 1e8 / 3600)
-    head = ["deals", *LETTERS, "time", "a worker's peak memory"]
-    publish("docs/solver.md", "ceiling", table(head, rows))
-    cost = f"Solving them would take {min(hours):,.0f} to {max(hours):,.0f} core-hours."
-    publish("docs/scale.md", "solving", cost)
+    parts = {part.__name__: part for part in (shares, grading, verdicts)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts, nargs="?", default="shares")
+    chosen = parts[parser.parse_args().part]
+    in_a_new_process(warm_up)  # compiling takes memory, too
+    chosen()
