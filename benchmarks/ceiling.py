@@ -80,11 +80,15 @@ def shares() -> None:
             hours = statistics.mean(seconds) * 1e8 / 3600
             publish("docs/scale.md", "solving", f"Solving them would take {hours:,.0f} core-hours.")
         winnable, unknown = letters.count(ceiling.WINNABLE), letters.count(ceiling.UNKNOWN)
-        times = [f"{sum(seconds):.0f} s", f"{statistics.median(seconds) * 1000:.2f} ms"]
-        worst = [f"{max(seconds):.2f} s", f"{peak:,.0f} MB", f"{wait:.2f} s"]
-        rows.append([hand_size, f"{winnable / len(letters):.2%}", unknown, *times, *worst])
+        costs = [
+            f"{sum(seconds):.0f} s",
+            f"{max(seconds):.2f} s",
+            f"{peak:,.0f} MB",
+            f"{wait:.2f} s",
+        ]
+        rows.append([hand_size, f"{winnable / len(letters):.2%}", unknown, *costs])
         print(*rows[-1], f"slowest: {TEST_DEALS[seconds.index(max(seconds))]}", flush=True)
-    head = ["hand size", "winnable", "unknown", "all deals", "median deal", "slowest deal"]
+    head = ["hand size", "winnable", "unknown", "all deals", "slowest deal"]
     head += ["peak memory", "longest wait for Ctrl-C"]
     publish("docs/solver.md", "ceiling", f"{table(head, rows)}\n\n{machine()}.")
 

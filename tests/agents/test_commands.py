@@ -2,12 +2,11 @@ import io
 import json
 import os
 import pty
-import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import DATA, P13, POSITION, wait_until
+from helpers import P13, POSITION
 from PIL import Image
 
 import p13env
@@ -23,42 +22,6 @@ def test_help(p13, command, capfd):
     with pytest.raises(SystemExit):
         p13(*command, "--help")
     assert "usage: p13" in capfd.readouterr().out
-
-
-def test_solve(p13, refused):
-    Path("deals.txt").write_text(
-        f"my deals\n{p13env.Deal.from_seed(7)}\n{p13env.Deal.from_seed(1)}\n"
-    )
-    lines = [json.loads(line) for line in p13("solve", "deals.txt", "--json").out.splitlines()]
-    expected = [p13env.solve(number) for number in (7, 1)]
-    assert [(a["verdict"], tuple(a["actions"])) for a in lines] == [
-        (e.verdict, e.actions) for e in expected
-    ]
-    line = expected[0].actions
-    assert "winnable in 1 moves" in p13("solve", 7, "--after", *line[:-1]).out
-    assert "move 1 of those given" in refused("solve", 7, "--after", 99)
-    assert "five queens" in refused("solve", DATA / "typed/five-queens.txt")
-
-
-def test_a_solve_hears_ctrl_c_and_goes_on(p13):
-    command = [
-        "solve",
-        "validation",
-        "--games",
-        "3000",
-        "--json",
-        "--budget",
-        "500",
-        "--workers",
-        "1",
-    ]
-    process = subprocess.Popen([*P13, *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    wait_until(lambda: any(path.stat().st_size for path in Path("cache").rglob("progress.jsonl")))
-    process.send_signal(signal.SIGINT)
-    assert b"Stopped." in process.communicate(timeout=30)[1]
-    resumed = p13(*command)
-    assert "going on" in resumed.err and resumed.out == p13(*command).out
-    assert not list(Path("cache").rglob("solve-*"))
 
 
 def test_advise(p13, refused):

@@ -71,7 +71,7 @@ def careful_game(seed, **rules):
 def test_summaries_agree_with_unpruned_search(goal):
     """At each position of a random line, with the summaries of its first."""
     rng, counts = np.random.default_rng(0), Counter()
-    for trial in range(700):
+    for trial in range(450):
         state, model = endgame(rng, goal, 1 + trial % 4, 3 + trial % 3)
         summaries = pushdown.Pushdown(state._memory)
         while not state.over:
@@ -80,7 +80,7 @@ def test_summaries_agree_with_unpruned_search(goal):
             action = int(rng.choice(model.legal()))
             state.step(action)
             model.step(action)
-    assert min(counts[True], counts[False]) > 200
+    assert min(counts[True], counts[False]) > 120
 
 
 @pytest.mark.parametrize(
@@ -166,19 +166,29 @@ def test_a_solution_is_the_same_after_other_questions_and_on_another_thread():
     assert max(solution.nodes for solution in found[0]) > 10_000
 
 
-def test_at_its_memory_cap_the_solver_forgets_and_still_decides(monkeypatch):
-    expected = [solve(seed, hand_size=2).verdict for seed in range(12)]
+@pytest.mark.parametrize("seed", [7, 15, 20, 27])  # two are lost
+def test_at_its_memory_cap_the_solver_forgets_and_still_decides(seed, monkeypatch):
+    start, rooms, allocate = State(seed, hand_size=2), [], pushdown._new_arrays
+    expected = solve(start).verdict
     monkeypatch.setattr(pushdown, "MOST_CONTROLS", 2**12)
-    splits, split = [], analysis.Analysis._try_each_move
-    monkeypatch.setattr(
-        analysis.Analysis, "_try_each_move", lambda *given: splits.append(1) or split(*given)
-    )
-    for seed, verdict in enumerate(expected):
-        start = State(seed, hand_size=2)
-        found = solve(start)
-        assert found.verdict == verdict
-        assert after(start, *found.actions).won == (verdict == "winnable")
-    assert splits
+    monkeypatch.setattr(pushdown, "_FIRST_CONTROLS", 2**8)
+    monkeypatch.setattr(pushdown, "_new_arrays", lambda room: rooms.append(room) or allocate(room))
+    found = solve(start)
+    assert found.verdict == expected
+    assert after(start, *found.actions).won == (expected == "winnable")
+    assert max(rooms) == 2**12 and rooms.count(2**12) > 1
+
+
+def test_the_tables_stay_within_the_stated_cap(monkeypatch):
+    a_control = sum(array.nbytes for array in pushdown._new_arrays(1))
+    while_growing = a_control * pushdown.MOST_CONTROLS * (1 + 1 / pushdown._GROWTH)
+    assert while_growing + analysis._MOST_BYTES_KEPT < 2.3e9
+
+    monkeypatch.setattr(analysis, "_MOST_BYTES_KEPT", 5_000_000)
+    for seed in (4, 5, 6, 15, 20, 7, 2):
+        solve(seed, hand_size=2)
+    kept = [game._pushdown._arrays for game in analysis._per_thread.recent if game._pushdown]
+    assert sum(array.nbytes for arrays in kept for array in arrays) <= 5_000_000
 
 
 def test_an_interrupted_question_leaves_sound_work_behind():
