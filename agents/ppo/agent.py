@@ -133,7 +133,9 @@ class PolicyAgent:
         seen: Any
         if isinstance(space, spaces.Dict):
             seen = {
-                key: masks if part.shape == (ACTIONS,) else observations.reshape(-1, *part.shape)
+                key: masks
+                if part.shape == (ACTIONS,)
+                else observations.reshape(-1, *part.shape or ())
                 for key, part in space.items()
             }
         else:

@@ -94,7 +94,8 @@ def check_model(model: Any, space: spaces.Space, statistics: VecNormalize | None
     if len(normalisers) > 1 and statistics is None:
         raise UnknownInputsError(CHANGED)
     if normaliser := statistics or next(iter(normalisers), None):
-        if statistics is None and getattr(model, "num_timesteps", 0) and _is_new(normaliser):
+        is_trained = getattr(model, "num_timesteps", 0) > 0
+        if statistics is None and is_trained and _is_new(normaliser):
             raise UnknownInputsError(NORMALISED)
         if normaliser.norm_obs:
             inputs.normaliser, seen = normaliser, vars(normaliser).get("old_obs")

@@ -22,6 +22,8 @@ from p13env.support.errors import InputError, check_choice
 
 _RENDER_MODES = (None, "rgb_array")
 _RULE_OPTIONS = ("task", "goal", "hand_size", "sight")
+_SETTINGS = ("reward", "illegal", "deals", "dtype")
+_FIXED = (*_RULE_OPTIONS, *_SETTINGS, "rules", "players", "max_episode_steps", "num_threads")
 
 
 def make_vec_env(n: int, seed: int | None = 0, **options: Any) -> VecEnv:
@@ -30,7 +32,7 @@ def make_vec_env(n: int, seed: int | None = 0, **options: Any) -> VecEnv:
     max_steps, threads = options.pop("max_episode_steps", None), options.pop("num_threads", 1)
     check_choice("render_mode", options.get("render_mode"), _RENDER_MODES)
     for name in options:
-        check_choice("an option", name, ("reward", "illegal", "deals", "dtype", "render_mode"))
+        check_choice("an option", name, (*_SETTINGS, "render_mode"))
     env = BatchVecEnv(Batch(Settings(rules, **options), n, max_steps, threads))
     env.seed(seed)
     return env
@@ -125,6 +127,11 @@ class BatchVecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if indices is not None:
             raise InputError("the games of a batch share their attributes: leave indices out")
+        if attr_name in _FIXED:
+            raise InputError(
+                f"{attr_name} is fixed when the games are made: make others with make_vec_env, "
+                "and hand them to model.set_env"
+            )
         setattr(self, attr_name, value)
 
     def env_is_wrapped(

@@ -37,6 +37,15 @@ def positions(moves=12):
     return observations, env.action_masks()
 
 
+@pytest.mark.parametrize("name", ["hand_size", "goal", "sight", "task", "reward", "deals"])
+def test_a_setting_that_would_have_no_effect_is_refused(name):
+    env = VecNormalize(make_vec_env(2))
+    with pytest.raises(InputError, match="set_env"):
+        env.set_attr(name, 3)
+    env.set_attr("stage", 3)
+    assert env.get_attr("stage") == [3, 3] and not env.has_attr(name)
+
+
 def test_sb3s_checker_has_no_warning():
     with warnings.catch_warnings(action="error"):
         check_env(make().unwrapped)
