@@ -8,16 +8,18 @@ from p13env.support.former_homes import keep_former_home
 if TYPE_CHECKING:
     from .playing.loading import load
     from .playing.seat import seat_env
+    from .playing.text import from_text
     from .ppo.agent import from_sb3
     from .scoring import evaluate, open_result
     from .training import train
 
-__all__ = ["evaluate", "from_sb3", "load", "open_result", "seat_env", "train"]
+__all__ = ["evaluate", "from_sb3", "from_text", "load", "open_result", "seat_env", "train"]
 
 # Each loads on first use: torch alone takes longer to import than most evaluations take to run.
 _HOMES = {
     "evaluate": ".scoring",
     "from_sb3": ".ppo.agent",
+    "from_text": ".playing.text",
     "load": ".playing.loading",
     "open_result": ".scoring",
     "seat_env": ".playing.seat",

@@ -7,12 +7,15 @@ from typing import Any
 from p13env import Rules
 
 from ..support.protocol import copy_traits
+from .text import TextAgent
 
 _METHODS = {"act": 2, "new_game": 1}  # and how many arguments each is called with
 
 
 def with_rules(agent: Any, rules: Rules) -> Any:
     """The agent itself, unless it asks for the rules."""
+    if isinstance(agent, TextAgent):
+        return agent.for_rules(rules)
     methods = {name: getattr(agent, name) for name in _METHODS if hasattr(agent, name)}
     if not methods:
         return bind_rules(agent, rules, 2)
