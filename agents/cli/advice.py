@@ -2,21 +2,34 @@
 
 from typing import Any
 
-from p13env import Move, State, decode, legal_moves
+import numpy as np
+
+from p13env import Move, State, decode, legal_moves, winning_actions
+from p13env.engine.layout import ACTIONS
 from p13env.support.errors import check_integer
 
 from ..heuristics.lookahead import safe_masks
-from ..search import MAX_EFFORT, Search
+from ..search import MAX_EFFORT
+from ..search.quick import Quick
 
-SAMPLES = 400
+SAMPLES = 4000
+
+
+def whose_chance(state: State) -> str:
+    """The agent whose chance to win the advice gives."""
+    return "solver" if state.rules.sight == "open" else "quick"
 
 
 def rank_moves(state: State, samples: int) -> list[dict[str, Any]]:
-    """The legal moves, best first. The state's own stock order is never looked at."""
-    observation, mask = state.observation(), state.mask()
-    search = Search(state.rules, check_integer("samples", samples, 1, MAX_EFFORT))
-    chances = search.win_chances(observation, mask)
-    safe = safe_masks(observation[None], state.rules)[0]
+    """The legal moves, best first. The order of a stock that is not open is never looked at."""
+    check_integer("samples", samples, 1, MAX_EFFORT)
+    observation, mask = state.observation(sight="standard"), state.mask()
+    if whose_chance(state) == "solver":
+        safe = np.isin(np.arange(ACTIONS), winning_actions(state))
+        chances = safe.astype(float)
+    else:
+        safe = safe_masks(observation[None], state.rules)[0]
+        chances = Quick(state.rules).win_rates(observation, np.flatnonzero(safe), samples)
     moves = legal_moves(observation, mask)
     moves.sort(
         key=lambda move: (-chances[move.action], not safe[move.action], move.kind == "discard")

@@ -1,4 +1,4 @@
-"""Rank the moves of a position that you have typed, each with an estimated chance to win."""
+"""Rank the moves of a position that you have typed, each with a chance to win after it."""
 
 import argparse
 import json
@@ -10,11 +10,17 @@ from p13env.support.errors import errors_at
 from p13env.support.files import read_text
 from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
-from ..playing.loading import resolve
 from ..playing.one_game import ask
 from ..support.console import printable
-from .advice import SAMPLES, describe_action, rank_moves
+from .advice import SAMPLES, describe_action, rank_moves, whose_chance
 from .flags import add_allow_pickle, add_rules, rules_of, whole_number
+from .named_agent import agent_named
+
+_WHOSE_CHANCE = {
+    "quick": '\nA chance is that of the agent "quick" playing on from that move, over {samples:,}\n'
+    'shuffled stocks. A better player wins more often. "lost" is proved.',
+    "solver": '\nThe stock is known, so both are proved: 100% is the chance of the agent "solver".',
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,19 +43,22 @@ def run(arguments: argparse.Namespace) -> None:
         state = State.parse(text, **rules.as_dict())
     choices = []
     for name in arguments.agent:
-        action = ask(resolve(name, rules, allow_pickle=arguments.allow_pickle).agent, name, state)
+        action = ask(agent_named(name, rules, arguments), name, state)
         choices.append({"agent": name, "action": action, "move": describe_action(state, action)})
     moves = rank_moves(state, arguments.samples)
     if arguments.json:
-        print(json.dumps({"moves": moves, "samples": arguments.samples, "agents": choices}))
+        method = {"samples": arguments.samples, "chance_of": whose_chance(state)}
+        print(json.dumps({"moves": moves, **method, "agents": choices}))
         return
     print(draw_text(scene_of(state), suits=False))  # the real cards' suits may not have been typed
     for move in moves:
-        chance = "lost" if move["provably_lost"] else f"{move['win_chance']:.0%}"
+        chance = "lost" if move["provably_lost"] else _percent(move["win_chance"])
         print(f"{chance:>5}  {move['move']}")
-    print(
-        f"\nA chance is an estimate from quick play on {arguments.samples:,} shuffled stocks. "
-        '"lost" is proved.'
-    )
+    print(_WHOSE_CHANCE[whose_chance(state)].format(samples=arguments.samples))
     for choice in choices:
         print(printable(f"{choice['agent']} would play: {choice['move']}"))
+
+
+def _percent(chance: float) -> str:
+    """Rounding makes no chance look certain."""
+    return "<1%" if 0 < chance < 0.01 else ">99%" if 0.99 < chance < 1 else f"{chance:.0%}"

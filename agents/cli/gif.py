@@ -7,11 +7,11 @@ from p13env import InputError, State
 from p13env.game.state import scene_of
 from p13env.render.animation import as_gif
 
-from ..playing.loading import resolve
 from ..playing.one_game import choose_deal, play_out
 from ..support.console import printable
 from ..support.storage import write_bytes
 from .flags import add_allow_pickle, add_deal, add_rules, rules_of
+from .named_agent import agent_named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.out.suffix.lower() != ".gif":
         raise InputError(f"--out must end in .gif, and {arguments.out} does not")
     names *= rules.players // len(names)
-    agents = [resolve(name, rules, allow_pickle=arguments.allow_pickle).agent for name in names]
+    agents = [agent_named(name, rules, arguments) for name in names]
     title, deal = choose_deal(arguments.deal)
     states = play_out(State(deal, **rules.as_dict()), agents, names)
     arguments.out.parent.mkdir(parents=True, exist_ok=True)

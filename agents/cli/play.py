@@ -4,9 +4,9 @@ import argparse
 
 from p13env import InputError, State
 
-from ..playing.loading import resolve
 from ..playing.one_game import choose_deal
 from .flags import add_allow_pickle, add_deal, add_rules, rules_of
+from .named_agent import agent_named
 from .terminal_game import TerminalGame
 
 
@@ -28,6 +28,6 @@ def run(arguments: argparse.Namespace) -> None:
             f"name one opponent, or one for each of the {rules.players - 1} other seats"
         )
     names *= (rules.players - 1) // len(names)
-    agents = [resolve(name, rules, allow_pickle=arguments.allow_pickle).agent for name in names]
+    agents = [agent_named(name, rules, arguments) for name in names]
     title, deal = choose_deal(arguments.deal)
     TerminalGame(State(deal, **rules.as_dict()), title, names, agents).run()

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from p13env import InputError, Move, State, legal_moves, solve
+from p13env import InputError, Move, State, legal_moves
 from p13env.game.state import positions_of, scene_of
 from p13env.notation.cards import clean
 from p13env.notation.moves import parse_move
@@ -20,7 +20,6 @@ from ..search import Search
 from ..support.console import printable
 
 _WIDTH, _MESSAGE_LINES = 79, 4
-_BUDGET = 200_000
 _KEYS = 'Pair: "5 8"   King: "K"   Discard: "d 9"   hint  moves  undo  rules  quit'
 _RULES = """\
 Remove cards in pairs that add up to 13 (A is 1, J 11, Q 12), and kings alone.
@@ -43,6 +42,10 @@ _GOALS = {
     "standard": "You win when the pyramid, the stock and your hand are empty.",
     "pyramid": "You win by clearing the pyramid.",
     "all": "You win by removing the last of all 52 cards.",
+}
+_SIGHTS = {
+    "open": '\nThe stock lies face up: "draws" lists it, the next card first.\n',
+    "top": "\nYou see neither the cards under the top nor the stock's size: remember them.\n",
 }
 
 
@@ -124,6 +127,7 @@ class TerminalGame:
     def _show_rules(self) -> str:
         sides = "You all win together." if self._rules.cooperative else "Whoever is out then wins."
         table = f"\nA discard ends your turn. {sides}\n" * (self._rules.players > 1)
+        table += _SIGHTS.get(self._rules.sight, "")
         self._clear()
         print(_RULES.format(goal=_GOALS[self._rules.goal], table=table))
         if self._is_terminal and sys.stdin.isatty():
@@ -131,7 +135,9 @@ class TerminalGame:
         return ""
 
     def _hint(self) -> str:
-        observation, rules = self._state.observation(), self._rules
+        rules = self._rules
+        # Under the sight "top", a hint comes from one who remembers every card that was shown.
+        observation = self._state.observation(sight="standard" if rules.sight == "top" else None)
         words = move_in_words(self._state, Search(rules, 100)(observation, self._state.mask()))
         lost = self._rules.players == 1 and not safe_masks(observation[None], rules).any()
         return (
@@ -171,15 +177,12 @@ class TerminalGame:
             return f"You won, in {len(self._own_moves)} moves."
         if self._rules.players > 1:
             return "You lost."
-        verdict = solve(self._start, budget=_BUDGET).verdict
-        if verdict == "unwinnable":
-            return "This deal could not be won, however it was played."
-        found = find_losing_move(self._start, self._actions, _BUDGET)
+        found = find_losing_move(self._start, self._actions)
         if found is None:
-            return "The solver could not tell whether this deal can be won."
+            return "This deal could not be won, however it was played."
         before = positions_of(self._start, self._actions[: found.move - 1])[-1]
         return (
-            f"This deal could have been won. It was {'' if found.proved else 'probably '}lost at "
+            "This deal could have been won. It was lost at "
             f"move {found.move} of {len(self._actions)}, {move_in_words(before, found.action)}. "
             f"This would have kept the win: {move_in_words(before, found.better_action)}."
         )

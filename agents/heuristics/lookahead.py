@@ -40,10 +40,15 @@ def games_behind(observations: np.ndarray, rules: Rules) -> np.ndarray:
     return memory
 
 
-def safe_masks(observations: np.ndarray, rules: Rules) -> np.ndarray:
-    """The legal actions after which a win is not provably gone, by the solver's relaxed check."""
+def relaxed_workspace() -> np.ndarray:
+    """This thread's. What it holds from earlier checks saves time, and changes no answer."""
     if not hasattr(_per_thread, "workspace"):
         _per_thread.workspace = new_relaxed()
+    return np.asarray(_per_thread.workspace)
+
+
+def safe_masks(observations: np.ndarray, rules: Rules) -> np.ndarray:
+    """The legal actions after which a win is not provably gone, by the solver's relaxed check."""
     safe = np.empty(len(observations), np.int64)
-    find_safe_moves(_per_thread.workspace, games_behind(observations, rules), safe)
+    find_safe_moves(relaxed_workspace(), games_behind(observations, rules), safe)
     return np.asarray(safe[:, None] & _ACTION_BITS != 0)

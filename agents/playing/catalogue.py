@@ -10,6 +10,7 @@ from p13env.plain.tasks import find_task
 from ..heuristics import Careful, Random, Tips, greedy
 from ..search import Search
 from ..search.known_stock import Solver
+from ..search.quick import Quick
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 
@@ -65,9 +66,12 @@ BUILT_IN = {
     "duel": BuiltIn(_shipped("duel"), games=TABLES),
 }
 SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))
-# The networks of single tasks, such as ppo-hand3. They are in no line-up: see `for_task`.
-NAMED = BUILT_IN | {
-    name: BuiltIn(_shipped(name), yields_to_a_path=True) for name in SHIPPED if name not in BUILT_IN
+# These are in no line-up unless they are named: the player of `p13 advise`'s games, and the
+# networks of single tasks, such as ppo-hand3.
+NAMED = {
+    **{name: BuiltIn(_shipped(name), yields_to_a_path=True) for name in SHIPPED},
+    "quick": BuiltIn(lambda rules, seed: Quick(rules), apart="scripted", yields_to_a_path=True),
+    **BUILT_IN,
 }
 
 

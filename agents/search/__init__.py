@@ -100,7 +100,10 @@ class Search(PlaysByRules):
         return best
 
     def win_chances(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """For each action, an estimate of the chance to win after it; 0 for a masked one."""
+        """For each action, its worth from 0 to 1 over shuffled stocks; 0 for a masked one.
+
+        It ranks moves, and is no player's true chance: a win after backtracking counts in part.
+        """
         tally, add_samples = self._new_tally(observation)
         for first in range(0, self.effort, _SAMPLES_A_ROUND):
             add_samples(np.flatnonzero(mask), first, min(first + _SAMPLES_A_ROUND, self.effort))

@@ -1,0 +1,62 @@
+"""Check `p13 advise`'s chances against games that are played out, for docs/playing.md.
+
+The games are played by the named agent, through the public `State`, on stocks that NumPy shuffles.
+"""
+
+import numpy as np
+from pages import publish, table
+
+import p13agents
+from p13agents.cli.advice import SAMPLES, rank_moves, whose_chance
+from p13env import VALIDATION_DEALS, State, sample_state
+from p13env.plain.tasks import SUITE
+
+POSITIONS, GAMES = 12, 3000
+
+
+def positions(task: str, rng: np.random.Generator) -> list[tuple[State, dict]]:
+    """Positions of `careful`'s games, each with one move of the advice, drawn at random."""
+    found: list[tuple[State, dict]] = []
+    for deal in VALIDATION_DEALS:
+        state, policy = State(deal, task=task), p13agents.load("careful", task=task).new_game(rng)
+        for _ in range(rng.integers(12)):
+            state.step(policy(state.observation(), state.mask()))
+        moves = rank_moves(state, SAMPLES)
+        if not moves[0]["provably_lost"]:  # else every chance is 0, which would flatter the mean
+            hopeful = [move for move in moves if not move["provably_lost"]]
+            moves = moves if whose_chance(state) == "solver" else hopeful
+            found.append((state, moves[rng.integers(len(moves))]))
+        if len(found) == POSITIONS:
+            break
+    return found
+
+
+def share_won(state: State, action: int, task: str, rng: np.random.Generator) -> float:
+    agent, is_open = p13agents.load(whose_chance(state), task=task), state.rules.sight == "open"
+    sight = "open" if is_open else "standard"
+    wins = []
+    for _ in range(1 if is_open else GAMES):
+        game = sample_state(state.observation(sight=sight), rng, task=task)
+        game.step(action)
+        policy, seen = agent.new_game(rng), game.observation(sight=sight)  # a tracker starts whole
+        while not game.over:
+            game.step(policy(seen, game.mask()))
+            seen = game.observation()
+        wins.append(game.won)
+    return float(np.mean(wins))
+
+
+if __name__ == "__main__":
+    rows = []
+    for task in SUITE:
+        rng = np.random.default_rng(0)
+        chosen = positions(task.id, rng)
+        said = np.array([move["win_chance"] for _, move in chosen])
+        won = np.array([share_won(state, move["action"], task.id, rng) for state, move in chosen])
+        gaps = [f"{100 * gap:.1f}" for gap in (abs(said - won).mean(), abs(said - won).max())]
+        agent = whose_chance(chosen[0][0])
+        rows.append(
+            [f"`{task.name}`", f"`{agent}`", f"{said.mean():.1%}", f"{won.mean():.1%}", *gaps]
+        )
+    head = ["task", "whose chance", "said", "won", "mean gap, in points", "largest gap"]
+    publish("docs/playing.md", "advice", table(head, rows))
