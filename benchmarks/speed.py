@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -17,7 +18,7 @@ import numpy as np
 from pages import publish, table
 from timing import Work, compare, machine
 
-import p13env  # noqa: F401
+import p13env
 
 SINGLE_STEPS = 20_000
 # What a second virtual core is worth changes from second to second, so threads get more rounds.
@@ -29,8 +30,8 @@ def legal_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return ((1 + rng.random(masks.shape)) * masks).argmax(-1)
 
 
-def single(name: str) -> Work:
-    env, rng, actions = gym.make(name), np.random.default_rng(0), []
+def single(name: str, **options: Any) -> Work:
+    env, rng, actions = gym.make(name, **options), np.random.default_rng(0), []
     _, info = env.reset(seed=0)
     for _ in range(SINGLE_STEPS):
         actions.append(legal_actions(info.get("action_mask", np.ones(2)), rng))
@@ -72,6 +73,39 @@ def sb3(games: int) -> Work:
 
     env = make_vec_env(games, dtype=np.int8)
     return batched(env, lambda: (env.seed(0), env.reset()), 100)
+
+
+def sample_one_by_one() -> Work:
+    observation, rng = p13env.State(1).observation(), np.random.default_rng(0)
+    return Work(lambda: [p13env.sample_state(observation, rng) for _ in range(300)], 300)
+
+
+def sample_states(games: int) -> Work:
+    observation, rng = p13env.State(1).observation(), np.random.default_rng(0)
+
+    def run() -> None:
+        for _ in range(100):
+            _ = p13env.States.sample(observation, games, rng)
+
+    return Work(run, 100 * games)
+
+
+def step_states(games: int, dtype: Any = None) -> Work:
+    """Moves are timed only until the first game ends, since a finished one costs next to nothing."""
+    start, rng = p13env.States(map(p13env.State, range(games))), np.random.default_rng(0)
+    states, actions = start.copy(), []
+    while not states.over.any():
+        actions.append(legal_actions(states.masks(), rng))
+        states.step(actions[-1])
+
+    def run() -> None:
+        for states in (start.copy() for _ in range(15)):
+            for batch in actions:
+                states.step(batch)
+                if dtype is not None:
+                    _ = states.observations(dtype), states.masks()
+
+    return Work(run, 15 * len(actions) * games)
 
 
 def bare_copy(games: int, dtype: Any) -> Work:
@@ -153,7 +187,41 @@ def start_up(name: str) -> Work:
     return Work(lambda: subprocess.run([sys.executable, "-c", script], check=True), 1)
 
 
-def main() -> None:
+def ratio_table(pairs: list[tuple[str, Work, str, Work]], unit: str = "steps") -> str:
+    rows = []
+    for work, ours, peer, theirs in pairs:
+        result = compare(ours, theirs, THREAD_ROUNDS if peer == "one thread" else ROUNDS)
+        rows.append([work, f"{result.ours:,.0f}", peer, f"{result.theirs:,.0f}", result.ratio])
+    return table(["work", f"{unit} a second", "peer", f"its {unit} a second", "ratio"], rows)
+
+
+def sights() -> str:
+    """At hand size 2, which has the longest stock of the suite's tasks."""
+    forms = {
+        "one game": partial(single, OURS, hand_size=2),
+        "1,024 games, int8": partial(vector, OURS, 1024, dtype=np.int8, hand_size=2),
+        "1,024 games, float32": partial(vector, OURS, 1024, hand_size=2),
+    }
+    rows = []
+    for name, form in forms.items():
+        standard = form()
+        rows.append([name, *(compare(form(sight=s), standard, 19).ratio for s in ("open", "top"))])
+    return table(["against the standard sight", '`"open"`', '`"top"`'], rows)
+
+
+def states() -> str:
+    int8, float32 = vector(OURS, 1024, dtype=np.int8), vector(OURS, 1024)
+    observed = "`step`, `observations`, `masks`"
+    pairs = [
+        ("`sample`", sample_states(1024), "`sample_state`", sample_one_by_one()),
+        ("`step`", step_states(1024), "`make_vec`, int8", int8),
+        (f"{observed}, int8", step_states(1024, np.int8), "`make_vec`, int8", int8),
+        (f"{observed}, float32", step_states(1024, np.float32), "`make_vec`, float32", float32),
+    ]
+    return ratio_table(pairs, "games")
+
+
+def stepping() -> str:
     one, int8 = single(OURS), vector(OURS, 1024, dtype=np.int8)
     float32, cartpoles = vector(OURS, 1024), vector(CARTPOLE, 1024)
     same_step = vector(OURS, 1024, dtype=np.int8, autoreset_mode="SameStep")
@@ -176,19 +244,18 @@ def main() -> None:
         with contextlib.suppress(ImportError):  # they come with the extra "peers"
             pairs.append(("one game", one, name, peer()))
 
-    rows = []
-    for work, ours, peer, theirs in pairs:
-        result = compare(ours, theirs, THREAD_ROUNDS if peer == "one thread" else ROUNDS)
-        rows.append([work, f"{result.ours:,.0f}", peer, f"{result.theirs:,.0f}", result.ratio])
-    text = table(["work", "steps a second", "peer", "its steps a second", "ratio"], rows)
+    text = ratio_table(pairs)
     started = compare(start_up(f"p13env:{OURS}"), start_up(CARTPOLE), rounds=5)
-    text += (
+    return text + (
         f"\n\nA new process imports, makes, resets and steps in {1 / started.ours:.2f} s once the "
         f"compile cache is warm; for CartPole-v1 that takes {1 / started.theirs:.2f} s."
         f"\n\nMachine: {machine()}."
     )
-    publish("docs/speed.md", "stepping", text)
 
 
 if __name__ == "__main__":
-    main()
+    tables = {"stepping": stepping, "sights": sights, "states": states}
+    for name in sys.argv[1:] or tables:
+        if name not in tables:
+            sys.exit(f"there is no table {name!r}: name some of {', '.join(tables)}")
+        publish("docs/speed.md", name, tables[name]())

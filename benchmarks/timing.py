@@ -16,11 +16,11 @@ class Work(NamedTuple):
     steps: int
     prepare: Callable[[], object] = lambda: None  # not timed
 
-    def rate(self) -> float:
+    def rate(self, clock: Callable[[], float] = time.perf_counter) -> float:
         self.prepare()
-        began = time.perf_counter()
+        began = clock()
         self.run()
-        return self.steps / (time.perf_counter() - began)
+        return self.steps / (clock() - began)
 
 
 class Comparison(NamedTuple):
@@ -31,6 +31,10 @@ class Comparison(NamedTuple):
 
 def compare(ours: Work, theirs: Work, rounds: int = 9) -> Comparison:
     _, *rates = [(ours.rate(), theirs.rate()) for _ in range(rounds + 1)]  # the first warms up
+    return comparison_of(rates)
+
+
+def comparison_of(rates: list[tuple[float, float]]) -> Comparison:
     ratios = [mine / other for mine, other in rates]
     ratio = f"**{statistics.median(ratios):.2f} ×** ({min(ratios):.2f}–{max(ratios):.2f})"
     return Comparison(*map(statistics.median, zip(*rates, strict=True)), ratio)

@@ -177,6 +177,7 @@ class State:
         try:
             self._rules = Rules(**stored["rules"])
             position = Position(**stored["position"])
+            position.check_fields(self._rules)
             position.check(self._rules)
         except (KeyError, TypeError, InputError) as error:
             raise InputError(f"The saved state is damaged: {error}") from None

@@ -118,7 +118,6 @@ class Position:
 
     def check(self, rules: Rules) -> None:
         """Refuse what no game under these rules can come to."""
-        self._check_fields(rules)
         if sorted(self.cards) != _FULL_DECK:
             raise InputError("the cards are not one full deck")
         if any(left < right for left, right in zip(self.heights, self.heights[1:], strict=False)):
@@ -141,7 +140,8 @@ class Position:
         if unpaired_ranks(Counter(card >> 2 for card in self.slots + held + self.stock)):
             raise InputError("the cards that are left do not pair up")
 
-    def _check_fields(self, rules: Rules) -> None:
+    def check_fields(self, rules: Rules) -> None:
+        """Refuse stored fields of the wrong type or range, which `check` takes on trust."""
         lists = [self.cards, self.heights, self.pile, self.hands]
         if any(type(part) is not list for part in lists) or any(
             type(part) is not list or any(type(number) is not int for number in part)
