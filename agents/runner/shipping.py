@@ -3,12 +3,13 @@
 import contextlib
 import hashlib
 import io
+import marshal
 import pickle
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -23,9 +24,9 @@ def pack(agent: Any) -> bytes | None:
     """
     for modules in (_modules_in_working_folder(), []):
         with contextlib.suppress(Exception), _by_value(modules):
-            packed: bytes = cloudpickle.dumps(agent)
-            pickle.loads(packed)
-            return packed
+            _Packer(packed := io.BytesIO()).dump(agent)
+            pickle.loads(packed.getvalue())
+            return packed.getvalue()
     return None
 
 
@@ -37,6 +38,13 @@ def contents_hash(agent: Any) -> str | None:
             hasher.dump(agent)
             return hasher.digest.hexdigest()
     return None
+
+
+class _Packer(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle would drop the file's name from tracebacks
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
 
 
 class _Hasher(cloudpickle.Pickler):

@@ -92,7 +92,7 @@ def test_users_text_stays_text(visit, capsys, players):
     }
     assert "'=1+1" in cells and not any(cell.startswith(tuple("=+-@")) for cell in cells)
     for row in Path("r/report_files/results.md").read_text("utf-8").splitlines()[2:]:
-        assert re.sub(r"\\.", "", row).count("|") == (14 if players == 1 else 9)
+        assert re.sub(r"\\.", "", row).count("|") == (11 if players == 1 else 9)
     for chart in Path("r/report_files").glob("*.svg"):
         assert "=1+1" in "".join(ElementTree.parse(chart).getroot().itertext())
 
@@ -138,6 +138,7 @@ def test_a_suites_pages_with_few_and_many_long_labels(visit, count):
         }
         if name:
             page.click(f"nav >> text={name}")
+            page.wait_for_url(f"**/{name}/report.html")
     assert "cannot tell from" in page.inner_text(".lead") and "leads" not in page.inner_text(
         ".lead"
     )

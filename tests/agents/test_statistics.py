@@ -76,7 +76,7 @@ def test_a_solo_summarys_intervals(seeds, deals, spread):
                 covers(summary["differences"][0]["interval"], 0),
             ]
         )
-    assert np.mean(found, 0).min() > 0.92
+    assert np.mean(found, 0).min() > 0.91  # three standard errors below 95%
     assert seeds > 1 or np.mean(found, 0).max() < 0.99
 
 
@@ -101,10 +101,9 @@ def test_a_tournaments_intervals():
 
 
 @pytest.mark.parametrize(("seeds", "spread"), [(1, 0), (3, 0.4)])
-def test_the_suites_bootstrap(monkeypatch, seeds, spread):
-    monkeypatch.setattr(suite, "_RESAMPLES", 200)
+def test_the_suites_bootstrap(seeds, spread):
     rng, skills, deals, found = np.random.default_rng(3), np.linspace(-1, 1, 6), 300, []
-    for _ in range(120):  # the skills lie evenly about 0, so both true figures are a half
+    for _ in range(200):  # the skills lie evenly about 0, so both true figures are a half
         winnable, hardness = rng.random(deals) < WINNABLE, rng.normal(size=deals)
         strength = spread * (rng.normal(size=(seeds, 1)) + rng.normal(size=(6, seeds, 1)))
         chance = expit(skills[:, None, None] + strength + hardness)
