@@ -1,4 +1,4 @@
-"""Every agent against the ceiling. Writes the tables of results in the docs and the README.
+"""Every agent against the ceiling. Writes the tables of results in the docs.
 
 Give names from PARTS to make only those. Full reports go to runs/results, and a part that was
 stopped goes on from its finished games.
@@ -7,15 +7,14 @@ stopped goes on from its finished games.
 import sys
 from typing import Any
 
-import matplotlib
-from pages import ROOT, publish, table
+from pages import publish, table
 
 import p13agents
+from p13agents.evaluation.tables import ranking
 from p13agents.heuristics.tips import ADVICE
 from p13agents.playing.catalogue import BUILT_IN, PRETRAINED, SHIPPED
-from p13agents.report.charts import STYLE, win_rates
 from p13agents.support.weights import read_weights
-from p13agents.support.wording import duration, gap, share
+from p13agents.support.wording import gap, share
 from p13env.solver.post_mortem import KINDS
 
 AGENTS = ["random", "greedy", "tips", "careful", "ppo", "best", "search"]
@@ -28,23 +27,16 @@ def evaluate(name: str, agents: Any, **options: Any) -> Any:
 
 
 def headline() -> None:
-    result = evaluate("headline", AGENTS)
-    summary, ceiling = result.summary, result.summary["ceiling"]
-    moves = dict.fromkeys(AGENTS, 0)
-    for game in result.games:
-        moves[game["agent"]] += game["steps"]
-    rows = [["*ceiling*", share(ceiling, "rate", "interval"), "", "", ""]]
-    for name, figures in reversed(summary["agents"].items()):
-        seconds = figures["seconds_per_move"] * moves[name] / figures["games"]
+    summary = evaluate("headline", ["scoreboard"], task="classic").summary
+    agents = {name: summary["agents"][name] for name in ranking(summary)}
+    rows = [["*ceiling*", share(summary["ceiling"], "rate", "interval"), "", ""]]
+    for name, figures in agents.items():
         rates = share(figures, "win_rate"), share(figures, "share_of_winnable")
-        rows.append([f"`{name}`", *rates, f"{figures['mean_score']:.1f}", duration(seconds)])
-    head = ["agent", "win rate", "share of the winnable", "mean score", "time a game"]
+        rows.append([f"`{name}`", *rates, f"{figures['mean_score']:.1f}"])
+    head = ["agent", "win rate", "share of the winnable", "mean score"]
     publish(PAGE, "headline", table(head, rows))
-    publish("README.md", "headline", table(head[:3], [row[:3] for row in rows]))
-    with matplotlib.rc_context(STYLE):
-        win_rates(summary, width=6).savefig(ROOT / "docs/images/win_rates.png", dpi=110)
 
-    found = {name: figures["losing_moves"] for name, figures in summary["agents"].items()}
+    found = {name: figures["losing_moves"] for name, figures in agents.items()}
     rows = [
         [f"`{n}`", f["analysed"], *f["kinds"].values(), f["undecided"]] for n, f in found.items()
     ]
@@ -60,13 +52,10 @@ def rules() -> None:
         summary = evaluate(
             f"{option}-{value}", AGENTS, games=GAMES_A_RULE, losing_moves=0, **options
         ).summary
-        ceiling = summary["ceiling"]
-        cells = [share(ceiling, "rate", "interval"), ceiling["unknown"]]
+        cells = [share(summary["ceiling"], "rate", "interval")]
         cells += [share(figures, "win_rate") for figures in summary["agents"].values()]
         rows.append([f"{option.replace('_', ' ')} {value}", *cells])
-    publish(
-        PAGE, "rules", table(["rules", "ceiling", "unknown", *(f"`{a}`" for a in AGENTS)], rows)
-    )
+    publish(PAGE, "rules", table(["rules", "ceiling", *(f"`{a}`" for a in AGENTS)], rows))
 
 
 def advice() -> None:

@@ -1,37 +1,36 @@
-"""The built-in agents on the suite. Writes the shipped scoreboard, its tables and its picture.
+"""Add rows to the shipped scoreboard, and write its tables and its picture into the docs.
 
-Each row is a result in runs/scoreboard, and is played only if it is not there: delete a folder to
-play that row again. `search` takes about an hour of one core, and the others minutes.
+Each argument is an agent or a stored result, as `p13 evaluate` takes it, and takes the place of the
+row with its label. With none, only the docs are written. docs/suite.md lists the rows.
 """
 
-from pathlib import Path
+import sys
 
 import matplotlib
 from pages import ROOT, publish, table
 
 import p13agents
 from p13agents.evaluation import scoreboard
-from p13agents.evaluation.stored import read_result
+from p13agents.evaluation.stored import as_evaluation, read_result
 from p13agents.evaluation.tables import ranking, track_of
 from p13agents.report.drawing import STYLE, Cast
 from p13agents.report.suite_charts import shares
 from p13agents.support.wording import gap, share, span
 from p13env.plain.tasks import SUITE, find_task
 
-ROWS = Path("runs/scoreboard")
-BUILT_IN = ["random", "greedy", "tips", "careful", "search", "solver", "ppo", "best"]
-# Folders of `train.py --task all --seeds 1 2 3`. docs/suite.md has the commands.
-TRAINED = {"recipe-1M": "runs/short", "mlp-1M": "runs/short-mlp", "recipe-10M": "runs/long"}
 PAGE = "docs/suite.md"
 
 
-def play_missing_rows() -> list[Path]:
-    agents = {name: name for name in BUILT_IN}
-    agents |= {label: folder for label, folder in TRAINED.items() if Path(folder).exists()}
-    for label, agent in agents.items():
-        if not (ROWS / label / "summary.json").exists():
-            p13agents.evaluate({label: agent}, task="all", out=ROWS / label, progress=True)
-    return sorted(path.parent for path in ROWS.glob("*/summary.json"))
+def add_rows(arguments: list[str]) -> None:
+    new = p13agents.evaluate(arguments, task="all", out="runs/results/rows", progress=True)
+    if scoreboard.FOLDER.exists():
+        replaced, (summary, results) = ranking(new.summary), scoreboard.read_scoreboard()
+        for task, result in zip(summary["tasks"].values(), results, strict=True):
+            result.matches = [m for m in result.matches if m.lineup[0].label not in replaced]
+            for label in replaced:
+                task["agents"].pop(label, None), task["curves"].pop(label, None)
+        new = p13agents.evaluate([as_evaluation(summary, results), new], task="all")
+    scoreboard.write_scoreboard(scoreboard.FOLDER, *read_result(new))
 
 
 def percentage(figures: dict | None, name: str) -> str:
@@ -40,10 +39,8 @@ def percentage(figures: dict | None, name: str) -> str:
     return f"{100 * figures[name]:.1f} <sub>{span(figures[f'{name}_interval'])}</sub>"
 
 
-def main() -> None:
-    result = p13agents.evaluate(play_missing_rows(), task="all", out="runs/results/suite")
-    summary = result.summary
-    scoreboard.write_scoreboard(scoreboard.FOLDER, *read_result(result))
+def write_docs() -> None:
+    summary = p13agents.open_result(scoreboard.NAME).summary
     labels, tasks = ranking(summary), summary["tasks"]
 
     rows = []
@@ -79,4 +76,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:]:
+        add_rows(sys.argv[1:])
+    write_docs()

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from p13env import TEST_DEALS, Rules
+from p13env import TEST_DEALS, InputError, Rules
 from p13env.game.deal import as_decks
 
 from ..playing.many_games import MOST_MOVES, RESULT, replay_games
@@ -27,7 +27,8 @@ _END = 255  # of a game
 def write_scoreboard(folder: Path, summary: dict[str, Any], results: list[Result]) -> None:
     parts = []
     for result in results:
-        assert result.verdicts is not None and not any(m.faults for m in result.matches)
+        if result.verdicts is None or any(match.faults for match in result.matches):
+            raise InputError("the scoreboard takes results with a ceiling and no failed game")
         parts.append("".join(result.verdicts).encode())
         for match in result.matches:
             legal = replay_games(result.rules, as_decks(result.deals.items), match.results.copy())
@@ -35,6 +36,9 @@ def write_scoreboard(folder: Path, summary: dict[str, Any], results: list[Result
             steps = match.results["steps"]
             places[np.arange(len(steps)), steps] = _END  # no game takes every one of MOST_MOVES
             parts.append(places[np.arange(MOST_MOVES) <= steps[:, None]].tobytes())
+    for task in task_summaries(summary):
+        for figures in task["agents"].values():
+            figures["seconds_per_move"] = None  # it would say nothing of the user's machine
     folder.mkdir(exist_ok=True)
     write_bytes(folder / "games.xz", lzma.compress(b"\xfe".join(parts), preset=9))
     write_json(folder / "summary.json", summary)

@@ -228,7 +228,7 @@ def restore_figures(result: Result, summary: dict[str, Any]) -> None:
         for seat, contestant in enumerate(match.lineup):
             figures = summary["agents"][contestant.label]
             match.moves[seat] = max(match.results["steps"].sum(), 1)
-            match.seconds[seat] = figures["seconds_per_move"] * match.moves[seat]
+            match.seconds[seat] = np.array(figures["seconds_per_move"], float) * match.moves[seat]
             told = {(f["deal"], f["move"]): f.get("traceback", "") for f in figures["first_faults"]}
             for game, fault in match.faults.items():
                 if fault.seat == seat and (

@@ -58,6 +58,7 @@ def seat_figures(seats: list[tuple[Match, int]], deals: Deals) -> dict[str, Any]
     scores = np.mean([match.results["score"] for match, _ in seats], 0)
     over_deals = student(scores) if len(deals) > 1 else [0.0, HIGHEST_SCORE]
     moves = sum(match.moves[seat] for match, seat in seats)
+    seconds = sum(match.seconds[seat] for match, seat in seats)  # NaN if it was not kept
     faults = [
         fault for match, seat in seats for fault in match.faults.values() if fault.seat == seat
     ]
@@ -77,9 +78,7 @@ def seat_figures(seats: list[tuple[Match, int]], deals: Deals) -> dict[str, Any]
         "mean_cards_left": float(
             np.mean([match.results["cards_left"].mean() for match, _ in seats])
         ),
-        "seconds_per_move": float(
-            sum(match.seconds[seat] for match, seat in seats) / max(moves, 1)
-        ),
+        "seconds_per_move": None if np.isnan(seconds) else float(seconds / max(moves, 1)),
         "faults": len(faults),
         "first_faults": [
             {"deal": deals.label(fault.game), "move": fault.move, "reason": fault.reason}

@@ -20,7 +20,7 @@ def game_charts(summary: Summary, result: Result) -> dict[str, Chart]:
     cast = Cast(ranking(summary), summary["curves"])
     found = {label: summary["agents"][label].get("losing_moves") for label in cast.agents}
     analysed = {label: one for label, one in found.items() if one and one["moves"]}
-    charts: dict[str, Chart] = {"win_rates": lambda: win_rates(summary, cast)}
+    charts: dict[str, Chart] = {"win_rates": lambda: _win_rates(summary, cast)}
     if result.rules.players == 1:
         charts["scores"] = lambda: _scores(result, cast)
     if analysed:
@@ -31,7 +31,7 @@ def game_charts(summary: Summary, result: Result) -> dict[str, Chart]:
     return charts
 
 
-def win_rates(summary: Summary, cast: Cast) -> Figure:
+def _win_rates(summary: Summary, cast: Cast) -> Figure:
     figure, axes = new_axes(0.8 + _ROW * len(cast.agents))
     rows = [summary["agents"][label] for label in cast.agents]
     draw_bars(axes, rows, "win_rate")

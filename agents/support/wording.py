@@ -43,7 +43,9 @@ def gap(value: float, interval: Sequence[float]) -> str:
     return f"{points(value)} ({span(interval, signed=True)})"
 
 
-def duration(seconds: float) -> str:
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "n/a"
     if seconds < 0.001:
         return f"{seconds * 1e6:.0f} µs"
     return f"{seconds * 1e3:.1f} ms" if seconds < 1 else f"{seconds:.1f} s"
