@@ -20,7 +20,7 @@ from timing import Work, compare
 
 import p13agents
 from p13agents.ppo.graph import build_graph
-from p13agents.report.charts import COLOURS, STYLE, new_axes
+from p13agents.report.drawing import COLOURS, STYLE, new_axes
 from p13agents.support.wording import percent
 from p13agents.training.config import Config
 from p13agents.training.games import make_env
