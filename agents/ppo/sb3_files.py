@@ -86,12 +86,15 @@ def _read_weights(stored: dict[str, Any], parameters: bytes) -> Weights:
     space = stored["observation_space"]
     if not space[":type:"].endswith(".Box'>"):
         raise _NeedsPickleError("observations of a kind of its own")
+    bounds = _only_number(space["low"]), _only_number(space["high"])
     inputs = check_file(
         space["_shape"],
-        (_only_number(space["low"]), _only_number(space["high"])) == (0, 1),
+        bounds == (0, 1),
         _read_array(stored.get("_last_obs")),
         normalised=stored.get("_last_original_obs") is not None,
     )
+    if len(space["_shape"]) == 3 and bounds == (0, 255):
+        raise _NeedsPickleError("observations that SB3 may scale as pictures")
     policy = stored["policy_class"]
     name = re.match(r"<function (\w+)\.__init__ ", str(policy.get("__init__")))
     architecture = _POLICIES.get((policy.get("__module__"), name[1] if name else ""))

@@ -25,6 +25,8 @@ _SAMPLES = 16
 _KEEP_THE_NUMBERS = (
     TopOnly, wrappers.FlattenObservation, wrappers.ReshapeObservation, wrappers.DtypeObservation,
 )  # fmt: skip
+# What these give can look like the game's own observations.
+_MIX_UP_STEPS = (wrappers.DelayObservation, wrappers.MaxAndSkipObservation)
 
 _AS_A_FUNCTION = "or wrap its predict in an agent of your own (see the page on agents)"
 NORMALISED = (
@@ -82,6 +84,8 @@ def check_model(model: Any, space: spaces.Space, statistics: VecNormalize | None
     layers = list(_layers(env))
     if any(isinstance(layer, gymnasium.ActionWrapper) for layer in layers):
         raise UnknownInputsError(_RENUMBERED)
+    if any(isinstance(layer, _MIX_UP_STEPS) for layer in layers):
+        raise UnknownInputsError(CHANGED)
     key, box = _observation_part(space)
     size, frames = _size_and_frames(box.shape)
     inputs = Inputs(size, frames=frames)

@@ -3,7 +3,9 @@
 import asyncio
 import itertools
 import re
+import secrets
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,6 +56,17 @@ def test_unloaded_it_goes_by_what_the_observation_shows(task):
     assert prompts[0] == prompts[1]
 
 
+def test_with_the_tracker_it_is_told_on_memory_what_it_is_told_on_hand3():
+    def prompts_on(task):
+        prompts = []
+        agent = from_text(lambda prompt: prompts.append(prompt) or last_listed(prompt))
+        tracked = p13agents.load(p13agents.load(agent, task=task, tracker=True), task=task)
+        play_out(State(4, task=task), [tracked], ["it"])
+        return prompts
+
+    assert prompts_on("memory") == prompts_on("hand3")
+
+
 def test_a_reply_that_is_no_move_is_asked_for_again_and_every_call_is_kept():
     replies = iter([None, "Move: 1 or 2", "2"])
     player = new_player(p13agents.load(from_text(lambda prompt: next(replies))))
@@ -96,6 +109,29 @@ def test_a_call_that_fails_loses_its_own_game():
     player = new_player(p13agents.load(from_text(lambda prompt: "1" if next(calls) else 1 / 0)))
     (reason,) = first_moves(player, 5)[1].values()
     assert "ZeroDivisionError" in reason
+
+
+@pytest.mark.parametrize(("version", "games_again"), [("a", 4), ("b", 12)])
+def test_a_stopped_evaluation_keeps_the_games_of_the_same_version(version, games_again):
+    def evaluate(version, stop_at):
+        def sampling(prompt):
+            if stop_at is None:
+                with Path("calls").open("a") as calls:
+                    calls.write(".")
+            elif stop_at in prompt:
+                raise KeyboardInterrupt
+            return secrets.choice(["1", "1", "Move: 1", last_listed(prompt)])
+
+        agent = from_text(sampling, version, games_at_once=4)
+        return p13agents.evaluate({"m": agent}, 12, 0, out="out", workers=0, ceiling=False)
+
+    ninth = State(8)
+    with pytest.raises(KeyboardInterrupt):
+        evaluate("a", position_text(ninth.observation(), ninth.mask(), ninth.rules))
+    result = evaluate(version, None)
+    steps = [row["steps"] for row in result.games]
+    assert Path("calls").stat().st_size == sum(steps[-games_again:])
+    assert len(result.transcripts) == result.summary["agents"]["m"]["replies"] == sum(steps)
 
 
 def test_mistakes_are_named():

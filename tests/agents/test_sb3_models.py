@@ -1,6 +1,8 @@
 """An SB3 model plays its own moves, or is refused before any game with advice that works."""
 
 import pickle
+import re
+from pathlib import Path
 
 import cloudpickle
 import gymnasium as gym
@@ -8,13 +10,14 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import wrappers
+from helpers import ROOT
 from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 import p13agents
 from p13agents.ppo import RankPolicy
-from p13env import InputError, State
+from p13env import TASKS, InputError, State
 from p13env.wrappers import MaskInObservation, TopOnly
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -138,6 +141,24 @@ def test_bounds_are_all_there_is_to_go_by_without_a_last_observation():
             p13agents.load(spec)
 
 
+@pytest.mark.parametrize("wrapper", [wrappers.DelayObservation, wrappers.MaxAndSkipObservation])
+def test_a_live_model_that_saw_other_steps_observations_is_refused(wrapper):
+    with pytest.raises(InputError, match="a wrapper changed"):
+        p13agents.load(trained(vec(lambda env: wrapper(env, 2))))
+
+
+def test_a_model_that_saw_pictures_has_them_scaled_as_in_training():
+    def as_picture(env):
+        space = gym.spaces.Box(0, 255, (1, 13, 60), np.uint8)
+        return wrappers.TransformObservation(env, lambda o: np.uint8(o).reshape(1, 13, 60), space)
+
+    model = trained(vec(as_picture))
+    with pytest.raises(InputError, match="--allow-pickle"):
+        p13agents.load("model.zip")
+    for spec in ("model.zip", model):
+        assert_own_moves(p13agents.load(spec, allow_pickle=True), model, vec(as_picture))
+
+
 def test_a_wrapper_of_actions_is_refused():
     model = trained(vec(lambda env: wrappers.TransformAction(env, lambda a: 57 - a, None)), PPO)
     with pytest.raises(InputError, match="may change its actions"):
@@ -226,6 +247,21 @@ def test_a_file_tells_which_task_it_was_trained_on(capsys):
     assert not capsys.readouterr().err
     p13agents.load("model.zip")
     assert "(the task hand3) than it plays (the task classic)" in capsys.readouterr().err
+
+
+def test_a_class_picks_each_tasks_own_model_as_the_docs_show():
+    page = (ROOT / "docs/agents.md").read_text("utf-8")
+    names, tasks = {"p13agents": p13agents}, {TASKS[1]: 3, TASKS[2]: 2}
+    exec(re.search(r"class Mine:.*?(?=```)", page, re.S)[0], names)
+    models = {task: trained(vec(hand_size=size)) for task, size in tasks.items()}
+    Path("models").mkdir()
+    for task, model in models.items():
+        model.save(f"models/{task}.zip")
+    games = [
+        p13agents.evaluate({"it": agent}, 3, task=list(tasks), ceiling=False, workers=0).games
+        for agent in (names["Mine"], models)
+    ]
+    assert list(games[0]) == list(games[1]) and not any(row["fault"] for row in games[0])
 
 
 @pytest.mark.parametrize("algorithm", [MaskablePPO, DQN, "ppo"])
