@@ -1,0 +1,51 @@
+"""A small instruction-tuned model from Hugging Face plays `open3`. It needs `transformers`."""
+
+import argparse
+import collections
+import functools
+
+import transformers
+
+import p13agents
+
+# A model this small seldom gets to a move unless its reply is begun for it.
+START = "I choose move number"
+
+
+@functools.cache
+def generator(model: str) -> transformers.Pipeline:
+    """Loaded on first use, so that the agent stays small when it is pickled."""
+    return transformers.pipeline("text-generation", model)
+
+
+def reply(model: str, prompt: str) -> str:
+    chat = [{"role": "user", "content": prompt}, {"role": "assistant", "content": START}]
+    (answer,) = generator(model)(chat, max_new_tokens=3, do_sample=False)
+    return answer["generated_text"][-1]["content"]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--games", type=int, default=4)
+    parser.add_argument("--out", help="a folder for the report, with every prompt and reply")
+    options = parser.parse_args()
+
+    # One local model answers one call at a time. For a server, raise games_at_once.
+    agent = p13agents.from_text(
+        functools.partial(reply, options.model), version=options.model, games_at_once=1
+    )
+    result = p13agents.evaluate(
+        {"model": agent, "random": "random"},
+        games=options.games, task="open3", out=options.out, workers=0,
+    )  # fmt: skip
+    for label, figures in result.summary["agents"].items():
+        low, high = figures["win_rate_interval"]
+        print(f"{label}: won {figures['wins']} of {figures['games']} ({low:.0%} to {high:.0%})")
+        if (choices := figures.get("choices")) and choices["made"]:
+            low, high = choices["kept_the_win_interval"]
+            kept = f"{choices['kept_the_win']:.0%} ({low:.0%} to {high:.0%})"
+            print(f"  kept the win in {kept} of {choices['made']} choices")
+    replies = collections.Counter(call["reply"] for call in result.transcripts)
+    rejected = result.summary["agents"]["model"].get("rejected_replies", 0)
+    print(f"{replies.total()} replies, {rejected} rejected; most often {replies.most_common(2)}")
