@@ -1,6 +1,6 @@
 """What each part of the `ppo` recipe is worth: a short equal budget, three seeds each.
 
-Runs go to runs/ablation, and a stopped ablation goes on from them. Writes docs/agents.md's table.
+Runs go to runs/ablation, and a stopped ablation goes on from them. Writes docs/networks.md's table.
 """
 
 from pathlib import Path
@@ -41,4 +41,4 @@ if __name__ == "__main__":
         ]
         for name, figures in summary["agents"].items()
     ]
-    publish("docs/agents.md", "ablation", table(["variant", "win rate", "each seed"], rows))
+    publish("docs/networks.md", "ablation", table(["variant", "win rate", "each seed"], rows))

@@ -113,7 +113,7 @@ def shipped() -> None:
         steps = f"{settings['steps']:,}", f"{about['best']['steps']:,}"
         rows.append([f"`{name}`", link, settings["seed"], *steps, f"{hours:.2f}"])
     head = ["network", "settings", "seed", "steps", "best checkpoint at", "core-hours"]
-    publish("docs/agents.md", "shipped", table(head, rows))
+    publish("docs/networks.md", "shipped", table(head, rows))
 
 
 PARTS = {part.__name__: part for part in (headline, rules, advice, duels, teams, shipped)}
