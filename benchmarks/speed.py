@@ -91,7 +91,7 @@ def sample_states(games: int) -> Work:
 
 
 def step_states(games: int, dtype: Any = None) -> Work:
-    """Moves are timed only until the first game ends, since a finished one costs next to nothing."""
+    """Moves are timed only until the first game ends, since a finished one costs nothing."""
     start, rng = p13env.States(map(p13env.State, range(games))), np.random.default_rng(0)
     states, actions = start.copy(), []
     while not states.over.any():

@@ -56,14 +56,17 @@ class TableEnv(AECEnv):
         deals: Sequence[DealLike] | None = None,
         dtype: DTypeLike = np.float32,
         render_mode: str | None = None,
+        mask_in_info: bool = True,  # TorchRL wants the mask in the observation alone
     ) -> None:
         super().__init__()
+        check_choice("mask_in_info", mask_in_info, (True, False))
+        self.mask_in_info = mask_in_info
         rules = Rules(
             goal, hand_size, check_integer("players", players, 2, MAX_PLAYERS), cooperative, sight
         )
         self._settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
         self._episodes = Episodes(self._settings, 1)
-        self._renderer = Renderer(render_mode)
+        self._renderer = Renderer()
         self.render_mode = render_mode
         self.rules = rules
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
@@ -146,7 +149,7 @@ class TableEnv(AECEnv):
         self.truncations = dict.fromkeys(self.agents, bool(steps >= MAX_EPISODE_STEPS))
         self.infos = {
             agent: {
-                "action_mask": self._mask(agent),
+                **({"action_mask": self._mask(agent)} if self.mask_in_info else {}),
                 "illegal_action": agent == offender,
                 "is_success": self._has_won(agent),
                 "score": int(game["score"]),
@@ -184,7 +187,7 @@ class TableEnv(AECEnv):
         self._begin()
 
     def render(self) -> Any:
-        return self._renderer.render(self.get_state())
+        return self._renderer.render(self.get_state(), self.render_mode)
 
     def close(self) -> None:
         self._renderer.close()

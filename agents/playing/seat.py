@@ -167,7 +167,7 @@ class _SeatEnv(gymnasium.Env[np.ndarray, Any]):
         self._live = False
         self.render_mode = batch.settings.render_mode
         self.rules = batch.settings.rules
-        self._renderer = Renderer(self.render_mode)
+        self._renderer = Renderer()
         self.observation_space = batch.settings.observation_space(TABLE_OBSERVATION_SIZE)
         self.action_space = gymnasium.spaces.Discrete(ACTIONS)
 
@@ -203,7 +203,7 @@ class _SeatEnv(gymnasium.Env[np.ndarray, Any]):
         return self._batch.get_state(0)
 
     def render(self) -> Any:
-        return self._renderer.render(self.get_state())
+        return self._renderer.render(self.get_state(), self.render_mode)
 
     def close(self) -> None:
         self._renderer.close()

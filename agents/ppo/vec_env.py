@@ -14,7 +14,7 @@ from p13env.engine.layout import ACTIONS
 from p13env.engine.stepping import TERMINATED, TRUNCATED
 from p13env.envs.batch import Batch
 from p13env.envs.renderer import Renderer
-from p13env.envs.settings import Settings
+from p13env.envs.settings import Settings, check_settable
 from p13env.game.deal import seed_word
 from p13env.plain.variant import rules_from
 from p13env.render.scene import RENDER_FPS
@@ -23,7 +23,6 @@ from p13env.support.errors import InputError, check_choice
 _RENDER_MODES = (None, "rgb_array")
 _RULE_OPTIONS = ("task", "goal", "hand_size", "sight")
 _SETTINGS = ("reward", "illegal", "deals", "dtype")
-_FIXED = (*_RULE_OPTIONS, *_SETTINGS, "rules", "players", "max_episode_steps", "num_threads")
 
 
 def make_vec_env(n: int, seed: int | None = 0, **options: Any) -> VecEnv:
@@ -127,11 +126,7 @@ class BatchVecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if indices is not None:
             raise InputError("the games of a batch share their attributes: leave indices out")
-        if attr_name in _FIXED:
-            raise InputError(
-                f"{attr_name} is fixed when the games are made: make others with make_vec_env, "
-                "and hand them to model.set_env"
-            )
+        check_settable(attr_name)
         setattr(self, attr_name, value)
 
     def env_is_wrapped(
@@ -141,8 +136,9 @@ class BatchVecEnv(VecEnv):
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        renderer = Renderer(self.render_mode)
-        return [renderer.render(state) for state in self.env_method("get_state")]
+        return [
+            Renderer().render(state, self.render_mode) for state in self.env_method("get_state")
+        ]
 
     def close(self) -> None:
         self._batch.close()

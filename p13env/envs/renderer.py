@@ -1,6 +1,7 @@
 """An environment's `render`, in each of its modes."""
 
 import warnings
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,21 +16,23 @@ if TYPE_CHECKING:
 class Renderer:
     """Pillow and pygame load only when their mode is used."""
 
-    def __init__(self, mode: str | None) -> None:
-        self._mode = mode
+    def __init__(self) -> None:
         self._window: Window | None = None
 
-    def render(self, state: State) -> Any:
-        if self._mode is None:
+    def render(self, state: State, mode: str | None) -> Any:
+        if mode is None:
             warnings.warn('render() needs a mode: pass render_mode="ansi", say', stacklevel=3)
             return None
         scene = scene_of(state)
-        if self._mode == "ansi":
+        if mode == "ansi":
             return draw_text(scene)
+        if mode == "human" and find_spec("pygame") is None:
+            print(f"{draw_text(scene)}\n(For a window: pip install pygame-ce)\n")
+            return None
         from ..render.picture import draw_picture
 
         frame = np.array(draw_picture(scene))
-        if self._mode == "rgb_array":
+        if mode == "rgb_array":
             return frame
         if self._window is None:
             from ..render.window import Window

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from ..engine.layout import DECK_SIZE, OBSERVATION_SIZE
 from ..engine.stepping import EPISODE
 from ..game.deal import Deal, as_decks
-from ..plain.variant import REWARDS, Rules, set_rules
+from ..plain.variant import OPTIONS, REWARDS, Rules, set_rules
 from ..plain.view import as_dtype
 from ..render.scene import RENDER_MODES
 from ..support.errors import InputError, check_choice, shorten
@@ -19,6 +19,16 @@ from ..support.limits import MAX_DEAL_POOL
 
 MAX_EPISODE_STEPS = 200
 ILLEGAL_MODES = ("ignore", "terminate", "raise")  # in the order of the engine's codes
+_FIXED = (
+    *OPTIONS, "task", "rules", "reward", "illegal", "deals", "dtype", "max_episode_steps",
+    "autoreset_mode", "num_threads",
+)  # fmt: skip
+
+
+def check_settable(name: str) -> None:
+    """Refuse to set an option as an attribute, where it would change nothing."""
+    if name in _FIXED:
+        raise InputError(f"{name} is fixed when an environment is made: make another one")
 
 
 def as_pool(deals: Any) -> np.ndarray:

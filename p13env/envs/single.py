@@ -20,7 +20,7 @@ from ..render.scene import RENDER_FPS, RENDER_MODES
 from ..support.errors import check_integer
 from .episodes import Episodes, check_stored, private_names, stored_attributes
 from .renderer import Renderer
-from .settings import Settings
+from .settings import Settings, check_settable
 
 _REPEATS_BEFORE_WARNING = 10
 _ONLY_GAME = np.zeros(1, np.int64)
@@ -70,7 +70,7 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         self._episodes = Episodes(settings, 1)
         self._memory = self._episodes.memory
         self._dtype = settings.dtype
-        self._renderer = Renderer(render_mode)
+        self._renderer = Renderer()
         self._live = False
         self._repeated_action = -1
         self._repeats = 0
@@ -168,8 +168,13 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         self._episodes.set_state(0, state)
         self._live = not state.over
 
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Wrappers come here, and so does `set_attr` of Gymnasium's vector environments."""
+        check_settable(name)
+        return super().set_wrapper_attr(name, value, force=force)
+
     def render(self) -> Any:
-        return self._renderer.render(self.get_state())
+        return self._renderer.render(self.get_state(), self.render_mode)
 
     def close(self) -> None:
         self._renderer.close()

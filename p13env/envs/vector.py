@@ -1,6 +1,6 @@
 """The native `VectorEnv`, which `gym.make_vec("Pyramid13-v0")` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -13,16 +13,22 @@ from numpy.typing import DTypeLike
 
 from ..engine.layout import ACTIONS
 from ..engine.stepping import CARDS_LEFT, ILLEGAL, SCORE, SUCCESS, TERMINATED, TRUNCATED
-from ..game.deal import DealLike
+from ..game.deal import Deal, DealLike
+from ..game.state import State
 from ..plain.variant import rules_from
 from ..render.scene import RENDER_FPS
 from ..support.errors import InputError, check_choice, check_integer, shorten
 from .batch import Batch, Outputs
 from .episodes import check_stored, private_names, stored_attributes
 from .renderer import Renderer
-from .settings import Settings
+from .settings import Settings, check_settable
+from .single import Pyramid13Env
 
 _RENDER_MODES = ("ansi", "rgb_array")
+# A single environment's attributes, and their names on the batch.
+_SHARED = {name: name for name in ("rules", "render_mode", "metadata", "spec")} | {
+    name: f"single_{name}" for name in ("observation_space", "action_space")
+}
 
 
 class Pyramid13VectorEnv(VectorEnv):
@@ -66,9 +72,9 @@ class Pyramid13VectorEnv(VectorEnv):
         rules = rules_from({"task": task, "goal": goal, "hand_size": hand_size, "sight": sight})
         settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
         self._batch = Batch(settings, num_envs, max_episode_steps, num_threads)
-        self._mode = AutoresetMode(autoreset_mode)
-        self._renderer = Renderer(render_mode)
-        self.metadata = self.metadata | {"autoreset_mode": self._mode}
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self._renderer = Renderer()
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.num_envs = self._batch.count
         self.render_mode = render_mode
         self.rules = rules
@@ -76,6 +82,7 @@ class Pyramid13VectorEnv(VectorEnv):
         self.single_action_space = gymnasium.spaces.Discrete(ACTIONS)
         self.observation_space = _batch_box(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.game_attributes: dict[str, tuple[Any, ...]] = {}
         self._all_rows = np.ones(self.num_envs, np.bool_)
         self._remade = private_names(self) | {"observation_space"}  # which is large
 
@@ -120,10 +127,10 @@ class Pyramid13VectorEnv(VectorEnv):
     def step(
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        out = self._batch.step(actions, self._mode is not AutoresetMode.DISABLED)
+        out = self._batch.step(actions, self.autoreset_mode is not AutoresetMode.DISABLED)
         terminated, truncated = out.flags[TERMINATED], out.flags[TRUNCATED]
         info = _info(out, self._all_rows)
-        if self._mode is AutoresetMode.SAME_STEP:
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
             self._reset_finished(terminated | truncated, out, info)
         return out.observations, out.rewards, terminated, truncated, info
 
@@ -146,8 +153,60 @@ class Pyramid13VectorEnv(VectorEnv):
         return self._batch.observe().masks.view(np.bool_)
 
     def render(self) -> tuple[Any, ...]:
+        return tuple(self._renderer.render(state, self.render_mode) for state in self._states())
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """What a single environment's attribute or method gives, for each game.
+
+        It knows `action_masks`, `render`, `get_state`, `set_state`, `deal`, the attributes that the
+        games share, and those from `set_attr`.
+        """
+        each = self.game_attributes.get(name)
+        if each is not None:
+            return tuple(value(*args, **kwargs) if callable(value) else value for value in each)
+        if name in _SHARED:
+            return (getattr(self, _SHARED[name]),) * self.num_envs
+        methods: dict[str, Callable[..., Any]] = {
+            "action_masks": self.action_masks,
+            "render": self.render,
+            "get_state": self._states,
+            "set_state": self._set_states,
+            "deal": self._deals,
+        }
+        if name not in methods:
+            known = ", ".join([*methods, *_SHARED, *self.game_attributes])
+            raise AttributeError(f"these games have no {name!r}: they have {known}")
+        return tuple(methods[name](*args, **kwargs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Keep a value for `get_attr`: one for all the games, or a list with one for each."""
+        check_settable(name)
+        if hasattr(Pyramid13Env, name) or name in _SHARED:
+            raise InputError(
+                f"the games of one batch cannot be given their own {name}: "
+                'pass it to make_vec, or use vectorization_mode="sync"'
+            )
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(f"expected one value or {self.num_envs}, not {len(values)}")
+        self.game_attributes[name] = tuple(values)
+
+    def _states(self) -> list[State]:
         self._require_games()
-        return tuple(self._renderer.render(self._batch.get_state(i)) for i in range(self.num_envs))
+        return [self._batch.get_state(index) for index in range(self.num_envs)]
+
+    def _set_states(self, state: State) -> list[None]:
+        self._require_games()
+        for index in range(self.num_envs):
+            self._batch.set_state(index, state)
+        self._batch.records["finished"] = state.over
+        return [None] * self.num_envs
+
+    def _deals(self) -> list[Deal | None]:
+        return [s.deal for s in self._states()] if self._batch.started else [None] * self.num_envs
 
     def _require_games(self) -> None:
         if not self._batch.started:
@@ -161,7 +220,7 @@ class Pyramid13VectorEnv(VectorEnv):
         arguments = self._batch.settings.as_arguments() | {
             "num_envs": self.num_envs,
             "max_episode_steps": self._batch.max_steps,
-            "autoreset_mode": self._mode.value,
+            "autoreset_mode": self.autoreset_mode.value,
             "num_threads": self._batch.threads,
         }
         return self._batch.save() | {"arguments": arguments, "vars": stored_attributes(self)}

@@ -3,15 +3,11 @@
 import os
 
 import numpy as np
-from gymnasium.error import DependencyNotInstalled
 
 from .scene import RENDER_FPS
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-try:
-    import pygame
-except ImportError:
-    raise DependencyNotInstalled('render_mode="human" needs: pip install pygame-ce') from None
+import pygame
 
 
 class Window:

@@ -1,9 +1,11 @@
 """A pool of threads that Ctrl-C cannot deadlock.
 
-`concurrent.futures` takes its locks in Python code. An interrupt there leaves one held, and the
-pool's thread then waits on it for ever. Here the caller holds nothing that a thread needs.
+`concurrent.futures` and `threading.Thread.start` take their locks in Python code. An interrupt
+there leaves one held, and a thread then waits on it for ever. Here the caller holds nothing that a
+thread needs.
 """
 
+import _thread
 import threading
 import weakref
 from collections.abc import Callable
@@ -45,15 +47,15 @@ class Task:
 class ThreadPool:
     def __init__(self, most: int) -> None:
         self._most = most
-        self._threads: list[threading.Thread] = []
+        self._threads: list[Task] = []
         self._tasks: SimpleQueue[Task | None] = SimpleQueue()
         # `stop` drops the tasks that have not begun. It also runs when the pool is collected.
         self.stop = weakref.finalize(self, self._tasks.put, None)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
         if len(self._threads) < self._most:
-            thread = threading.Thread(target=_serve, args=(self._tasks, self.stop), daemon=True)
-            thread.start()
+            thread = Task(_serve, (self._tasks, self.stop))
+            _thread.start_new_thread(thread.run, ())
             self._threads.append(thread)
         task = Task(function, arguments)
         self._tasks.put(task)
@@ -63,7 +65,7 @@ class ThreadPool:
         """Stop, and wait for the tasks that have begun."""
         self.stop()
         for thread in self._threads:
-            thread.join()
+            thread.wait()
 
 
 def _serve(tasks: SimpleQueue[Task | None], stop: weakref.finalize) -> None:

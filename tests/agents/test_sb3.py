@@ -40,7 +40,7 @@ def positions(moves=12):
 @pytest.mark.parametrize("name", ["hand_size", "goal", "sight", "task", "reward", "deals"])
 def test_a_setting_that_would_have_no_effect_is_refused(name):
     env = VecNormalize(make_vec_env(2))
-    with pytest.raises(InputError, match="set_env"):
+    with pytest.raises(InputError, match="is fixed"):
         env.set_attr(name, 3)
     env.set_attr("stage", 3)
     assert env.get_attr("stage") == [3, 3] and not env.has_attr(name)

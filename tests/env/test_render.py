@@ -1,8 +1,11 @@
+import sys
+import warnings
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import check_env
 from helpers import pick
 
 import p13env
@@ -55,3 +58,19 @@ def test_the_window_shows_the_picture():
     screen = pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1)
     assert (screen == drawn.render()).all()
     shown.close()
+
+
+def test_the_checker_passes_without_pygame_and_people_get_text(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "pygame", None)
+    monkeypatch.delitem(sys.modules, "p13env.render.window", raising=False)
+    with warnings.catch_warnings(action="error"):
+        check_env(gym.make("Pyramid13-v0").unwrapped)
+    gym.make("Pyramid13-v0", render_mode="human").reset(seed=1)
+    assert f"{p13env.State(1)}\n(For a window: pip install" in capsys.readouterr().out
+
+
+def test_a_render_mode_that_is_set_later_is_used():
+    env = gym.make("Pyramid13-v0", render_mode="rgb_array")
+    env.reset(seed=1)
+    env.unwrapped.render_mode = "ansi"
+    assert env.render() == str(p13env.State(1))

@@ -2,6 +2,7 @@ import gc
 import itertools
 import sys
 import threading
+import time
 
 import pytest
 from helpers import wait_until
@@ -25,11 +26,11 @@ def test_an_interrupt_at_any_moment_hangs_nothing():
         pool = ThreadPool(2)
         try:
             interrupt_at(count)
-            tasks = [pool.submit(threading.Event().wait, 0.001) for _ in range(3)]
+            tasks = [pool.submit(time.sleep, 0.001) for _ in range(3)]
             [task.result() for task in tasks]
             sys.setprofile(None)
             break
-        except (KeyboardInterrupt, RuntimeError):  # the second is threading's own, in `start`
+        except KeyboardInterrupt:
             afterwards = pool.submit(abs, -1)
             wait_until(lambda task=afterwards: task.done, 20)
         finally:
@@ -58,7 +59,10 @@ def test_stopping_drops_the_tasks_that_have_not_begun():
 
 def test_a_forgotten_pools_threads_end():
     pool = ThreadPool(2)
-    threads = [pool.submit(threading.current_thread).result() for _ in range(2)]
+    both = threading.Barrier(2)
+    tasks = [pool.submit(lambda: (both.wait(20), threading.get_ident())) for _ in range(2)]
+    threads = {task.result()[1] for task in tasks}
+    assert len(threads & sys._current_frames().keys()) == 2
     del pool
     gc.collect()
-    wait_until(lambda: not any(thread.is_alive() for thread in threads), 20)
+    wait_until(lambda: threads.isdisjoint(sys._current_frames()), 20)

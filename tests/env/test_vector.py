@@ -1,15 +1,17 @@
 import copy
 import pickle
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from helpers import pick
 
-from p13env import InputError
+from p13env import VALIDATION_DEALS, InputError
 
 
 def make(count, **options):
@@ -133,3 +135,44 @@ def test_a_copy_goes_on_alike():
     for _ in range(60):
         twin, actions = copy.deepcopy(env), pick(env.action_masks(), rng)
         assert_same(twin.step(actions), env.step(actions))
+
+
+def test_call_and_get_attr_give_what_sync_gives():
+    ours, theirs = (
+        make(3, vectorization_mode=mode, render_mode="ansi")
+        for mode in ("vector_entry_point", "sync")
+    )
+    for env in (ours, theirs):
+        assert env.get_attr("deal") == (None,) * 3
+        env.reset(seed=5)
+        env.set_attr("label", ["a", "b", "c"])
+        env.set_attr("double", lambda number: 2 * number)
+        with pytest.raises(AttributeError):
+            env.get_attr("nothing")
+    assert ours.autoreset_mode == theirs.autoreset_mode
+    for name in ("deal", "rules", "render", "render_mode", "observation_space", "label"):
+        assert copy.deepcopy(ours).get_attr(name) == theirs.get_attr(name)
+    assert ours.call("double", 4) == theirs.call("double", 4)
+    np.testing.assert_array_equal(
+        *(env.call("action_masks") for env in (ours, theirs)), strict=True
+    )
+    for env in (ours, theirs):
+        env.call("set_state", env.call("get_state")[1])
+    actions = ours.action_masks().argmax(1)
+    assert_same(ours.step(actions), theirs.step(actions))
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+@pytest.mark.parametrize("name", ["hand_size", "sight", "rules", "reward", "deals"])
+def test_an_option_cannot_be_set_afterwards(mode, name):
+    with pytest.raises(InputError, match=f"{name} is fixed"):
+        make(2, vectorization_mode=mode).set_attr(name, 3)
+
+
+def test_a_spec_goes_through_json():
+    options = {"dtype": "int8", "deals": list(VALIDATION_DEALS), "sight": "open"}
+    batched = partial(gym.make_vec, num_envs=2, autoreset_mode="SameStep")
+    for maker in (gym.make, batched):
+        env = maker("Pyramid13-Hand3-v0", **options)
+        again = getattr(maker, "func", maker)(EnvSpec.from_json(env.spec.to_json()))
+        np.testing.assert_array_equal(again.reset(seed=1)[0], env.reset(seed=1)[0], strict=True)
