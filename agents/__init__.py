@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from p13env.support.former_homes import keep_former_home
 
 if TYPE_CHECKING:
+    from .datasets import export
     from .playing.loading import load
     from .playing.seat import seat_env
     from .playing.text import from_text
@@ -13,11 +14,21 @@ if TYPE_CHECKING:
     from .scoring import evaluate, open_result
     from .training import train
 
-__all__ = ["evaluate", "from_sb3", "from_text", "load", "open_result", "seat_env", "train"]
+__all__ = [
+    "evaluate",
+    "export",
+    "from_sb3",
+    "from_text",
+    "load",
+    "open_result",
+    "seat_env",
+    "train",
+]
 
 # Each loads on first use: torch alone takes longer to import than most evaluations take to run.
 _HOMES = {
     "evaluate": ".scoring",
+    "export": ".datasets",
     "from_sb3": ".ppo.agent",
     "from_text": ".playing.text",
     "load": ".playing.loading",

@@ -23,7 +23,7 @@ PUBLIC = {
     "winning_actions wrappers",
     "p13env.wrappers": "AsText GradeMoves MaskInObservation TopOnly",
     "p13env.multiplayer": "TableEnv env",
-    "p13agents": "evaluate from_sb3 from_text load open_result seat_env train",
+    "p13agents": "evaluate export from_sb3 from_text load open_result seat_env train",
     "p13agents.heuristics": "Careful Random Tips greedy",
     "p13agents.ppo": "RankPolicy RecurrentMaskablePPO RecurrentRankPolicy make_vec_env",
     "p13agents.search": "Search",

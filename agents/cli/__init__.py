@@ -19,6 +19,7 @@ COMMANDS = {
     "train": "train a masked PPO agent",
     "evaluate": "play agents on the same deals, and write a report",
     "solve": "prove which deals can be won",
+    "export": "write games as a Minari data set",
     "advise": "rank the moves of a position",
     "play": "play in the terminal",
     "gif": "write an agent's game as a GIF",
@@ -26,6 +27,7 @@ COMMANDS = {
 _GOING_ON = {
     "train": " Go on from the last checkpoint with --resume.",
     "evaluate": " Finished games are kept: the same command goes on from them.",
+    "export": " No data set was written.",
     "solve": " Finished deals are kept: the same command goes on from them.",
 }
 

@@ -1,0 +1,106 @@
+"""Stored games, played again to give all that the environment showed and paid."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from minari.data_collector import EpisodeBuffer
+
+from p13env import Deal, Rules, State, winning_actions
+from p13env.engine.layout import ACTIONS
+from p13env.game.deal import as_decks, seed_word
+from p13env.game.tables import Tables
+
+from ..evaluation.results import Match, Result
+from ..runner import Runner
+from ..runner.executors import call_again_if_killed
+from ..runner.journal import key_of
+from ..runner.worker import Caller
+
+DTYPE = "int8"  # of observations: a quarter of float32's size
+_GAMES_A_BATCH = 50
+
+Grades = list[list[int]]  # the winning actions of each position, for as long as there are any
+
+
+@dataclass
+class _Batch:
+    rules: Rules
+    deals: list[int | Deal]
+    lines: list[list[int]]
+
+    @property
+    def key(self) -> str:
+        return key_of("winning actions", self.rules, self.deals, self.lines)
+
+    def run(self, worker: Caller) -> Any:
+        return call_again_if_killed(worker, self.grade)
+
+    def grade(self) -> list[Grades]:
+        starts = (State(deal, **self.rules.as_dict()) for deal in self.deals)
+        return list(map(_grade, starts, self.lines))
+
+
+def _grade(state: State, line: list[int]) -> Grades:
+    grades = [winning_actions(state)]
+    for action in line:
+        if action not in grades[-1]:
+            break
+        state.step(action)
+        grades.append(winning_actions(state))
+    return grades
+
+
+def batches_of(
+    result: Result, matches: list[Match], grader: Runner | None
+) -> Iterator[list[EpisodeBuffer]]:
+    """A few episodes at a time, in the games' order. With a `grader` they hold winning actions."""
+    batches = _batches(result, matches)
+    grades = grader.map(_batches(result, matches)) if grader else repeat(None)
+    return map(_episodes, batches, grades)
+
+
+def _batches(result: Result, matches: list[Match]) -> Iterator[_Batch]:
+    for match in matches:
+        played = np.flatnonzero(match.results["steps"])  # Minari holds no empty episode
+        for start in range(0, len(played), _GAMES_A_BATCH):
+            games = played[start : start + _GAMES_A_BATCH].tolist()
+            deals = [result.deals.items[game] for game in games]
+            yield _Batch(result.rules, deals, [match.actions(game) for game in games])
+
+
+def _episodes(batch: _Batch, grades: list[Grades] | None) -> list[EpisodeBuffer]:
+    steps, every = np.array([len(line) for line in batch.lines]), np.arange(len(batch.lines))
+    tables = Tables(batch.rules, len(every))
+    tables.deal(every, as_decks(batch.deals))
+    seen, rewards = [tables.observe(every, DTYPE)], np.zeros((len(every), steps.max()))
+    for move in range(steps.max()):
+        games = np.flatnonzero(steps > move)
+        actions = np.array([batch.lines[game][move] for game in games])
+        rewards[games, move] = tables.play(games, actions)
+        seen.append(tables.observe(every, DTYPE))
+    observations, masks = (np.stack(part, 1) for part in zip(*seen, strict=True))
+
+    episodes = []
+    for game, (deal, moves) in enumerate(zip(batch.deals, steps, strict=True)):
+        end, is_last = tables.state(game), np.arange(moves + 1) == moves
+        infos = {"action_mask": masks[game, : moves + 1], "is_success": is_last & end.won}
+        if grades is not None:
+            infos["winning_actions"] = np.zeros((moves + 1, ACTIONS), np.int8)
+            for flags, winning in zip(infos["winning_actions"], grades[game], strict=False):
+                flags[winning] = 1
+        arrays: dict[str, Any] = {
+            "observations": observations[game, : moves + 1],
+            "actions": np.array(batch.lines[game], np.int64),
+            "rewards": rewards[game, :moves],
+            "terminations": is_last[1:] & end.over,
+            "truncations": is_last[1:] & (not end.over),
+        }
+        episodes.append(EpisodeBuffer(**_reset_arguments(deal), **arrays, infos=infos))
+    return episodes
+
+
+def _reset_arguments(deal: int | Deal) -> dict[str, Any]:
+    return {"seed": seed_word(deal)} if isinstance(deal, int) else {"options": {"deal": str(deal)}}

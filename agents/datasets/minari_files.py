@@ -1,0 +1,102 @@
+"""A new data set in Minari's own folder, which is there whole or not at all."""
+
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import h5py  # noqa: F401 (Minari would miss it only after the games were played)
+import minari
+from minari.data_collector import EpisodeBuffer
+from minari.dataset.minari_dataset import parse_dataset_id
+from minari.dataset.minari_storage import MinariStorage
+from minari.namespace import create_namespace, list_local_namespaces
+from minari.storage import get_dataset_path
+
+from p13env import TASKS, InputError, __version__
+from p13env.support.errors import shorten
+from p13env.support.threads import ThreadPool
+
+from ..evaluation.results import Match, Result
+from ..support.storage import LOCK_NAME, replacing_together, sole_writer
+from .episodes import DTYPE
+
+FORMAT = 1
+_DATA = "data"  # Minari takes a folder for a data set once it holds this
+_BYTES_AN_EPISODE = 100_000  # at most
+
+Writer = Callable[[list[EpisodeBuffer]], None]
+
+
+def folder_of(dataset_id: str) -> Path:
+    try:
+        parse_dataset_id(dataset_id)
+    except (ValueError, TypeError):
+        raise InputError(
+            f"{shorten(dataset_id)} is not a Minari id: write a name and a version, "
+            "as in careful-v0 or pyramid13/careful-v0"
+        ) from None
+    return get_dataset_path(dataset_id)
+
+
+def check_is_new(dataset_id: str) -> None:
+    folder = folder_of(dataset_id)
+    if any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} exists already: raise the id's version, or delete that folder")
+
+
+@contextlib.contextmanager
+def new_dataset(dataset_id: str, result: Result, matches: list[Match]) -> Iterator[Writer]:
+    folder, rules = folder_of(dataset_id), result.rules
+    options = {"goal": rules.goal, "hand_size": rules.hand_size, "sight": rules.sight}
+    spec = gymnasium.make(rules.task or TASKS[0], dtype=DTYPE, **options).spec
+    with sole_writer(folder):
+        try:
+            check_is_new(dataset_id)
+            with replacing_together(folder, [_DATA]) as staging:
+                storage = MinariStorage.new(staging / _DATA, env_spec=spec, data_format="hdf5")
+                storage.update_metadata(_describe(dataset_id, result, matches))
+                with _writing_to(storage) as write:
+                    yield write
+        finally:
+            with contextlib.suppress(OSError):  # it is empty only if the export was stopped
+                (folder / LOCK_NAME).unlink()
+                folder.rmdir()
+    namespace = parse_dataset_id(dataset_id)[0]
+    if namespace is not None and namespace not in list_local_namespaces():
+        create_namespace(namespace)
+
+
+@contextlib.contextmanager
+def _writing_to(storage: MinariStorage) -> Iterator[Writer]:
+    """h5py swallows Ctrl-C, so it gets a thread; and crashes on a full disk, so that is tried."""
+    thread = ThreadPool(1)
+
+    def write(episodes: list[EpisodeBuffer]) -> None:
+        with tempfile.TemporaryFile(dir=storage.data_path) as trial:
+            trial.write(bytes(len(episodes) * _BYTES_AN_EPISODE))
+        thread.submit(storage.update_episodes, episodes).result()
+
+    try:
+        yield write
+    finally:
+        thread.close()
+
+
+def _describe(dataset_id: str, result: Result, matches: list[Match]) -> dict[str, Any]:
+    label = matches[0].lineup[0].label
+    return {
+        "dataset_id": dataset_id,
+        "minari_version": minari.__version__,
+        "algorithm_name": label,
+        "description": f"Pyramid13 ({result.rules}), played by {label} on {result.deals}.",
+        "requirements": [f"p13env>={__version__}"],
+        "p13env": {
+            "format": FORMAT,
+            "rules": result.rules.as_dict(),
+            "deals": result.deals.describe(),
+            "runs": [match.lineup[0].about for match in matches],
+        },
+    }
