@@ -50,8 +50,13 @@ def check_is_new(dataset_id: str) -> None:
 @contextlib.contextmanager
 def new_dataset(dataset_id: str, result: Result, matches: list[Match]) -> Iterator[Writer]:
     folder, rules = folder_of(dataset_id), result.rules
-    options = {"goal": rules.goal, "hand_size": rules.hand_size, "sight": rules.sight}
-    spec = gymnasium.make(rules.task or TASKS[0], dtype=DTYPE, **options).spec
+    spec = gymnasium.make(
+        rules.task or TASKS[0],
+        goal=rules.goal,
+        hand_size=rules.hand_size,
+        sight=rules.sight,
+        dtype=DTYPE,
+    ).spec
     with sole_writer(folder):
         try:
             check_is_new(dataset_id)
