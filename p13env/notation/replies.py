@@ -14,38 +14,47 @@ _LONGEST_MOVE = 300
 _SOME_OTHER_ACTION = -1
 _THINKING = re.compile(r"\A.*</(?:think|thinking)>|<(?:think|thinking)>.*", re.S | re.I)
 _ANSWER_TAG = re.compile(r"\\boxed|<(?:answer|move|action)>")
-_BREAK = re.compile(r"</(?:answer|move|action|p)>|<br ?/?>")
-_MARKUP = re.compile(r"""</?[a-z]{1,12}>|\\[a-z]*|[*_`~"“”$>{}\[\]()♠♥♦♣\ufe0f]""")
+# Also before each key of a JSON object, and at a chat template's tokens, such as <|im_end|>.
+_BREAK = re.compile(r"""</(?:answer|move|action|p)>|<br ?/?>|<\|\w+\|>|,(?= ?["']\w+["'] ?:)""")
+_MARKUP = re.compile(r"""</?[a-z]{1,12}>|\\[a-z]*|[*_`~"“”$>{}\[\]()\ufe0f]|\B'|'\B""")
 
 _SOURCE = r"hand|top|pile|pyramid"
 # "a" is an ace only where it can be no article.
 _AFTER_ACE = r"with|and|or|row|at|in|from|on|onto|to|as|because|since|is|instead|rather"
 _RANK = rf"ace|jack|queen|king|1[0-3]|[1-9jqkt]|a(?! (?!(?:{_AFTER_ACE})\b)\w)"
 _CARD = (
-    rf"\b(?:(?:the|my|an?) )?(?:({_SOURCE})(?:'s)? (?:card )?)?({_RANK})\b"
+    rf"\b(?:(?:the|my|an?) )?(?:({_SOURCE})(?:'s)? )?(?:card )?({_RANK})\b"
     rf"(?: (?:from|in|on)(?: the| my)? ({_SOURCE})\b(?: of the pile)?)?"
 )
 _PLACE = r"row (\d),? card (\d)"
 _PLACES = rf"((?:,? (?:(?:at|in|and) )?{_PLACE}){{0,2}})"
 _MOVE = re.compile(
-    rf"\b(pair|remove|discard) {_CARD}{_PLACES}(?: (?:with|and) {_CARD}{_PLACES})?", re.ASCII
+    rf"\b(pair|remove|discard) {_CARD}{_PLACES}(?: (?:with|and|\+) {_CARD}{_PLACES})?", re.ASCII
 )
 _NUMBER = re.compile(r"(?:(?:move|option|number|choice) ?){0,2}#?(\d{1,4})\b(?:[.:,]| -)? ?")
 _NAMED_NUMBER = re.compile(
-    r"(?:\b(?:move|option|number|choice) #?|#)(\d{1,4})(?=$|[.,:;!?]| (?:is|or|and|looks|seems)\b)",
+    r"(?:\b(?:move|option|number|choice) #?|#)(\d{1,4})"
+    r"(?=$|[.,:;!?]| (?:is|or|and|looks|seems)\b| (?:from|in|on|of)(?:$| the (?:list|legal)))",
     re.M,
 )
-_ANOTHER = re.compile(rf",? (?:or|and) (?:\d|{_CARD})|, \d")  # "discard 5 or 9"
+_ANOTHER = re.compile(rf",? (?:or|and) (?:\d|{_CARD})|, \d| ?/ ?\w")  # "discard 5 or 9"
 
 _NOUN = r"(?:answer|move|action|choice|decision)"
 _FINAL_LABEL = re.compile(rf"\bfinal {_NOUN}(?: is)?:?\s")
-_LABEL = re.compile(rf"(?:^|[.,!] )(?:(?:my|the|best|next|chosen) )*{_NOUN} ?[:=]\s?", re.M)
+_BEFORE_NOUN = r"so|therefore|my|your|the|best|optimal|next|chosen|selected|recommended"
+_LABEL = re.compile(
+    rf"(?:^|[.,!] )(?:(?:{_BEFORE_NOUN}) )*{_NOUN}(?: number)?(?: ?[:=]\s?| - )", re.M
+)
 _INTENT = re.compile(
-    r"\bi(?: will|'ll| am going to)? (?:choose|pick|play|select|go with)(?: to)?:? "
+    r"\bi(?: will|'ll| would|'d| am going to)? (?:choose|pick|play|select|go with)(?: to)?:? "
     rf"|\b(?:(?:my|best|correct) {_NOUN}|the answer)(?: here)? (?:is|would be)(?: to)?:? "
     r"|\b(?:i will|i'll|let's|so|therefore|thus),? (?=pair|remove|discard)"
 )
-_DOUBT = re.compile(r"(?:\b(?:not|never|avoid|cannot|instead of|rather than)|n't)( \w+){0,2} $")
+_POOR = r"bad|worst|wrong|poor|illegal|mistake"
+_DOUBT = re.compile(
+    rf"(?:\b(?:not|never|avoid|cannot|instead of|rather than|{_POOR})|n't)( \w+){{0,2}}:? $"
+)
+_DOUBT_AFTER = re.compile(rf" ?(?:is|would be|looks|seems) (?:an? |the )?(?:{_POOR})\b")
 _ASIDE = re.compile(r",? (?:because|since|as|which|instead of|rather than)\b.*")
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?;]) (?<!^\d\. )(?<!^\d\d\. )", re.M)
 _SEVERAL = 'the reply can mean several moves. End it with "Move: " and just one'
@@ -88,6 +97,7 @@ def _plain(reply: str) -> str:
     text = unicodedata.normalize("NFKC", _THINKING.sub("", reply)[-_LONGEST_ENDING:])
     text = _ANSWER_TAG.sub("\nfinal answer: ", text.lower().replace("’", "'"))
     text = _MARKUP.sub(" ", _BREAK.sub("\n", text))
+    text = "".join(" " if unicodedata.category(c) == "So" else c for c in text)  # suits and emoji
     lines = (" ".join(line.split()).strip("-•#' ") for line in text.splitlines())
     return re.sub(r" (?=[.,:;!?])", "", "\n".join(filter(None, lines)))
 
@@ -134,7 +144,8 @@ class _Listing:
         """Every move that the text names and does not turn down."""
         found = []
         for match in [*_MOVE.finditer(text), *_NAMED_NUMBER.finditer(text)]:
-            if not _DOUBT.search(text, max(match.start() - 40, 0), match.start()):
+            doubted = _DOUBT.search(text, max(match.start() - 40, 0), match.start())
+            if not doubted and not _DOUBT_AFTER.match(text, match.end()):
                 found.append(self._worded(match) if match.re is _MOVE else self._numbered(match))
                 if _ANOTHER.match(text, match.end()):
                     found.append(_Mention("another", frozenset([_SOME_OTHER_ACTION])))
