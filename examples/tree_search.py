@@ -57,8 +57,17 @@ class BeamSearch:
 
 def main(games: int = 200, width: int = 32) -> None:
     search = BeamSearch(width)
-    agents = {"network": search.network, "search": search}
-    print(p13agents.evaluate(agents, games, deals="validation", task=TASK, workers=0))
+    agents = {"search": search, "network": search.network}
+    result = p13agents.evaluate(agents, games, "validation", task=TASK, ceiling=False, workers=0)
+    summary = result.summary
+    for label, figures in summary["agents"].items():
+        low, high = figures["win_rate_interval"]
+        print(f"{label}: won {figures['win_rate']:.1%} ({low:.1%} to {high:.1%}) of {games} deals")
+    (lead,) = summary["differences"]
+    low, high = lead["interval"]
+    print(
+        f"{lead['first']} leads by {lead['win_rate_difference']:+.1%} ({low:+.1%} to {high:+.1%})"
+    )
 
 
 if __name__ == "__main__":

@@ -32,6 +32,21 @@ def _require_single(env: Any, wrapper: str) -> None:
         )
 
 
+def _leads_with_one_frame(env: gymnasium.Env) -> bool:
+    """Whether no wrapper has stacked observations, or put something ahead of them."""
+    space = env.observation_space
+    if space.shape == env.unwrapped.observation_space.shape == (OBSERVATION_SIZE,):
+        return True
+    if isinstance(space, spaces.Dict):
+        space = next(iter(space.values()))
+    elif isinstance(space, spaces.Tuple):
+        space = space[0]
+    # A few more entries are a table's sizes, or a clock. Twice as many are stacked frames.
+    return math.prod(space.shape or ()) // OBSERVATION_SIZE == 1 and (
+        not isinstance(env, gymnasium.Wrapper) or _leads_with_one_frame(env.env)
+    )
+
+
 class MaskInObservation(gymnasium.Wrapper, RecordConstructorArgs):
     """Observe a `Dict` of the observation and the mask, under the keys that a library wants."""
 
@@ -73,10 +88,7 @@ class TopOnly(gymnasium.ObservationWrapper, RecordConstructorArgs):
 
     def __init__(self, env: gymnasium.Env) -> None:
         _require_single(env, "TopOnly")
-        space = env.observation_space
-        size = math.prod(space.shape) if isinstance(space, spaces.Box) else 0
-        # A few more entries are a table's sizes, or a clock. Twice as many are stacked frames.
-        if size // OBSERVATION_SIZE != 1:
+        if not (isinstance(env.observation_space, spaces.Box) and _leads_with_one_frame(env)):
             raise InputError(
                 "TopOnly needs one flat observation, and no stack or Dict of them: "
                 'apply it before other wrappers, or make the environment with sight="top"'

@@ -18,7 +18,17 @@ def test_links_in_the_docs_lead_somewhere(page):
 
 
 def test_the_readmes_python_runs():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    assert run_python_of("README.md")["result"].summary["agents"]["greedy"]["wins"] > 0
+
+
+def test_the_manuals_python_runs():
+    assert run_python_of("docs/environment.md")["whole"].sum() > 28
+    assert len(run_python_of("docs/search.md")["alive"]) > 1024
+
+
+def run_python_of(page):
+    """TorchRL's lines are left to the ecosystem tests."""
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     names = {}
-    exec("\n".join(blocks), names)
-    assert names["result"].summary["agents"]["greedy"]["wins"] > 0
+    exec("\n".join(block for block in blocks if "torchrl" not in block), names)
+    return names

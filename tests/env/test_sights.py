@@ -17,7 +17,7 @@ from p13env import InputError, State, Tracker
 from p13env.engine.reading import read_games
 from p13env.game.tables import Tables
 from p13env.plain.variant import SIGHTS, new_games
-from p13env.wrappers import AsText, TopOnly
+from p13env.wrappers import AsText, MaskInObservation, TopOnly
 
 SEEDS, HAND_SIZES = st.integers(0, 10**6), st.integers(1, 10)
 
@@ -191,9 +191,12 @@ def test_top_only_gives_the_top_sight_and_refuses_stacked_frames():
         env.reset(seed=1)
     assert (wrapped.step(45)[0] == compiled.step(45)[0]).all()
     stacked = gym.wrappers.FrameStackObservation(gym.make("Pyramid13-v0"), 2)
-    for env in (stacked, gym.wrappers.FlattenObservation(stacked)):
+    mask_first = MaskInObservation(gym.make("Pyramid13-v0"))
+    for env in (stacked, mask_first, *map(gym.wrappers.FlattenObservation, (stacked, mask_first))):
         with pytest.raises(InputError, match="no stack"):
             TopOnly(env)
+    timed = TopOnly(gym.wrappers.TimeAwareObservation(gym.make("Pyramid13-Hand3-v0")))
+    assert (timed.reset(seed=1)[0][:-1] == compiled.reset(seed=1)[0]).all()
 
 
 def test_an_open_position_is_typed_with_its_stock():
