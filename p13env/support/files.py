@@ -14,6 +14,8 @@ from .limits import MAX_LINE_LENGTH
 _NARROW = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _PUNCTUATION = "\xa0‘’“”–—"
+# Such lines read alike in every narrow encoding, and each that is tried would keep a copy of them.
+_LONG_ASCII = re.compile(rb"\n[\x01-\x7f]{1000,}")
 _LINE = re.compile(r"\S[^\r\n]*")
 
 
@@ -52,11 +54,12 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
 def decode_text(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    allowed = _WIDE if b"\0" in data else _NARROW
-    readings = from_bytes(data, threshold=math.inf, cp_isolation=allowed)
+    allowed, sample = (_WIDE, data) if b"\0" in data else (_NARROW, _LONG_ASCII.sub(b"\n", data))
+    readings = from_bytes(sample, threshold=math.inf, cp_isolation=allowed)
     # The library ranks its readings by how much they look like prose, and cards never do.
     encodings = sorted((reading.encoding for reading in readings), key=allowed.index)
-    text = min(map(data.decode, encodings), key=_odd_characters, default="\0")
+    best = min(encodings, key=lambda name: _odd_characters(sample.decode(name)), default=None)
+    text = data.decode(best) if best else "\0"
     if "\0" in text:
         raise InputError("this is not a text file: save it as plain text or CSV, in UTF-8")
     return text.removeprefix("\ufeff")

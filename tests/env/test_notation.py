@@ -127,6 +127,18 @@ def test_blank_lines_are_counted_and_take_no_memory():
     assert peak < 2 * len(text)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
+def test_a_long_file_is_decoded_once(encoding):
+    text = "# 好\n" + "\n" * 10**6 + " ".join(CARDS)
+    data = text.encode(encoding)
+    decode_text("好".encode(encoding))  # loads the library
+    tracemalloc.start()
+    assert decode_text(data) == text
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * len(text)
+
+
 def test_unreadable_files():
     with Path("huge").open("wb") as file:
         file.truncate(2**28 + 1)
