@@ -1,11 +1,12 @@
 """The exact ceilings and what they cost, for docs/solver.md and docs/scale.md.
 
-Times are CPU time on one core, so other work on the machine changes them little.
+Times are CPU time on one core. Other work on the machine still lengthens them, through its caches.
 """
 
 import argparse
 import itertools
 import multiprocessing
+import os
 import resource
 import signal
 import statistics
@@ -23,7 +24,6 @@ from p13env.game.state import positions_of
 from p13env.solver.analysis import analysis_of
 
 HAND_SIZES = range(1, 6)
-GRADED_DEALS = VALIDATION_DEALS[:200]
 
 
 class Solved(NamedTuple):
@@ -68,29 +68,49 @@ def solve_and_replay(deals: range, hand_size: int) -> Solved:
     return Solved(letters, seconds, wait, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 
-def shares() -> None:
-    """Solve the test deals at each hand size, and check the shipped verdicts against that."""
+def conditions() -> str:
+    return f"{machine()}; load average {os.getloadavg()[1]:.1f}."
+
+
+def share_of(letters: str) -> str:
+    return f"{letters.count(ceiling.WINNABLE) / len(letters):.2%}"
+
+
+def shipped() -> None:
+    """Count the verdicts that ship with the package."""
+    rows = []
+    for hand_size in ceiling.SHIPPED_HAND_SIZES:
+        rules = Rules(hand_size=hand_size)
+        sets = ["".join(ceiling.shipped_verdicts(deals, rules)) for deals in ceiling.SHIPPED_DEALS]
+        rows.append([hand_size, *map(share_of, sets), "".join(sets).count(ceiling.UNKNOWN)])
+    head = ["hand size", "test deals", "validation deals", "unknown"]
+    publish("docs/solver.md", "shipped", table(head, rows))
+
+
+def shares(deals: range) -> None:
+    """Solve test deals at each hand size, and check the shipped verdicts against that."""
     rows = []
     for hand_size in HAND_SIZES:
-        letters, seconds, wait, peak = in_a_new_process(solve_and_replay, TEST_DEALS, hand_size)
+        letters, seconds, wait, peak = in_a_new_process(solve_and_replay, deals, hand_size)
         if hand_size in ceiling.SHIPPED_HAND_SIZES:
-            shipped = ceiling.shipped_verdicts(TEST_DEALS, Rules(hand_size=hand_size))
-            assert letters == "".join(shipped), "the shipped verdicts are out of date"
+            known = ceiling.shipped_verdicts(deals, Rules(hand_size=hand_size))
+            assert letters == "".join(known), "the shipped verdicts are out of date"
         if hand_size == Rules().hand_size:
             hours = statistics.mean(seconds) * 1e8 / 3600
             publish("docs/scale.md", "solving", f"Solving them would take {hours:,.0f} core-hours.")
-        winnable, unknown = letters.count(ceiling.WINNABLE), letters.count(ceiling.UNKNOWN)
         costs = [
-            f"{sum(seconds):.0f} s",
+            f"{sum(seconds):.1f} s",
             f"{max(seconds):.2f} s",
             f"{peak:,.0f} MB",
             f"{wait:.2f} s",
         ]
-        rows.append([hand_size, f"{winnable / len(letters):.2%}", unknown, *costs])
+        rows.append([hand_size, share_of(letters), letters.count(ceiling.UNKNOWN), *costs])
         print(*rows[-1], f"slowest: {TEST_DEALS[seconds.index(max(seconds))]}", flush=True)
-    head = ["hand size", "winnable", "unknown", "all deals", "slowest deal"]
+    head = ["hand size", "winnable", "unknown", f"all {len(deals):,} deals", "slowest deal"]
     head += ["peak memory", "longest wait for Ctrl-C"]
-    publish("docs/solver.md", "ceiling", f"{table(head, rows)}\n\n{machine()}.")
+    which = f"The first {len(deals):,} of the" if deals != TEST_DEALS else "All"
+    caption = f"{which} 10,000 test deals. {conditions()}"
+    publish("docs/solver.md", "ceiling", f"{table(head, rows)}\n\n{caption}")
 
 
 def grade(positions: list[State], shares_work: bool) -> list[list[int]]:
@@ -101,13 +121,13 @@ def grade(positions: list[State], shares_work: bool) -> list[list[int]]:
     return grades
 
 
-def grading() -> None:
+def grading(deals: range) -> None:
     """`winning_actions` before every move of a won game, beside finding that game's line."""
     warm_up()
     rows = []
     for hand_size in ceiling.SHIPPED_HAND_SIZES:
         games = []
-        for start in (State(deal, hand_size=hand_size) for deal in GRADED_DEALS):
+        for start in (State(deal, hand_size=hand_size) for deal in deals):
             found, solving = timed(solve, start)
             if found.actions:
                 positions = positions_of(start, found.actions)[:-1]
@@ -119,7 +139,9 @@ def grading() -> None:
         cells = [f"{mean * 1000:.1f} ms" for mean in means]
         rows.append([hand_size, len(games), *cells, f"{means[1] / means[0]:.1f} ×"])
     head = ["hand size", "games", "solving", "grading", "grading, each position afresh"]
-    publish("docs/solver.md", "grading", table([*head, "grading / solving"], rows))
+    head += ["grading / solving"]
+    caption = f"The winnable ones of {len(deals):,} validation deals. {conditions()}"
+    publish("docs/solver.md", "grading", f"{table(head, rows)}\n\n{caption}")
 
 
 def verdicts() -> None:
@@ -130,12 +152,19 @@ def verdicts() -> None:
         for hand_size in ceiling.SHIPPED_HAND_SIZES
     }
     ceiling.write_verdicts(letters)
+    shipped()
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (shares, grading, verdicts)}
+    parts: dict[str, Callable[[int | None], None]] = {
+        "shares": lambda games: shares(TEST_DEALS[:games]),
+        "grading": lambda games: grading(VALIDATION_DEALS[: games or 200]),
+        "shipped": lambda _: shipped(),
+        "verdicts": lambda _: verdicts(),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts, nargs="?", default="shares")
-    chosen = parts[parser.parse_args().part]
+    parser.add_argument("--games", type=int, metavar="N", help="for shares and grading: N deals")
+    arguments = parser.parse_args()
     in_a_new_process(warm_up)  # compiling takes memory, too
-    chosen()
+    parts[arguments.part](arguments.games)

@@ -1,6 +1,7 @@
 """A new data set in Minari's own folder, which is there whole or not at all."""
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -32,12 +33,15 @@ Writer = Callable[[list[EpisodeBuffer]], None]
 
 def folder_of(dataset_id: str) -> Path:
     try:
-        parse_dataset_id(dataset_id)
+        namespace = parse_dataset_id(dataset_id)[0] or ""
     except (ValueError, TypeError):
         raise InputError(
             f"{shorten(dataset_id)} is not a Minari id: write a name and a version, "
             "as in careful-v0 or pyramid13/careful-v0"
         ) from None
+    for part in namespace.split("/"):
+        if part == _DATA or re.search(r"-v\d+$", part):  # its listing would stop at that folder
+            raise InputError(f"Minari takes a folder {part!r} for a data set's: rename that part")
     return get_dataset_path(dataset_id)
 
 

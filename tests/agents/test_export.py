@@ -129,6 +129,8 @@ def test_games_that_an_agent_broke_off_are_truncated_or_left_out(capfd):
 def test_bad_requests_are_refused_and_nothing_is_lost(refused):
     for name in ("careful", "../careful-v0", "my set-v0"):
         assert "Minari id" in refused("export", "careful", name)
+    for name in ("data/a-v0", "mine/data/a-v0", "a-v0/b-v0"):
+        assert "rename that part" in refused("export", "careful", name)
     assert "stock's order" in refused("export", "solver", "a-v0")
     assert "one task" in refused("export", "greedy", "a-v0", "--task", "all")
     with pytest.raises(InputError, match="solo"):
