@@ -95,7 +95,7 @@ def shares(deals: range) -> None:
         if hand_size in ceiling.SHIPPED_HAND_SIZES:
             known = ceiling.shipped_verdicts(deals, Rules(hand_size=hand_size))
             assert letters == "".join(known), "the shipped verdicts are out of date"
-        if hand_size == Rules().hand_size:
+        if hand_size == Rules().hand_size and deals == TEST_DEALS:  # a few deals take most time
             hours = statistics.mean(seconds) * 1e8 / 3600
             publish("docs/scale.md", "solving", f"Solving them would take {hours:,.0f} core-hours.")
         costs = [
