@@ -1,6 +1,6 @@
 """Check `p13 advise`'s chances against games that are played out, for docs/playing.md.
 
-The games are played by the named agent, through the public `State`, on stocks that NumPy shuffles.
+The games are played by the named agent, through the public `States`, on stocks shuffled anew.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ from pages import publish, table
 
 import p13agents
 from p13agents.cli.advice import SAMPLES, rank_moves, whose_chance
-from p13env import VALIDATION_DEALS, State, sample_state
+from p13env import VALIDATION_DEALS, State, States
 from p13env.plain.tasks import SUITE
 
 POSITIONS, GAMES = 12, 3000
@@ -34,16 +34,18 @@ def positions(task: str, rng: np.random.Generator) -> list[tuple[State, dict]]:
 def share_won(state: State, action: int, task: str, rng: np.random.Generator) -> float:
     agent, is_open = p13agents.load(whose_chance(state), task=task), state.rules.sight == "open"
     sight = "open" if is_open else "standard"
-    wins = []
-    for _ in range(1 if is_open else GAMES):
-        game = sample_state(state.observation(sight=sight), rng, task=task)
-        game.step(action)
-        policy, seen = agent.new_game(rng), game.observation(sight=sight)  # a tracker starts whole
-        while not game.over:
-            game.step(policy(seen, game.mask()))
-            seen = game.observation()
-        wins.append(game.won)
-    return float(np.mean(wins))
+    games = States.sample(state.observation(sight=sight), 1 if is_open else GAMES, rng, task=task)
+    actions = np.full(len(games), action)
+    games.step(actions)
+    policies = [agent.new_game(rng) for _ in actions]
+    seen = games.observations(sight=sight)  # a tracker starts whole
+    while not games.over.all():
+        masks = games.masks()
+        for game in np.flatnonzero(~games.over):
+            actions[game] = policies[game](seen[game], masks[game])
+        games.step(actions)
+        seen = games.observations()
+    return float(games.won.mean())
 
 
 if __name__ == "__main__":

@@ -145,6 +145,15 @@ def test_search_makes_the_same_move_whatever_the_hidden_order_of_the_stock(task)
         assert ask(agent, "search", state) == ask(agent, "search", other)
 
 
+@pytest.mark.parametrize("task", ["hand3", "memory"])
+def test_in_an_evaluation_search_opens_alike_whatever_the_order_of_the_stock(task):
+    decks = [Deal.from_seed(seed).ranks for seed in range(12)]
+    reversed_stocks = [[*deck[:32], *deck[:31:-1]] for deck in decks]
+    games = [play(QUICK_SEARCH, task, deals)["actions"] for deals in (decks, reversed_stocks)]
+    assert games[0][:, 0].tolist() == games[1][:, 0].tolist()
+    assert (games[0] != games[1]).any()
+
+
 class Spy:
     """Writes down all that its generators hold."""
 
