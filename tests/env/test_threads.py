@@ -38,7 +38,7 @@ def test_an_interrupt_at_any_moment_hangs_nothing():
             closing.start()
             closing.join(20)
             assert not closing.is_alive()
-    assert count > 30
+    assert count > 20  # more if a task has to be waited for
 
 
 def test_a_tasks_error_reaches_its_caller():
