@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from numbers import Real
 from pathlib import Path
@@ -96,7 +97,7 @@ def _find_header(lines: Iterator[tuple[int, str]]) -> tuple[list[str], str]:
 
 
 def _parse_table(text: str) -> Runs:
-    lines = numbered_lines(text)
+    lines = numbered_lines(unicodedata.normalize("NFKC", text))
     header, delimiter = _find_header(lines)
     columns = [_column(cell) for cell in header]
     in_percent = "%" in header[columns.index("win_rate")]
@@ -105,7 +106,7 @@ def _parse_table(text: str) -> Runs:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
         row = {column: cell.strip() for column, cell in zip(columns, cells, strict=False)}
         with errors_at(f"line {number}"):
-            if line.lstrip().startswith("#") or cells == header or not set(line) - set(' \t,;|:-"'):
+            if line.startswith(("#", "```")) or cells == header or not set(line) - set(' \t,;|:-"'):
                 continue
             if any(cell.strip() for cell in cells[len(header) :]) or len(cells) < 2:
                 raise InputError(f"it has {len(cells)} cells, and the header {len(header)}")

@@ -80,9 +80,21 @@ def read_result(source: str | os.PathLike[str] | Evaluation) -> tuple[dict[str, 
     with (folder / GAMES).open(encoding="utf-8-sig", errors="replace", newline="") as file:
         try:
             with damage_in(folder):
-                return summary, _rebuild(summary, csv.DictReader(file), calls)
+                return summary, _rebuild(summary, _rows(file), calls)
         except csv.Error as error:
             raise InputError(f"{folder / GAMES} is damaged: {error}") from None
+        except InputError as error:
+            raise InputError(
+                f"{error}. If {GAMES} was edited or saved again, put back the one that "
+                "`evaluate` wrote, or play the games again"
+            ) from None
+
+
+def _rows(file: Iterator[str]) -> Iterator[Row]:
+    """As we write them, or as a spreadsheet saves them again, with its own delimiter."""
+    header = next(file, "")
+    lines = (line for line in chain([header], file) if line.strip(',;\t\r\n" '))
+    return csv.DictReader(lines, delimiter=max(",;\t", key=header.count), skipinitialspace=True)
 
 
 def read_summary(path: Path) -> dict[str, Any]:
@@ -172,9 +184,9 @@ def _read_match(
         winners.append(sum(1 << int(seat) for seat in seats))
         if is_first:
             labels.append(row["deal"])
-            letters.append(LETTERS.get(row.get("verdict", "")))
+            letters.append(LETTERS[row["verdict"]] if row.get("verdict") else None)
         if not _is_named(who, row["agent"]) or int(row["run"]) != who.run:
-            raise ValueError(f"{GAMES} is not in its order")
+            raise ValueError(f"{GAMES} has {row['agent']!r} where {who.label!r} is due")
         if row["fault"]:
             match.faults[game] = _read_fault(match, game, row["fault"])
     if len(steps) < count:

@@ -1,5 +1,6 @@
 """A result's folder: nothing in it is lost, and it is a source of further results."""
 
+import csv
 import errno
 import json
 import pickle
@@ -102,6 +103,7 @@ def test_what_cannot_be_joined_is_refused_with_the_difference(agents, options, c
         lambda lines: [*lines, lines[-1]],
         lambda lines: [lines[0], *lines[:0:-1]],
         lambda lines: [line.replace(",0,", ",1,", 1) for line in lines],
+        lambda lines: [line.replace("winnable", "won") for line in lines],
         lambda lines: [],
     ],
 )
@@ -109,8 +111,17 @@ def test_edited_games_are_refused(damage):
     evaluate(["greedy"], 8, out="a")
     path = Path("a/games.csv")
     path.write_text("\n".join(damage(path.read_text().splitlines())))
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match=r"damaged.*put back"):
         p13agents.open_result("a")
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_games_that_a_spreadsheet_saved_again_still_open(delimiter):
+    result = evaluate({"é; 1, 2": "greedy"}, 8, out="a")
+    with Path("a/games.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        rows = [result.games[0], *(game.values() for game in result.games), [""] * 11]
+        csv.writer(file, delimiter=delimiter).writerows(rows)
+    assert p13agents.open_result("a").games == result.games
 
 
 def test_what_a_folder_held_is_moved_aside(capsys):
@@ -155,6 +166,7 @@ RUNS = [[[0, 0.0], [2000, 0.25]], [[0, 0.0], [1000, 0.5]]]
     "text",
     [
         "seed,steps,win_rate\n1,0,0\n1,2000,0.25\n2,0,0\n2,1000,.5\n",
+        "```csv\nseed,steps,win_rate\n1,0,0\n1,２０００,０．２５\n2,0,0\n2,1000,.5\n```",
         "My runs\n\nRun;Steps;Win rate (%)\na;2 000;25,0\na;0;0\nb;0;0\nb;1e3;50\n;;\n",
         'seed,eval/success_rate,time/total_timesteps\n1,0,0\n1,,5\n1,25%,"2,000"\n2,0,0\n2,0.5,1000.0',
     ],
