@@ -42,7 +42,7 @@ def folder_of(dataset_id: str) -> Path:
     for part in namespace.split("/"):
         if part == _DATA or re.search(r"-v\d+$", part):  # its listing would stop at that folder
             raise InputError(f"Minari takes a folder {part!r} for a data set's: rename that part")
-    return get_dataset_path(dataset_id)
+    return get_dataset_path(dataset_id).absolute()  # Minari cannot write under a relative path
 
 
 def check_is_new(dataset_id: str) -> None:

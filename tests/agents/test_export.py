@@ -1,3 +1,4 @@
+import csv
 import re
 import resource
 import runpy
@@ -10,7 +11,7 @@ from pathlib import Path
 import minari
 import numpy as np
 import pytest
-from helpers import P13, ROOT, ones, wait_until
+from helpers import DATA, P13, ROOT, ones, wait_until
 
 from p13agents import evaluate, export
 from p13env import TEST_DEALS, VALIDATION_DEALS, Deal, InputError, Rules, State, winning_actions
@@ -75,6 +76,17 @@ def test_winning_actions_are_the_solvers_at_every_position(monkeypatch):
     dataset = minari.load_dataset("graded-v0")
     assert check_against_its_environment(dataset) > 20
     assert 0 < sum(episode.infos["is_success"][-1] for episode in dataset) < 12
+
+
+def test_a_result_of_the_first_format_goes_into_a_relative_folder(monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "sets")
+    stored = DATA / "format1/result"
+    export(stored, "old-v0", label="run", winning_actions=True, workers=0)
+    rows = csv.DictReader((stored / "games.csv").read_text().splitlines())
+    played = [row["actions"] for row in rows if row["agent"] == "run"]
+    dataset = minari.load_dataset("old-v0")
+    assert [" ".join(map(str, episode.actions)) for episode in dataset] == played
+    check_against_its_environment(dataset)
 
 
 def test_any_deal_can_be_dealt_again():
