@@ -111,7 +111,7 @@ def test_a_wheel_holds_all_that_training_and_evaluation_need():
         ("own_agent", [], r"greedy: won 2\d"),
         ("own_search", [], r"won [1-9]\d* of 50"),
         ("maskable_ppo", [4000], "of 500 validation deals"),
-        ("tree_search", [12, 8], r"search leads by \+[1-9]"),
+        ("tree_search", [30, 8], r"search leads by \+[1-9]"),
         ("table_game", [], "player_1 gets"),
     ],
 )
