@@ -21,6 +21,7 @@ from ..support.protocol import FunctionAgent, RememberingAgent, games_at_once, s
 from ..support.sights import NARROWEST_FIRST
 from ..support.storage import damage_in
 from ..support.weights import Weights, digest, read_weights
+from .batch_agent import with_new_game
 from .catalogue import BUILT_IN, NAMED, OPEN_STOCK, TABLES, OurName, for_task
 from .failures import describe_error
 from .given_rules import bind_rules, with_rules
@@ -62,7 +63,7 @@ def load(
     check_choice("tracker", tracker, (False, True))
     spec, seed = for_task(agent, options.get("task")), check_integer("seed", seed, 0)
     if not (tracker and rules.sight == "top"):
-        return resolve(spec, rules, seed, allow_pickle, own).agent
+        return with_new_game(resolve(spec, rules, seed, allow_pickle, own).agent)
     twin = with_sight(rules, "standard")  # the game that the agent will seem to be in
     spec = for_task(agent, options.get("task") and twin.task)
     loaded = resolve(spec, twin, seed, allow_pickle, own).agent

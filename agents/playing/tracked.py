@@ -7,6 +7,7 @@ import numpy as np
 from p13env import InputError, Tracker
 
 from ..support.protocol import ONE_GAME_AT_A_TIME, Policy, copy_traits
+from .batch_agent import with_new_game
 
 
 class Recall:
@@ -30,13 +31,10 @@ class Tracked:
 
     def new_game(self, rng: np.random.Generator) -> Policy:
         recall = Recall()
-        policy = self.agent.new_game(rng) if hasattr(self.agent, "new_game") else self._act_once
+        policy = with_new_game(self.agent).new_game(rng)
 
         def choose(observation: np.ndarray, mask: np.ndarray) -> Any:
             recall.last_action = policy(recall.see(observation), mask)
             return recall.last_action
 
         return choose
-
-    def _act_once(self, observation: np.ndarray, mask: np.ndarray) -> Any:
-        return self.agent.act(observation[None], mask[None])[0]

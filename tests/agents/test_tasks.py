@@ -47,6 +47,24 @@ def test_every_built_in_agent_plays_a_game_through_new_game(task):
         assert by_new_game(pickle.loads(pickle.dumps(agent)), State(3, task=task))
 
 
+class Nth:
+    place, largest_batch = 0, 0
+
+    def act(self, observations, masks):
+        self.largest_batch = max(self.largest_batch, len(masks))
+        return [np.flatnonzero(mask)[self.place] for mask in masks]
+
+
+def test_an_object_with_act_alone_gains_new_game_and_still_plays_in_batches():
+    own = Nth()
+    agent = p13agents.load(own)
+    agent.place = -1
+    games = play(agent, "classic", [1, 2, 3])
+    assert (own.place, agent.largest_batch) == (-1, 3)
+    actions = by_new_game(pickle.loads(pickle.dumps(agent)), State(1))
+    assert actions == games["actions"][0, : games["steps"][0]].tolist()
+
+
 @pytest.mark.parametrize("name", ["random", "greedy", "tips", "careful", QUICK_SEARCH])
 def test_on_memory_a_scripted_agent_plays_as_on_hand3(name):
     deals = list(VALIDATION_DEALS[:12])
