@@ -25,6 +25,10 @@ class BatchAgent:
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self._agent(*arguments, **options)
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # so that `isinstance` answers as for the object
+        return type(self._agent)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self._agent, name)
 

@@ -26,7 +26,8 @@ def percent(part: float | None) -> str:
 
 
 def points(difference: float) -> str:
-    return f"{100 * difference:+.1f}".replace("-", "−")
+    text = f"{100 * difference:+.1f}".replace("-", "−")
+    return "0.0" if text[1:] == "0.0" else text
 
 
 def span(interval: Sequence[float], signed: bool = False) -> str:

@@ -60,7 +60,7 @@ def test_an_object_with_act_alone_gains_new_game_and_still_plays_in_batches():
     agent = p13agents.load(own)
     agent.place = -1
     games = play(agent, "classic", [1, 2, 3])
-    assert (own.place, agent.largest_batch) == (-1, 3)
+    assert (own.place, agent.largest_batch) == (-1, 3) and isinstance(agent, Nth)
     actions = by_new_game(pickle.loads(pickle.dumps(agent)), State(1))
     assert actions == games["actions"][0, : games["steps"][0]].tolist()
 
