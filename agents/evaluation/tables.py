@@ -64,7 +64,8 @@ def _suite(summary: Summary) -> Table:
         whole = summary["suite"].get(label, {})
         cells = [share_cell(task["agents"].get(label), measure) for task in tasks.values()]
         rows.append([label, share_cell(whole, "score"), share_cell(whole, "iqm"), *cells])
-        rows[-1].append(track_of(whole))
+        played = (task["agents"][label] for task in tasks.values() if label in task["agents"])
+        rows[-1].append(track_of(whole or next(played)))
     what = "Win rates" if measure == "win_rate" else "Shares of the winnable deals"
     score = "Partial score" if summary["partial"] else "Suite score"
     head = ["Agent", score, "IQM", *(find_task(task).name for task in tasks), "Track"]
