@@ -17,7 +17,7 @@ from p13agents.support.weights import read_weights
 from p13agents.support.wording import gap, share
 from p13env.solver.post_mortem import KINDS
 
-AGENTS = ["random", "greedy", "tips", "careful", "ppo", "best", "search"]
+AGENTS = ["random", "greedy", "tips", "careful", "ppo", "best"]
 GAMES_A_RULE = 500
 PAGE = "docs/results.md"
 
