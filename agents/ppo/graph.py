@@ -55,6 +55,7 @@ class Graph(NamedTuple):
     senders: Any  # (edges,): node * RELATIONS + relation, in the order of their receivers
     first_edge: Any  # (nodes * RELATIONS + 1,)
     moves: Any  # (4, moves): two nodes, the kind, and game * ACTIONS + action
+    real_nodes: int = 0  # those before the padding
 
 
 def build_graph(
@@ -97,6 +98,7 @@ def _trimmed(graph: Graph, games: int, nodes: int, edges: int, moves: int) -> Gr
         graph.senders[:edges],
         graph.first_edge[: padded_nodes * RELATIONS + 1],
         graph.moves[:padded_moves].T.copy(),
+        nodes,
     )
 
 

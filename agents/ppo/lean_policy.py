@@ -51,8 +51,8 @@ class LeanPolicy(MaskableActorCriticPolicy):
 
 def masked_log_probs(logits: Tensor, masks: np.ndarray | Tensor | None) -> Tensor:
     if masks is not None:
-        allowed = torch.as_tensor(masks, device=logits.device).reshape(logits.shape) != 0
-        logits = torch.where(allowed, logits, _MASKED_LOGIT)
+        allowed = torch.as_tensor(masks).to(logits.device, non_blocking=True)
+        logits = torch.where(allowed.reshape(logits.shape) != 0, logits, _MASKED_LOGIT)
     return logits.log_softmax(1)
 
 

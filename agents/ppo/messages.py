@@ -33,15 +33,17 @@ class SumCards(torch.autograd.Function):
     """Sums each game's cards, leaving out the games' own nodes and the padding."""
 
     @staticmethod
-    def forward(context: Any, nodes: Tensor, first_card: Tensor, game_of: Tensor) -> Tensor:
-        games, end = len(first_card) - 1, int(first_card[-1])
+    def forward(
+        context: Any, nodes: Tensor, first_card: Tensor, game_of: Tensor, end: int
+    ) -> Tensor:
+        games = len(first_card) - 1
         context.layout = game_of, games, end
         cards = torch.arange(games, end, dtype=torch.int32, device=nodes.device)
         return sum_rows(nodes, cards, first_card - games)
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
         game_of, games, end = context.layout
         spread = gradients[0].index_select(0, game_of)
         spread[:games] = spread[end:] = 0
-        return spread, None, None
+        return spread, None, None, None

@@ -90,7 +90,9 @@ class RankNetwork(nn.Module):
     def _graph_of(self, observations: Tensor) -> Graph:
         seen = as_observations(observations.detach().cpu().numpy(), 2)
         graph = build_graph(seen, self.messages, self.sight, self.expects_blanks)
-        return Graph(*(torch.from_numpy(part).to(self.idle_logit.device) for part in graph))
+        device = self.idle_logit.device
+        parts = [torch.from_numpy(part).to(device, non_blocking=True) for part in graph[:-1]]
+        return Graph._make([*parts, graph.real_nodes])
 
     def _read_nodes(self, graph: Graph, recalled: Tensor | None) -> Tensor:
         inputs = graph.inputs
@@ -106,7 +108,7 @@ class RankNetwork(nn.Module):
 
     def _pool_cards(self, nodes: Tensor, graph: Graph) -> Tensor:
         total: Tensor = SumCards.apply(
-            self.summarise(nodes).relu_(), graph.first_card, graph.game_of
+            self.summarise(nodes).relu_(), graph.first_card, graph.game_of, graph.real_nodes
         )
         return total * _POOL_SCALE
 

@@ -139,6 +139,7 @@ class Trainer:
         """Play the validation deals, as the stored weights will, and extend the curve."""
         policy, count = tensors_of(self.model.policy), self.config.validation_games
         agent = network_agent(Weights(policy, self.checkpoint.network))
+        agent.policy.to(self.model.device)
         wins, score = self._play(agent, numbered_decks(VALIDATION_DEALS[:count]))
         chosen = self.decks[:count]
         chosen_win_rate = self._play(agent, chosen)[0] / len(chosen) if len(chosen) else None
