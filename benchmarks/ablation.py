@@ -9,10 +9,11 @@ from pages import publish, table
 
 import p13agents
 from p13agents.support.wording import percent, share
+from p13agents.training.config import FORMAT_1
 
 SEEDS = (1, 2, 3)
 GAMES = 1000
-SHARED = {"steps": 300_000, "validate_every": 100_000, "validation_games": 300}
+SHARED = FORMAT_1 | {"steps": 300_000, "validate_every": 100_000, "validation_games": 300}
 SHIPPED = {"width": 64, "rounds": 5}
 VARIANTS = {
     "the shipped architecture": SHIPPED,

@@ -22,11 +22,11 @@ import p13agents
 from p13agents.ppo.graph import build_graph
 from p13agents.report.drawing import COLOURS, STYLE, new_axes
 from p13agents.support.wording import percent
-from p13agents.training.config import Config
+from p13agents.training.config import Config, make_config
 from p13agents.training.games import make_env
 from p13agents.training.model import PPO_SETTINGS, describe_network, make_model
 
-MLP = Config(policy="mlp", optimizer="adam", learning_rate=1e-3, vf_coef=0.5)
+MLP = make_config({"policy": "mlp", "optimizer": "adam", "learning_rate": 1e-3, "vf_coef": 0.5})
 RACE_SECONDS, TARGET, VALIDATION_GAMES = 60, 0.45, 1000
 
 
@@ -103,7 +103,7 @@ def race() -> str:
         for (name, curve), colour in zip(curves.items(), COLOURS, strict=False):
             axes.plot(*zip(*curve, strict=True), marker=".", color=colour, label=name)
         axes.axhline(TARGET, color="#888888", linestyle="--", linewidth=1)
-        axes.set(xlabel="seconds on one core", ylabel="validation games won")
+        axes.set(xlabel="seconds", ylabel="validation games won")
         axes.set(xlim=0, ylim=0)
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.legend()

@@ -33,7 +33,8 @@ class _Round(nn.Module):
     def forward(self, nodes: Tensor, senders: Tensor, first_edge: Tensor) -> Tensor:
         sent = self.send(nodes).view(-1, self.message_width)  # (nodes * RELATIONS, message_width)
         received = PassMessages.apply(sent, senders, first_edge).view(len(nodes), -1)
-        hidden = torch.addmm(self.keep(nodes), received, (self.receive.weight * self.scales).T)
+        weights = (self.receive.weight * self.scales).to(received.dtype)
+        hidden = self.keep(nodes).addmm_(received, weights.T)  # (nodes, width)
         return torch.addmm(nodes, hidden.relu_(), self.update.weight.T)
 
 

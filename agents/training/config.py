@@ -40,7 +40,7 @@ class Config:
     """Users give the rules as flat settings: `task`, or the rule options."""
 
     rules: Rules = Rules()
-    steps: int = _setting(1_000_000, "Moves to train on.")
+    steps: int = _setting(3_500_000, "Moves to train on.")
     seed: int = _setting(0, "The same seed repeats a run on the same CPU.")
     policy: Literal["rank", "recurrent", "mlp"] = _setting(
         "rank", 'The rank network; the same with a memory, the default of the sight "top"; an MLP.'
@@ -67,21 +67,31 @@ class Config:
 
     n_envs: int = _setting(256, "Games played at once.")
     n_steps: int = _setting(16, "Moves of each game between updates.")
-    batch_size: int = _setting(512, "Moves in one gradient step.")
+    batch_size: int = _setting(256, "Moves in one gradient step; 512 for recurrent and mlp.")
     n_epochs: int = _setting(1, "Passes over each rollout.")
     learn_from: float = _setting(
-        1.0, "The share of a rollout's moves that a pass takes, drawn by how much they surprised."
+        0.5,
+        "The share of a rollout's moves that a pass takes, drawn by how much they surprised; "
+        "1 for recurrent and mlp.",
+    )
+    overlap: bool = _setting(
+        True, "Learn from each rollout in a second thread, while the next is being played."
     )
     optimizer: Literal["muon", "adam"] = _setting(
         "muon", "Muon for matrices with Adam for the rest, or Adam alone."
     )
-    learning_rate: float = _setting(0.006, "It falls in a straight line to 0.")
+    learning_rate: float = _setting(0.005, "It falls in a straight line to 0.")
     warmup: float = _setting(
         0.0, "The share of the steps over which the learning rate first rises."
     )
+    averaging: float = _setting(
+        0.08,
+        "Above 0, what is validated and kept is a mean of the weights, over about this share "
+        "of the moves so far.",
+    )
     weight_decay: float = _setting(0.05, "Muon: how fast matrices shrink.")
     gamma: float = _setting(0.99, "The discount.")
-    gae_lambda: float = _setting(0.7, "Generalised advantage estimation's lambda.")
+    gae_lambda: float = _setting(0.75, "Generalised advantage estimation's lambda.")
     clip_range: float = _setting(0.2, "PPO's limit on the change of a move's probability.")
     ent_coef: float = _setting(0.003, "The weight of the entropy bonus.")
     vf_coef: float = _setting(20.0, "The weight of the value loss.")
@@ -98,7 +108,7 @@ class Config:
     net_arch: tuple[int, ...] = _setting((64, 64), "MLP: the widths of its hidden layers.")
 
     validate_every: int = _setting(
-        100_000, "Moves between validations. Each also writes a checkpoint."
+        250_000, "Moves between validations. Each also writes a checkpoint."
     )
     validation_games: int = _setting(1000, "Validation deals played each time, up to 10,000.")
     precision: Literal["auto", "float32", "bfloat16"] = _setting(
@@ -121,11 +131,14 @@ MACHINE_SETTINGS = ("device", "threads", "precision")
 
 RULE_SETTINGS = ("task", *OPTIONS)
 # What a stored run had for each setting that it lacks, where today's default may differ.
-_ADDED_SINCE = {"learn_from": 1.0, "warmup": 0.0}
-FORMAT_1 = _ADDED_SINCE | {"learning_rate": 0.006}
+_ADDED_SINCE = {"learn_from": 1.0, "warmup": 0.0, "overlap": False, "averaging": 0.0}
+FORMAT_1 = _ADDED_SINCE | {
+    "steps": 1_000_000, "batch_size": 512, "learning_rate": 0.006, "gae_lambda": 0.7,
+    "validate_every": 100_000,
+}  # fmt: skip
 # The defaults that depend on other settings.
 _FINE_TUNING = {"learning_rate": 0.001}
-_RECURRENT = {"learn_from": 1.0}
+_OTHER_POLICIES = {"learn_from": 1.0, "batch_size": 512}
 
 _TYPES = typing.get_type_hints(Rules) | typing.get_type_hints(Config) | {"task": Any}
 del _TYPES["rules"]
@@ -136,7 +149,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "gamma": (0, 1), "gae_lambda": (0, 1), "width": (1, 1024), "rounds": (0, 32),
     "message_width": (1, 256), "memory_width": (1, 1024), "net_arch": (1, 8192),
     "validate_every": (1, 10**13), "validation_games": (1, 10_000), "threads": (1, MAX_WORKERS),
-    "learn_from": (0, 1), "warmup": (0, 1), "clip_range": (0, _LARGEST_FACTOR**2),
+    "learn_from": (0, 1), "warmup": (0, 1), "averaging": (0, 1),
+    "clip_range": (0, _LARGEST_FACTOR**2),
     "learning_rate": (0, _LARGEST_FACTOR), "weight_decay": (0, _LARGEST_FACTOR),
     "hand_size": (1, MAX_HAND_SIZE), "players": (1, MAX_PLAYERS),
 }  # fmt: skip
@@ -148,7 +162,7 @@ def make_config(settings: Mapping[str, Any]) -> Config:
     rules = rules_from({name: given.pop(name) for name in RULE_SETTINGS if name in given})
     given.setdefault("policy", "recurrent" if rules.sight == "top" else "rank")
     defaults: dict[str, Any] = dict(_FINE_TUNING) if given.get("init") else {}
-    defaults |= _RECURRENT if given["policy"] == "recurrent" else {}
+    defaults |= {} if given["policy"] == "rank" else _OTHER_POLICIES
     config = Config(rules, **defaults | given)
     _check_together(config)
     return config

@@ -44,6 +44,7 @@ class Validation:
     # PPO's figures, such as "loss" and "value_loss", as means since the last validation.
     losses: dict[str, float] = field(default_factory=dict, hash=False)
     chosen_win_rate: float | None = None  # on the first `games` of the setting `deals`
+    cpu_seconds: float | None = None  # like `seconds`, summed over the threads
     task: str | None = None
     seed: int = 0
 
@@ -67,6 +68,7 @@ class Checkpoint:
     games: Tensors = field(default_factory=dict)  # those in progress, and the memory of them
     settings: dict[str, Any] | None = None  # the first release stored none
     deals_sha256: str = ""
+    mean_policy: Tensors = field(default_factory=dict)  # of the setting `averaging`
 
     @property
     def steps(self) -> int:
@@ -78,7 +80,7 @@ class Checkpoint:
         return max(reversed(self.curve), key=lambda point: point.wins)
 
 
-_PARTS = ("policy", "optimizer", "best_policy", "games")
+_PARTS = ("policy", "optimizer", "best_policy", "games", "mean_policy")
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:

@@ -54,11 +54,12 @@ class Games(VecEnvWrapper):
         return [None] * self.num_envs
 
     def save(self) -> Tensors:
+        columns = np.arange(self._lengths.max() + 1)  # past a game's length lie older games' moves
         return {
             "seeds": self._batch.records["seed"].copy(),
             "resets": self._batch.records["resets"].copy(),
             "lengths": self._lengths.copy(),
-            "moves": self._moves[:, : self._lengths.max() + 1].copy(),
+            "moves": self._moves[:, : len(columns)] * (columns < self._lengths[:, None]),
         }
 
     def load(self, stored: Tensors) -> None:

@@ -95,7 +95,8 @@ def start_from(policy: torch.nn.Module, start: Tensors) -> None:
     if isinstance(policy, RankPolicy):
         missing = policy.network.read.in_features - tensors[first].shape[1]
         tensors[first] = torch.nn.functional.pad(tensors[first], (0, missing))  # or cuts
-    policy.load_state_dict(tensors)
+    memory = {name: new for name, new in policy.state_dict().items() if name.startswith("memory.")}
+    policy.load_state_dict(memory | tensors)
 
 
 def choose_device(name: str) -> torch.device:

@@ -141,6 +141,8 @@ def _starting_weights(init: str) -> Weights:
 def _shaped_like(start: Weights, asked: dict[str, Any]) -> Config:
     """The settings, with the network's shape taken from the starting weights."""
     policy, init = start.description["architecture"].partition("-")[0], asked["init"]
+    if (policy, asked.get("policy")) == ("rank", "recurrent"):  # it gains an untrained memory
+        policy = "recurrent"
     shape = {"policy": policy} | {
         name: value
         for name, value in start.description["settings"].items()

@@ -12,8 +12,9 @@ from ..support.console import progress_bar
 from . import folder as files
 from .folder import Validation
 from .footprint import SMALLER
+from .learner import DivergedError
 from .plan import Plan
-from .trainer import DivergedError, Trainer
+from .trainer import Trainer
 
 
 def run_training(

@@ -1,5 +1,7 @@
 """The recipe, top to bottom: train a stretch, validate, write a checkpoint, and again."""
 
+import contextlib
+import copy
 import math
 import statistics
 import time
@@ -9,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from p13env import VALIDATION_DEALS, __version__
 from p13env.game.deal import numbered_decks
+from p13env.support.threads import ThreadPool
 
 from ..playing.many_games import play_games
 from ..ppo.agent import network_agent
@@ -24,6 +26,7 @@ from ..support.weights import Tensors, Weights, digest, write_weights
 from . import folder as files
 from .folder import Checkpoint, Validation
 from .games import make_env
+from .learner import Learner
 from .model import (
     describe_network,
     export_model,
@@ -34,16 +37,11 @@ from .model import (
 )
 from .plan import Plan
 
-_LARGEST_SANE_WEIGHT = 1e4
 _POINTS_A_STRETCH = 20  # in TensorBoard
 _LOSSES = (
     "loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction",
     "explained_variance",
 )  # fmt: skip
-
-
-class DivergedError(ArithmeticError):
-    pass
 
 
 class Trainer:
@@ -55,15 +53,20 @@ class Trainer:
         self.checkpoint = stored or Checkpoint(self._new_network(plan.start), {})
         self.checkpoint.settings = plan.config.as_settings()
         self.checkpoint.deals_sha256 = digest({"decks": plan.decks})
-        self.model = make_model(plan.config, self.checkpoint.network, self.games)
-        self.model.lr_schedule = self._learning_rate
+        twin = make_model(plan.config, self.checkpoint.network, self.games)
+        self.model = make_model(plan.config, self.checkpoint.network, self.games)  # it only plays
+        self.learner = Learner(twin, self.model, plan.config)
         if stored:
             with damage_in(folder / files.CHECKPOINT):
                 self._restore(stored)
         elif plan.start:
             with damage_in(plan.config.init):
-                start_from(self.model.policy, plan.start.tensors)
-        self._began = time.perf_counter() - (stored.curve[-1].seconds if stored else 0)
+                start_from(self.learner.policy, plan.start.tensors)
+        self.learner.hand_on()
+        self._began, self._cpu_began = time.perf_counter(), time.process_time()
+        if stored:
+            self._began -= stored.curve[-1].seconds
+            self._cpu_began -= stored.curve[-1].cpu_seconds or stored.curve[-1].seconds
 
     def _new_network(self, start: Weights | None) -> dict[str, Any]:
         network = describe_network(self.config)
@@ -72,9 +75,12 @@ class Trainer:
         return network
 
     def _restore(self, stored: Checkpoint) -> None:
-        model = self.model
-        model.policy.load_state_dict(as_torch(stored.policy))
-        restore_optimizer(model.policy.optimizer, stored.optimizer)
+        model, policy = self.model, self.learner.policy
+        if stored.mean_policy:
+            policy.load_state_dict(as_torch(stored.mean_policy))
+            self.learner.mean = copy.deepcopy(policy.state_dict())
+        policy.load_state_dict(as_torch(stored.policy))
+        restore_optimizer(policy.optimizer, stored.optimizer)
         model.num_timesteps = stored.steps
         if stored.games:
             self.games.load(stored.games)
@@ -88,11 +94,6 @@ class Trainer:
     def finished(self) -> bool:
         return self.checkpoint.steps >= self.config.steps
 
-    def _learning_rate(self, _: float) -> float:
-        config, steps = self.config, self.model.num_timesteps
-        rise = min(steps / (config.warmup * config.steps), 1) if config.warmup else 1
-        return config.learning_rate * rise * (1 - (steps - config.rollout) / config.steps)
-
     def train_stretch(self, show: Callable[[int, float], None]) -> Validation:
         """Train up to the next validation, and store the result."""
         config, model = self.config, self.model
@@ -105,10 +106,11 @@ class Trainer:
 
         stop = min(model.num_timesteps + config.validate_every, config.steps)
         updates = []
-        while model.num_timesteps < stop:
-            figures = self._update()
-            updates.append((model.num_timesteps, figures))
-            show(model.num_timesteps, figures.get("rollout/win_rate", 0.0))
+        with contextlib.closing(ThreadPool(1)) as thread:
+            while model.num_timesteps < stop:
+                figures = self._update(thread, stop)
+                updates.append((model.num_timesteps, figures))
+                show(model.num_timesteps, figures.get("rollout/win_rate", 0.0))
 
         point = self.validate(_mean_losses([figures for _, figures in updates]))
         every = math.ceil(len(updates) / _POINTS_A_STRETCH)
@@ -119,26 +121,27 @@ class Trainer:
         self.publish("finished" if self.finished else "running")
         return replace(point, task=config.rules.task, seed=config.seed)
 
-    def _update(self) -> dict[str, float]:
+    def _update(self, thread: ThreadPool, stop: int) -> dict[str, float]:
         """One rollout and its gradient steps. Returns the figures for TensorBoard."""
         model = self.model
-        model.learn(1, log_interval=2**62, reset_num_timesteps=False, use_masking=self.config.mask)
-        self._check_weights()
-        figures = {tag: float(value) for tag, value in model.logger.name_to_value.items()}
+        with self.learner.learning(thread):
+            model.learn(
+                1, log_interval=2**62, reset_num_timesteps=False, use_masking=self.config.mask
+            )
+        self.learner.take_rollout()
+        if not self.config.overlap or model.num_timesteps >= stop:  # a checkpoint holds no rollout
+            self.learner.catch_up()
+        figures = self.learner.take_figures()
         if model.ep_success_buffer and model.ep_info_buffer:
             figures["rollout/win_rate"] = statistics.fmean(model.ep_success_buffer)
             figures["rollout/ep_rew_mean"] = statistics.fmean(e["r"] for e in model.ep_info_buffer)
         return figures
 
-    def _check_weights(self) -> None:
-        weights = torch.nn.utils.parameters_to_vector(self.model.policy.parameters())
-        if not weights.abs().max() < _LARGEST_SANE_WEIGHT:
-            raise DivergedError
-
     def validate(self, losses: dict[str, float] | None = None) -> Validation:
         """Play the validation deals, as the stored weights will, and extend the curve."""
-        policy, count = tensors_of(self.model.policy), self.config.validation_games
-        agent = network_agent(Weights(policy, self.checkpoint.network))
+        policy, count = tensors_of(self.learner.policy), self.config.validation_games
+        mean = {name: value.cpu().numpy().copy() for name, value in self.learner.mean.items()}
+        agent = network_agent(Weights(mean or policy, self.checkpoint.network))
         agent.policy.to(self.model.device)
         wins, score = self._play(agent, numbered_decks(VALIDATION_DEALS[:count]))
         chosen = self.decks[:count]
@@ -146,17 +149,18 @@ class Trainer:
         seconds = round(time.perf_counter() - self._began, 2)
         point = Validation(
             self.model.num_timesteps, seconds, count, wins, wins / count, score / count,
-            losses or {}, chosen_win_rate,
+            losses or {}, chosen_win_rate, round(time.process_time() - self._cpu_began, 2),
         )  # fmt: skip
         checkpoint = replace(
             self.checkpoint,
             policy=policy,
-            optimizer=optimizer_tensors(self.model.policy.optimizer),
+            mean_policy=mean,
+            optimizer=optimizer_tensors(self.learner.policy.optimizer),
             curve=[*self.checkpoint.curve, point],
             games=self._games_in_progress(),
         )
         if checkpoint.best is point:
-            checkpoint.best_policy = policy
+            checkpoint.best_policy = mean or policy
         self.checkpoint = checkpoint
         return point
 
@@ -198,7 +202,8 @@ class Trainer:
 
 
 def _mean_losses(updates: list[dict[str, float]]) -> dict[str, float]:
-    means = {name: float(np.mean([u[f"train/{name}"] for u in updates])) for name in _LOSSES}
+    learned = [figures for figures in updates if "train/loss" in figures]
+    means = {name: float(np.mean([u[f"train/{name}"] for u in learned])) for name in _LOSSES}
     return {name: mean for name, mean in means.items() if math.isfinite(mean)}
 
 

@@ -117,12 +117,12 @@ def test_random_is_independent_of_the_deal():
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_weights_are_small_and_match_their_settings_file(name):
-    from p13agents.training.config import make_config, read_settings
+    from p13agents.training.config import FORMAT_1, make_config, read_settings
 
     path = PRETRAINED / f"{name}.safetensors"
     trained = read_weights(path).description["training"]
     assert path.stat().st_size < 5e6
-    assert make_config(read_settings(path.with_suffix(".toml"))) == make_config(trained)
+    assert make_config(read_settings(path.with_suffix(".toml"))) == make_config(FORMAT_1 | trained)
 
 
 def test_other_rules_get_a_notice_and_a_table_agent_refuses_solo(capsys):

@@ -15,7 +15,7 @@ from p13agents.ppo import RecurrentMaskablePPO
 from p13agents.support.weights import digest, read_tensors, read_weights
 from p13agents.training.config import make_config
 from p13agents.training.deals import chosen_decks
-from p13agents.training.folder import stored_settings
+from p13agents.training.folder import read_checkpoint, stored_settings
 from p13agents.training.games import make_env
 from p13env import TASKS, TEST_DEALS, VALIDATION_DEALS, Deal, InputError, Rules
 
@@ -81,6 +81,23 @@ def test_starting_weights_take_on_the_sight_of_the_task(tiny_run, task, sight):
     run = p13agents.train(SHORT | {"task": task, "init": tiny_run, "steps": 128})
     assert p13agents.load(run.path, task=task).policy.network.sight == sight
     p13agents.train(SHORT | {"init": run.path, "steps": 128})
+
+
+def test_a_rank_network_can_gain_a_memory(tiny_run):
+    settings = {"task": "memory", "policy": "recurrent", "init": tiny_run, "learning_rate": 1e-9}
+    run = p13agents.train(SHORT | settings | {"steps": 128})
+    before, after = (read_checkpoint(folder).best_policy for folder in (tiny_run, run.path))
+    assert after.keys() > before.keys()
+    assert all(np.allclose(after[name], before[name], atol=1e-6) for name in before)
+
+
+def test_the_mean_of_the_weights_is_kept_and_steers_nothing():
+    settings = SHORT | {"steps": 1024, "validate_every": 1024}
+    plain, averaged = (
+        read_checkpoint(p13agents.train(settings | {"averaging": share}).path) for share in (0, 1)
+    )
+    assert digest(plain.policy) == digest(averaged.policy) == digest(plain.best_policy)
+    assert digest(averaged.best_policy) == digest(averaged.mean_policy) != digest(plain.policy)
 
 
 @pytest.mark.parametrize("changes", [{}, {"teacher": 1.0}, {"players": 2}])

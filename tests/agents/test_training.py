@@ -29,7 +29,7 @@ def record(run):
 
 def outcome(run):
     """All of a run but its clock."""
-    curve = [point | {"seconds": 0} for point in record(run)["curve"]]
+    curve = [point | {"seconds": 0, "cpu_seconds": 0} for point in record(run)["curve"]]
     events = EventAccumulator(str(Path(run, "tensorboard"))).Reload()
     logged = [(event.step, event.value) for event in events.Scalars("train/learning_rate")]
     return digest(read_tensors(Path(run, "checkpoint.safetensors"))[0]), curve, logged
@@ -72,6 +72,8 @@ def test_stock_maskable_ppo_opens_the_model_and_trains_on(policy):
     "changes",
     [
         {"teacher": 1.0},
+        {"overlap": False},
+        {"learn_from": 1.0},
         {"mask": False},
         {"optimizer": "adam"},
         {"precision": "float32", "messages": False},
