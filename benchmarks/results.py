@@ -12,7 +12,7 @@ from pages import publish, table
 import p13agents
 from p13agents.evaluation.tables import ranking
 from p13agents.heuristics.tips import ADVICE
-from p13agents.playing.catalogue import BUILT_IN, PRETRAINED, SHIPPED
+from p13agents.playing.catalogue import PRETRAINED, SHIPPED
 from p13agents.support.weights import read_weights
 from p13agents.support.wording import gap, share
 from p13env.solver.post_mortem import KINDS
@@ -105,14 +105,15 @@ def teams() -> None:
 
 def shipped() -> None:
     rows = []
-    for name in sorted(SHIPPED, key=list(BUILT_IN).index):
+    for name in sorted(SHIPPED, key=lambda name: (name.partition("-")[2], "ppo" not in name)):
         about = read_weights(PRETRAINED / f"{name}.safetensors").description
         settings, end = about["training"], about["curve"][-1]
-        hours = end["seconds"] * settings["threads"] / 3600
+        hours = end.get("cpu_seconds", end["seconds"] * settings["threads"]) / 3600
         link = f"[{name}.toml](../agents/pretrained/{name}.toml)"
         steps = f"{settings['steps']:,}", f"{about['best']['steps']:,}"
-        rows.append([f"`{name}`", link, settings["seed"], *steps, f"{hours:.2f}"])
-    head = ["network", "settings", "seed", "steps", "best checkpoint at", "core-hours"]
+        start = f"`{settings['init']}`" if settings["init"] else "scratch"
+        rows.append([f"`{name}`", link, start, *steps, f"{hours:.2f}"])
+    head = ["network", "settings", "starts from", "steps", "best checkpoint at", "core-hours"]
     publish("docs/networks.md", "shipped", table(head, rows))
 
 

@@ -38,6 +38,7 @@ class BuiltIn(NamedTuple):
     options: tuple[str, ...] = ()
     apart: str = ""  # why it is listed apart from the protocol's tracks
     yields_to_a_path: bool = False  # as a new name must: users may have a run that is so named
+    tracked: bool = False  # a network that is given the tracker under the sight "top"
 
 
 def _tips(rules: Rules, seed: int, **options: Any) -> Tips:
@@ -70,6 +71,7 @@ SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))
 # networks of single tasks, such as ppo-hand3.
 NAMED = {
     **{name: BuiltIn(_shipped(name), yields_to_a_path=True) for name in SHIPPED},
+    "best-memory": BuiltIn(_shipped("ppo-hand3"), yields_to_a_path=True, tracked=True),
     "quick": BuiltIn(lambda rules, seed: Quick(rules), apart="scripted", yields_to_a_path=True),
     **BUILT_IN,
 }

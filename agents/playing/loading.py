@@ -128,7 +128,8 @@ def _built_in(spec: str, rules: Rules | None, seed: int, options: dict[str, Any]
         raise CannotPlayError(f"{name} {row.games.refusal}")
     made = row.build(rules or Rules(), seed, **options)
     if isinstance(made, Path):
-        return _from_path(made, rules or Rules(), False)
+        entry = _from_path(made, rules or Rules(), False)
+        return replace(entry, agent=Tracked(entry.agent)) if row.tracked and rules else entry
     identity = {"version": f"{name}-{row.version}"} | ({"options": options} if options else {})
     return Entry(_as_agent(made), identity, is_ours=True, apart=row.apart)
 

@@ -15,6 +15,7 @@ from p13agents.playing import catalogue
 from p13agents.playing.loading import CannotPlayError, resolve
 from p13agents.playing.many_games import play_games
 from p13agents.playing.one_game import ask
+from p13agents.playing.tracked import Tracked
 from p13agents.search import known_stock
 from p13env import TASKS, VALIDATION_DEALS, Deal, InputError, State
 from p13env.game.deal import as_decks
@@ -138,6 +139,17 @@ def test_a_task_names_its_own_network_where_one_is_shipped(monkeypatch):
     ]
     names = [catalogue.for_task(*pair) for pair in asked]
     assert names == ["best-hand2", "ppo-open2", "ppo", "ppo", "x"]
+
+
+@pytest.mark.parametrize("task", ["hand3", "hand2", "open3", "open2", "memory"])
+def test_a_tasks_networks_are_its_own_and_play_it_well(capsys, task):
+    ppo, best = (p13agents.load(name, task=task) for name in ("ppo", "best"))
+    assert not capsys.readouterr().err  # which would say that one was trained on other rules
+    assert ppo.stored_weights.description["rules"] == State(0, task=task).rules.as_dict()
+    assert isinstance(best, Tracked) == (task == "memory") and not isinstance(ppo, Tracked)
+    deals = list(VALIDATION_DEALS[:60])
+    wins = [play(agent, task, deals)["winners"].sum() for agent in ("greedy", ppo, best)]
+    assert min(wins[1:]) >= wins[0] + 6
 
 
 def twins(seed, moves, task):

@@ -1,0 +1,31 @@
+"""Make a run's best checkpoint a shipped network.
+
+    python benchmarks/ship.py runs/ppo-hand3 ppo-hand3
+
+The weights are rounded to float16, which halves the package. They are played in float32.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from p13agents.playing.catalogue import PRETRAINED
+from p13agents.support.weights import Weights, read_weights, write_weights
+from p13agents.training.config import as_toml, make_config
+from p13agents.training.folder import BEST
+
+
+def ship(run: str, name: str) -> None:
+    best = read_weights(Path(run, BEST))
+    tensors = {key: array.astype(np.float16) for key, array in best.tensors.items()}
+    write_weights(PRETRAINED / f"{name}.safetensors", Weights(tensors, best.description))
+    command = f"# p13 train --config agents/pretrained/{name}.toml --out runs/{name}\n"
+    settings = as_toml(make_config(best.description["training"]))
+    (PRETRAINED / f"{name}.toml").write_text(command + settings, "utf-8")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    ship(*sys.argv[1:])
