@@ -62,7 +62,7 @@ def test_sums_and_their_gradients_are_the_plain_ones(device, sight, width, dtype
     games, end = len(graph.first_card) - 1, graph.first_card[-1]
     cases = [
         (PassMessages, (graph.senders, graph.first_edge), len(graph.first_edge) - 1, None),
-        (SumCards, (graph.first_card, graph.game_of), len(graph.game_of), games),
+        (SumCards, (graph.first_card, graph.game_of, end), len(graph.game_of), games),
     ]
     pairs = [edges_of(graph), (graph.game_of[games:end], np.arange(games, end))]
     for (function, layout, rows, sums), (receivers, senders) in zip(cases, pairs, strict=True):
