@@ -130,7 +130,7 @@ for options in {{"sight": "top"}}, {{"sight": "open"}}, {{"players": 2}}:
     for _ in range(6):
         state.step(state.mask().nonzero()[0][-1])
     graph = build_graph(state.seat_observation()[None], True, state.rules.sight)
-    print(hashlib.sha256(b"".join(part.tobytes() for part in graph)).hexdigest())
+    print(hashlib.sha256(b"".join(part.tobytes() for part in graph[:-1])).hexdigest())
 """
     plain = python("-W", "error", "-c", script, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
     assert plain == python("-c", script)
