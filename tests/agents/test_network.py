@@ -17,6 +17,7 @@ from p13agents.ppo.graph import MOST_EDGES, RELATIONS, build_graph
 from p13agents.ppo.messages import PassMessages, SumCards
 from p13agents.ppo.optimizer import MuonAdam
 from p13agents.ppo.surprises import SurpriseBuffer, draw_by_size
+from p13agents.training.config import make_config
 from p13agents.training.teacher import teach
 from p13env import InputError, Rules, State, decode
 
@@ -167,7 +168,7 @@ def test_the_teacher_moves_probability_off_moves_that_fail_the_check():
         return probabilities[failing].sum().item()
 
     before = on_failing_moves()
-    teach(policy, 1.0, Rules())
+    teach(policy, make_config({"teacher": 1.0}))
     for _ in range(20):
         parts = policy.evaluate_actions(seen, torch.tensor(masks.argmax(1)), torch.tensor(masks))
         policy.optimizer.zero_grad()
