@@ -4,17 +4,21 @@ BIN = $(VENV)/bin
 # A new folder each time, so that an earlier run is never overwritten.
 RUN := runs/first$(if $(wildcard runs/first),-$(shell date +%Y%m%d-%H%M%S))
 
-.PHONY: report test test-ecosystem
+.PHONY: report test lint pytest test-ecosystem
 
 report: $(VENV)/installed
 	$(BIN)/python train.py --out $(RUN)
 	$(BIN)/python evaluate.py random greedy tips careful $(RUN) --out report
 
-test: $(VENV)/installed-test
+test: lint pytest
+
+lint: $(VENV)/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=.mypy $(BIN)/lint-imports --no-cache
+
+pytest: $(VENV)/installed-test
 	$(BIN)/pytest -n 2 --dist worksteal
 
 # RLlib pins its own Gymnasium, so these tests get an environment of their own.

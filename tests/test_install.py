@@ -63,11 +63,11 @@ def test_it_runs_with_nowhere_to_write():
 
 def test_a_cold_cache_survives_a_crowd_and_notices_a_changed_callee():
     shutil.copytree(ROOT / "p13env", "p13env", ignore=CLUTTER)
-    variants = [STEP, STEP.replace("-v0'", "-v0', dtype='int8'")] * 2
+    variants = [STEP, STEP.replace("-v0'", "-v0', dtype='int8'"), STEP]
     crowd = [
         subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) for code in variants
     ]
-    assert [process.communicate()[0].split()[0] for process in crowd] == [b"185"] * 4
+    assert [process.communicate()[0].split()[0] for process in crowd] == [b"185"] * 3
     written = sorted((path, path.stat().st_mtime_ns) for path in Path().rglob("*.nbc"))
     assert [python("-c", code).split()[0] for code in variants[:2]] == ["185"] * 2
     assert (

@@ -123,5 +123,5 @@ def test_what_is_listed_apart():
 
 
 def test_a_notice_names_both_tasks(capsys):
-    p13agents.load("ppo", task="hand2")
-    assert "(the task classic) than it plays (the task hand2)" in capsys.readouterr().err
+    p13agents.load("ppo-hand3", task="hand2")
+    assert "(the task hand3) than it plays (the task hand2)" in capsys.readouterr().err

@@ -136,7 +136,8 @@ def test_a_failing_agent_loses_that_game_alone(how, reason, capsys):
     assert f"(deal {TEST_DEALS[3]}, move 1)" in capsys.readouterr().err
 
 
-def test_an_agent_that_never_answers_is_given_up_on():
+def test_an_agent_that_never_answers_is_given_up_on(monkeypatch):
+    monkeypatch.setattr("p13agents.evaluation.chunks.MOST_STOPS_IN_A_ROW", 1)
     agents = {"stuck": lambda observation, mask: time.sleep(999), "sound": "greedy"}
     summary = evaluate(agents, 600, workers=1, time_limit=0.3, ceiling=False).summary
     assert [figures["faults"] for figures in summary["agents"].values()] == [600, 0]
