@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -92,6 +93,7 @@ def test_a_wheel_holds_all_that_training_and_evaluation_need():
         *ROOT.glob("agents/*/__pycache__"),
     ]:  # saves compiling
         target = Path("site", str(cache.relative_to(ROOT)).replace("agents", "p13agents"))
+        target.mkdir(exist_ok=True)
         for compiled in cache.glob("*.nbc"):
             shutil.copy(compiled, target)
     installed = {"env": os.environ | {"PYTHONPATH": str(Path("site").resolve())}}
@@ -102,6 +104,19 @@ def test_a_wheel_holds_all_that_training_and_evaluation_need():
     assert "ceiling" in python(
         "site/bin/p13", "evaluate", "run", "best", "--games", 5, "--workers", 0, **installed
     )
+
+
+@pytest.fixture
+def run_example(monkeypatch, capfd):
+    """In this process, which has torch loaded already."""
+
+    def run(name, *arguments):
+        path = str(ROOT / f"examples/{name}.py")
+        monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
+        runpy.run_path(path, run_name="__main__")
+        return capfd.readouterr().out
+
+    return run
 
 
 @pytest.mark.parametrize(
@@ -115,11 +130,11 @@ def test_a_wheel_holds_all_that_training_and_evaluation_need():
         ("table_game", [], "player_1 gets"),
     ],
 )
-def test_examples(example, arguments, ending):
-    assert re.search(ending, python(ROOT / f"examples/{example}.py", *arguments))
+def test_examples(run_example, example, arguments, ending):
+    assert re.search(ending, run_example(example, *arguments))
 
 
 @pytest.mark.parametrize("switch", [[], ["--recurrent"]])
-def test_the_single_file_ppo_learns(switch):
-    lines = python(ROOT / "examples/torch_ppo.py", "--steps", 50_000, *switch).splitlines()
+def test_the_single_file_ppo_learns(run_example, switch):
+    lines = run_example("torch_ppo", "--steps", 50_000, *switch).splitlines()
     assert float(lines[-1].split()[-1]) < float(lines[0].split()[-1]) - 15
