@@ -9,6 +9,8 @@ from torch import Tensor
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Muon's published coefficients
 _NEWTON_SCHULZ_STEPS = 5
+# A silent unit's momentum fades to subnormal numbers, which some CPUs multiply ten times slower.
+_NEGLIGIBLE = 1e-9
 _ADAM_STEP_SIZE = 0.2  # the root mean square of an Adam update, which Muon's is scaled to match
 
 
@@ -49,6 +51,7 @@ class MuonAdam(torch.optim.Adam):
 def _orthogonalise(matrices: Tensor) -> Tensor:
     a, b, c = _NEWTON_SCHULZ
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    matrices = torch.nn.functional.hardshrink(matrices, _NEGLIGIBLE)
     for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = matrices @ matrices.mT
         factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)

@@ -157,6 +157,13 @@ def test_our_muon_agrees_with_torchs():
         assert (mine - other).norm() < 0.02 * (other - start).norm()  # torch's is in bfloat16
 
 
+def test_muon_takes_a_faded_momentum_for_none():
+    weight = torch.nn.Parameter(torch.zeros(4, 6))
+    weight.grad = torch.eye(4, 6) * torch.tensor([[1], [1], [1e-4], [1e-20]])
+    MuonAdam([weight], 0.1).step()
+    assert weight.diagonal().count_nonzero() == 3
+
+
 def learn_the_lessons_alone(policy, seen, masks):
     for _ in range(20):
         parts = policy.evaluate_actions(seen, torch.tensor(masks.argmax(1)), torch.tensor(masks))
