@@ -64,11 +64,6 @@ class Config:
     teacher: float = _setting(
         0.0, "Above 0, the weight of a loss on provably losing moves; lost games then end at once."
     )
-    lookahead: float = _setting(
-        0.0,
-        "With a teacher, the weight of a loss towards the moves whose results the critic "
-        "values most.",
-    )
 
     n_envs: int = _setting(256, "Games played at once.")
     n_steps: int = _setting(16, "Moves of each game between updates.")
@@ -185,8 +180,6 @@ def _check_together(config: Config) -> None:
         raise InputError(
             "teacher needs a solo game with the whole pile in sight, the rank policy and the mask"
         )
-    if config.lookahead and not config.teacher:
-        raise InputError("lookahead is a lesson of the teacher: set teacher above 0 as well")
     if config.policy == "recurrent" and (config.learn_from < 1 or config.n_steps < 2):
         raise InputError(
             "the recurrent policy learns from unbroken runs of moves: leave learn_from at 1, "

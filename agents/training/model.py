@@ -67,7 +67,7 @@ def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> Maskable
         wanted = config.precision == "auto" and _has_bfloat16(device)
         model.policy.network.low_precision = wanted or config.precision == "bfloat16"
         if config.teacher:
-            teach(model.policy, config)
+            teach(model.policy, config.teacher, config.rules)
     return model
 
 
@@ -90,17 +90,13 @@ def _model(
 
 
 def start_from(policy: torch.nn.Module, start: Tensors) -> None:
-    """Load starting weights. What they lack, an open stock's inputs or a round, adds 0 at first."""
+    """Load starting weights. Inputs that they lack, those of an open stock, begin at 0."""
     tensors, first = as_torch(start), "network.read.weight"
     if isinstance(policy, RankPolicy):
         missing = policy.network.read.in_features - tensors[first].shape[1]
         tensors[first] = torch.nn.functional.pad(tensors[first], (0, missing))  # or cuts
-    untrained = {
-        name: torch.zeros_like(new) if name.endswith(".update.weight") else new
-        for name, new in policy.state_dict().items()
-        if name.startswith(("memory.", "network.rounds."))
-    }
-    policy.load_state_dict(untrained | tensors)
+    memory = {name: new for name, new in policy.state_dict().items() if name.startswith("memory.")}
+    policy.load_state_dict(memory | tensors)
 
 
 def choose_device(name: str) -> torch.device:

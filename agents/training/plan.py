@@ -148,8 +148,6 @@ def _shaped_like(start: Weights, asked: dict[str, Any]) -> Config:
         for name, value in start.description["settings"].items()
         if hasattr(Config, name) and name not in RULE_SETTINGS and not isinstance(value, dict)
     }
-    if "rounds" in shape:  # it may gain some
-        shape["rounds"] = max(shape["rounds"], asked.get("rounds", 0))
     for name, value in checked_settings(shape).items():
         if asked.get(name, value) != value:
             raise InputError(f"{init} has {name} {value!r}: leave {name} out to start from it")

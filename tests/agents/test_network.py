@@ -17,9 +17,8 @@ from p13agents.ppo.graph import MOST_EDGES, RELATIONS, build_graph
 from p13agents.ppo.messages import PassMessages, SumCards
 from p13agents.ppo.optimizer import MuonAdam
 from p13agents.ppo.surprises import SurpriseBuffer, draw_by_size
-from p13agents.training.config import make_config
-from p13agents.training.teacher import move_values, teach
-from p13env import InputError, Rules, State, States, decode
+from p13agents.training.teacher import teach
+from p13env import InputError, Rules, State, decode
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 
@@ -164,14 +163,6 @@ def test_muon_takes_a_faded_momentum_for_none():
     assert weight.diagonal().count_nonzero() == 3
 
 
-def learn_the_lessons_alone(policy, seen, masks):
-    for _ in range(20):
-        parts = policy.evaluate_actions(seen, torch.tensor(masks.argmax(1)), torch.tensor(masks))
-        policy.optimizer.zero_grad()
-        (0 * sum(part.sum() for part in parts)).backward()
-        policy.optimizer.step()
-
-
 def test_the_teacher_moves_probability_off_moves_that_fail_the_check():
     observations, masks = played(hand_size=5)
     safe = safe_masks(observations, Rules())
@@ -183,47 +174,13 @@ def test_the_teacher_moves_probability_off_moves_that_fail_the_check():
         return probabilities[failing].sum().item()
 
     before = on_failing_moves()
-    teach(policy, make_config({"teacher": 1.0}))
-    learn_the_lessons_alone(policy, seen, masks)
+    teach(policy, 1.0, Rules())
+    for _ in range(20):
+        parts = policy.evaluate_actions(seen, torch.tensor(masks.argmax(1)), torch.tensor(masks))
+        policy.optimizer.zero_grad()
+        (0 * sum(part.sum() for part in parts)).backward()  # the lesson alone
+        policy.optimizer.step()
     assert before > 1 and on_failing_moves() < before / 2
-
-
-@pytest.mark.parametrize("sight", ["open", "standard"])
-def test_a_moves_value_is_its_reward_and_the_critics_value_of_what_follows(sight):
-    config = make_config({"sight": sight, "hand_size": 3, "gamma": 0.5})
-    observations, masks = played(sight, moves=12)
-    policy = new_policy(width=16, rounds=1, sight=sight)
-    values, checked = move_values(policy, observations, masks != 0, config), 0
-    for row, action in np.argwhere(masks * (masks.sum(1, keepdims=True) > 1)):
-        games = States.sample(
-            observations[row], 200, np.random.default_rng(0), hand_size=3, sight=sight
-        )
-        rewards = games.step(np.full(200, action))
-        possible = (
-            rewards + 0.5 * ~games.over * outputs(policy, games.observations())[:, -1].numpy()
-        )
-        checked += 1
-        assert np.abs(possible - values[row, action].item()).min() < 1e-5
-        if checked == 20:
-            break
-    assert checked == 20
-
-
-def test_the_lookahead_moves_probability_to_the_safe_move_of_most_value(monkeypatch):
-    observations, masks = played(hand_size=5)
-    safe, seen = safe_masks(observations, Rules()), torch.tensor(observations)
-    values = torch.linspace(0, 5, 58).expand(masks.shape)
-    monkeypatch.setattr("p13agents.training.teacher.move_values", lambda *_: values)
-    policy, choices = new_policy(width=16, rounds=1), torch.tensor(safe.sum(1) > 1)
-
-    def mean_value():
-        probabilities = policy.get_distribution(seen, safe).distribution.probs
-        return (probabilities * values).sum(1)[choices].mean().item()
-
-    before = mean_value()
-    teach(policy, make_config({"teacher": 1e-6, "lookahead": 1.0}))
-    learn_the_lessons_alone(policy, seen, masks)
-    assert mean_value() > before + 0.2
 
 
 def test_moves_are_drawn_with_the_chances_that_they_are_weighted_by():

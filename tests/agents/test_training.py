@@ -71,7 +71,7 @@ def test_stock_maskable_ppo_opens_the_model_and_trains_on(policy):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"teacher": 1.0, "lookahead": 1.0},
+        {"teacher": 1.0},
         {"overlap": False},
         {"learn_from": 1.0},
         {"mask": False},
@@ -93,15 +93,6 @@ def test_starting_from_shipped_weights_and_playing_an_earlier_run():
     assert p13agents.load(table.path, players=2).sees_table
     with pytest.raises(InputError, match="leave width out"):
         p13agents.train(TINY | {"init": "ppo"})
-
-
-def test_a_network_that_gains_rounds_first_plays_as_it_did(tiny_run):
-    deeper = p13agents.train(TINY | {"init": tiny_run, "rounds": TINY["rounds"] + 2, "steps": 256})
-    start, best = record(deeper.path)["curve"][0], record(tiny_run)["best"]
-    assert start["mean_score"] == best["mean_score"]
-    assert len(p13agents.load(deeper.path).policy.network.rounds) == TINY["rounds"] + 2
-    with pytest.raises(InputError, match="leave rounds out"):
-        p13agents.train(TINY | {"init": deeper.path})
 
 
 @pytest.mark.parametrize("policy", ["rank", "mlp"])
