@@ -27,7 +27,7 @@ from p13agents.training.games import make_env
 from p13agents.training.model import PPO_SETTINGS, describe_network, make_model
 
 MLP = make_config({"policy": "mlp", "optimizer": "adam", "learning_rate": 1e-3, "vf_coef": 0.5})
-RACE_SECONDS, TARGET, VALIDATION_GAMES = 60, 0.45, 1000
+RACE_SECONDS, TARGET, VALIDATION_GAMES = 120, 0.45, 1000
 
 
 def ours(config: Config) -> MaskablePPO:
