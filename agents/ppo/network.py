@@ -1,21 +1,25 @@
 """The rank network: rounds of messages between cards, then a score for each move."""
 
+from typing import cast
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from p13env.engine.layout import ACTIONS
+from p13env.engine.layout import ACTIONS, KING
 from p13env.plain.view import as_observations
 
+from . import compiled
 from .graph import RELATIONS, Graph, build_graph
 from .inputs import INPUTS, RAW_INPUTS, RAW_STOCK_INPUTS, STOCK_INPUTS
 from .messages import PassMessages, SumCards
+from .passes import POOL_SCALE, Layers
 from .wiring import KINDS_OF_MOVE
 
 # Masked logits get no gradient, so nothing but a bound keeps them from drifting.
 _LOGIT_BOUND = 10.0
 # By relation: sums over many cards are scaled down.
 _MESSAGE_SCALES = (0.25, 1.0, 1.0, 1.0, 0.25, 0.25, 1.0, 1.0)
-_POOL_SCALE = 0.125
 
 
 class _Round(nn.Module):
@@ -77,41 +81,74 @@ class RankNetwork(nn.Module):
 
         `recalled` (games, 14, width) is what a memory adds to a game's node and to each rank's.
         """
-        graph = self._graph_of(observations)
-        with torch.autocast(graph.inputs.device.type, torch.bfloat16, enabled=self.low_precision):
-            nodes = self._read_nodes(graph, recalled)  # (nodes, width)
-            for one_round in self.rounds:
-                nodes = one_round(nodes, graph.senders, graph.first_edge)
-            pooled = self._pool_cards(nodes, graph)  # (games, width)
-            own, cards = self._pick_nodes(nodes, graph)  # (games, width), (moves, width)
-            games = self.game(torch.cat([own, pooled], 1))  # (games, 2 * width)
-            moves = self._judge_moves(cards, games, graph)  # (moves, width)
+        arrays, device = self._graph_of(observations), self.idle_logit.device
+        parts = [torch.from_numpy(part).to(device, non_blocking=True) for part in arrays[:-1]]
+        graph = Graph._make([*parts, arrays.real_nodes])
+        # (games, 2 * width) and (moves, width)
+        if self._is_compiled():
+            games, moves = compiled.games_and_moves(arrays, self._layers(recalled))
+        else:
+            with torch.autocast(device.type, torch.bfloat16, enabled=self.low_precision):
+                games, moves = self._in_torch(graph, recalled)
         return self._logits(moves.float(), graph), self.value(games.float())
 
     def _graph_of(self, observations: Tensor) -> Graph:
         seen = as_observations(observations.detach().cpu().numpy(), 2)
         graph = build_graph(seen, self.messages, self.sight, self.expects_blanks)
-        device = self.idle_logit.device
-        parts = [torch.from_numpy(part).to(device, non_blocking=True) for part in graph[:-1]]
-        return Graph._make([*parts, graph.real_nodes])
+        if self.inputs != RAW_INPUTS:
+            return graph
+        raw = graph.inputs[:, :RAW_INPUTS], graph.inputs[:, INPUTS:][:, :RAW_STOCK_INPUTS]
+        return graph._replace(inputs=np.hstack(raw))
+
+    def _is_compiled(self) -> bool:
+        if self.low_precision or not self._rounds:
+            return False
+        weight = self.read.weight
+        return compiled.fits(weight, len(weight), self._rounds[0].message_width)
+
+    @property
+    def _rounds(self) -> list[_Round]:
+        return cast(list[_Round], list(self.rounds))
+
+    def _layers(self, recalled: Tensor | None) -> Layers:
+        bias, rounds = self.read.bias, self._rounds
+        game, move = cast(nn.Linear, self.game[0]), cast(nn.Linear, self.move[1])
+        return Layers(
+            starts=bias.expand(1, KING + 1, -1) if recalled is None else bias + recalled,
+            read=self.read.weight.T,
+            send=torch.stack([one.send.weight for one in rounds]).mT,
+            receive=(torch.stack([one.receive.weight for one in rounds]) * rounds[0].scales).mT,
+            keep=torch.stack([one.keep.weight for one in rounds]).mT,
+            keep_bias=torch.stack([one.keep.bias for one in rounds])[:, None],
+            update=torch.stack([one.update.weight for one in rounds]).mT,
+            summarise=self.summarise.weight.T,
+            summarise_bias=self.summarise.bias[None],
+            game=game.weight.T,
+            game_bias=game.bias[None],
+            context=self.context.weight.T,
+            context_bias=self.context.bias[None],
+            card_in_move=self.card_in_move.weight.T,
+            move=move.weight.T,
+            move_bias=move.bias[None],
+        )
+
+    def _in_torch(self, graph: Graph, recalled: Tensor | None) -> tuple[Tensor, Tensor]:
+        nodes = self._read_nodes(graph, recalled)  # (nodes, width)
+        for one_round in self.rounds:
+            nodes = one_round(nodes, graph.senders, graph.first_edge)
+        pooled = SumCards.apply(
+            self.summarise(nodes).relu_(), graph.first_card, graph.game_of, graph.real_nodes
+        )
+        own, cards = self._pick_nodes(nodes, graph)
+        games = self.game(torch.cat([own, pooled * POOL_SCALE], 1))
+        return games, self._judge_moves(cards, games, graph)
 
     def _read_nodes(self, graph: Graph, recalled: Tensor | None) -> Tensor:
-        inputs = graph.inputs
-        if self.inputs == RAW_INPUTS:
-            inputs = torch.cat(
-                [inputs[:, :RAW_INPUTS], inputs[:, INPUTS:][:, :RAW_STOCK_INPUTS]], 1
-            )
-        nodes: Tensor = self.read(inputs)
+        nodes: Tensor = self.read(graph.inputs)
         if recalled is not None:
             rows = graph.game_of * recalled.shape[1] + graph.rank_of
             nodes = nodes + recalled.flatten(0, 1).index_select(0, rows).to(nodes.dtype)
         return nodes.relu_()
-
-    def _pool_cards(self, nodes: Tensor, graph: Graph) -> Tensor:
-        total: Tensor = SumCards.apply(
-            self.summarise(nodes).relu_(), graph.first_card, graph.game_of, graph.real_nodes
-        )
-        return total * _POOL_SCALE
 
     def _pick_nodes(self, nodes: Tensor, graph: Graph) -> tuple[Tensor, Tensor]:
         """Each game's own node, and the sum of each move's two cards.

@@ -78,6 +78,57 @@ def test_sums_and_their_gradients_are_the_plain_ones(device, sight, width, dtype
         assert torch.equal(*(torch.autograd.grad(out, table, weights)[0] for out in (ours, plain)))
 
 
+def results_and_gradients(network, observations, recalled):
+    logits, values = network(torch.tensor(observations), recalled)
+    loss = (logits * torch.arange(logits.numel()).view_as(logits).cos()).sum() + values.sin().sum()
+    sources = [*network.parameters(), *([] if recalled is None else [recalled])]
+    return [logits, values, *torch.autograd.grad(loss, sources)]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"sight": "open", "width": 80, "rounds": 2},
+        {"sight": "open", "width": 16, "derived_inputs": False},
+        {"sight": "top", "width": 32, "rounds": 1, "messages": False},
+    ],
+    ids=str,
+)
+def test_the_compiled_passes_compute_what_torch_does(settings):
+    network = new_policy(**settings).network
+    observations = played(network.sight, moves=70)[0]
+    observations[3] = 0  # a game with no cards, and so no moves
+    shape = len(observations), 14, len(network.read.weight)
+    recalled = torch.randn(shape, requires_grad=True) if network.sight == "top" else None
+    assert network._is_compiled()
+    ours = results_and_gradients(network, observations, recalled)
+    with torch.no_grad():
+        assert torch.equal(network(torch.tensor(observations), recalled)[0], ours[0])
+    network._is_compiled = lambda: False
+    theirs = results_and_gradients(network, observations, recalled)
+    for mine, other in zip(ours, theirs, strict=True):
+        assert (mine - other).norm() <= 1e-3 * other.norm()
+
+
+def test_passes_that_await_their_gradients_share_no_memory():
+    network, observations = new_policy().network, torch.tensor(played()[0])
+
+    def gradient(values):
+        return torch.autograd.grad(values.sum(), network.read.weight, retain_graph=True)[0]
+
+    first = network(observations[:20])[1]
+    alone = gradient(first)
+    gradient(network(observations[20:40])[1])
+    assert torch.equal(gradient(first), alone)
+
+
+def test_a_weight_that_is_nan_shows_in_the_outputs():
+    policy = new_policy()
+    policy.network.read.weight.data[0, 0] = torch.nan
+    assert outputs(policy, played()[0])[:, -1].isnan().all()
+
+
 def test_an_open_stock_is_a_chain_of_nodes_in_its_order():
     for observation in played("open")[0]:
         graph, stock = build_graph(observation[None], True, "open"), decode(observation).stock
@@ -136,9 +187,15 @@ for options in {{"sight": "top"}}, {{"sight": "open"}}, {{"players": 2}}:
     assert plain == python("-c", script)
 
 
-def test_our_muon_agrees_with_torchs():
+@pytest.fixture(params=["compiled", "in torch"])
+def either_muon(request, monkeypatch):
+    if request.param == "in torch":
+        monkeypatch.setattr("p13agents.ppo.optimizer.suits", lambda *_: False)
+
+
+def test_our_muon_agrees_with_torchs(either_muon):
     torch.manual_seed(0)
-    shapes = [(12, 20), (20, 12), (12, 20), (16, 16), (9,), (1, 9)]
+    shapes = [(12, 20), (20, 12), (70, 90), (16, 16), (9,), (1, 9)]
     ours = [torch.randn(shape, requires_grad=True) for shape in shapes]
     first, theirs = copy.deepcopy(ours), copy.deepcopy(ours)
     optimizers = [
@@ -156,7 +213,7 @@ def test_our_muon_agrees_with_torchs():
         assert (mine - other).norm() < 0.02 * (other - start).norm()  # torch's is in bfloat16
 
 
-def test_muon_takes_a_faded_momentum_for_none():
+def test_muon_takes_a_faded_momentum_for_none(either_muon):
     weight = torch.nn.Parameter(torch.zeros(4, 6))
     weight.grad = torch.eye(4, 6) * torch.tensor([[1], [1], [1e-4], [1e-20]])
     MuonAdam([weight], 0.1).step()
