@@ -1,11 +1,12 @@
 import os
+import runpy
 import signal
 import subprocess
 import sys
 from typing import NamedTuple
 
 import pytest
-from helpers import TINY
+from helpers import ROOT, TINY
 from hypothesis import HealthCheck, settings
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
@@ -52,6 +53,19 @@ def _no_process_is_left(monkeypatch):
     yield
     for process in started:
         process.kill()
+
+
+@pytest.fixture
+def run_example(monkeypatch, capfd):
+    """In this process, which has torch loaded already."""
+
+    def run(name, *arguments):
+        path = str(ROOT / f"examples/{name}.py")
+        monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
+        runpy.run_path(path, run_name="__main__")
+        return capfd.readouterr().out
+
+    return run
 
 
 @pytest.fixture

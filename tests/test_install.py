@@ -2,7 +2,6 @@
 
 import os
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -104,19 +103,6 @@ def test_a_wheel_holds_all_that_training_and_evaluation_need():
     assert "ceiling" in python(
         "site/bin/p13", "evaluate", "run", "best", "--games", 5, "--workers", 0, **installed
     )
-
-
-@pytest.fixture
-def run_example(monkeypatch, capfd):
-    """In this process, which has torch loaded already."""
-
-    def run(name, *arguments):
-        path = str(ROOT / f"examples/{name}.py")
-        monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
-        runpy.run_path(path, run_name="__main__")
-        return capfd.readouterr().out
-
-    return run
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import csv
 import re
 import resource
-import runpy
 import signal
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 import minari
 import numpy as np
 import pytest
-from helpers import DATA, P13, ROOT, ones, wait_until
+from helpers import DATA, P13, ones, wait_until
 
 from p13agents import evaluate, export
 from p13env import TEST_DEALS, VALIDATION_DEALS, Deal, InputError, Rules, State, winning_actions
@@ -199,10 +198,8 @@ def test_episodes_are_let_go_once_they_are_written(monkeypatch):
     assert len(held) > 10 and max(held) < 1.5 * held[0]
 
 
-def test_the_example_clones_the_solver(monkeypatch, capfd):
-    monkeypatch.setattr(sys, "argv", ["", "120"])
+def test_the_example_clones_the_solver(monkeypatch, run_example):
     monkeypatch.setattr("p13agents.runner._cores", lambda: 0)
-    runpy.run_path(str(ROOT / "examples/clone_solver.py"), run_name="__main__")
-    out = capfd.readouterr().out
+    out = run_example("clone_solver", 120)
     first, *_, last = map(float, re.findall(r"loss (\S+)", out))
     assert last < 0.7 * first and re.search(r"clone: won [1-9]", out), out
