@@ -39,7 +39,8 @@ class MuonAdam(torch.optim.Adam):
             tensors = weight.detach(), self.state[weight]["momentum"], weight.grad
             weight.grad = None  # so that Adam leaves it alone
             if suits(weight, min(weight.shape)):
-                _step(*(part.numpy() for part in tensors), *settings, *self._room(*weight.shape))
+                values, mean, gradient = (part.numpy() for part in tensors)
+                _step(values, mean, gradient, *settings, *self._room(*weight.shape))
             else:
                 _step_in_torch(*tensors, *settings)
         super().step()

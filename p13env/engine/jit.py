@@ -4,7 +4,7 @@ numba's own cache raises where no folder is writable, misses changes to callees 
 and lets processes that start together overwrite each other's numbered files. Here each compiled
 signature is one file, named after everything that it depends on.
 
-Every use of numba's private names is in this file, and `pyproject.toml` caps its version for them.
+This uses numba's private names, and `pyproject.toml` caps its version for them.
 """
 
 import contextlib
