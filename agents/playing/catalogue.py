@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 from p13env import Rules
 from p13env.plain.tasks import find_task
+from p13env.plain.variant import with_sight
 
 from ..heuristics import Careful, Random, Tips, greedy
 from ..search import Search
+from ..search.guided import Guided
 from ..search.known_stock import Solver
 from ..search.quick import Quick
+from ..support.weights import read_weights
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 
@@ -28,6 +31,10 @@ TABLES = Games(
 OPEN_STOCK = Games(
     lambda rules: rules.sight == "open",
     "needs to see the stock's order: use the task open3 or open2, or the sight open",
+)
+HIDDEN_STOCK = Games(
+    lambda rules: rules.players == 1 and rules.sight != "open",
+    "plays solo, with the stock face down: use search, or solver on an open stock",
 )
 
 
@@ -49,6 +56,14 @@ def _search(rules: Rules, seed: int, **options: Any) -> Search:
     return Search(rules, seed=seed, **options)
 
 
+def _guided(rules: Rules, seed: int, **options: Any) -> Guided:
+    from ..ppo.agent import network_agent
+
+    name = for_task("best", with_sight(rules, "standard").task)
+    network = network_agent(read_weights(NAMED[name].build(rules, seed)))
+    return Guided(rules, network, seed=seed, **options)
+
+
 def _shipped(name: str) -> Callable[[Rules, int], Path]:
     return lambda rules, seed: PRETRAINED / f"{name}.safetensors"
 
@@ -67,12 +82,15 @@ BUILT_IN = {
     "duel": BuiltIn(_shipped("duel"), games=TABLES),
 }
 SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))
-# These are in no line-up unless they are named: the player of `p13 advise`'s games, and the
-# networks of single tasks, such as ppo-hand3.
+# These are in no line-up unless they are named: the player of `p13 advise`'s games, a second
+# slow search, and the networks of single tasks, such as ppo-hand3.
 NAMED = {
     **{name: BuiltIn(_shipped(name), yields_to_a_path=True) for name in SHIPPED},
     "best-memory": BuiltIn(_shipped("ppo-hand3"), yields_to_a_path=True, tracked=True),
     "quick": BuiltIn(lambda rules, seed: Quick(rules), apart="scripted", yields_to_a_path=True),
+    "guided": BuiltIn(  # a new `best` network changes its play
+        _guided, games=HIDDEN_STOCK, options=("effort",), apart="search", yields_to_a_path=True
+    ),
     **BUILT_IN,
 }
 

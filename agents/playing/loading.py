@@ -53,8 +53,8 @@ def load(
 
     `agent` is a built-in name, a run's folder, a weights or SB3 file, "module:attribute", or a
     function or object. `options` are the rules to be played (`task`, or `goal`, `hand_size`,
-    `sight`, `players` and `cooperative`), `without` for `tips`, and `effort` for `search`. With
-    `tracker`, the agent gets the standard observation under the sight "top" too.
+    `sight`, `players` and `cooperative`), `without` for `tips`, and `effort` for `search` and
+    `guided`. With `tracker`, the agent gets the standard observation under the sight "top" too.
     """
     own: dict[str, Any] = {
         name: options.pop(name) for name in ("without", "effort") if name in options

@@ -86,15 +86,20 @@ class Search(PlaysByRules):
         actions = np.flatnonzero(safe)
         if len(actions) < 2:  # there is no choice, or the game is lost and only points are left
             return greedy(observation, safe if len(actions) else mask)
+        return self._best_of(observation, actions, np.zeros(ACTIONS))
+
+    def _best_of(self, observation: np.ndarray, actions: np.ndarray, leaning: np.ndarray) -> int:
+        """`leaning` is added to each action's worth in every sample."""
         tally, add_samples = self._new_tally(observation)
         for first in range(0, self.effort, _SAMPLES_A_ROUND):
             samples = min(first + _SAMPLES_A_ROUND, self.effort)
             add_samples(actions, first, samples)
-            worth = tally[WORTH, actions]
-            best = int(actions[np.argmax(worth + _WEIGHT_OF_APPEAL * tally[APPEAL, actions])])
+            worth = tally[WORTH, actions] + samples * leaning[actions]
+            place = np.argmax(worth + _WEIGHT_OF_APPEAL * tally[APPEAL, actions])
+            best = int(actions[place])
             if samples >= self.effort * _SHARE_IF_FLAWLESS and tally[WORTH, best] == samples:
                 break
-            actions = actions[worth >= tally[WORTH, best] - _LAG_ALLOWED * samples**0.5]
+            actions = actions[worth >= worth[place] - _LAG_ALLOWED * samples**0.5]
             if len(actions) == 1:
                 break
         return best

@@ -82,7 +82,7 @@ def test_agents_that_count_refuse_top_only(name):
         p13agents.load(name).act(observation[None], info["action_mask"][None])
 
 
-@pytest.mark.parametrize("name", ["careful", "search", "ppo"])
+@pytest.mark.parametrize("name", ["careful", "search", "ppo", "guided[effort=2]"])
 def test_made_up_observations_cannot_crash_compiled_code(name):
     agent, rng, mask = p13agents.load(name), np.random.default_rng(0), np.ones((1, 58))
     refusals = 0

@@ -8,7 +8,7 @@ from helpers import ROOT
 import p13agents
 from p13agents.evaluation.scoreboard import FOLDER
 from p13agents.evaluation.stored import read_summary
-from p13agents.playing.catalogue import BUILT_IN
+from p13agents.playing.catalogue import NAMED
 from p13env import TASKS
 
 SUMMARY = read_summary(FOLDER / "summary.json")
@@ -17,7 +17,7 @@ IDENTITY = ("version", "weights_sha256")
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_built_in_agents_still_play_the_shipped_games(task):
-    names = [name for name in SUMMARY["tasks"][task]["agents"] if name in BUILT_IN]
+    names = [name for name in SUMMARY["tasks"][task]["agents"] if name in NAMED]
     options = {"games": 3, "task": task, "workers": 0, "losing_moves": 0}
     shipped, fresh = (p13agents.evaluate(agents, **options) for agents in (["scoreboard"], names))
     assert len(fresh.games) >= 12

@@ -11,6 +11,7 @@ from helpers import ROOT, pick
 import p13agents
 import p13env
 from p13agents.heuristics import Careful
+from p13agents.heuristics.lookahead import safe_masks
 from p13agents.playing import catalogue
 from p13agents.playing.loading import CannotPlayError, resolve
 from p13agents.playing.many_games import play_games
@@ -175,11 +176,32 @@ def test_search_makes_the_same_move_whatever_the_hidden_order_of_the_stock(task)
         assert ask(agent, "search", state) == ask(agent, "search", other)
 
 
+def test_guided_plays_safe_moves_that_its_network_considers_and_not_only_its_first():
+    guided, network = (p13agents.load(name, task="hand2") for name in ("guided", "best"))
+    states = [twins(seed, moves, "hand2")[0] for seed in range(40) for moves in (0, 4, 8)]
+    seen = np.array([state.observation() for state in states])
+    safe = safe_masks(seen, states[0].rules)
+    masks, seen, safe = (
+        part[safe.any(1)] for part in (np.array([state.mask() for state in states]), seen, safe)
+    )
+    actions, chances = guided.act(seen, masks), network.predict(seen, safe)[0]
+    assert (chances[range(len(seen)), actions] >= 0.01 * chances.max(1)).all()
+    assert 0.5 < np.mean(actions == chances.argmax(1)) < 1
+    assert np.array_equal(pickle.loads(pickle.dumps(guided)).act(seen, masks), actions)
+
+
+@pytest.mark.parametrize("rules", [{"task": "open2"}, {"players": 2}])
+def test_guided_takes_only_solo_games_with_a_hidden_stock(rules):
+    with pytest.raises(InputError, match="stock face down"):
+        p13agents.load("guided", **rules)
+
+
+@pytest.mark.parametrize("name", [QUICK_SEARCH, "guided[effort=8]"])
 @pytest.mark.parametrize("task", ["hand3", "memory"])
-def test_in_an_evaluation_search_opens_alike_whatever_the_order_of_the_stock(task):
+def test_in_an_evaluation_search_opens_alike_whatever_the_order_of_the_stock(task, name):
     decks = [Deal.from_seed(seed).ranks for seed in range(12)]
     reversed_stocks = [[*deck[:32], *deck[:31:-1]] for deck in decks]
-    games = [play(QUICK_SEARCH, task, deals)["actions"] for deals in (decks, reversed_stocks)]
+    games = [play(name, task, deals)["actions"] for deals in (decks, reversed_stocks)]
     assert games[0][:, 0].tolist() == games[1][:, 0].tolist()
     assert (games[0] != games[1]).any()
 
