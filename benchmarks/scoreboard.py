@@ -1,7 +1,8 @@
 """Add rows to the shipped scoreboard, and write its tables and its picture into the docs.
 
 Each argument is an agent or a stored result, as `p13 evaluate` takes it, and takes the place of the
-row with its label. With none, only the docs are written. docs/suite.md lists the rows.
+row with its label, on the tasks that it has. With none, only the docs are written.
+docs/suite.md lists the rows.
 """
 
 import sys
@@ -24,8 +25,9 @@ PAGE = "docs/suite.md"
 def add_rows(arguments: list[str]) -> None:
     new = p13agents.evaluate(arguments, task="all", out="runs/results/rows", progress=True)
     if scoreboard.FOLDER.exists():
-        replaced, (summary, results) = ranking(new.summary), scoreboard.read_scoreboard()
-        for task, result in zip(summary["tasks"].values(), results, strict=True):
+        summary, results = scoreboard.read_scoreboard()
+        for (name, task), result in zip(summary["tasks"].items(), results, strict=True):
+            replaced = new.summary["tasks"].get(name, {}).get("agents", {})
             result.matches = [m for m in result.matches if m.lineup[0].label not in replaced]
             for label in replaced:
                 task["agents"].pop(label, None), task["curves"].pop(label, None)

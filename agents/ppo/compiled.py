@@ -14,7 +14,7 @@ from .passes import Layers, Scratch, Trace, backward_pass, forward_pass
 from .products import ADDED, COLUMNS, aligned, suits
 from .wiring import KINDS_OF_MOVE
 
-_ROOM_TO_GROW = 1.25
+_ROOM_TO_GROW, _MOST_BYTES_KEPT = 1.25, 2**28
 _spare_rooms: list[np.ndarray] = []
 
 
@@ -87,5 +87,6 @@ def _borrow(owner: Any, *shapes: tuple[int, ...]) -> list[np.ndarray]:
         room = aligned(0)
     if len(room) < ends[-1]:
         room = aligned(int(ends[-1] * _ROOM_TO_GROW))
-    weakref.finalize(owner, _spare_rooms.append, room)
+    if room.nbytes <= _MOST_BYTES_KEPT:
+        weakref.finalize(owner, _spare_rooms.append, room)
     return [part.reshape(shape) for part, shape in zip(np.split(room, ends), shapes, strict=False)]
