@@ -5,8 +5,10 @@ Run it on an idle machine. Writes docs/speed.md's training tables and its chart.
 
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+from unittest import mock
 
 import gymnasium as gym
 import matplotlib
@@ -19,7 +21,6 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import Work, compare
 
 import p13agents
-from p13agents.ppo.graph import build_graph
 from p13agents.report.drawing import COLOURS, STYLE, new_axes
 from p13agents.support.wording import percent
 from p13agents.training.config import Config, make_config
@@ -60,20 +61,32 @@ def throughput() -> str:
 def rank_network_costs() -> str:
     model = ours(Config(device="cpu")).learn(16 * Config().rollout)
     network = model.policy.network
-    observations = model.rollout_buffer.observations.reshape(-1, 780)[:512]
-    batch = torch.from_numpy(observations)
+    batch = torch.from_numpy(model.rollout_buffer.observations.reshape(-1, 780)[:512])
     parts = {
-        "derived inputs and edges": lambda: build_graph(observations, True),
-        "forward, with those": torch.no_grad()(lambda: network(batch)),
+        "forward, with its inputs and edges": torch.no_grad()(lambda: network(batch)),
         "forward and backward": lambda: sum(part.sum() for part in network(batch)).backward(),
     }
+
+    def in_torch(run: Callable[[], Any]) -> Work:
+        def slowly() -> None:
+            with mock.patch.object(network, "_is_compiled", return_value=False):
+                run()
+
+        return Work(slowly, len(batch))
+
     rows = []
     for name, run in parts.items():
-        row = [name]
-        for network.low_precision in (False, True):
-            row.append(f"{1e6 / np.median([Work(run, 512).rate() for _ in range(15)]):.1f} µs")
-        rows.append(row)
-    return table(["the default rank network, for one observation", "float32", "bfloat16"], rows)
+        network.low_precision = False
+        result = compare(Work(run, len(batch)), in_torch(run), rounds=31)
+        network.low_precision = True
+        rates = (
+            result.ours,
+            result.theirs,
+            np.median([Work(run, len(batch)).rate() for _ in range(9)]),
+        )
+        rows.append([name, *(f"{1e6 / rate:.0f} µs" for rate in rates), result.ratio])
+    head = ["the default rank network, for one observation", "compiled", "torch, float32"]
+    return table([*head, "torch, bfloat16", "compiled to float32"], rows)
 
 
 def race() -> str:
