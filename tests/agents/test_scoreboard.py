@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from helpers import ROOT
 
 import p13agents
@@ -15,17 +14,20 @@ SUMMARY = read_summary(FOLDER / "summary.json")
 IDENTITY = ("version", "weights_sha256")
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_the_built_in_agents_still_play_the_shipped_games(task):
-    names = [name for name in SUMMARY["tasks"][task]["agents"] if name in NAMED]
-    options = {"games": 3, "task": task, "workers": 0, "losing_moves": 0}
-    shipped, fresh = (p13agents.evaluate(agents, **options) for agents in (["scoreboard"], names))
-    assert len(fresh.games) >= 12
-    for name in names:
-        was, now = (result.summary["agents"][name] for result in (shipped, fresh))
-        assert [was.get(key) for key in IDENTITY] == [now.get(key) for key in IDENTITY]
-    kept = [game for game in shipped.games if game["agent"] in names]
-    assert kept == list(fresh.games)
+def test_the_built_in_agents_still_play_the_shipped_games():
+    """One test for all tasks, since opening the scoreboard costs more than the games."""
+    options = {"games": 3, "workers": 0, "losing_moves": 0}
+    shipped = p13agents.evaluate(["scoreboard"], task="all", **options)
+    for task in TASKS:
+        stored = shipped.summary["tasks"][task]["agents"]
+        names = [name for name in stored if name in NAMED]
+        fresh = p13agents.evaluate(names, task=task, **options)
+        assert len(fresh.games) >= 12
+        for name in names:
+            was, now = stored[name], fresh.summary["agents"][name]
+            assert [was.get(key) for key in IDENTITY] == [now.get(key) for key in IDENTITY]
+        kept = [game for game in shipped.games if game["task"] == task and game["agent"] in names]
+        assert kept == [game | {"task": task} for game in fresh.games]
 
 
 def test_the_readme_shows_the_shipped_scores():
