@@ -5,10 +5,10 @@ Run it on an idle machine. Writes docs/speed.md's training tables and its chart.
 
 import tempfile
 import time
-from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
-from unittest import mock
 
 import gymnasium as gym
 import matplotlib
@@ -60,30 +60,20 @@ def throughput() -> str:
 
 def rank_network_costs() -> str:
     model = ours(Config(device="cpu")).learn(16 * Config().rollout)
-    network = model.policy.network
+    networks = compiled, in_torch, in_bfloat16 = [deepcopy(model.policy.network) for _ in range(3)]
+    compiled.low_precision, in_torch.low_precision, in_bfloat16.low_precision = False, False, True
+    in_torch._is_compiled = lambda: False
     batch = torch.from_numpy(model.rollout_buffer.observations.reshape(-1, 780)[:512])
     parts = {
-        "forward, with its inputs and edges": torch.no_grad()(lambda: network(batch)),
-        "forward and backward": lambda: sum(part.sum() for part in network(batch)).backward(),
+        "forward, with its inputs and edges": torch.no_grad()(lambda network: network(batch)),
+        "forward and backward": lambda network: sum(map(torch.sum, network(batch))).backward(),
     }
-
-    def in_torch(run: Callable[[], Any]) -> Work:
-        def slowly() -> None:
-            with mock.patch.object(network, "_is_compiled", return_value=False):
-                run()
-
-        return Work(slowly, len(batch))
 
     rows = []
     for name, run in parts.items():
-        network.low_precision = False
-        result = compare(Work(run, len(batch)), in_torch(run), rounds=31)
-        network.low_precision = True
-        rates = (
-            result.ours,
-            result.theirs,
-            np.median([Work(run, len(batch)).rate() for _ in range(9)]),
-        )
+        fast, plain, low = (Work(partial(run, one), len(batch)) for one in networks)
+        result = compare(fast, plain, rounds=31)
+        rates = result.ours, result.theirs, np.median([low.rate() for _ in range(9)])
         rows.append([name, *(f"{1e6 / rate:.0f} µs" for rate in rates), result.ratio])
     head = ["the default rank network, for one observation", "compiled", "torch, float32"]
     return table([*head, "torch, bfloat16", "compiled to float32"], rows)

@@ -18,7 +18,8 @@ _ROOM_TO_GROW, _MOST_BYTES_KEPT = 1.25, 2**28
 _spare_rooms: list[np.ndarray] = []
 
 
-def fits(weight: Tensor, width: int, message_width: int) -> bool:
+def fits(weight: Tensor, message_width: int) -> bool:
+    width = len(weight)
     return suits(weight, width) and width % COLUMNS == 0 and message_width == ADDED
 
 
@@ -51,8 +52,6 @@ class _Passes(torch.autograd.Function):
             aligned(2, MOST_NODES, messages),
             aligned(2, MOST_NODES, width),
             aligned(games, KINDS_OF_MOVE * width),
-            aligned(2, games, 2 * width),
-            aligned(2, moves, width),
         )
         outputs = aligned(games, 2 * width), aligned(moves, width)
         forward_pass(graph, layers, context.scratch, context.trace, learns, *outputs)
@@ -70,6 +69,7 @@ class _Passes(torch.autograd.Function):
         backward_pass(
             context.graph, Layers(*_arrays(part.mT for part in parts)), context.scratch,
             context.trace, Layers(*_arrays(gradients)), *_arrays([games, moves, *of_outputs]),
+            aligned(2, *games.shape), aligned(2, *moves.shape),
         )  # fmt: skip
         return None, None, *gradients
 

@@ -81,16 +81,17 @@ class RankNetwork(nn.Module):
 
         `recalled` (games, 14, width) is what a memory adds to a game's node and to each rank's.
         """
-        arrays, device = self._graph_of(observations), self.idle_logit.device
-        parts = [torch.from_numpy(part).to(device, non_blocking=True) for part in arrays[:-1]]
-        graph = Graph._make([*parts, arrays.real_nodes])
+        graph, device = self._graph_of(observations), self.idle_logit.device
         # (games, 2 * width) and (moves, width)
         if self._is_compiled():
-            games, moves = compiled.games_and_moves(arrays, self._layers(recalled))
+            games, moves = compiled.games_and_moves(graph, self._layers(recalled))
         else:
             with torch.autocast(device.type, torch.bfloat16, enabled=self.low_precision):
                 games, moves = self._in_torch(graph, recalled)
         return self._logits(moves.float(), graph), self.value(games.float())
+
+    def _as_tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.idle_logit.device, non_blocking=True)
 
     def _graph_of(self, observations: Tensor) -> Graph:
         seen = as_observations(observations.detach().cpu().numpy(), 2)
@@ -103,8 +104,7 @@ class RankNetwork(nn.Module):
     def _is_compiled(self) -> bool:
         if self.low_precision or not self._rounds:
             return False
-        weight = self.read.weight
-        return compiled.fits(weight, len(weight), self._rounds[0].message_width)
+        return compiled.fits(self.read.weight, self._rounds[0].message_width)
 
     @property
     def _rounds(self) -> list[_Round]:
@@ -132,7 +132,8 @@ class RankNetwork(nn.Module):
             move_bias=move.bias[None],
         )
 
-    def _in_torch(self, graph: Graph, recalled: Tensor | None) -> tuple[Tensor, Tensor]:
+    def _in_torch(self, arrays: Graph, recalled: Tensor | None) -> tuple[Tensor, Tensor]:
+        graph = Graph._make([*map(self._as_tensor, arrays[:-1]), arrays.real_nodes])
         nodes = self._read_nodes(graph, recalled)  # (nodes, width)
         for one_round in self.rounds:
             nodes = one_round(nodes, graph.senders, graph.first_edge)
@@ -167,7 +168,7 @@ class RankNetwork(nn.Module):
         return self.move(self.card_in_move(cards) + context)
 
     def _logits(self, moves: Tensor, graph: Graph) -> Tensor:
-        games, slots = len(graph.first_card) - 1, graph.moves[3]
+        games, slots = len(graph.first_card) - 1, self._as_tensor(graph.moves[3])
         idle = self.idle_logit.expand(games * ACTIONS + 1)  # the last one is the padding's
         logits = idle.index_copy(0, slots, self.logit(moves).squeeze(1))[:-1].view(games, ACTIONS)
         return _LOGIT_BOUND * torch.tanh(logits / _LOGIT_BOUND)

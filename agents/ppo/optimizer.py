@@ -41,6 +41,7 @@ class MuonAdam(torch.optim.Adam):
             if suits(weight, min(weight.shape)):
                 values, mean, gradient = (part.numpy() for part in tensors)
                 _step(values, mean, gradient, *settings, *self._room(*weight.shape))
+                torch.autograd.graph.increment_version(weight)  # torch saw no change
             else:
                 _step_in_torch(*tensors, *settings)
         super().step()

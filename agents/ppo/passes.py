@@ -62,8 +62,6 @@ class Scratch(NamedTuple):
     messages: Any  # (2, a game's nodes, messages)
     nodes: Any  # (2, a game's nodes, width)
     contexts: Any  # (games, kinds of move * width)
-    games: Any  # (2, games, 2 * width)
-    moves: Any  # (2, moves, width)
 
 
 @entry
@@ -134,11 +132,13 @@ def backward_pass(
     moves: np.ndarray,
     of_games: np.ndarray,
     of_moves: np.ndarray,
+    spare_games: np.ndarray,
+    spare_moves: np.ndarray,
 ) -> None:
-    """Add to `gradients`."""
+    """Add to `gradients`. The spares are room for two arrays like `games`, and like `moves`."""
     zeros, ones, width = scratch.zeros, scratch.ones, moves.shape[1]
-    of_cards, of_in_context, of_contexts = scratch.moves[0], scratch.moves[1], scratch.contexts
-    of_judged, of_whole, of_summaries = of_cards, scratch.games[0], scratch.games[1]
+    of_cards, of_in_context, of_contexts = spare_moves[0], spare_moves[1], scratch.contexts
+    of_judged, of_whole, of_summaries = of_cards, spare_games[0], spare_games[1]
     copy(of_judged, of_moves)
     through_relu(of_judged, moves)
     _add_gradients(gradients.move, gradients.move_bias, trace.in_context, ones, of_judged)

@@ -22,7 +22,7 @@ RELU, LINEAR = 0.0, -np.inf  # floors of `multiply`
 _ROWS = 4
 # A tile's sums must stay in registers, and AVX-512 has four times the room of AVX2.
 _MOST_VECTORS = 4 if get_host_cpu_features().get("avx512f") else 1
-_LARGEST = 128  # beyond this size the matrices leave the cache, and torch's products are faster
+_LARGEST = 128  # these products count on a network's matrices staying in the cache
 
 
 def suits(tensor: torch.Tensor, size: int) -> bool:

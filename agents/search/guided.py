@@ -7,7 +7,7 @@ import numpy as np
 from p13env.plain.variant import Rules
 
 from ..heuristics.lookahead import safe_masks
-from ..support.protocol import as_batch
+from ..support.protocol import Policy, as_batch
 from . import Search
 
 GUIDED_EFFORT = 32
@@ -40,8 +40,8 @@ class Guided(Search):
                 actions[row] = self._best_of(observations[row], considered, leaning)
         return np.asarray(actions)
 
-    def _by_votes(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        return int(self.act(np.array([observation]), np.array([mask]))[0])
+    def new_game(self, rng: np.random.Generator | None = None) -> Policy:
+        return lambda observation, mask: int(self.act(np.array([observation]), np.array([mask]))[0])
 
     def __reduce__(self) -> tuple[object, ...]:
         return Guided, (self.rules, self.network, self.effort, self.seed)
