@@ -64,6 +64,11 @@ class Config:
     teacher: float = _setting(
         0.0, "Above 0, the weight of a loss on provably losing moves; lost games then end at once."
     )
+    lookahead: float = _setting(
+        0.0,
+        "With a teacher, the weight of a loss towards the moves whose results the critic "
+        "values most.",
+    )
 
     n_envs: int = _setting(256, "Games played at once.")
     n_steps: int = _setting(16, "Moves of each game between updates.")
@@ -131,7 +136,9 @@ MACHINE_SETTINGS = ("device", "threads", "precision")
 
 RULE_SETTINGS = ("task", *OPTIONS)
 # What a stored run had for each setting that it lacks, where today's default may differ.
-_ADDED_SINCE = {"learn_from": 1.0, "warmup": 0.0, "overlap": False, "averaging": 0.0}
+_ADDED_SINCE = {
+    "learn_from": 1.0, "warmup": 0.0, "overlap": False, "averaging": 0.0, "lookahead": 0.0,
+}  # fmt: skip
 FORMAT_1 = _ADDED_SINCE | {
     "steps": 1_000_000, "batch_size": 512, "learning_rate": 0.006, "gae_lambda": 0.7,
     "validate_every": 100_000,
@@ -180,6 +187,8 @@ def _check_together(config: Config) -> None:
         raise InputError(
             "teacher needs a solo game with the whole pile in sight, the rank policy and the mask"
         )
+    if config.lookahead and not config.teacher:
+        raise InputError("lookahead is a lesson of the teacher: set teacher above 0 as well")
     if config.policy == "recurrent" and (config.learn_from < 1 or config.n_steps < 2):
         raise InputError(
             "the recurrent policy learns from unbroken runs of moves: leave learn_from at 1, "

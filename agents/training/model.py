@@ -67,7 +67,7 @@ def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> Maskable
         wanted = config.precision == "auto" and _has_bfloat16(device)
         model.policy.network.low_precision = wanted or config.precision == "bfloat16"
         if config.teacher:
-            teach(model.policy, config.teacher, config.rules)
+            teach(model.policy, config)
     return model
 
 

@@ -1,7 +1,8 @@
 """Teaching from the solver's relaxed check, which needs no hidden knowledge.
 
 The teacher ends a game as soon as it is provably lost, so that no time goes on dead games, and
-pushes probability off every move that would provably lose one.
+pushes probability off every move that would provably lose one. With `lookahead` it also has the
+critic judge every move that is left, where PPO learns only of the one that was played.
 """
 
 from typing import Any
@@ -10,17 +11,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from p13env.engine.bare_batches import observe_all, play_all, shuffle_unseen
+from p13env.engine.game import GAME
 from p13env.engine.jit import entry
+from p13env.engine.layout import OBSERVATION_SIZE
 from p13env.engine.rules import forfeit
 from p13env.engine.stepping import EPISODE, TERMINATED, restart
 from p13env.envs.batch import Batch, Outputs
 from p13env.envs.settings import Settings
-from p13env.plain.variant import Rules
 from p13env.solver.relaxed import RELAXED, may_win, new_relaxed
 
-from ..heuristics.lookahead import safe_masks
+from ..heuristics.lookahead import games_behind, safe_masks
 from ..ppo.lean_policy import masked_log_probs
 from ..ppo.policy import RankPolicy
+from .config import Config
+
+# The target of `lookahead` is softmax(_INERTIA * logits + values / _TEMPERATURE). With a hidden
+# stock each value is one sample, and so small a step makes the network follow their mean.
+_INERTIA, _TEMPERATURE = 0.9, 0.05
 
 
 class LiveGames(Batch):
@@ -63,21 +71,55 @@ def _end_lost_games(memory: np.ndarray, workspace: np.ndarray, terminated: np.nd
             terminated[index] = True
 
 
-def teach(policy: RankPolicy, weight: float, rules: Rules) -> None:
-    """Add the gradient of `weight` * -log P(a safe move) to that of MaskablePPO's own loss."""
+def teach(policy: RankPolicy, config: Config) -> None:
+    """Add the gradient of the lessons' cross-entropies to that of MaskablePPO's own loss."""
     evaluate_actions = policy.evaluate_actions
 
-    def with_lesson(obs: Tensor, actions: Tensor, action_masks: Tensor | None = None) -> Any:
-        safe = torch.as_tensor(safe_masks(obs.cpu().numpy(), rules), device=obs.device)
+    def with_lessons(obs: Tensor, actions: Tensor, action_masks: Tensor | None = None) -> Any:
+        observations = obs.cpu().numpy()
+        passes = safe_masks(observations, config.rules)
+        safe = torch.as_tensor(passes, device=obs.device)
+        values = move_values(policy, observations, passes, config) if config.lookahead else None
 
         def add_gradient(module: Any, inputs: Any, outputs: tuple[Tensor, Tensor]) -> None:
             logits = outputs[0].detach()
-            lesson = masked_log_probs(logits, action_masks).softmax(1)
-            lesson -= masked_log_probs(logits, safe).softmax(1)
-            lesson *= safe.any(1, keepdim=True) * weight / len(logits)
+            among_safe = masked_log_probs(logits, safe).softmax(1)
+            lesson = config.teacher * (
+                masked_log_probs(logits, action_masks).softmax(1) - among_safe
+            )
+            if values is not None:
+                better = masked_log_probs(_INERTIA * logits + values / _TEMPERATURE, safe)
+                lesson += config.lookahead * (among_safe - better.softmax(1))
+            lesson *= safe.any(1, keepdim=True) / len(logits)
             outputs[0].register_hook(lambda gradient: gradient + lesson)
 
         with policy.network.register_forward_hook(add_gradient):
             return evaluate_actions(obs, actions, action_masks)
 
-    policy.evaluate_actions = with_lesson  # type: ignore[method-assign]
+    policy.evaluate_actions = with_lessons  # type: ignore[method-assign]
+
+
+@torch.no_grad()
+def move_values(
+    policy: RankPolicy, observations: np.ndarray, moves: np.ndarray, config: Config
+) -> Tensor:
+    """(n, 58): where there is a choice of `moves`, each one's reward and the value after it.
+
+    A hidden stock is shuffled, once for all the moves of a position.
+    """
+    memory = games_behind(observations, config.rules)
+    if config.rules.sight != "open":
+        seed = np.random.randint(2**63, dtype=np.uint64)  # from the generator that SB3 seeds
+        shuffle_unseen(memory, seed)
+    choices = moves & (moves.sum(1, keepdims=True) > 1)
+    rows, actions = map(np.ascontiguousarray, np.nonzero(choices))
+    values = np.zeros(moves.shape, np.float32)
+    if len(rows):
+        after = memory.reshape(len(moves), -1)[rows].ravel()
+        rewards, seen = np.empty(len(rows)), np.empty((len(rows), OBSERVATION_SIZE), np.int8)
+        play_all(after, actions, config.reward == "score", rewards)
+        observe_all(after, seen)
+        batches = torch.from_numpy(seen).split(len(moves))  # no more room than a gradient takes
+        later = torch.cat([policy.predict_values(batch)[:, 0] for batch in batches]).cpu().numpy()
+        values[rows, actions] = rewards + config.gamma * later * (after.view(GAME)["legal"] != 0)
+    return torch.from_numpy(values).to(policy.device)

@@ -17,8 +17,9 @@ from p13agents.ppo.graph import MOST_EDGES, RELATIONS, build_graph
 from p13agents.ppo.messages import PassMessages, SumCards
 from p13agents.ppo.optimizer import MuonAdam
 from p13agents.ppo.surprises import SurpriseBuffer, draw_by_size
-from p13agents.training.teacher import teach
-from p13env import InputError, Rules, State, decode
+from p13agents.training.config import make_config
+from p13agents.training.teacher import move_values, teach
+from p13env import InputError, Rules, State, decode, sample_state
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 
@@ -220,6 +221,15 @@ def test_muon_takes_a_faded_momentum_for_none(either_muon):
     assert weight.diagonal().count_nonzero() == 3
 
 
+def take_lessons(policy, config, seen, masks):
+    teach(policy, config)
+    for _ in range(20):
+        parts = policy.evaluate_actions(seen, torch.tensor(masks.argmax(1)), torch.tensor(masks))
+        policy.optimizer.zero_grad()
+        (0 * sum(part.sum() for part in parts)).backward()  # the lessons alone
+        policy.optimizer.step()
+
+
 def test_the_teacher_moves_probability_off_moves_that_fail_the_check():
     observations, masks = played(hand_size=5)
     safe = safe_masks(observations, Rules())
@@ -231,13 +241,55 @@ def test_the_teacher_moves_probability_off_moves_that_fail_the_check():
         return probabilities[failing].sum().item()
 
     before = on_failing_moves()
-    teach(policy, 1.0, Rules())
-    for _ in range(20):
-        parts = policy.evaluate_actions(seen, torch.tensor(masks.argmax(1)), torch.tensor(masks))
-        policy.optimizer.zero_grad()
-        (0 * sum(part.sum() for part in parts)).backward()  # the lesson alone
-        policy.optimizer.step()
+    take_lessons(policy, make_config({"teacher": 1.0}), seen, masks)
     assert before > 1 and on_failing_moves() < before / 2
+
+
+def test_looking_ahead_moves_probability_to_the_moves_that_the_critic_prefers():
+    config = make_config({"task": "open3", "teacher": 1e-9, "lookahead": 1.0})
+    observations, masks = played("open")
+    policy, seen = new_policy(width=16, rounds=1, sight="open"), torch.tensor(observations)
+    policy.predict_values = p13agents.load("ppo", task="open3").policy.predict_values
+    safe = safe_masks(observations, config.rules)
+    values = move_values(policy, observations, safe, config)
+    with_choice = safe.sum(1) > 1
+
+    def regret():
+        chances = policy.get_distribution(seen, safe).distribution.probs
+        return (values.max(1).values - (chances * values).sum(1))[with_choice].mean().item()
+
+    before = regret()
+    take_lessons(policy, config, seen, masks)
+    assert before > 0.01 and regret() < 0.7 * before
+
+
+@pytest.mark.parametrize("task", ["open2", "hand2"])
+def test_a_moves_value_is_its_reward_and_the_critics_view_of_what_follows(task):
+    """Behind a hidden stock, one sampled next card serves all the moves of a position."""
+    config = make_config({"task": task, "gamma": 0.5})
+    policy, state = p13agents.load("ppo", task=task).policy, State(3, task=task)
+    rng, drew_by_sample = np.random.default_rng(0), False
+    env = gym.make(config.rules.task).unwrapped
+    np.random.seed(0)
+
+    def by_stepping(start):
+        values = np.zeros(58)
+        for action in np.flatnonzero(start.mask()):
+            env.set_state(start)
+            after, reward, over, *_ = env.step(action)
+            later = policy.predict_values(torch.tensor(after)[None]).item()
+            values[action] = reward + 0.5 * later * (not over)
+        return values * (start.mask().sum() > 1)
+
+    for _ in range(25 if task == "open2" else 3):
+        seen, legal = state.observation()[None], state.mask()[None] != 0
+        found = move_values(policy, seen, legal, config)[0].numpy()
+        if not np.allclose(found, by_stepping(state), atol=1e-4):
+            drew_by_sample = True
+            guesses = (sample_state(seen[0], rng, task=task) for _ in range(300))
+            assert any(np.allclose(found, by_stepping(guess), atol=1e-4) for guess in guesses)
+        state.step(int(pick(state.mask(), rng)))
+    assert drew_by_sample == (task == "hand2")
 
 
 def test_moves_are_drawn_with_the_chances_that_they_are_weighted_by():

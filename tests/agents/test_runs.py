@@ -73,6 +73,7 @@ def test_a_task_that_contradicts_an_option_is_refused(refused):
     assert "has hand_size 2" in refused("train", "--task", "open2", "--hand-size", 3)
     assert "memory (Pyramid13-Memory-v0)" in refused("train", "--task", "hand4")
     assert "teacher" in refused("train", "--task", "all", "--teacher", 1)
+    assert "set teacher" in refused("train", "--lookahead", 1)
     assert not Path("runs").exists()
 
 

@@ -72,6 +72,7 @@ def test_stock_maskable_ppo_opens_the_model_and_trains_on(policy):
     "changes",
     [
         {"teacher": 1.0},
+        {"teacher": 1.0, "lookahead": 1.0, "reward": "win"},
         {"overlap": False},
         {"learn_from": 1.0},
         {"mask": False},
