@@ -18,7 +18,9 @@ lint: $(VENV)/installed-test
 	$(BIN)/mypy
 	PYTHONPATH=.mypy $(BIN)/lint-imports --no-cache
 
+# The solver is compiled first, or both workers would do it at once.
 pytest: $(VENV)/installed-test
+	$(BIN)/python -c "import p13env; p13env.winning_actions(p13env.State(0, task='open2'))"
 	$(BIN)/pytest -n 2 --dist worksteal
 
 # RLlib pins its own Gymnasium, so these tests get an environment of their own.

@@ -4,7 +4,7 @@
 
 Run it on two idle cores. The clock leaves out imports, compiling and validation. The other install
 trains in one thread, so its three seeds run at once, in CPU time. Ours run in turn, by the wall,
-and the first goes on to its end.
+and the first goes on to its end. Writes docs/speed.md's table.
 """
 
 import json
@@ -15,7 +15,7 @@ import tempfile
 import time
 from typing import Any
 
-from pages import table
+from pages import publish, table
 
 SEEDS, TARGET, GAMES, EVERY = (1, 2, 3), 0.58, 2000, 250_000
 
@@ -91,7 +91,7 @@ def main(other_python: str) -> None:
     )
     ratio = "unknown" if we_missed else f"{'under ' * they_missed}**{here / there:.2f}**"
     text = table(["seed", "this recipe", "the first release's"], rows)
-    print(f"{text}\n\nThe ratio is {ratio}.\n{ours[0]['whole']}")
+    publish("docs/speed.md", "time to win", f"{text}\n\nThe ratio is {ratio}.\n{ours[0]['whole']}")
 
 
 if __name__ == "__main__":

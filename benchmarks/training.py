@@ -18,7 +18,7 @@ from matplotlib.ticker import PercentFormatter
 from pages import ROOT, publish, table
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
-from timing import Work, compare
+from timing import Work, compare, machine
 
 import p13agents
 from p13agents.report.drawing import COLOURS, STYLE, new_axes
@@ -126,5 +126,6 @@ def race() -> str:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    publish("docs/speed.md", "training", f"{throughput()}\n\n{rank_network_costs()}")
+    parts = throughput(), rank_network_costs(), f"Machine: {machine()}."
+    publish("docs/speed.md", "training", "\n\n".join(parts))
     publish("docs/speed.md", "race", race())

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 
 from p13env import Rules
 from p13env.plain.tasks import find_task
-from p13env.plain.variant import with_sight
 
 from ..heuristics import Careful, Random, Tips, greedy
 from ..search import Search
 from ..search.guided import Guided
 from ..search.known_stock import Solver
 from ..search.quick import Quick
-from ..support.weights import read_weights
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 
@@ -46,6 +44,7 @@ class BuiltIn(NamedTuple):
     apart: str = ""  # why it is listed apart from the protocol's tracks
     yields_to_a_path: bool = False  # as a new name must: users may have a run that is so named
     tracked: bool = False  # a network that is given the tracker under the sight "top"
+    takes_a_network: bool = False  # it is built with the task's `best`
 
 
 def _tips(rules: Rules, seed: int, **options: Any) -> Tips:
@@ -57,11 +56,7 @@ def _search(rules: Rules, seed: int, **options: Any) -> Search:
 
 
 def _guided(rules: Rules, seed: int, **options: Any) -> Guided:
-    from ..ppo.agent import network_agent
-
-    name = for_task("best", with_sight(rules, "standard").task)
-    network = network_agent(read_weights(NAMED[name].build(rules, seed)))
-    return Guided(rules, network, seed=seed, **options)
+    return Guided(rules, seed=seed, **options)
 
 
 def _shipped(name: str) -> Callable[[Rules, int], Path]:
@@ -86,10 +81,15 @@ SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))
 # slow search, and the networks of single tasks, such as ppo-hand3.
 NAMED = {
     **{name: BuiltIn(_shipped(name), yields_to_a_path=True) for name in SHIPPED},
-    "best-memory": BuiltIn(_shipped("ppo-hand3"), yields_to_a_path=True, tracked=True),
+    "best-memory": BuiltIn(_shipped("best-hand3"), yields_to_a_path=True, tracked=True),
     "quick": BuiltIn(lambda rules, seed: Quick(rules), apart="scripted", yields_to_a_path=True),
-    "guided": BuiltIn(  # a new `best` network changes its play
-        _guided, games=HIDDEN_STOCK, options=("effort",), apart="search", yields_to_a_path=True
+    "guided": BuiltIn(
+        _guided,
+        games=HIDDEN_STOCK,
+        options=("effort",),
+        apart="search",
+        yields_to_a_path=True,
+        takes_a_network=True,
     ),
     **BUILT_IN,
 }

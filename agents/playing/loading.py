@@ -126,11 +126,16 @@ def _built_in(spec: str, rules: Rules | None, seed: int, options: dict[str, Any]
             raise InputError(f"{name} has no option {shorten(key)}: {has}")
     if rules is not None and not row.games.include(rules):
         raise CannotPlayError(f"{name} {row.games.refusal}")
+    identity = {"version": f"{name}-{row.version}"} | ({"options": options} if options else {})
+    if row.takes_a_network:
+        twin = with_sight(rules or Rules(), "standard")
+        network = _built_in(for_task("best", twin.task), twin, seed, {})
+        identity |= network.identity
+        options = options | {"network": network.agent}
     made = row.build(rules or Rules(), seed, **options)
     if isinstance(made, Path):
         entry = _from_path(made, rules or Rules(), False)
         return replace(entry, agent=Tracked(entry.agent)) if row.tracked and rules else entry
-    identity = {"version": f"{name}-{row.version}"} | ({"options": options} if options else {})
     return Entry(_as_agent(made), identity, is_ours=True, apart=row.apart)
 
 

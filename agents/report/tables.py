@@ -147,11 +147,11 @@ def _versions(tasks: list[tuple[str, Summary]]) -> Table:
 
 def _version(label: str, run: Summary, rules: Summary) -> str:
     parts = [run["source"]] * (run.get("source") not in (None, label)) if "source" in run else []
+    if "version" in run:
+        parts.append(str(run["version"]))
     if "weights_sha256" in run:
         parts.append(f"weights {run['weights_sha256'][:16]}")
-    elif "version" in run:
-        parts.append(str(run["version"]))
-    else:
+    elif "version" not in run:
         code = run.get("source_sha256")
         parts.append(f"source {code[:16]}" if code else "no version given")
     if training := run.get("training"):
