@@ -76,10 +76,10 @@ def compare(name: str) -> None:
     }
     options = {"task": study.shared.get("task"), "losing_moves": 0, "progress": True}
     result = p13agents.evaluate(groups, study.games, "validation", out=root / "report", **options)
-    rows = [
-        [label, share(row, "win_rate"), ", ".join(percent(run["win_rate"]) for run in row["runs"])]
-        for label, row in result.summary["agents"].items()
-    ]
+    rows = []
+    for label, figures in result.summary["agents"].items():
+        each = (percent(run["win_rate"]) for run in figures.get("runs", [figures]))
+        rows.append([label, share(figures, "win_rate"), ", ".join(each)])
     publish("docs/networks.md", name, table(["variant", "win rate", "each seed"], rows))
 
 
