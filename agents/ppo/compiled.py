@@ -66,10 +66,11 @@ class _Passes(torch.autograd.Function):
         gradients = [
             torch.zeros_like(part, memory_format=torch.contiguous_format) for part in parts
         ]
+        spares = [aligned(2, *games.shape), aligned(2, *moves.shape)]
         backward_pass(
             context.graph, Layers(*_arrays(part.mT for part in parts)), context.scratch,
             context.trace, Layers(*_arrays(gradients)), *_arrays([games, moves, *of_outputs]),
-            aligned(2, *games.shape), aligned(2, *moves.shape),
+            *spares,
         )  # fmt: skip
         return None, None, *gradients
 
