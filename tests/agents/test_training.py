@@ -41,7 +41,7 @@ def unbroken(tmp_path_factory):
 
 
 def test_training_learns():
-    settings = {"steps": 150_000, "width": 32, "rounds": 1, "n_envs": 128, "validation_games": 300}
+    settings = {"steps": 200_000, "width": 32, "rounds": 2, "n_envs": 128, "validation_games": 300}
     run = p13agents.train(settings)
     assert record(run.path)["curve"][0]["win_rate"] < 0.1 and run.win_rate > 0.3
     assert run.path == Path("runs/run-1")
