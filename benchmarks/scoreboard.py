@@ -48,12 +48,10 @@ def write_docs() -> None:
     rows = []
     for label in labels:
         whole = summary["suite"].get(label)
-        cells = [
-            percentage(task["agents"].get(label), "share_of_winnable") for task in tasks.values()
-        ]
-        rows.append(
-            [f"`{label}`", percentage(whole, "score"), *cells, track_of(whole or {}) or "apart"]
-        )
+        played = [task["agents"].get(label) for task in tasks.values()]
+        cells = [percentage(figures, "share_of_winnable") for figures in played]
+        track = track_of(whole or next(filter(None, played)))
+        rows.append([f"`{label}`", percentage(whole, "score"), *cells, track])
     head = ["agent", "suite score", *(f"`{task.name}`" for task in SUITE), "track"]
     publish("README.md", "scoreboard", table(head, rows))
     with matplotlib.rc_context(STYLE):
