@@ -3,13 +3,16 @@
 import argparse
 import contextlib
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
 
 from p13env import InputError, State
-from p13env.plain.variant import with_sight
+from p13env.plain.variant import Rules, with_sight
 from p13env.solver import check_budget
+from p13env.support.files import read_text
+from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
 from ..evaluation.deals import choose_deals
 from ..evaluation.solving import CHUNK, solve_all
@@ -46,7 +49,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     rules, budget = with_sight(rules_of(arguments), "standard"), check_budget(arguments.budget)
     workers = arguments.workers
-    deals = choose_deals(arguments.deals, arguments.games, from_a_number=1)
+    try:
+        deals = choose_deals(arguments.deals, arguments.games, from_a_number=1)
+    except InputError:
+        if not _holds_position(arguments.deals, rules_of(arguments)):
+            raise
+        raise InputError(
+            f"{arguments.deals} holds a position, not a whole deal: rank its moves with p13 advise"
+        ) from None
     key = key_of(deals.describe(), deals.label(0), rules, budget, arguments.after)
     if len(deals) <= CHUNK and workers is None and not arguments.ray:
         workers = 0  # starting others would take longer than most such jobs
@@ -78,6 +88,14 @@ def run(arguments: argparse.Namespace) -> None:
         print(
             ", ".join(f"{counts[name]:,} {name}" for name in ("winnable", "unwinnable", "unknown"))
         )
+
+
+def _holds_position(path: str, rules: Rules) -> bool:
+    with contextlib.suppress(InputError):
+        if os.path.isfile(path):  # noqa: PTH113 - a pipe cannot be read twice
+            State.parse(read_text(path, MAX_SMALL_FILE_BYTES), **rules.as_dict())
+            return True
+    return False
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, P13, wait_until
+from helpers import DATA, P13, POSITION, wait_until
 
 from p13agents import evaluate
 from p13agents.evaluation import ceiling, solving
@@ -92,6 +92,13 @@ def test_solve_takes_a_task_and_a_budget(p13, refused):
     assert p13("solve", 20, "--task", "open2", "--budget", 100).out == "deal 20: unknown\n"
     assert "hand_size 2" in refused("solve", 20, "--task", "open2", "--hand-size", 3)
     assert "one task" in refused("solve", 20, "--task", "all")
+
+
+def test_solve_sends_a_position_to_advise(refused):
+    Path("position.txt").write_text(POSITION)
+    assert "p13 advise" in refused("solve", "position.txt")
+    Path("short.txt").write_text(str(Deal.from_seed(7))[:-3])
+    assert "advise" not in refused("solve", "short.txt")
 
 
 def test_a_solve_hears_ctrl_c_and_goes_on(p13):
