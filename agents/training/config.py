@@ -117,7 +117,7 @@ class Config:
     )
     validation_games: int = _setting(1000, "Validation deals played each time, up to 10,000.")
     precision: Literal["auto", "float32", "bfloat16"] = _setting(
-        "auto", "Rank network: auto trains in bfloat16 where the hardware has it."
+        "auto", "Rank network: auto trains in bfloat16 where that is faster."
     )
     device: str = _setting("auto", "cpu, cuda, cuda:1, ...; auto takes a GPU if there is one.")
     threads: int = _setting(1, "torch's threads. More seldom help a network this small.")

@@ -203,6 +203,12 @@ def write_record(folder: Path, config: Config, status: str, checkpoint: Checkpoi
     write_json(folder / RECORD, record)
 
 
+def stop_if_running(folder: Path) -> None:
+    record = json.loads((folder / RECORD).read_bytes())
+    if record["status"] == "running":
+        write_json(folder / RECORD, record | {"status": "stopped"})
+
+
 def write_scalars(folder: Path, scalars: list[tuple[int, dict[str, float]]]) -> None:
     """One whole TensorBoard file a stretch, so that a resume leaves no stray points."""
     from tensorboard.compat.proto.event_pb2 import Event

@@ -24,6 +24,7 @@ from ..ppo.architectures import (
     policy_arguments,
 )
 from ..ppo.mlp import FlatPolicy
+from ..ppo.network import RankNetwork
 from ..ppo.optimizer import MuonAdam
 from ..ppo.policy import RankPolicy
 from ..ppo.recurrent import RecurrentMaskablePPO
@@ -32,6 +33,7 @@ from ..support.weights import Tensors
 from .config import Config
 from .teacher import teach
 
+_WIDEST_FASTER_COMPILED = 48  # from 64 on, torch in a native bfloat16 overtakes compiled float32
 PPO_SETTINGS = (
     "n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda", "clip_range",
     "ent_coef", "vf_coef", "max_grad_norm",
@@ -64,7 +66,7 @@ def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> Maskable
     )  # fmt: skip
     model.set_logger(Logger(None, []))
     if isinstance(model.policy, RankPolicy):
-        wanted = config.precision == "auto" and _has_bfloat16(device)
+        wanted = config.precision == "auto" and _gains_from_bfloat16(model.policy.network, device)
         model.policy.network.low_precision = wanted or config.precision == "bfloat16"
         if config.teacher:
             teach(model.policy, config)
@@ -110,7 +112,9 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def _gains_from_bfloat16(network: RankNetwork, device: torch.device) -> bool:
+    if network.is_compiled() and network.read.out_features <= _WIDEST_FASTER_COMPILED:
+        return False
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))

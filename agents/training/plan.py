@@ -39,6 +39,7 @@ class Plan:
         return current
 
     def finish(self, folder: Path) -> None:
+        files.stop_if_running(_current(folder))
         if _current(folder) != folder:
             files.take_replacement(folder)
 

@@ -59,6 +59,5 @@ def _train(trainer: Trainer, callback: Callable[[Validation], Any] | None, progr
                     "try a lower learning_rate"
                 ) from None
             answer = None if callback is None else callback(point)
-            if answer is not None and not answer and not trainer.finished:
-                files.write_record(folder, trainer.config, "stopped", trainer.checkpoint)
+            if answer is not None and not answer:
                 return

@@ -18,6 +18,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import p13agents
 from p13agents.support.weights import digest, read_tensors
 from p13agents.training.config import Config, as_toml, make_config, parse_settings
+from p13agents.training.games import make_env
+from p13agents.training.model import describe_network, make_model
 from p13env import InputError
 
 LONGER = TINY | {"steps": 8192}
@@ -84,6 +86,25 @@ def test_stock_maskable_ppo_opens_the_model_and_trains_on(policy):
 )
 def test_other_recipes_change_the_result(tiny_run, changes):
     assert outcome(p13agents.train(TINY | changes).path)[0] != outcome(tiny_run)[0]
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_native", "is_low"),
+    [
+        ({}, True, False),
+        ({"precision": "bfloat16"}, False, True),
+        ({"width": 64}, True, True),
+        ({"width": 64}, False, False),
+        ({"width": 64, "precision": "float32"}, True, False),
+        ({"width": 20}, True, True),  # too odd to be compiled
+    ],
+)
+def test_bfloat16_is_used_where_it_is_asked_for_or_faster(monkeypatch, changes, is_native, is_low):
+    features = {"avx512bf16": is_native}
+    monkeypatch.setattr("p13agents.training.model.get_host_cpu_features", lambda: features)
+    config = make_config({"device": "cpu", "n_envs": 16} | changes)
+    model = make_model(config, describe_network(config), make_env(config, []))
+    assert model.policy.network.low_precision is is_low
 
 
 def test_starting_from_shipped_weights_and_playing_an_earlier_run():
@@ -173,6 +194,18 @@ def test_resuming_imports_nothing_that_only_the_folder_names(refused, p13):
 def test_seeds_on_workers_equal_single_runs(p13, tiny_run):
     assert p13("train", "--out", "group", "--seeds", 0, 1, "--workers", 1, *flags(TINY)).code == 0
     assert outcome("group/seed-0") == outcome(tiny_run) != outcome("group/seed-1")
+
+
+def test_a_run_on_workers_is_running_until_it_is_stopped():
+    seen = []
+
+    def goes_on(point):
+        seen.append(record(f"group/seed-{point.seed}")["status"])
+        return point.steps < 1024
+
+    p13agents.train(LONGER, "group", goes_on, seeds=[0, 1], workers=1)
+    assert seen == ["running"] * 4
+    assert [record(f"group/seed-{seed}")["status"] for seed in (0, 1)] == ["stopped"] * 2
 
 
 def test_settings_round_trip_and_slips_are_named():
