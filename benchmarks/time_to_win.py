@@ -2,9 +2,9 @@
 
     python benchmarks/time_to_win.py OTHER_CHECKOUT/.venv/bin/python
 
-Run it on two idle cores. The clock leaves out imports, compiling and validation. The other install
-trains in one thread, so its three seeds run at once, in CPU time. Ours run in turn, by the wall,
-and the first goes on to its end. Writes docs/speed.md's table.
+Run it on two idle cores. The runs take turns, since sharing the cores inflates even CPU time. The
+clock is the wall's, without imports, compiling and validation. Our first run goes on to its end.
+Writes docs/speed.md's table.
 """
 
 import json
@@ -16,21 +16,22 @@ import time
 from typing import Any
 
 from pages import publish, table
+from timing import machine
 
 SEEDS, TARGET, GAMES, EVERY = (1, 2, 3), 0.58, 2000, 250_000
 
 
-def race(seed: int, clock_name: str, to_the_end: bool) -> dict[str, Any]:
+def race(seed: int, to_the_end: bool) -> dict[str, Any]:
     """This runs in either install, so it uses only what the first release had."""
     import p13agents
     from p13agents.training.trainer import Trainer
 
-    update, clock, spent, curve = Trainer._update, getattr(time, clock_name), 0.0, []
+    update, spent, curve = Trainer._update, 0.0, []
 
     def timed_update(*arguments: Any) -> Any:
         nonlocal spent
-        began, figures = clock(), update(*arguments)
-        spent += clock() - began
+        began, figures = time.perf_counter(), update(*arguments)
+        spent += time.perf_counter() - began
         return figures
 
     def goes_on(point: Any) -> bool:
@@ -59,13 +60,9 @@ def against_careful(run: Any, seconds: float) -> str:
     )
 
 
-def start(python: str, *arguments: Any) -> subprocess.Popen[bytes]:
-    command = [python, __file__, "--race", json.dumps(arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE)
-
-
-def result(side: subprocess.Popen[bytes]) -> dict[str, Any]:
-    return json.loads(side.communicate()[0])
+def race_in(python: str, seed: int, to_the_end: bool) -> dict[str, Any]:
+    command = [python, __file__, "--race", json.dumps([seed, to_the_end])]
+    return json.loads(subprocess.check_output(command))
 
 
 def in_words(end: dict[str, Any]) -> str:
@@ -81,9 +78,10 @@ def mean_and_bound(ends: list[dict[str, Any]]) -> tuple[float, bool]:
 
 
 def main(other_python: str) -> None:
-    sides = [start(other_python, seed, "process_time", False) for seed in SEEDS]
-    theirs = [result(side) for side in sides]
-    ours = [result(start(sys.executable, s, "perf_counter", s == SEEDS[0])) for s in SEEDS]
+    ours, theirs = [], []
+    for seed in SEEDS:
+        theirs.append(race_in(other_python, seed, False))
+        ours.append(race_in(sys.executable, seed, seed == SEEDS[0]))
     rows = [[seed, *map(in_words, ends)] for seed, *ends in zip(SEEDS, ours, theirs, strict=True)]
     (here, we_missed), (there, they_missed) = mean_and_bound(ours), mean_and_bound(theirs)
     rows.append(
@@ -91,7 +89,8 @@ def main(other_python: str) -> None:
     )
     ratio = "unknown" if we_missed else f"{'under ' * they_missed}**{here / there:.2f}**"
     text = table(["seed", "this recipe", "the first release's"], rows)
-    publish("docs/speed.md", "time to win", f"{text}\n\nThe ratio is {ratio}.\n{ours[0]['whole']}")
+    parts = text, f"The ratio is {ratio}.\n{ours[0]['whole']}", f"Machine: {machine()}."
+    publish("docs/speed.md", "time to win", "\n\n".join(parts))
 
 
 if __name__ == "__main__":
