@@ -13,7 +13,7 @@ from pages import ROOT, publish, table
 import p13agents
 from p13agents.evaluation import scoreboard
 from p13agents.evaluation.stored import as_evaluation, read_result
-from p13agents.evaluation.tables import ranking, track_of
+from p13agents.evaluation.tables import ranking, suite_track
 from p13agents.report.drawing import STYLE, Cast
 from p13agents.report.suite_charts import shares
 from p13agents.support.wording import gap, share, span
@@ -50,8 +50,7 @@ def write_docs() -> None:
         whole = summary["suite"].get(label)
         played = [task["agents"].get(label) for task in tasks.values()]
         cells = [percentage(figures, "share_of_winnable") for figures in played]
-        track = track_of(whole or next(filter(None, played)))
-        rows.append([f"`{label}`", percentage(whole, "score"), *cells, track])
+        rows.append([f"`{label}`", percentage(whole, "score"), *cells, suite_track(summary, label)])
     head = ["agent", "suite score", *(f"`{task.name}`" for task in SUITE), "track"]
     publish("README.md", "scoreboard", table(head, rows))
     with matplotlib.rc_context(STYLE):

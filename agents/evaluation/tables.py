@@ -53,6 +53,12 @@ def track_of(figures: dict[str, Any]) -> str:
     )
 
 
+def suite_track(summary: Summary, label: str) -> str:
+    """An agent with no suite score has the track of the first task that it played."""
+    agents = [summary["suite"], *(task["agents"] for task in summary["tasks"].values())]
+    return track_of(next(some[label] for some in agents if label in some))
+
+
 def headline(summary: Summary) -> Table:
     return _suite(summary) if "tasks" in summary else _one_game(summary)
 
@@ -64,8 +70,7 @@ def _suite(summary: Summary) -> Table:
         whole = summary["suite"].get(label, {})
         cells = [share_cell(task["agents"].get(label), measure) for task in tasks.values()]
         rows.append([label, share_cell(whole, "score"), share_cell(whole, "iqm"), *cells])
-        played = (task["agents"][label] for task in tasks.values() if label in task["agents"])
-        rows[-1].append(track_of(whole or next(played)))
+        rows[-1].append(suite_track(summary, label))
     what = "Win rates" if measure == "win_rate" else "Shares of the winnable deals"
     score = "Partial score" if summary["partial"] else "Suite score"
     head = ["Agent", score, "IQM", *(find_task(task).name for task in tasks), "Track"]
