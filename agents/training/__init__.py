@@ -85,10 +85,10 @@ def train(
 
 
 def _check_machine(plan: Plan, runs_at_once: int) -> None:
-    from .model import choose_device
+    from .model import choose_device, trains_in_bfloat16
 
     choose_device(plan.config.device)
-    require_room(plan.config, runs_at_once)
+    require_room(plan.config, runs_at_once, trains_in_bfloat16(plan.config))
 
 
 def _check_cluster(device: str, has_gpus: bool) -> None:

@@ -9,22 +9,22 @@ from .config import Config
 
 SMALLER = "lower n_envs, n_steps, batch_size or the network's size"
 
-_FLOAT = 4
+_FLOAT, _BFLOAT16 = 4, 2
 _NODES = 35  # of a game, early on
 _BYTES_A_GRAPH = 26_000  # inputs and edges, with room for the largest game
 _BYTES_A_GAME = 3000  # the engine's, its observations and SB3's info
 _COPIES_OF_WEIGHTS = 8  # gradients, the optimiser's, the best so far, and all those as files
 
 
-def require_room(config: Config, runs_at_once: int = 1) -> None:
+def require_room(config: Config, runs_at_once: int, in_bfloat16: bool) -> None:
     # SB3 copies a rollout once, to shuffle it.
     rollout = 2 * config.rollout * (config.rules.observation_size + (ACTIONS + 8) * _FLOAT)
-    needed = rollout + config.n_envs * _BYTES_A_GAME + _network_bytes(config)
+    needed = rollout + config.n_envs * _BYTES_A_GAME + _network_bytes(config, in_bfloat16)
     what = "this run" if runs_at_once == 1 else f"{runs_at_once} such runs at once"
     require_memory(needed * runs_at_once, what, SMALLER + ", or workers" * (runs_at_once > 1))
 
 
-def _network_bytes(config: Config) -> int:
+def _network_bytes(config: Config, in_bfloat16: bool) -> int:
     batch = min(config.batch_size, config.rollout)
     if config.policy == "mlp":
         layers = [config.rules.observation_size, *config.net_arch, ACTIONS]
@@ -32,7 +32,7 @@ def _network_bytes(config: Config) -> int:
         return _FLOAT * (_COPIES_OF_WEIGHTS * weights + 2 * batch * sum(layers))
     messages = 8 * config.message_width
     weights = config.width * (2 * config.rounds * (config.width + messages) + 16 * config.width)
-    a_round = _NODES * (2 * config.width + messages) * 2  # in bfloat16
+    a_round = _NODES * (2 * config.width + messages) * (_BFLOAT16 if in_bfloat16 else _FLOAT)
     a_step = KING * 8 * config.memory_width * _FLOAT * (config.policy == "recurrent")
     playing = config.n_envs * (_BYTES_A_GRAPH + 2 * a_round)
     learning = batch * (_BYTES_A_GRAPH + (config.rounds + 1) * a_round + a_step)

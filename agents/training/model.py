@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from p13env.support.errors import InputError
 
+from ..ppo import compiled
 from ..ppo.architectures import (
     ARCHITECTURES,
     MLP,
@@ -24,7 +25,6 @@ from ..ppo.architectures import (
     policy_arguments,
 )
 from ..ppo.mlp import FlatPolicy
-from ..ppo.network import RankNetwork
 from ..ppo.optimizer import MuonAdam
 from ..ppo.policy import RankPolicy
 from ..ppo.recurrent import RecurrentMaskablePPO
@@ -66,8 +66,7 @@ def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> Maskable
     )  # fmt: skip
     model.set_logger(Logger(None, []))
     if isinstance(model.policy, RankPolicy):
-        wanted = config.precision == "auto" and _gains_from_bfloat16(model.policy.network, device)
-        model.policy.network.low_precision = wanted or config.precision == "bfloat16"
+        model.policy.network.low_precision = trains_in_bfloat16(config)
         if config.teacher:
             teach(model.policy, config)
     return model
@@ -112,8 +111,12 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def _gains_from_bfloat16(network: RankNetwork, device: torch.device) -> bool:
-    if network.is_compiled() and network.read.out_features <= _WIDEST_FASTER_COMPILED:
+def trains_in_bfloat16(config: Config) -> bool:
+    if config.precision != "auto":
+        return config.precision == "bfloat16"
+    device = choose_device(config.device)
+    is_compiled = compiled.fits(torch.empty(config.width, device=device), config.message_width)
+    if is_compiled and config.rounds and config.width <= _WIDEST_FASTER_COMPILED:
         return False
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))

@@ -211,6 +211,13 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(refused, monkeypatch)
     assert not Path("runs").exists()
 
 
+@pytest.mark.parametrize(("precision", "gib"), [("auto", 1.1), ("bfloat16", 0.6)])
+def test_the_memory_that_a_run_needs_follows_its_precision(refused, monkeypatch, precision, gib):
+    monkeypatch.setattr("p13agents.support.memory._room", lambda: 0)
+    flags = "--n-envs", 512, "--batch-size", 8192, "--learn-from", 1, "--device", "cpu"
+    assert f"about {gib} GiB" in refused("train", *flags, "--precision", precision)
+
+
 @pytest.mark.parametrize(
     "name", ["clip_range", "learning_rate", "weight_decay", "ent_coef", "vf_coef", "teacher"]
 )

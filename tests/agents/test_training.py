@@ -97,6 +97,7 @@ def test_other_recipes_change_the_result(tiny_run, changes):
         ({"width": 64}, False, False),
         ({"width": 64, "precision": "float32"}, True, False),
         ({"width": 20}, True, True),  # too odd to be compiled
+        ({"rounds": 0}, True, True),
     ],
 )
 def test_bfloat16_is_used_where_it_is_asked_for_or_faster(monkeypatch, changes, is_native, is_low):
