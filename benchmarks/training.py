@@ -62,7 +62,7 @@ def rank_network_costs() -> str:
     model = ours(Config(device="cpu")).learn(16 * Config().rollout)
     networks = compiled, in_torch, in_bfloat16 = [deepcopy(model.policy.network) for _ in range(3)]
     compiled.low_precision, in_torch.low_precision, in_bfloat16.low_precision = False, False, True
-    in_torch.is_compiled = lambda: False
+    in_torch._is_compiled = lambda: False
     batch = torch.from_numpy(model.rollout_buffer.observations.reshape(-1, 780)[:512])
     parts = {
         "forward, with its inputs and edges": torch.no_grad()(lambda network: network(batch)),

@@ -83,7 +83,7 @@ class RankNetwork(nn.Module):
         """
         graph, device = self._graph_of(observations), self.idle_logit.device
         # (games, 2 * width) and (moves, width)
-        if self.is_compiled():
+        if self._is_compiled():
             games, moves = compiled.games_and_moves(graph, self._layers(recalled))
         else:
             with torch.autocast(device.type, torch.bfloat16, enabled=self.low_precision):
@@ -101,7 +101,7 @@ class RankNetwork(nn.Module):
         raw = graph.inputs[:, :RAW_INPUTS], graph.inputs[:, INPUTS:][:, :RAW_STOCK_INPUTS]
         return graph._replace(inputs=np.hstack(raw))
 
-    def is_compiled(self) -> bool:
+    def _is_compiled(self) -> bool:
         if self.low_precision or not self._rounds:
             return False
         return compiled.fits(self.read.weight, self._rounds[0].message_width)

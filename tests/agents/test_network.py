@@ -102,11 +102,11 @@ def test_the_compiled_passes_compute_what_torch_does(settings):
     observations[3] = 0  # a game with no cards, and so no moves
     shape = len(observations), 14, len(network.read.weight)
     recalled = torch.randn(shape, requires_grad=True) if network.sight == "top" else None
-    assert network.is_compiled()
+    assert network._is_compiled()
     ours = results_and_gradients(network, observations, recalled)
     with torch.no_grad():
         assert torch.equal(network(torch.tensor(observations), recalled)[0], ours[0])
-    network.is_compiled = lambda: False
+    network._is_compiled = lambda: False
     theirs = results_and_gradients(network, observations, recalled)
     for mine, other in zip(ours, theirs, strict=True):
         assert (mine - other).norm() <= 1e-3 * other.norm()
