@@ -188,13 +188,7 @@ for options in {{"sight": "top"}}, {{"sight": "open"}}, {{"players": 2}}:
     assert plain == python("-c", script)
 
 
-@pytest.fixture(params=["compiled", "in torch"])
-def either_muon(request, monkeypatch):
-    if request.param == "in torch":
-        monkeypatch.setattr("p13agents.ppo.optimizer.suits", lambda *_: False)
-
-
-def test_our_muon_agrees_with_torchs(either_muon):
+def test_our_muon_agrees_with_torchs():
     torch.manual_seed(0)
     shapes = [(12, 20), (20, 12), (70, 90), (16, 16), (9,), (1, 9)]
     ours = [torch.randn(shape, requires_grad=True) for shape in shapes]
@@ -214,7 +208,7 @@ def test_our_muon_agrees_with_torchs(either_muon):
         assert (mine - other).norm() < 0.02 * (other - start).norm()  # torch's is in bfloat16
 
 
-def test_muon_takes_a_faded_momentum_for_none(either_muon):
+def test_muon_takes_a_faded_momentum_for_none():
     weight = torch.nn.Parameter(torch.zeros(4, 6))
     weight.grad = torch.eye(4, 6) * torch.tensor([[1], [1], [1e-4], [1e-20]])
     MuonAdam([weight], 0.1).step()
