@@ -3,15 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from p13env.support.former_homes import keep_former_home
+from .migrations import pickles
 
 if TYPE_CHECKING:
     from .datasets import export
-    from .playing.loading import load
-    from .playing.seat import seat_env
-    from .playing.text import from_text
-    from .ppo.agent import from_sb3
-    from .scoring import evaluate, open_result
+    from .evaluation.joining import open_result
+    from .loading import load
+    from .ppo.playing import from_sb3
+    from .scoring import evaluate
+    from .seat import seat_env
+    from .text import from_text
     from .training import train
 
 __all__ = [
@@ -29,21 +30,16 @@ __all__ = [
 _HOMES = {
     "evaluate": ".scoring",
     "export": ".datasets",
-    "from_sb3": ".ppo.agent",
-    "from_text": ".playing.text",
-    "load": ".playing.loading",
-    "open_result": ".scoring",
-    "seat_env": ".playing.seat",
+    "from_sb3": ".ppo.playing",
+    "from_text": ".text",
+    "load": ".loading",
+    "open_result": ".evaluation.joining",
+    "seat_env": ".seat",
     "train": ".training",
 }
 _PUBLIC_MODULES = ("heuristics", "ppo", "search")
 
-_KINDS = f"{__name__}.support.protocol"
-keep_former_home(f"{__name__}.base", FunctionAgent=_KINDS, RememberingAgent=_KINDS)
-keep_former_home(f"{__name__}.loading", Entry=f"{__name__}.playing.loading")
-keep_former_home(f"{__name__}.evaluation.games", Games=f"{__name__}.evaluation.rows")
-keep_former_home(f"{__name__}.evaluation.playing", Fault=f"{__name__}.playing.many_games")
-keep_former_home(f"{__name__}.weights", Weights=f"{__name__}.support.weights")
+pickles.keep_former_homes()
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from pages import publish, table
 
 import p13agents
-from p13agents.playing.catalogue import PRETRAINED
+from p13agents.loading.built_in import PRETRAINED
 from p13agents.support.wording import percent, share
 from p13agents.training.config import FORMAT_1, read_settings
 

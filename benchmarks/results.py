@@ -10,14 +10,13 @@ from typing import Any
 from pages import publish, table
 
 import p13agents
-from p13agents.evaluation.tables import ranking
 from p13agents.heuristics.tips import ADVICE
-from p13agents.playing.catalogue import PRETRAINED, SHIPPED
+from p13agents.loading.built_in import PRETRAINED, SHIPPED
 from p13agents.support.weights import read_weights
 from p13agents.support.wording import gap, share
 from p13env.solver.post_mortem import KINDS
 
-AGENTS = ["random", "greedy", "tips", "careful", "ppo", "best"]
+AGENTS = ["random", "greedy", "tips", "careful", "ppo-classic", "best-classic"]
 GAMES_A_RULE = 500
 PAGE = "docs/results.md"
 
@@ -27,8 +26,9 @@ def evaluate(name: str, agents: Any, **options: Any) -> Any:
 
 
 def headline() -> None:
-    summary = evaluate("headline", ["scoreboard"], task="classic").summary
-    agents = {name: summary["agents"][name] for name in ranking(summary)}
+    result = evaluate("headline", ["scoreboard"], task="classic")
+    summary = result.summary
+    agents = {name: summary["agents"][name] for name in result.figures.ranking}
     rows = [["*ceiling*", share(summary["ceiling"], "rate", "interval"), "", ""]]
     for name, figures in agents.items():
         rates = share(figures, "win_rate"), share(figures, "share_of_winnable")

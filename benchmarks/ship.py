@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from p13agents.playing.catalogue import PRETRAINED
+from p13agents.loading.built_in import PRETRAINED
 from p13agents.support.weights import Weights, read_weights, write_weights
 from p13agents.training.config import as_toml, make_config
 from p13agents.training.folder import BEST

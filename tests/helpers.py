@@ -72,6 +72,28 @@ def make_move(state, words):
     state.step(next(move.action for move in legal if str(move) == words))
 
 
+def ask(agent, state):
+    from p13agents.play import Player
+
+    return Player(agent, "it").move(state)
+
+
+def play_out(start, agents):
+    """The game before each move and after the last, with each seat's agent asked as users ask."""
+    policies = [agent.new_game(np.random.default_rng(0)) for agent in agents]
+    states = [start]
+    while not (state := states[-1].copy()).over:
+        state.step(policies[state.seat](state.seat_observation(), state.mask()))
+        states.append(state)
+    return states
+
+
+def built_in_for(rules):
+    from p13agents.loading.built_in import BUILT_IN
+
+    return [name for name, row in BUILT_IN.items() if row.needs.is_met_by(rules)]
+
+
 def python(*arguments, **options):
     """Run Python to its end, and return what it printed."""
     done = subprocess.run(

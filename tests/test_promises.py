@@ -8,6 +8,7 @@ import pickle
 import shutil
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from helpers import DATA, ones
 from sb3_contrib import MaskablePPO
@@ -100,3 +101,78 @@ def test_a_stored_run_resumes_and_its_model_opens():
     steps = []
     p13agents.train(None, "run", lambda point: steps.append(point.steps), resume=True)
     assert steps == [1024]
+
+
+RELEASED = DATA / "0.1.0"
+
+
+@pytest.mark.parametrize("name", ["suite", "joined", "transcripts", "tournament"])
+def test_a_released_result_opens_whole_and_gives_its_figures_again(name):
+    folder = RELEASED / name
+    result, summary = (
+        p13agents.open_result(folder),
+        json.loads((folder / "summary.json").read_text()),
+    )
+    rows = list(csv.DictReader((folder / "games.csv").read_text().splitlines()))
+    assert result.summary == summary
+    assert [{column: str(cell) for column, cell in row.items()} for row in result.games] == rows
+    lines = [
+        json.loads(line)
+        for path in folder.glob("*.jsonl")
+        for line in path.read_text().splitlines()
+    ]
+    assert result.transcripts == lines and bool(lines) == (name == "transcripts")
+    assert_same_figures(summary, p13agents.evaluate([folder], workers=0).summary)
+
+
+def assert_same_figures(old, new):
+    """But for prose, times and the record of its making."""
+    left = {
+        "made",
+        "package_version",
+        "seed",
+        "seconds_per_move",
+        "apart",
+        "declared",
+        "outside_tracks",
+        "first_faults",
+    }
+    if isinstance(old, dict):
+        for key in old.keys() - left:
+            assert_same_figures(old[key], new[key])
+    elif isinstance(old, list):
+        for pair in zip(old, new, strict=True):
+            assert_same_figures(*pair)
+    else:
+        assert new == pytest.approx(old)
+
+
+def test_released_pickles_of_results_and_agents_open():
+    stored = pickle.loads((RELEASED / "objects.pickle").read_bytes())
+    assert stored["view"] == p13env.decode(p13env.State(1, task="open3").observation())
+    for result, rows in zip(stored["results"], stored["rows"], strict=True):
+        assert list(result.games) == rows and result.summary["package_version"] == "0.1.0"
+    for agent, task, line in stored["agents"]:
+        state, policy = p13env.State(1, task=task), agent.new_game(np.random.default_rng(0))
+        for action in line:
+            assert policy(state.observation(), state.mask()) == action
+            state.step(action)
+
+
+def test_a_released_recurrent_run_resumes_and_its_model_opens():
+    shutil.copytree(RELEASED / "recurrent", "run")
+    model = p13agents.ppo.RecurrentMaskablePPO.load("run/model.zip")
+    assert p13agents.from_sb3(model).weights_digest() == p13agents.load("run").weights_digest()
+    steps = []
+    p13agents.train(None, "run", lambda point: steps.append(point.steps), resume=True)
+    assert steps == [1024]
+
+
+def test_a_released_data_set_opens(monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", shutil.copytree(RELEASED / "datasets", "sets"))
+    dataset = minari.load_dataset("greedy-v0")
+    env, episode = dataset.recover_environment(), dataset[1]
+    seen = [env.reset(seed=1)[0], *(env.step(action)[0] for action in episode.actions)]
+    assert np.array_equal(seen, episode.observations) and "winning_actions" in episode.infos

@@ -10,11 +10,11 @@ from p13env.support.errors import errors_at
 from p13env.support.files import read_text
 from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
-from ..playing.one_game import ask
+from ..loading import agent_for
+from ..play import Player
 from ..support.console import printable
 from .advice import SAMPLES, describe_action, rank_moves, whose_chance
 from .flags import add_allow_pickle, add_rules, rules_of, whole_number
-from .named_agent import agent_named
 
 _WHOSE_CHANCE = {
     "quick": '\nA chance is that of the agent "quick" playing on from that move, over {samples:,}\n'
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         state = State.parse(text, **rules.as_dict())
     choices = []
     for name in arguments.agent:
-        action = ask(agent_named(name, rules, arguments), name, state)
+        action = Player(agent_for(name, rules, 0, arguments.allow_pickle), name).move(state)
         choices.append({"agent": name, "action": action, "move": describe_action(state, action)})
     moves = rank_moves(state, arguments.samples)
     if arguments.json:

@@ -8,12 +8,15 @@ from typing import Any
 from p13env import InputError
 from p13env.plain.variant import each_rules_from
 
-from ..evaluation.terminal import print_summary
-from ..playing.catalogue import BUILT_IN, able_to_play
-from ..playing.loading import path_exists
-from ..scoring import LOSING_MOVES, LOSING_MOVES_IN_A_SUITE, TIME_LIMIT, evaluate
-from ..support.console import printable
+from ..evaluation.running import TIME_LIMIT
+from ..loading.built_in import BUILT_IN
+from ..loading.names import OURS
+from ..scoring import LOSING_MOVES, LOSING_MOVES_IN_A_SUITE, evaluate
+from ..support.console import notice, printable
+from ..support.extras import has_torch
+from ..support.paths import path_exists
 from .flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
+from .summary import print_summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         metavar="AGENT",
         help=f"{', '.join(BUILT_IN)}; a run's folder; a weights or SB3 file; module:attribute; "
-        "a result's folder, or scoreboard, for games that are played already; "
+        "a result's folder, or scoreboard or scoreboard[track=short], for stored games; "
         "label=AGENT; or label=AGENT,AGENT for a group of seeds (default: the built-in agents)",
     )
     add("--out", type=Path, default=Path("report"), help="the folder to write (default: report)")
     add(
-        "--deals", help="test, validation, a first number, or a file (default: a result's, or test)"
+        "--deals",
+        help="test, validation, fresh, a first number, or a file (default: a result's, or test)",
     )
     add("--games", type=whole_number, metavar="N", help="play only the first N deals")
     add("--seed", type=int, default=0, metavar="S", help="for the agents' random numbers")
@@ -65,9 +69,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _built_in_agents(arguments: argparse.Namespace) -> list[str]:
     games = each_rules_from(rule_options(arguments))
+    names = [name for name, row in BUILT_IN.items() if any(map(row.needs.is_met_by, games))]
     if games[0].players > 1:
-        return ["greedy", "tips", "careful", "ppo" if arguments.cooperative else "duel"]
-    return list(dict.fromkeys(name for rules in games for name in able_to_play(rules)))
+        names = ["greedy", "tips", "careful", "ppo" if arguments.cooperative else "duel"]
+    if not has_torch():
+        notice("the networks are left out, since torch is not installed")
+    return [OURS + name for name in names if has_torch() or not BUILT_IN[name].weights]
 
 
 def _trained(given: list[str]) -> dict[str, Any]:
@@ -94,7 +101,7 @@ def _curves(given: list[str]) -> dict[str, list[str]]:
     return files
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     passed_on = ("games", "deals", "seed", "out", "workers", "ray", "time_limit", "solver_budget")
     result = evaluate(
         arguments.agents or _built_in_agents(arguments),
@@ -109,5 +116,7 @@ def run(arguments: argparse.Namespace) -> None:
         progress=True,
         **rule_options(arguments),
     )
-    print_summary(result.summary)
+    print_summary(result.figures)
     print(printable(f"The report is {arguments.out / 'report.html'}"))
+    agents = (agent for task in result.figures.tasks for agent in task.agents.values())
+    return int(any(agent.faults >= agent.games for agent in agents))  # it never played a game out

@@ -1,11 +1,16 @@
 """Flags that several commands share."""
 
 import argparse
+import os
+import secrets
 from typing import Any
 
+from p13env import Deal, InputError
+from p13env.game.deal import read_deals
 from p13env.plain.tasks import SUITE
 from p13env.plain.variant import GOALS, OPTIONS, SIGHTS, Rules, rules_from
 
+from ..support.paths import path_exists
 from ..support.wording import whole_number as whole_number
 
 
@@ -51,3 +56,21 @@ def add_allow_pickle(parser: argparse.ArgumentParser) -> None:
 
 def add_deal(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--deal", help="a deal's number, file or text (default: a random one)")
+
+
+def deal_of(arguments: argparse.Namespace) -> tuple[str, Deal]:
+    """A title and a deal, from a number, a file or the cards themselves."""
+    if (text := arguments.deal) is None:
+        text = str(secrets.randbelow(1_000_000))
+    elif text.isdecimal() and os.path.isfile(text):  # noqa: PTH113
+        raise InputError(f"{text} names both a deal and a file: write ./{text}, or rename it")
+    if text.isdecimal() and len(text) < 40:
+        return f"deal {int(text)}", Deal.from_seed(int(text))
+    if path_exists(text):
+        deal, *others = read_deals(text)
+        return f"the first of your {1 + len(others)} deals" if others else "your deal", deal
+    if len(text) < 52:
+        raise InputError(
+            f"--deal takes a number from 0 up, a file or 52 cards, and {text!r} is none"
+        )
+    return "your deal", Deal.parse(text)

@@ -4,14 +4,16 @@ import argparse
 from pathlib import Path
 
 from p13env import InputError, State
-from p13env.game.state import scene_of
+from p13env.game.deal import as_decks
+from p13env.game.state import positions_of, scene_of
 from p13env.render.animation import as_gif
 
-from ..playing.one_game import choose_deal, play_out
+from ..loading import agent_for
+from ..loading.names import OURS
+from ..play import play
 from ..support.console import printable
-from ..support.storage import write_bytes
-from .flags import add_allow_pickle, add_deal, add_rules, rules_of
-from .named_agent import agent_named
+from ..support.storage import replacing_together, write_bytes
+from .flags import add_allow_pickle, add_deal, add_rules, deal_of, rules_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    names = arguments.agents or ["search"]
+    names = arguments.agents or [f"{OURS}search"]
     rules = rules_of(arguments, fewest_players=len(names))
     if len(names) not in (1, rules.players):
         raise InputError(f"name one agent, or one for each of the {rules.players} seats")
@@ -34,10 +36,15 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.out.suffix.lower() != ".gif":
         raise InputError(f"--out must end in .gif, and {arguments.out} does not")
     names *= rules.players // len(names)
-    agents = [agent_named(name, rules, arguments) for name in names]
-    title, deal = choose_deal(arguments.deal)
-    states = play_out(State(deal, **rules.as_dict()), agents, names)
-    arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    write_bytes(arguments.out, as_gif(list(map(scene_of, states)), arguments.seconds))
+    agents = [agent_for(name, rules, 0, arguments.allow_pickle) for name in names]
+    title, deal = deal_of(arguments)
+    played = play(agents, rules, as_decks([deal]))
+    for fault in played.faults:
+        raise InputError(f"{names[fault.seat]} {fault.private.splitlines()[0]}")
+    (game,), out = played.records, arguments.out
+    states = positions_of(State(deal, **rules.as_dict()), game["actions"][: game["steps"]].tolist())
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing_together(out.parent, [out.name]) as staging:
+        write_bytes(staging / out.name, as_gif(list(map(scene_of, states)), arguments.seconds))
     outcome = scene_of(states[-1]).outcome.lower()
     print(printable(f"{arguments.out}: {title}, {outcome} after {len(states) - 1} moves"))

@@ -4,9 +4,9 @@ import argparse
 
 from p13env import InputError, State
 
-from ..playing.one_game import choose_deal
-from .flags import add_allow_pickle, add_deal, add_rules, rules_of
-from .named_agent import agent_named
+from ..loading import agent_for
+from ..loading.names import OURS
+from .flags import add_allow_pickle, add_deal, add_rules, deal_of, rules_of
 from .terminal_game import TerminalGame
 
 
@@ -22,12 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     rules = rules_of(arguments, fewest_players=len(arguments.against) + 1)
-    names = arguments.against or ["tips"]
+    names = arguments.against or [f"{OURS}tips"]
     if len(names) not in (1, rules.players - 1):
         raise InputError(
             f"name one opponent, or one for each of the {rules.players - 1} other seats"
         )
     names *= (rules.players - 1) // len(names)
-    agents = [agent_named(name, rules, arguments) for name in names]
-    title, deal = choose_deal(arguments.deal)
-    TerminalGame(State(deal, **rules.as_dict()), title, names, agents).run()
+    agents = [agent_for(name, rules, 0, arguments.allow_pickle) for name in names]
+    title, deal = deal_of(arguments)
+    TerminalGame(
+        State(deal, **rules.as_dict()), title, [n.removeprefix(OURS) for n in names], agents
+    ).run()

@@ -14,12 +14,12 @@ from p13env.solver import check_budget
 from p13env.support.files import read_text
 from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
+from ..evaluation.ceiling import SOLVED_A_JOB, solve_all
 from ..evaluation.deals import choose_deals
-from ..evaluation.solving import CHUNK, solve_all
-from ..playing.one_game import moves_in_words
 from ..runner import open_runner
 from ..runner.journal import Journal, cache_folder, key_of, open_journal
 from ..support.console import progress_bar
+from ..support.wording import moves_in_words
 from .flags import add_rules, add_workers, rules_of, whole_number
 
 
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     rules, budget = with_sight(rules_of(arguments), "standard"), check_budget(arguments.budget)
     workers = arguments.workers
     try:
-        deals = choose_deals(arguments.deals, arguments.games, from_a_number=1)
+        deals = choose_deals(arguments.deals, arguments.games, count=1)
     except InputError:
         if not _holds_position(arguments.deals, rules_of(arguments)):
             raise
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
             f"{arguments.deals} holds a position, not a whole deal: rank its moves with p13 advise"
         ) from None
     key = key_of(deals.describe(), deals.label(0), rules, budget, arguments.after)
-    if len(deals) <= CHUNK and workers is None and not arguments.ray:
+    if len(deals) <= SOLVED_A_JOB and workers is None and not arguments.ray:
         workers = 0  # starting others would take longer than most such jobs
     counts: Counter[str] = Counter()
     with (
@@ -66,22 +66,20 @@ def run(arguments: argparse.Namespace) -> None:
         open_runner(workers, arguments.ray, journal) as runner,
         progress_bar("solving", len(deals), len(deals) > 1 and not sys.stdout.isatty()) as bar,
     ):
-        for index, found in enumerate(
+        for index, (verdict, actions) in enumerate(
             solve_all(deals.items, rules, budget, runner, arguments.after)
         ):
-            counts[found["verdict"]] += 1
+            counts[verdict] += 1
             bar.advance(1)
             label = deals.label(index)
             if arguments.json:
-                print(json.dumps(found | {"deal": label}))
+                print(json.dumps({"verdict": verdict, "actions": actions, "deal": label}))
                 continue
-            moves = f" in {len(found['actions'])} moves" * bool(found["actions"])
-            print(
-                f"deal {label if isinstance(label, int) else index + 1}: {found['verdict']}{moves}"
-            )
+            moves = f" in {len(actions)} moves" * bool(actions)
+            print(f"deal {label if isinstance(label, int) else index + 1}: {verdict}{moves}")
             if len(deals) == 1:
                 start = State(deals.items[0], **rules.as_dict())
-                line = moves_in_words(start, arguments.after + found["actions"])
+                line = moves_in_words(start, arguments.after + actions)
                 for number, words in list(enumerate(line, 1))[len(arguments.after) :]:
                     print(f"{number:3}. {words}")
     if len(deals) > 1 and not arguments.json:

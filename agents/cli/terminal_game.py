@@ -5,7 +5,6 @@ import os
 import sys
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 from p13env import InputError, Move, State, legal_moves
 from p13env.game.state import positions_of, scene_of
@@ -14,10 +13,12 @@ from p13env.notation.moves import parse_move
 from p13env.render.text import draw_text
 from p13env.solver.post_mortem import find_losing_move
 
+from ..agent import Agent
 from ..heuristics.lookahead import safe_masks
-from ..playing.one_game import move_in_words, new_player, next_action
+from ..play import Player
 from ..search import Search
 from ..support.console import printable
+from ..support.wording import move_in_words
 
 _WIDTH, _MESSAGE_LINES = 79, 4
 _KEYS = 'Pair: "5 8"   King: "K"   Discard: "d 9"   hint  moves  undo  rules  quit'
@@ -53,7 +54,7 @@ class TerminalGame:
     """The person has seat 0."""
 
     def __init__(
-        self, start: State, title: str, names: Sequence[str], agents: Sequence[Any]
+        self, start: State, title: str, names: Sequence[str], agents: Sequence[Agent]
     ) -> None:
         self._start, self._title, self._names, self._agents = start, title, names, agents
         self._rules = start.rules
@@ -147,7 +148,7 @@ class TerminalGame:
     def _go_back_to(self, moves: int) -> None:
         del self._actions[moves:]
         self._state = positions_of(self._start, self._actions)[-1]
-        self._players = [new_player(agent, seat) for seat, agent in enumerate(self._agents, 1)]
+        self._players = list(map(Player, self._agents, self._names, range(1, self._rules.players)))
 
     def _play(self, action: int) -> str:
         self._own_moves.append(len(self._actions))
@@ -160,7 +161,7 @@ class TerminalGame:
                 break
             name = self._names[seat - 1]
             try:
-                action = next_action(self._players[seat - 1], name, self._state)
+                action = self._players[seat - 1].move(self._state)
             except InputError:
                 self._go_back_to(self._own_moves.pop())
                 raise

@@ -1,23 +1,21 @@
 """`export`: from an agent or a stored result to a Minari data set."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from p13env import TEST_DEALS, VALIDATION_DEALS, InputError
+from p13env import InputError
 from p13env.game.deal import as_decks
 from p13env.plain.tasks import find_task
-from p13env.support.errors import check_integer, shorten
+from p13env.support.errors import shorten
 
-from ..evaluation.deals import Deals
-from ..evaluation.matches import play_match
-from ..evaluation.results import Match, Result
+from ..evaluation.deals import HELD_OUT, Deals
+from ..evaluation.naming import is_stored
+from ..evaluation.plan import Plan, make_plan
+from ..evaluation.records import TaskGames
+from ..evaluation.running import TIME_LIMIT, play_plan
 from ..runner import open_runner
-from ..scoring import TIME_LIMIT
-from ..scoring.lineup import line_up
-from ..scoring.sources import is_stored
 from ..support.console import notice, progress_bar
-
-_HELD_OUT = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
 
 
 def export(
@@ -53,54 +51,44 @@ def export(
     except ImportError as error:
         raise InputError(f'export needs Minari: pip install "minari[hdf5]" ({error})') from None
 
-    seed = check_integer("seed", seed, 0)
     minari_files.check_is_new(dataset_id)
     deals = 0 if deals is None and not is_stored(source) else deals
-    result = _one_task(line_up([source], rules, deals, games, seed, allow_pickle).results)
-    matches = _one_agent(result, label)
-    if not (held_out or (isinstance(deals, str) and deals in _HELD_OUT)):
-        _refuse_held_out(result.deals)
-    count = len(matches) * len(result.deals)
+    plan = _one_agent(make_plan([source], rules, deals, games, seed, allow_pickle), label)
+    if not (held_out or (isinstance(deals, str) and deals in HELD_OUT)):
+        _refuse_held_out(plan.deals)
 
-    with (
-        minari_files.new_dataset(dataset_id, result, matches) as write,
-        open_runner(workers, ray) as runner,
-    ):
-        if not is_stored(source):
-            with progress_bar("playing", count, progress) as bar:
-                for match in matches:
-                    play_match(match, result.deals, result.rules, seed, TIME_LIMIT, runner, bar)
-        _report_faults(matches, count)
+    with minari_files.new_dataset(dataset_id, plan) as write, open_runner(workers, ray) as runner:
+        (task,) = play_plan(plan, runner, None if workers == 0 else TIME_LIMIT, progress)
+        count = len(task.matches) * len(task.deals)
+        _report_faults(task, count)
         with progress_bar("writing", count, progress) as bar:
-            for batch in episodes.batches_of(result, matches, runner if winning_actions else None):
+            for batch in episodes.batches_of(task, runner if winning_actions else None):
                 write(batch)
                 bar.advance(len(batch))
     return minari_files.folder_of(dataset_id)
 
 
-def _one_task(results: list[Result]) -> Result:
-    if len(results) > 1:
-        names = ", ".join(find_task(result.rules.task).name for result in results)
+def _one_agent(plan: Plan, label: str | None) -> Plan:
+    """The plan of one label's runs, on one task."""
+    task, *others = plan.tasks
+    if others:
+        names = ", ".join(find_task(task.rules.task).name for task in plan.tasks)
         raise InputError(f"a data set holds one task: choose among {names} with --task")
-    return results[0]
-
-
-def _one_agent(result: Result, label: str | None) -> list[Match]:
-    """Every run of a group of seeds."""
-    if result.rules.players > 1:
+    if task.rules.players > 1:
         raise InputError("a data set holds solo games, and these are a table's")
-    groups = result.by_label()
-    if label is None and len(groups) == 1:
-        return result.matches
-    if label not in groups:
+    labels = dict.fromkeys(match.entrant.label for match in task.matches)
+    if label is None and len(labels) == 1:
+        return plan
+    if label not in labels:
         cause = "a data set holds one agent" if label is None else f"there is no {shorten(label)}"
-        raise InputError(f"{cause}: choose among {', '.join(groups)} with --label")
-    return groups[label]
+        raise InputError(f"{cause}: choose among {', '.join(labels)} with --label")
+    matches = tuple(match for match in task.matches if match.entrant.label == label)
+    return replace(plan, tasks=(replace(task, matches=matches),))
 
 
 def _refuse_held_out(deals: Deals) -> None:
     """By their ranks, so that a file of deals cannot bring them in unseen."""
-    for name, numbers in _HELD_OUT.items():
+    for name, numbers in HELD_OUT.items():
         known = set(map(bytes, as_decks(numbers) >> 2))
         if any(not known.isdisjoint(map(bytes, decks >> 2)) for _, decks in deals.chunks(10_000)):
             raise InputError(
@@ -109,12 +97,14 @@ def _refuse_held_out(deals: Deals) -> None:
             )
 
 
-def _report_faults(matches: list[Match], games: int) -> None:
-    faults = [fault for match in matches for fault in match.faults.values()]
+def _report_faults(task: TaskGames, games: int) -> None:
+    faults = [fault for match in task.matches for fault in match.faults.values()]
     if not faults:
         return
-    cause = f"{matches[0].lineup[0].label} {faults[0].reason}"
-    if not any(match.results["steps"].any() for match in matches):
+    cause = (
+        f"{task.matches[0].entrant.label} {(faults[0].private or faults[0].reason).splitlines()[0]}"
+    )
+    if not any(match.records["steps"].any() for match in task.matches):
         raise InputError(f"there is no move to export: {cause}")
     notice(
         f"{len(faults):,} of {games:,} games were broken off, the first because {cause}. "

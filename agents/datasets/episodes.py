@@ -1,9 +1,8 @@
 """Stored games, played again to give all that the environment showed and paid."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from minari.data_collector import EpisodeBuffer
@@ -13,11 +12,8 @@ from p13env.engine.layout import ACTIONS
 from p13env.game.deal import as_decks, seed_word
 from p13env.game.tables import Tables
 
-from ..evaluation.results import Match, Result
-from ..runner import Runner
-from ..runner.executors import call_again_if_killed
-from ..runner.journal import key_of
-from ..runner.worker import Caller
+from ..evaluation.records import TaskGames
+from ..runner import Runner, Work
 
 DTYPE = "int8"  # of observations: a quarter of float32's size
 _GAMES_A_BATCH = 50
@@ -25,22 +21,14 @@ _GAMES_A_BATCH = 50
 Grades = list[list[int]]  # the winning actions of each position, for as long as there are any
 
 
-@dataclass
-class _Batch:
+class _Batch(NamedTuple):
     rules: Rules
     deals: list[int | Deal]
     lines: list[list[int]]
 
-    @property
-    def key(self) -> str:
-        return key_of("winning actions", self.rules, self.deals, self.lines)
 
-    def run(self, worker: Caller) -> Any:
-        return call_again_if_killed(worker, self.grade)
-
-    def grade(self) -> list[Grades]:
-        starts = (State(deal, **self.rules.as_dict()) for deal in self.deals)
-        return list(map(_grade, starts, self.lines))
+def _grades(rules: Rules, deals: list[int | Deal], lines: list[list[int]]) -> list[Grades]:
+    return list(map(_grade, (State(deal, **rules.as_dict()) for deal in deals), lines))
 
 
 def _grade(state: State, line: list[int]) -> Grades:
@@ -53,22 +41,21 @@ def _grade(state: State, line: list[int]) -> Grades:
     return grades
 
 
-def batches_of(
-    result: Result, matches: list[Match], grader: Runner | None
-) -> Iterator[list[EpisodeBuffer]]:
+def batches_of(task: TaskGames, grader: Runner | None) -> Iterator[list[EpisodeBuffer]]:
     """A few episodes at a time, in the games' order. With a `grader` they hold winning actions."""
-    batches = _batches(result, matches)
-    grades = grader.map(_batches(result, matches)) if grader else repeat(None)
-    return map(_episodes, batches, grades)
+    grades = (
+        grader.map(Work(_grades, batch) for batch in _batches(task)) if grader else repeat(None)
+    )
+    return map(_episodes, _batches(task), grades)
 
 
-def _batches(result: Result, matches: list[Match]) -> Iterator[_Batch]:
-    for match in matches:
-        played = np.flatnonzero(match.results["steps"])  # Minari holds no empty episode
+def _batches(task: TaskGames) -> Iterator[_Batch]:
+    for match in task.matches:
+        played = np.flatnonzero(match.records["steps"])  # Minari holds no empty episode
         for start in range(0, len(played), _GAMES_A_BATCH):
             games = played[start : start + _GAMES_A_BATCH].tolist()
-            deals = [result.deals.items[game] for game in games]
-            yield _Batch(result.rules, deals, [match.actions(game) for game in games])
+            deals = [task.deals.items[game] for game in games]
+            yield _Batch(task.rules, deals, [match.actions(game) for game in games])
 
 
 def _episodes(batch: _Batch, grades: list[Grades] | None) -> list[EpisodeBuffer]:

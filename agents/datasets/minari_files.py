@@ -20,7 +20,8 @@ from p13env import TASKS, InputError, __version__
 from p13env.support.errors import shorten
 from p13env.support.threads import ThreadPool
 
-from ..evaluation.results import Match, Result
+from ..evaluation.figures import as_json
+from ..evaluation.plan import Plan
 from ..support.storage import LOCK_NAME, replacing_together, sole_writer
 from .episodes import DTYPE
 
@@ -52,8 +53,8 @@ def check_is_new(dataset_id: str) -> None:
 
 
 @contextlib.contextmanager
-def new_dataset(dataset_id: str, result: Result, matches: list[Match]) -> Iterator[Writer]:
-    folder, rules = folder_of(dataset_id), result.rules
+def new_dataset(dataset_id: str, plan: Plan) -> Iterator[Writer]:
+    folder, rules = folder_of(dataset_id), plan.tasks[0].rules
     spec = gymnasium.make(
         rules.task or TASKS[0],
         goal=rules.goal,
@@ -66,7 +67,7 @@ def new_dataset(dataset_id: str, result: Result, matches: list[Match]) -> Iterat
             check_is_new(dataset_id)
             with replacing_together(folder, [_DATA]) as staging:
                 storage = MinariStorage.new(staging / _DATA, env_spec=spec, data_format="hdf5")
-                storage.update_metadata(_describe(dataset_id, result, matches))
+                storage.update_metadata(_describe(dataset_id, plan))
                 with _writing_to(storage) as write:
                     yield write
         finally:
@@ -94,18 +95,19 @@ def _writing_to(storage: MinariStorage) -> Iterator[Writer]:
         thread.close()
 
 
-def _describe(dataset_id: str, result: Result, matches: list[Match]) -> dict[str, Any]:
-    label = matches[0].lineup[0].label
+def _describe(dataset_id: str, plan: Plan) -> dict[str, Any]:
+    (task,) = plan.tasks
+    label = task.matches[0].entrant.label
     return {
         "dataset_id": dataset_id,
         "minari_version": minari.__version__,
         "algorithm_name": label,
-        "description": f"Pyramid13 ({result.rules}), played by {label} on {result.deals}.",
+        "description": f"Pyramid13 ({task.rules}), played by {label} on {plan.deals}.",
         "requirements": [f"p13env>={__version__}"],
         "p13env": {
             "format": FORMAT,
-            "rules": result.rules.as_dict(),
-            "deals": result.deals.describe(),
-            "runs": [match.lineup[0].about for match in matches],
+            "rules": task.rules.as_dict(),
+            "deals": plan.deals.describe(),
+            "runs": [as_json(match.entrant.about) for match in task.matches],
         },
     }

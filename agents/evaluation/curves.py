@@ -14,8 +14,8 @@ from p13env.support.errors import InputError, errors_at, shorten
 from p13env.support.files import numbered_lines, read_text
 from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
+from ..about import Curve
 from ..support.wording import whole_number
-from .results import Curve
 
 _COLUMNS = {
     "steps": ("steps", "step", "timesteps", "totaltimesteps", "globalstep", "moves"),

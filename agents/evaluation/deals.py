@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import re
+import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -13,14 +14,15 @@ from typing import Any
 import numpy as np
 
 from p13env import TEST_DEALS, VALIDATION_DEALS, Deal
+from p13env.engine.layout import DECK, DECK_SIZE
 from p13env.game.deal import as_deal, as_decks, read_deals
 from p13env.support.errors import InputError, check_integer, shorten
-from p13env.support.limits import MAX_GAMES
+from p13env.support.limits import MAX_DEAL_POOL, MAX_GAMES
 
-from ..playing.loading import path_exists
 from ..support.wording import whole_number
 
-_NAMED = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
+HELD_OUT = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
+FRESH = "fresh"
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,9 @@ class Deals:
     def __len__(self) -> int:
         return len(self.items)
 
-    def chunks(self, size: int) -> Iterator[tuple[int, np.ndarray]]:
-        for start in range(0, len(self), size):
-            yield start, as_decks(self.items[start : start + size])
+    def chunks(self, size: int, start: int = 0) -> Iterator[tuple[int, np.ndarray]]:
+        for first in range(start, len(self), size):
+            yield first, as_decks(self.items[first : first + size])
 
     def label(self, index: int) -> int | str:
         """A deal's number, or else its text."""
@@ -42,6 +44,10 @@ class Deals:
 
     def first(self, count: int | None) -> "Deals":
         return Deals(self.name, self.items[:count])
+
+    @property
+    def first_number(self) -> int | None:
+        return self.items.start if isinstance(self.items, range) else None
 
     @functools.cached_property
     def sha256(self) -> str:
@@ -52,36 +58,47 @@ class Deals:
         return digest.hexdigest()
 
     def __str__(self) -> str:
-        first = f", from number {self.items.start}" if isinstance(self.items, range) else ""
+        first = "" if self.first_number is None else f", from number {self.first_number}"
         return f"{len(self):,} deals ({self.name}{first})"
 
-    def describe(self) -> dict[str, Any]:
-        first = self.items.start if isinstance(self.items, range) else None
-        return {"name": self.name, "first_number": first, "count": len(self)}
+    def describe(self) -> dict[str, int | str | None]:
+        return {"name": self.name, "first_number": self.first_number, "count": len(self)}
 
 
-def choose_deals(deals: Any, games: int | None, from_a_number: int = 10_000) -> Deals:
-    """`deals` is "test", "validation", a first number, a file, or deals and their numbers."""
+def choose_deals(deals: Any, games: int | None, count: int = 10_000, secret: str = "") -> Deals:
+    """`deals` is a set's name, a first number, a file, or deals and their numbers.
+
+    `count` is for deals that have no end. `secret` gives the same fresh deals again.
+    """
     games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
     items: Sequence[int | Deal]
-    if isinstance(deals, str) and not path_exists(deals):
+    if isinstance(typed := deals, str):
         with contextlib.suppress(ValueError):
             deals = whole_number(re.sub("[_,]", "", deals))
-    if isinstance(deals, str) and deals in _NAMED:
-        name, items = deals, _NAMED[deals]
+        if (deals != typed or typed in (*HELD_OUT, FRESH)) and os.path.isfile(typed):  # noqa: PTH113
+            raise InputError(
+                f"{typed} names both our deals and a file: write ./{typed}, or rename it"
+            )
+    if isinstance(deals, str) and deals in HELD_OUT:
+        name, items = deals, HELD_OUT[deals]
+    elif isinstance(deals, str) and deals == FRESH:
+        count = check_integer("the number of fresh deals", games or count, 1, MAX_DEAL_POOL)
+        name, items = FRESH, _fresh(secret or new_secret(), count)
     elif isinstance(deals, Integral):
         first = check_integer("the first deal's number", deals, 0)
-        name, items = "numbered", range(first, first + (games or from_a_number))
+        name, items = "numbered", range(first, first + (games or count))
     elif isinstance(deals, str | os.PathLike):
         name, items = os.path.basename(deals), read_deals(deals)  # noqa: PTH119
+        name = f"./{name}" if name in (*HELD_OUT, FRESH) else name
     elif isinstance(deals, range) and deals.step == 1 and deals.start >= 0:
-        name = next((key for key, known in _NAMED.items() if known == deals), "numbered")
+        name = next((key for key, known in HELD_OUT.items() if known == deals), "numbered")
         items = deals[: MAX_GAMES + 1]
     elif isinstance(deals, Sequence | np.ndarray):
         name, items = "given", [_item(deal) for deal in deals]
     else:
         raise InputError(
-            f'deals must be "test", "validation", a number, a file or a list, not {shorten(deals)}'
+            'deals must be "test", "validation", "fresh", a number, a file or a list, '
+            f"not {shorten(deals)}"
         )
     if (games or 1) > len(items):
         raise InputError(
@@ -90,6 +107,17 @@ def choose_deals(deals: Any, games: int | None, from_a_number: int = 10_000) -> 
         )
     check_integer("the number of deals", len(items[:games]), 1, MAX_GAMES)
     return Deals(name, items[:games])
+
+
+def new_secret() -> str:
+    return secrets.token_hex(32)
+
+
+def _fresh(secret: str, count: int) -> list[Deal]:
+    """From a cryptographic stream: the cards of numbered deals could give their numbers away."""
+    streams = (hashlib.shake_256(f"{secret} {game}".encode()) for game in range(count))
+    keys = (np.frombuffer(stream.digest(8 * DECK_SIZE), "<u8") for stream in streams)
+    return [Deal._from_cards(DECK[key.argsort()].tobytes()) for key in keys]
 
 
 def _item(deal: Any) -> int | Deal:

@@ -1,14 +1,17 @@
 """Which track of the protocol a result belongs to, and what keeps it out of one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from p13env import TEST_DEALS, InputError
+from p13env import TEST_DEALS
 from p13env.plain.tasks import find_task
-from p13env.support.errors import check_choice, check_integer, errors_at
+from p13env.support.errors import check_choice, check_integer
 
+from ..about import About, Training
 from .deals import Deals
-from .results import Contestant, Result
+from .figures import Standing
+from .records import Entrant, TaskGames
 
 TRACKS = {"short": 1_000_000, "long": 10_000_000}  # the most training moves a task
 FEWEST_SEEDS = 3
@@ -18,81 +21,80 @@ AIDS = {
     "tracker": "it is given the tracker",
     "deals": "it trained on chosen deals",
 }
+KINDS = {
+    "scripted": "it is scripted",
+    "search": "it searches",
+    "solver": "it is the solver",
+    "tracker": AIDS["tracker"],
+}
 _TEST = Deals("test", TEST_DEALS)
 
 
-def recorded_training(description: dict[str, Any]) -> dict[str, Any]:
-    """What the protocol asks, from the description beside a run's weights."""
-    settings = description["training"]
-    rollout = int(settings["n_envs"]) * int(settings["n_steps"])
-    aids = {name: bool(settings.get(name)) for name in AIDS}
-    return {"steps": description["curve"][-1]["steps"], "rollout": rollout, **aids}
-
-
-def declared_training(label: str, declared: Any) -> dict[str, Any]:
-    """The same from a user's word: a number of moves, or a dict with `steps` and any of `AIDS`."""
+def read_declaration(declared: Any) -> Training:
+    """A number of moves, or a dict with `steps` and any of `AIDS`."""
     given = dict(declared) if isinstance(declared, Mapping) else {"steps": declared}
     steps = given.pop("steps", None)
-    with errors_at(f"what is declared of {label}"):
-        steps = int(steps) if isinstance(steps, float) and steps.is_integer() else steps
-        training = {"steps": check_integer("steps", steps, 0), "rollout": 1, "declared": True}
-        for name in given:
-            check_choice("an aid", name, AIDS)
-    return training | {name: bool(given.get(name)) for name in AIDS}
+    steps = int(steps) if isinstance(steps, float) and steps.is_integer() else steps
+    for name in given:
+        check_choice("an aid", name, AIDS)
+    aids: dict[str, Any] = {name: bool(value) for name, value in given.items()}
+    return Training(check_integer("steps", steps, 0), basis="declaration", **aids)
 
 
-def declare(results: list[Result], trained: Mapping[str, Any]) -> None:
-    """A run's own record outweighs what is declared of it."""
-    contestants = [one for result in results for match in result.matches for one in match.lineup]
-    for label, declared in trained.items():
-        named = [one for one in contestants if one.label == label]
-        if not named:
-            raise InputError(f"training is declared for {label!r}, and no agent has that label")
-        training = declared_training(label, declared)
-        for one in named:
-            if one.about.get("training", training).get("declared"):
-                one.about["training"] = training
+def with_declaration(about: About, declared: Training) -> About:
+    """A declaration can add moves and aids to what is known. It never takes any away."""
+    known = about.training or declared
+    aids: dict[str, Any] = {name: getattr(known, name) or getattr(declared, name) for name in AIDS}
+    if known.basis == "record":
+        return replace(about, training=replace(known, **aids))
+    more = declared if declared.steps > known.steps else known
+    return replace(about, training=replace(more, basis="declaration", run=known.run, **aids))
 
 
-def standing(results: list[Result], label: str) -> dict[str, Any]:
-    """`track`, which is None unless `outside_tracks`, the reasons against it, is empty."""
-    tasks_by_reason: dict[str, list[str]] = {}
-    moves = 0
-    for result in results:
-        runs = [match.lineup[0] for match in result.by_label()[label]]
-        moves = max(moves, *map(_moves, runs))
-        for reason in _reasons(result, runs):
-            tasks_by_reason.setdefault(reason, []).append(find_task(result.rules.task).name)
+def standing(tasks: Sequence[TaskGames], label: str) -> Standing:
+    groups = [[match.entrant for match in task.by_label()[label]] for task in tasks]
+    names_by_reason: dict[str, list[str]] = {}
+    for task, runs in zip(tasks, groups, strict=True):
+        for reason in _reasons(task, runs):
+            names_by_reason.setdefault(reason, []).append(find_task(task.rules.task).name)
     reasons = [
-        reason + f" ({', '.join(tasks)})" * (len(tasks) < len(results))
-        for reason, tasks in tasks_by_reason.items()
+        reason + f" ({', '.join(names)})" * (len(names) < len(tasks))
+        for reason, names in names_by_reason.items()
     ]
+    abouts = [run.about for runs in groups for run in runs]
+    moves, kinds = max(map(_moves, abouts)), {about.kind for about in abouts}
     track = None if reasons else next(name for name, most in TRACKS.items() if moves <= most)
-    return {"track": track, "outside_tracks": reasons}
+    return Standing(track, reasons, kinds.pop() if len(kinds) == 1 else None)
 
 
-def _moves(run: Contestant) -> int:
+def _moves(about: About) -> int:
     """Those that count: a run may finish its last rollout."""
-    training = run.about.get("training")
-    return int(training["steps"] - training["rollout"] + 1) if training else 0
+    return about.training.steps - about.training.rollout + 1 if about.training else 0
 
 
-def _reasons(result: Result, runs: list[Contestant]) -> list[str]:
+def _seeds(runs: list[Entrant]) -> int:
+    """Runs are one seed if their training, their weights or their code and data are the same."""
+    contents = {run.about.weights_sha256 or run.about.contents_sha256 or run.run for run in runs}
+    trainings = {(run.about.training and run.about.training.run) or run.run for run in runs}
+    return min(len(contents), len(trainings))
+
+
+def _reasons(task: TaskGames, runs: list[Entrant]) -> list[str]:
     reasons = []
-    if len(result.deals) != len(_TEST) or result.deals.sha256 != _TEST.sha256:
+    if len(task.deals) != len(_TEST) or task.deals.sha256 != _TEST.sha256:
         reasons.append(f"it played other deals than the {len(_TEST):,} test deals")
-    apart = [f"listed apart: {run.about['apart']}" for run in runs if "apart" in run.about]
-    if apart:
-        return [apart[0], *reasons]
-    if len({run.about.get("weights_sha256", run.run) for run in runs}) < FEWEST_SEEDS:
+    for kind in (run.about.kind for run in runs if run.about.kind):
+        return [KINDS[kind], *reasons]
+    if _seeds(runs) < FEWEST_SEEDS:
         reasons.append("it has fewer than three seeds")
-    for run in runs:
-        training = run.about.get("training", {})
-        if not training:
+    for about in (run.about for run in runs):
+        if not about.training or about.training.basis == "count":
             reasons.append("its training is neither recorded nor declared")
-        if _moves(run) > TRACKS["long"]:
+        elif not about.training.finished:
+            reasons.append("its training did not finish: it was stopped early, or diverged")
+        if _moves(about) > TRACKS["long"]:
             reasons.append(f"too many moves: it trained on over {TRACKS['long']:,}")
-        reasons += [words for name, words in AIDS.items() if training.get(name)]
-        if run.about.get("trained_on", result.rules.as_dict()) != result.rules.as_dict():
+        reasons += [words for name, words in AIDS.items() if getattr(about.training, name, False)]
+        if about.trained_on not in (None, task.rules):
             reasons.append("it was trained on another task")
     return list(dict.fromkeys(reasons))

@@ -1,66 +1,138 @@
-"""The built-in agents' result on the suite, which ships with the package.
+"""The results that ship with the package. Each row is a flat record and a file of games.
 
-It is a result's `summary.json`, and its games packed small: each move as its place among the legal
-ones, from which the engine plays them again.
+A move is kept as its place among the legal ones, which packs small, and is played again to be read.
 """
 
+import io
 import lzma
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from p13env import TEST_DEALS, InputError, Rules
+from p13env import TASKS, TEST_DEALS, InputError, Rules, __version__
+from p13env.engine.layout import ACTIONS
 from p13env.game.deal import as_decks
+from p13env.plain.variant import each_rules_from
+from p13env.solver.post_mortem import KINDS, LosingMove
+from p13env.support.errors import shorten
 
-from ..playing.many_games import MOST_MOVES, RESULT, replay_games
-from ..support.storage import write_bytes, write_json
+from ..about import Options
+from ..play import MOST_MOVES, RECORD, replay
+from ..support.storage import read_json, write_bytes, write_json
+from .ceiling import shipped_verdicts
 from .deals import Deals
-from .results import Match, Result
-from .stored import contestants_of, read_summary, replay_match, restore_figures, task_summaries
+from .figures import as_json
+from .protocol import standing
+from .records import Entrant, Match, Origin, TaskGames
+from .result import Json, Result
+from .store import read_about, read_origin
 
-NAME = "scoreboard"
-FOLDER = Path(__file__).parent / "scoreboard_files"
+FORMAT = 1
+FOLDER = Path(__file__).parent / "scoreboard_rows"
 _END = 255  # of a game
+_KINDS = list(KINDS)
 
 
-def write_scoreboard(folder: Path, summary: dict[str, Any], results: list[Result]) -> None:
-    parts = []
-    for result in results:
-        if result.verdicts is None or any(match.faults for match in result.matches):
-            raise InputError("the scoreboard takes results with a ceiling and no failed game")
-        parts.append("".join(result.verdicts).encode())
-        for match in result.matches:
-            legal = replay_games(result.rules, as_decks(result.deals.items), match.results.copy())
-            places = np.bitwise_count(legal & (1 << match.results["actions"].astype(np.int64)) - 1)
-            steps = match.results["steps"]
-            places[np.arange(len(steps)), steps] = _END  # no game takes every one of MOST_MOVES
-            parts.append(places[np.arange(MOST_MOVES) <= steps[:, None]].tobytes())
-    for task in task_summaries(summary):
-        for figures in task["agents"].values():
-            figures["seconds_per_move"] = None  # it would say nothing of the user's machine
-    folder.mkdir(exist_ok=True)
-    write_bytes(folder / "games.xz", lzma.compress(b"\xfe".join(parts), preset=9))
-    write_json(folder / "summary.json", summary)
+def write_rows(result: Result, origins: dict[str, Origin], fresh_deals: int | None) -> None:
+    """A row for each label of `origins`, in the place of any that has it."""
+    rows = {label: _row(result, label) for label in origins}
+    for label, (track, runs, games) in rows.items():
+        head = {"format": FORMAT, "track": track, **as_json(origins[label])}
+        write_bytes(FOLDER / f"{label}.xz", games)
+        write_json(FOLDER / f"{label}.json", head | {"fresh_deals": fresh_deals, "runs": runs})
 
 
-def read_scoreboard(folder: Path = FOLDER) -> tuple[dict[str, Any], list[Result]]:
-    summary = read_summary(folder / "summary.json")
-    parts = iter(lzma.decompress((folder / "games.xz").read_bytes()).split(b"\xfe"))
-    results = []
-    for task in task_summaries(summary):
-        deals = Deals("test", TEST_DEALS[: task["deals"]["count"]])
-        result = Result(Rules(**task["rules"]), deals, [], np.array(list(next(parts).decode())))
-        for contestant in contestants_of(task):
-            places, match = np.frombuffer(next(parts), np.uint8), Match([contestant])
-            match.results = np.zeros(len(deals), RESULT)
-            steps = np.diff(np.flatnonzero(places == _END), prepend=-1) - 1
-            match.results["steps"] = steps
-            match.results["actions"][np.arange(MOST_MOVES) < steps[:, None]] = places[
-                places != _END
-            ]
-            replay_match(result, match, by_place=True)
-            result.matches.append(match)
-        restore_figures(result, task)
-        results.append(result)
-    return summary, results
+def _row(result: Result, label: str) -> tuple[str, list[Json], bytes]:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*", label):
+        raise InputError(f"a row's label names its files: use a-z, 0-9 and -, not {shorten(label)}")
+    tasks, runs = [task for task in result.tasks if label in task.by_label()], list[Json]()
+    arrays: dict[str, np.ndarray] = {}
+    for task in tasks:
+        decks, curves = as_decks(task.deals.items), task.curves.get(label, [])
+        for match in task.by_label()[label]:
+            if match.faults or None in match.findings.values():
+                raise InputError(
+                    f"{label} has games that failed or are undecided, so it gets no row"
+                )
+            arrays[f"moves {len(runs)}"] = _packed_moves(task.rules, decks, match.records)
+            arrays[f"losing {len(runs)}"] = _packed_findings(match)
+            about = replace(match.entrant.about, source=None)  # a path on its maker's machine
+            runs.append({"task": task.rules.task, **as_json(about)})
+        arrays |= {f"curve {task.rules.task} {n}": np.array(run) for n, run in enumerate(curves)}
+    np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
+    return str(standing(tasks, label)), runs, lzma.compress(packed.getvalue(), preset=9)
+
+
+def read_scoreboard(
+    options: Options, wanted: Sequence[Rules] | None = None, games: int | None = None
+) -> Result:
+    """Only the `wanted` tasks' first `games` are played again."""
+    rows = {path.stem: read_json(path, FORMAT) for path in sorted(FOLDER.glob("*.json"))}
+    tracks = sorted({row["track"] for row in rows.values()})
+    chosen = options.get("track", tracks)
+    if options.keys() - {"track"} or not isinstance(chosen, list) or {*chosen} - {*tracks}:
+        raise InputError(f"write scoreboard[track=short], with any of {'+'.join(tracks)}")
+    rows = {label: row for label, row in rows.items() if row["track"] in chosen}
+    files = {
+        label: np.load(io.BytesIO(lzma.decompress((FOLDER / f"{label}.xz").read_bytes())))
+        for label in rows
+    }
+    deals, tasks = Deals("test", TEST_DEALS[:games]), []
+    decks, suite = as_decks(deals.items), each_rules_from({"task": "all"})
+    for rules in [rules for rules in suite if rules in (wanted or ())] or suite:
+        matches, curves = [], {}
+        for label, row in rows.items():
+            own = [(n, run) for n, run in enumerate(row["runs"]) if run["task"] == rules.task]
+            for place, (number, run) in enumerate(own):
+                records = _read_moves(rules, decks, files[label][f"moves {number}"])
+                findings = _read_findings(files[label][f"losing {number}"])
+                entrant = Entrant(label, place, read_about(run))
+                matches.append(Match((entrant,), records, findings=findings).first(len(deals)))
+            if names := [name for name in files[label] if name.startswith(f"curve {rules.task} ")]:
+                curves[label] = [[[int(s), r] for s, r in files[label][n].tolist()] for n in names]
+        verdicts = shipped_verdicts(deals.items, rules)
+        tasks += [TaskGames(rules, deals, tuple(matches), verdicts, curves)] * bool(matches)
+    origins = (
+        replace(read_origin(row), source=f"scoreboard/{label}") for label, row in rows.items()
+    )
+    return Result(tuple(tasks), len(TASKS), Origin({"p13env": __version__}), tuple(origins))
+
+
+def _packed_moves(rules: Rules, decks: np.ndarray, records: np.ndarray) -> np.ndarray:
+    legal, steps = replay(rules, decks, records)[1], records["steps"]
+    places = np.bitwise_count(legal & (1 << records["actions"].astype(np.int64)) - 1)
+    places[np.arange(len(steps)), steps] = _END  # no game takes every one of MOST_MOVES
+    return np.asarray(places[np.arange(MOST_MOVES) <= steps[:, None]])
+
+
+def _read_moves(rules: Rules, decks: np.ndarray, packed: np.ndarray) -> np.ndarray:
+    records, ends = np.zeros(len(decks), RECORD), np.flatnonzero(packed == _END)[: len(decks)]
+    records["steps"], packed = np.diff(ends, prepend=-1) - 1, packed[: ends[-1]]
+    records["actions"][np.arange(MOST_MOVES) < records["steps"][:, None]] = packed[packed != _END]
+    return replay(rules, decks, records, by_place=True)[0]
+
+
+def _packed_findings(match: Match) -> np.ndarray:
+    rows = [
+        (
+            game,
+            move.move,
+            move.action,
+            _KINDS.index(move.kind),
+            sum(1 << a for a in move.winning_actions),
+        )
+        for game, move in match.findings.items()
+        if move
+    ]
+    return np.array(rows, np.int64)
+
+
+def _read_findings(packed: np.ndarray) -> dict[int, LosingMove | None]:
+    findings: dict[int, LosingMove | None] = {}
+    for game, move, action, kind, bits in packed.tolist():
+        winning = [other for other in range(ACTIONS) if bits >> other & 1]
+        findings[game] = LosingMove(move, action, winning[0], _KINDS[kind], True, winning)
+    return findings

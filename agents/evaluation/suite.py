@@ -1,7 +1,7 @@
 """From several tasks' games to the suite's figures: its score, its IQM, and the gaps of twins."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from p13env import TASKS
 from p13env.plain.tasks import find_task
 
-from .ceiling import UNWINNABLE, WINNABLE
-from .intervals import Interval, envelope, paired_gap, widen, wilson
+from .figures import SuiteFigures, SuiteScore, Twins
+from .intervals import Estimate, paired_gap, wilson
 from .protocol import standing
-from .results import Result
+from .records import UNWINNABLE, WINNABLE, TaskGames
 
 # Tasks with the same rules and other sights, and what the first's lead shows an agent to have.
 TWINS = {
@@ -25,36 +25,38 @@ _RESAMPLES = 400
 Aggregate = Callable[[np.ndarray], np.ndarray]  # (..., runs, tasks) -> (...)
 
 
-def summarise_suite(results: list[Result], asked: int) -> dict[str, Any]:
+def suite_figures(tasks: Sequence[TaskGames], asked: int) -> SuiteFigures:
     """An agent has a score only if it has played all the `asked` tasks, and each has a ceiling."""
-    scored = [r for r in results if r.verdicts is not None and (r.verdicts == WINNABLE).any()]
-    wins = {
-        find_task(result.rules.task).name: {
-            label: np.array([run.won() for run in runs])
-            for label, runs in result.by_label().items()
-        }
-        for result in scored
+    scored = [t for t in tasks if t.verdicts is not None and (t.verdicts != UNWINNABLE).any()]
+    wins: dict[str, dict[str, np.ndarray]] = {}  # by label and task
+    possible = {
+        find_task(task.rules.task).name: np.asarray(task.verdicts != UNWINNABLE) for task in scored
     }
-    verdicts = [np.asarray(result.verdicts) for result in scored]
-    winnable = {name: one == WINNABLE for name, one in zip(wins, verdicts, strict=True)}
-    possible = [one != UNWINNABLE for one in verdicts]
-    labels = list(dict.fromkeys(label for by_label in wins.values() for label in by_label))
+    for name, task in zip(possible, scored, strict=True):
+        for label, runs in task.by_label().items():
+            wins.setdefault(label, {})[name] = np.array([run.won() for run in runs])
+    partial, proved = asked < len(TASKS), [np.asarray(t.verdicts == WINNABLE) for t in scored]
     suite = {
-        label: suite_figures([wins[name][label] for name in wins], [*winnable.values()], possible)
-        | {"partial": asked < len(TASKS)}
-        | standing(scored, label)
-        for label in labels
-        if sum(label in by_label for by_label in wins.values()) == asked
+        label: SuiteScore(
+            *aggregates([*own.values()], [*possible.values()], proved),
+            partial,
+            standing(scored, label),
+        )
+        for label, own in wins.items()
+        if len(own) == asked
     }
-    twins = []
-    for label in labels:
-        for pair in TWINS:
-            if all(label in wins.get(name, ()) for name in pair):
-                gap, interval = paired_gap(*(wins[n][label][:, winnable[n]] for n in pair))
-                first, second = (find_task(name).id for name in pair)
-                row = {"agent": label, "first": first, "second": second}
-                twins.append(row | {"gap": gap, "interval": interval})
-    return {"partial": asked < len(TASKS), "suite": suite, "twins": twins}
+    twins = [
+        Twins(
+            label,
+            find_task(a).id,
+            find_task(b).id,
+            paired_gap(*(own[n][:, possible[n]] for n in (a, b))),
+        )
+        for label, own in wins.items()
+        for a, b in TWINS
+        if a in own and b in own
+    ]
+    return SuiteFigures(partial, suite, twins)
 
 
 def _mean(scores: np.ndarray) -> np.ndarray:
@@ -67,32 +69,32 @@ def _iqm(scores: np.ndarray) -> np.ndarray:
     return np.asarray(trim_mean(scores.reshape(*scores.shape[:-2], -1), 0.25, axis=-1))
 
 
-def suite_figures(
-    wins: list[np.ndarray], winnable: list[np.ndarray], possible: list[np.ndarray]
-) -> dict[str, Any]:
-    """For each task: wins (runs, deals), the deals proved winnable, and those not proved lost."""
+def aggregates(
+    wins: list[np.ndarray], possible: list[np.ndarray], proved: list[np.ndarray]
+) -> tuple[Estimate, Estimate, list[list[float]]]:
+    """The mean, the IQM and every run's task scores.
+
+    For each task: wins (runs, deals), the deals not proved lost, and those proved winnable.
+    """
     counts = [len(task) for task in wins]
     # A task with fewer runs repeats them, so that every task weighs the same.
     runs = np.arange(math.lcm(*counts))[:, None] % counts + np.cumsum([0, *counts[:-1]])
     won = np.concatenate(wins).T.astype(np.float32)  # (deals, every task's runs)
 
-    def scores_on(weights: np.ndarray, deals: list[np.ndarray] = winnable) -> np.ndarray:
+    def scores_on(weights: np.ndarray, deals: list[np.ndarray] = possible) -> np.ndarray:
         """(..., deals), how often each deal counts -> (..., runs, tasks)."""
         totals = (weights @ np.array(deals, np.float32).T).astype(float)
         return np.asarray((weights @ won)[..., runs] / np.maximum(totals, 1)[..., None, :])
 
     once = np.ones(len(won), np.float32)
-    scores, figures = scores_on(once), dict[str, Any]()
-    aggregates: dict[str, Aggregate] = {"score": _mean, "iqm": _iqm}
-    over_deals = _over_deals(scores_on, len(won), list(aggregates.values()))
-    for (name, aggregate), interval in zip(aggregates.items(), over_deals, strict=True):
-        centre, trials = float(aggregate(scores)), int(np.sum(winnable))
-        # A bootstrap has no width where all games end alike. Unknown deals may be winnable too.
-        low, high = envelope(interval, wilson(centre * trials, trials))
-        low -= centre - float(aggregate(scores_on(once, possible)))
-        seeds = _over_seeds(scores, counts, aggregate)
-        figures |= {name: centre, f"{name}_interval": widen(centre, [low, high], seeds)}
-    return figures | {"scores": scores.tolist()}
+    scores, figures, trials = scores_on(once), [], int(np.sum(possible))
+    for aggregate, interval in zip((_mean, _iqm), _over_deals(scores_on, len(won)), strict=True):
+        # A bootstrap has no width where all games end alike. Unknown deals may be lost ones too.
+        centre = float(aggregate(scores))
+        _, low, high = wilson(centre * trials, trials).reaching(*interval)
+        high += float(aggregate(scores_on(once, proved))) - centre
+        figures.append(Estimate(centre, low, high).widened(_over_seeds(scores, counts, aggregate)))
+    return figures[0], figures[1], scores.tolist()
 
 
 def _bootstrap(count: int, statistic: Callable[[np.ndarray], np.ndarray]) -> Any:
@@ -109,15 +111,15 @@ def _bootstrap(count: int, statistic: Callable[[np.ndarray], np.ndarray]) -> Any
     )
 
 
-def _over_deals(scores_on: Aggregate, deals: int, aggregates: list[Aggregate]) -> list[Interval]:
+def _over_deals(scores_on: Aggregate, deals: int) -> list[list[float]]:
     """Every task and run has the same deals, so they are resampled together."""
     if deals < 2:
-        return [[0.0, 1.0]] * len(aggregates)
+        return [[0.0, 1.0]] * 2
 
     def statistic(chosen: np.ndarray) -> np.ndarray:
         weights = np.array([np.bincount(row, minlength=deals) for row in chosen], np.float32)
         scores = scores_on(weights)
-        return np.array([aggregate(scores) for aggregate in aggregates])
+        return np.array([_mean(scores), _iqm(scores)])
 
     return list(np.transpose(_bootstrap(deals, statistic).confidence_interval).tolist())
 

@@ -1,110 +1,74 @@
-"""Tournaments: each agent takes every seat in turn at a table of each other agent."""
+"""From a tournament's games to their figures."""
 
-from collections import Counter
 from dataclasses import replace
-from itertools import combinations, permutations
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from p13env.plain.variant import Rules
-from p13env.support.errors import InputError
+from p13env import Rules
 
-from .contestants import Member
-from .intervals import mean_interval
-from .results import Match, Result
-from .summary import seat_figures
+from .figures import AgentFigures, Meeting, TaskFigures
+from .intervals import Estimate, bounded_mean
+from .records import Match, TaskGames
+from .solo import seat_figures
 
-
-def schedule(members: list[Member], rules: Rules) -> list[Match]:
-    sizes = Counter(member.label for member in members)
-    members = [
-        replace(member, label=f"{member.label} {member.run + 1}")
-        if sizes[member.label] > 1
-        else member
-        for member in members
-    ]
-    if len({member.label for member in members}) < len(members):
-        raise InputError(
-            "a group's runs are labelled by number at a table: rename the label in use"
-        )
-    seats = range(rules.players)
-    # With two players, one order of a pair covers the other.
-    pairs = (combinations if rules.players == 2 else permutations)(members, 2)
-    matches = [
-        Match([one if place == seat else rest for place in seats], seat)
-        for one, rest in pairs
-        for seat in seats
-    ]
-    if rules.cooperative or len(members) == 1:
-        matches += [Match([member] * rules.players) for member in members]
-    return matches
+Seats: TypeAlias = list[tuple[Match, int]]
 
 
-def _figure(name: str, by_game: list[np.ndarray], low: float = 0) -> dict[str, Any]:
-    """Games on one deal are not independent, so the interval is over the deals' means."""
-    by_deal = np.nanmean(by_game, 0)
-    return {name: float(by_deal.mean()), f"{name}_interval": mean_interval(by_deal, low, 1)}
-
-
-def summarise_tournament(result: Result) -> dict[str, Any]:
-    matches, deals, rules = result.matches, result.deals, result.rules
-    seats: dict[str, list[tuple[Match, int]]] = {}
-    meetings: dict[tuple[str, str], list[tuple[Match, int]]] = {}
+def tournament_figures(task: TaskGames) -> TaskFigures:
+    matches, rules = task.matches, task.rules
+    seats: dict[str, Seats] = {}
+    meetings: dict[tuple[str, str], Seats] = {}
     for match in matches:
-        labels = [member.label for member in match.lineup]
+        labels = [entrant.label for entrant in match.lineup]
         for seat, label in enumerate(labels):
             seats.setdefault(label, []).append((match, seat))
             others = set(labels[:seat] + labels[seat + 1 :])
             if len(others) == 1 and (label not in others or seat == 0):
                 meetings.setdefault((label, others.pop()), []).append((match, seat))
-
-    agents = {
-        label: seat_figures(held, deals)
-        | _own_wins(held, rules)
-        | held[0][0].lineup[held[0][1]].about
-        for label, held in seats.items()
-    }
-    rows = [
-        {"agent": label, "others": others, "games": len(held) * len(deals)} | _meeting(held, rules)
-        for (label, others), held in meetings.items()
-    ]
+    agents = {label: _own_figures(held, task) for label, held in seats.items()}
+    rows = [_meeting(*pair, held, rules) for pair, held in meetings.items()]
     if rules.cooperative:
-        return {"agents": agents, "teams": rows}
-    edges = [
-        match.won(0) - np.mean([match.won(seat) for seat in range(1, rules.players)], 0)
-        for match in matches
-    ]
-    return (
-        {"agents": agents, "head_to_head": rows}
-        | _figure("nobody_wins", [match.results["winners"] == 0 for match in matches])
-        | _figure("first_seat_advantage", edges, low=-1)
+        return TaskFigures(rules, agents, task.curves, teams=rows)
+    later = range(1, rules.players)
+    edges = [match.won(0) - np.mean([match.won(seat) for seat in later], 0) for match in matches]
+    return TaskFigures(
+        rules,
+        agents,
+        task.curves,
+        head_to_head=rows,
+        nobody_wins=_mean([match.records["winners"] == 0 for match in matches]),
+        first_seat_advantage=_mean(edges, low=-1),
     )
 
 
-def _own_wins(held: list[tuple[Match, int]], rules: Rules) -> dict[str, Any]:
+def _mean(by_game: list[np.ndarray], low: float = 0) -> Estimate:
+    """Games on one deal are not independent, so the interval is over the deals' means."""
+    return bounded_mean(np.nanmean(by_game, 0), low, 1)
+
+
+def _own_figures(held: Seats, task: TaskGames) -> AgentFigures:
     """A game that a partner broke off is not held against an agent."""
     wins = [match.won(seat).astype(float) for match, seat in held]
     for won, (match, seat) in zip(wins, held, strict=True):
-        for game, fault in match.faults.items() if rules.cooperative else ():
+        for game, fault in match.faults.items() if task.rules.cooperative else ():
             if match.lineup[fault.seat].label != match.lineup[seat].label:
                 won[game] = np.nan
-    return {"games": int(np.isfinite(wins).sum())} | _figure("win_rate", wins)
+    return replace(seat_figures(held, task.deals, _mean(wins)), games=int(np.isfinite(wins).sum()))
 
 
-def _meeting(held: list[tuple[Match, int]], rules: Rules) -> dict[str, Any]:
-    figures = _figure("win_rate", [match.won(seat) for match, seat in held])
+def _meeting(label: str, others: str, held: Seats, rules: Rules) -> Meeting:
+    wins = [match.won(seat) for match, seat in held]
+    meeting = Meeting(label, others, np.size(wins), _mean(wins))
     if rules.cooperative:
-        return figures
-    sole = [match.results["winners"] == 1 << seat for match, seat in held]
-    any_sole = [np.bitwise_count(match.results["winners"]) == 1 for match, _ in held]
+        return meeting
+    winners = [match.records["winners"] for match, _ in held]
+    sole = [match.records["winners"] == 1 << seat for match, seat in held]
     leads = [
-        own - (anyone & ~own) / (rules.players - 1)
-        for own, anyone in zip(sole, any_sole, strict=True)
+        own - ((np.bitwise_count(seats) == 1) & ~own) / (rules.players - 1)
+        for own, seats in zip(sole, winners, strict=True)
     ]
-    return (
-        figures
-        | _figure("sole_wins", sole)
-        | _figure("sole_win_lead", leads, low=-1)
-        | _figure("nobody_wins", [match.results["winners"] == 0 for match, _ in held])
+    nobody = _mean([seats == 0 for seats in winners])
+    return replace(
+        meeting, sole_wins=_mean(sole), sole_win_lead=_mean(leads, -1), nobody_wins=nobody
     )

@@ -1,7 +1,8 @@
 """What can be proved from an observation alone."""
 
+import copy
 import threading
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,26 +11,32 @@ from p13env.engine.reading import read_games
 from p13env.plain.variant import Rules, as_solo, new_games
 from p13env.plain.view import HIDDEN_COUNTS, as_observations
 from p13env.solver.relaxed import find_safe_moves, new_relaxed
-from p13env.support.errors import InputError
+from p13env.support.errors import InputError, shorten
 
+from ..migrations.results import as_rules
+
+_CLASSIC = Rules()
 _ACTION_BITS = 1 << np.arange(ACTIONS)
 _per_thread = threading.local()
 
 
 class PlaysByRules:
-    """An agent that is made with the `Rules` of its game, or with the name of a goal."""
+    """An agent that counts cards by the `Rules` of its game."""
 
-    counts_cards = True  # so under the sight "top" it is given the tracker
+    def __init__(self, rules: Rules = _CLASSIC) -> None:
+        if not isinstance(rules, Rules):
+            raise InputError(
+                f"expected p13env.Rules, such as Rules(goal='all'), not {shorten(rules)}"
+            )
+        self.rules = rules
 
-    def __init__(self, goal: str | Rules = "standard") -> None:
-        self.rules = goal if isinstance(goal, Rules) else Rules(goal)
-
-    @property
-    def goal(self) -> str:
-        return self.rules.goal
+    def for_rules(self, rules: Rules) -> Self:
+        other = copy.copy(self)
+        other.rules = rules
+        return other
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        self.rules = stored.get("rules") or Rules(stored["goal"])  # as format 1 has it
+        vars(self).update(stored, rules=as_rules(stored.get("rules") or stored["goal"]))
 
 
 def games_behind(observations: np.ndarray, rules: Rules) -> np.ndarray:

@@ -81,7 +81,6 @@ class Tips:
     """Follows all the advice, except the pieces named in `without`."""
 
     __module__ = "p13agents.heuristics"
-    counts_cards = True  # so under the sight "top" it is given the tracker
 
     def __init__(self, without: Iterable[str] = (), has_opponents: bool = False) -> None:
         self.without = [without] if isinstance(without, str) else list(without)

@@ -24,11 +24,12 @@ from p13env.support.errors import InputError
 from p13env.support.files import read_bytes
 from p13env.support.limits import MAX_MODEL_BYTES
 
+from ..agent import Agent
 from ..support.storage import damage_in
 from ..support.weights import Tensors, Weights, check_finite
-from .agent import PolicyAgent, agent_for
 from .architectures import ACTIVATIONS, MLP, RANK, RECURRENT, SETTINGS, policy_arguments
-from .sb3_inputs import UnknownInputsError, check_file
+from .playing import live_agent
+from .sb3_inputs import UnknownInputsError, check_file, counted_training
 
 # SB3 stores a policy's class as a pickle, beside the names of its module and its methods.
 _POLICIES = {
@@ -47,7 +48,7 @@ class _NeedsPickleError(Exception):
     pass
 
 
-def read_sb3_file(path: Path, allow_pickle: bool) -> Weights | PolicyAgent:
+def read_sb3_file(path: Path, allow_pickle: bool) -> Weights | Agent:
     """The file's `Weights`; or, if its policy is unknown and that is allowed, an agent."""
     data = read_bytes(path, MAX_MODEL_BYTES)
     try:
@@ -109,9 +110,9 @@ def _read_weights(stored: dict[str, Any], parameters: bytes) -> Weights:
     except InputError:
         raise _NeedsPickleError("a network beyond the sizes on the allow-list") from None
     description = {"architecture": architecture, "settings": settings, "inputs": inputs.size}
-    return Weights(
-        tensors, description | {"observed": stored.get("p13_rules", {}) | inputs.options}
-    )
+    recorded = stored.get("p13_rules", {}) | space.get("p13_rules", {})
+    known = {"observed": recorded | inputs.options, "counted": counted_training(stored)}
+    return Weights(tensors, description | known)
 
 
 def _settings(architecture: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -168,7 +169,7 @@ def _read_parameters(data: bytes) -> dict[str, Any]:
     return {name: value.float().numpy() for name, value in parameters.items()}
 
 
-def _unpickle(path: Path, data: bytes) -> PolicyAgent:
+def _unpickle(path: Path, data: bytes) -> Agent:
     """Only the policy is built, so the algorithm that trained it does not matter."""
     try:
         stored, parameters, _ = load_from_zip_file(io.BytesIO(data), device="cpu")
@@ -182,4 +183,4 @@ def _unpickle(path: Path, data: bytes) -> PolicyAgent:
         policy.load_state_dict(parameters["policy"])
     except Exception as error:  # a pickle can raise anything
         raise InputError(f"{path} cannot be loaded: {error!r}") from None
-    return agent_for(policy, model)
+    return live_agent(policy, model)

@@ -6,7 +6,7 @@ repeated from a live environment.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
 from p13env.wrappers import TopOnly
 
+from ..about import Training
 from ..support.sights import options_shown
 
 SIZES = (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE)
@@ -111,10 +112,21 @@ def check_model(model: Any, space: spaces.Space, statistics: VecNormalize | None
     frames = 1 if inputs.normaliser and not inputs.normalises_stacks else inputs.frames
     seen = seen[key] if isinstance(seen, dict) else seen
     inputs.options = _options_in(seen, inputs.size, frames, NORMALISED if normalised else CHANGED)
-    inputs.options = getattr(model, "p13_rules", {}) | inputs.options  # as `p13 train` notes them
-    if any(isinstance(layer, TopOnly) for layer in layers):
-        inputs.options["sight"] = "top"
+    # Our spaces carry their rules. A model's own is of its first game, and the others of its last.
+    noted = [model, box, *(getattr(layer, "observation_space", None) for layer in layers[::-1])]
+    recorded = {k: v for part in noted for k, v in getattr(part, "p13_rules", {}).items()}
+    inputs.options = recorded | inputs.options
     return inputs
+
+
+def counted_training(model: Mapping[str, Any]) -> Training | None:
+    """What a model's attributes, live or in its file, tell of its training."""
+    if not (steps := int(model.get("num_timesteps") or 0)):
+        return None
+    rollout = int(model.get("n_steps") or 1) * int(model.get("n_envs") or 1)
+    seed = model.get("seed")
+    run = f"begun at {model.get('start_time')}" if seed is None else f"seed {seed}"
+    return Training(steps, rollout, "count", run=run)
 
 
 def _layers(env: Any) -> Iterator[Any]:

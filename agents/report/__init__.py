@@ -2,20 +2,20 @@
 
 import functools
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from p13env.plain.tasks import find_task
 from p13env.solver.post_mortem import KINDS
 
-from ..evaluation.results import Result
-from ..evaluation.tables import Summary, ranking, setting
+from ..evaluation.figures import Figures
+from ..evaluation.games_csv import FORMAT
+from ..evaluation.records import TaskGames
+from ..evaluation.result import Result
+from ..evaluation.tables import gap_cell, setting, share_cell, task_name
 from ..support.console import printable
 from ..support.storage import replacing, write_bytes
 from ..support.tabular import Table
-from ..support.wording import percent, points, span
 from . import charts, suite_charts, tables
 from .drawing import MOST_AGENTS, Chart, as_pdf_and_svg
 from .replays import choose_replays
@@ -24,27 +24,26 @@ PAGE, FILES = "report.html", "report_files"
 _SOURCES = Path(__file__).parent
 
 
-def write_report(folder: Path, summary: Summary, results: list[Result]) -> None:
-    if "tasks" not in summary:
-        _write_game(folder / PAGE, folder / FILES, summary, results[0], suite=None)
+def write_report(folder: Path, result: Result) -> None:
+    figures = result.figures
+    if figures.whole is None:
+        _write_game(folder / PAGE, folder / FILES, result, figures, result.tasks[0], suite=None)
         return
-    names = {task: find_task(task).name for task in summary["tasks"]}
-    exhibits = suite_charts.suite_charts(summary), tables.suite_tables(summary)
-    links = {name: f"{FILES}/{name}/{PAGE}" for name in names.values()}
-    _write_page("suite", folder / PAGE, folder / FILES, summary, *exhibits, links=links)
-    for (task, name), result in zip(names.items(), results, strict=True):
-        own = folder / FILES / name
-        _write_game(own / PAGE, own, summary["tasks"][task], result, suite=f"../../{PAGE}")
+    exhibits = suite_charts.suite_charts(figures), tables.suite_tables(figures, figures.whole)
+    _write_page("suite", folder / PAGE, folder / FILES, result, figures, *exhibits)
+    for task, games in zip(figures.tasks, result.tasks, strict=True):
+        own, alone = folder / FILES / task_name(task), Figures(figures.deals, [task])
+        _write_game(own / PAGE, own, result, alone, games, suite=f"../../{PAGE}")
 
 
 def _write_game(
-    page: Path, files: Path, summary: Summary, result: Result, suite: str | None
+    page: Path, files: Path, result: Result, figures: Figures, games: TaskGames, suite: str | None
 ) -> None:
-    kind = "solo" if result.rules.players == 1 else "tournament"
-    exhibits = charts.game_charts(summary, result), tables.game_tables(summary)
-    replays = choose_replays(result, ranking(summary))
+    kind, task = "solo" if games.rules.players == 1 else "tournament", figures.tasks[0]
+    exhibits = charts.game_charts(task, games), tables.game_tables(figures)
+    replays = choose_replays(games, task.ranking)
     _write_page(
-        kind, page, files, summary, *exhibits, rules=result.rules, replays=replays, suite=suite
+        kind, page, files, result, figures, *exhibits, task=task, replays=replays, suite=suite
     )
 
 
@@ -52,10 +51,11 @@ def _write_page(
     kind: str,
     page: Path,
     files: Path,
-    summary: Summary,
+    result: Result,
+    figures: Figures,
     drawn: dict[str, Chart],
     tabled: dict[str, Table],
-    **more: Any,
+    **more: object,
 ) -> None:
     files.mkdir(parents=True)
     pictures = {}
@@ -71,9 +71,10 @@ def _write_page(
         _templates()
         .get_template(f"{kind}.html.jinja")
         .render(
-            summary=summary,
-            setting=setting(summary),
-            ranking=ranking(summary),
+            result=result,
+            figures=figures,
+            setting=setting(figures),
+            ranking=figures.ranking,
             charts=pictures,
             tables=tabled,
             files=files.relative_to(page.parent).as_posix(),
@@ -93,7 +94,8 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"percent": percent, "points": points, "span": span}
+    pages.filters |= {"share": share_cell, "gap": gap_cell, "name": task_name}
     pages.filters |= {"text": printable, "number": "{:,}".format}
     pages.globals |= {"kinds": KINDS, "most_agents": MOST_AGENTS, "level_with": tables.level_with}
+    pages.globals["format"] = FORMAT
     return pages

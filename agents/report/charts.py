@@ -7,43 +7,44 @@ from matplotlib.figure import Figure
 
 from p13env.solver.post_mortem import KINDS
 
-from ..evaluation.results import Result
-from ..evaluation.summary import HIGHEST_SCORE
-from ..evaluation.tables import Summary, ranking
+from ..evaluation.figures import LosingMoves, TaskFigures
+from ..evaluation.records import TaskGames
+from ..evaluation.solo import HIGHEST_SCORE
 from .drawing import COLOURS, Cast, Chart, add_legend, draw_bars, draw_curves, in_percent, new_axes
 
 _HATCHES = ("", "/////", "....", "\\\\\\\\\\", "xxxx", "----")
 _ROW = 0.24  # inches
 
 
-def game_charts(summary: Summary, result: Result) -> dict[str, Chart]:
-    cast = Cast(ranking(summary), summary["curves"])
-    found = {label: summary["agents"][label].get("losing_moves") for label in cast.agents}
-    analysed = {label: one for label, one in found.items() if one and one["moves"]}
-    charts: dict[str, Chart] = {"win_rates": lambda: _win_rates(summary, cast)}
-    if result.rules.players == 1:
-        charts["scores"] = lambda: _scores(result, cast)
+def game_charts(task: TaskFigures, games: TaskGames) -> dict[str, Chart]:
+    cast = Cast(task.ranking, task.curves)
+    found = {label: task.agents[label].losing_moves for label in cast.agents}
+    analysed = {label: one for label, one in found.items() if one and one.moves}
+    charts: dict[str, Chart] = {"win_rates": lambda: _win_rates(task, cast)}
+    if task.rules.players == 1:
+        charts["scores"] = lambda: _scores(games, cast)
     if analysed:
         charts["losing_times"] = lambda: _losing_times(analysed, cast)
         charts["losing_kinds"] = lambda: _losing_kinds(analysed, cast)
-    if summary["curves"].keys() & cast.names:
-        charts["curves"] = lambda: _curves(summary, cast)
+    if task.curves.keys() & cast.names:
+        charts["curves"] = lambda: _curves(task, cast)
     return charts
 
 
-def _win_rates(summary: Summary, cast: Cast) -> Figure:
+def _win_rates(task: TaskFigures, cast: Cast) -> Figure:
     figure, axes = new_axes(0.8 + _ROW * len(cast.agents))
-    rows = [summary["agents"][label] for label in cast.agents]
-    draw_bars(axes, rows, "win_rate")
-    for place, row in enumerate(rows):
+    rates = [task.agents[label].win_rate for label in cast.agents]
+    draw_bars(axes, rates)
+    for place, rate in enumerate(rates):
         at_the_edge = axes.get_yaxis_transform()
-        axes.text(1.02, place, f"{row['win_rate']:.1%}", va="center", transform=at_the_edge)
-    axes.set_yticks(range(len(rows)), [cast.names[label] for label in cast.agents])
-    if ceiling := summary.get("ceiling"):
-        axes.axvspan(*ceiling["interval"], color="#888888", alpha=0.25, linewidth=0, zorder=0)
-        axes.axvline(ceiling["rate"], color="#333333", linestyle="--", linewidth=1)
-        words, on_top = f"ceiling {ceiling['rate']:.1%}", axes.get_xaxis_transform()
-        axes.text(ceiling["rate"], 1.02, words, ha="center", va="bottom", transform=on_top)
+        axes.text(1.02, place, f"{rate.value:.1%}", va="center", transform=at_the_edge)
+    axes.set_yticks(range(len(rates)), [cast.names[label] for label in cast.agents])
+    if task.ceiling:
+        ceiling, low, high = task.ceiling.rate
+        axes.axvspan(low, high, color="#888888", alpha=0.25, linewidth=0, zorder=0)
+        axes.axvline(ceiling, color="#333333", linestyle="--", linewidth=1)
+        words, on_top = f"ceiling {ceiling:.1%}", axes.get_xaxis_transform()
+        axes.text(ceiling, 1.02, words, ha="center", va="bottom", transform=on_top)
     axes.set(xlabel="games won", xlim=(0, min(axes.get_xlim()[1], 1)))
     in_percent(axes.xaxis)
     return figure
@@ -61,25 +62,25 @@ def _cumulative(values: dict[str, np.ndarray], most: int, cast: Cast, **labels: 
     return figure
 
 
-def _scores(result: Result, cast: Cast) -> Figure:
-    runs = result.by_label()
+def _scores(games: TaskGames, cast: Cast) -> Figure:
+    runs = games.by_label()
     scores = {
-        label: np.concatenate([r.results["score"] for r in runs[label]]) for label in cast.agents
+        label: np.concatenate([r.records["score"] for r in runs[label]]) for label in cast.agents
     }
     labels = {"xlabel": "score (points left in the pyramid)", "ylabel": "games at or below"}
     return _cumulative(scores, HIGHEST_SCORE, cast, xlim=(-3, 220), **labels)
 
 
-def _losing_times(analysed: dict[str, Any], cast: Cast) -> Figure:
-    moves = {label: np.array([m["move"] for m in one["moves"]]) for label, one in analysed.items()}
+def _losing_times(analysed: dict[str, LosingMoves], cast: Cast) -> Figure:
+    moves = {label: np.array([m.move for m in one.moves]) for label, one in analysed.items()}
     return _cumulative(
         moves, 45, cast, xlabel="move", ylabel="losing moves by then", xlim=(0, None)
     )
 
 
-def _losing_kinds(analysed: dict[str, Any], cast: Cast) -> Figure:
+def _losing_kinds(analysed: dict[str, LosingMoves], cast: Cast) -> Figure:
     figure, axes = new_axes(0.8 + _ROW * len(analysed))
-    counts = np.array([[found["kinds"][kind] for kind in KINDS] for found in analysed.values()])
+    counts = np.array([[found.kinds[kind] for kind in KINDS] for found in analysed.values()])
     shares = counts / counts.sum(1, keepdims=True)
     starts, places = shares.cumsum(1) - shares, range(len(analysed))
     bars = {}
@@ -93,9 +94,9 @@ def _losing_kinds(analysed: dict[str, Any], cast: Cast) -> Figure:
     return figure
 
 
-def _curves(summary: Summary, cast: Cast) -> Figure:
+def _curves(task: TaskFigures, cast: Cast) -> Figure:
     figure, axes = new_axes(2.5)
-    lines = draw_curves(axes, summary["curves"], cast)
+    lines = draw_curves(axes, task.curves, cast)
     axes.set(xlabel="training steps", ylabel="validation games won")
     cast.add_legend(figure, lines)
     return figure

@@ -4,7 +4,7 @@ import io
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -14,7 +14,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ..evaluation.results import Curve
+from ..about import Curve
+from ..evaluation.intervals import Estimate
 from ..support.console import printable
 
 MOST_AGENTS = 20  # in a chart or a table of pairs
@@ -118,18 +119,17 @@ def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
     figure.set_figheight(figure.get_figheight() + 0.19 * -(-len(handles) // columns))
 
 
-def draw_bars(axes: Axes, rows: Sequence[dict[str, Any] | None], name: str) -> None:
-    """A bar with its interval for each row's figure `name`, the first at the top."""
-    found = {place: row for place, row in enumerate(rows) if row and row.get(name) is not None}
-    values = np.array([row[name] for row in found.values()])
-    intervals = np.reshape([row[f"{name}_interval"] for row in found.values()], (-1, 2))
-    errors = np.abs(intervals.T - values) if found else None
+def draw_bars(axes: Axes, rows: Sequence[Estimate | None]) -> None:
+    """A bar with its interval for each row, the first at the top."""
+    found = {place: row for place, row in enumerate(rows) if row and not np.isnan(row.value)}
+    values, *ends = np.reshape(list(found.values()), (-1, 3)).T
+    errors = np.abs(np.array(ends) - values) if found else None
     axes.barh(list(found), values, 0.68, xerr=errors, color="#7fb8d8", error_kw={"linewidth": 1})
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
 
 
-def draw_curves(axes: Axes, curves: dict[str, list[Curve]], cast: Cast) -> dict[str, Any]:
+def draw_curves(axes: Axes, curves: Mapping[str, list[Curve]], cast: Cast) -> dict[str, Any]:
     """Each run whole. Where all of a group's runs have figures, their mean, in a band."""
     lines = {}
     for label in (label for label in cast.names if label in curves):

@@ -8,9 +8,9 @@ import numpy as np
 from p13env import Move, State
 from p13env.game.state import positions_of, scene_of
 
-from ..evaluation.results import Match, Result
-from ..playing.one_game import move_in_words
+from ..evaluation.records import Match, TaskGames
 from ..support.console import printable
+from ..support.wording import move_in_words
 from .drawing import short_names
 
 _GAMES_AN_AGENT = 3
@@ -20,15 +20,15 @@ _LONGEST_TEXT = 6000  # of a prompt or a reply. transcripts.jsonl has them whole
 Game = tuple[Match, int, int]  # with the agent's seat, and the game's number
 
 
-def choose_replays(result: Result, labels: list[str]) -> list[dict[str, Any]]:
+def choose_replays(task: TaskGames, labels: list[str]) -> list[dict[str, Any]]:
     """For each agent: a broken-off game, two with a losing move and a win, as it has them."""
     seats: dict[str, list[tuple[Match, int]]] = {label: [] for label in labels}
-    for match in result.matches:
-        for seat, contestant in enumerate(match.lineup):
-            seats[contestant.label].append((match, seat))
+    for match in task.matches:
+        for seat, entrant in enumerate(match.lineup):
+            seats[entrant.label].append((match, seat))
     count, names = max(min(_GAMES_AN_AGENT, _MOST_GAMES // len(labels)), 1), short_names(labels)
     return [
-        _replay(result, names, *game)
+        _replay(task, names, *game)
         for label in labels[:_MOST_GAMES]
         for game in _choose(seats[label], count)
     ]
@@ -41,16 +41,16 @@ def _choose(seats: list[tuple[Match, int]], count: int) -> list[Game]:
         faults = [game for game, fault in match.faults.items() if fault.seat == seat][:1]
         blunders = [game for game, move in match.findings.items() if move and move.proved][:2]
         wins = np.flatnonzero(match.won(seat))[:1].tolist()
-        games = dict.fromkeys([*faults, *blunders, *wins, *range(min(len(match.results), count))])
+        games = dict.fromkeys([*faults, *blunders, *wins, *range(min(len(match.records), count))])
         by_seat.append([(match, seat, game) for game in games])
     return list(islice(filter(None, chain(*zip_longest(*by_seat))), count))
 
 
 def _replay(
-    result: Result, names: dict[str, str], match: Match, seat: int, game: int
+    task: TaskGames, names: dict[str, str], match: Match, seat: int, game: int
 ) -> dict[str, Any]:
-    actions, labels = match.actions(game), [contestant.label for contestant in match.lineup]
-    states = positions_of(State(result.deals.items[game], **result.rules.as_dict()), actions)
+    actions, labels = match.actions(game), [entrant.label for entrant in match.lineup]
+    states = positions_of(State(task.deals.items[game], **task.rules.as_dict()), actions)
     frames = [_frame(state, action) for state, action in zip(states, [*actions, None], strict=True)]
     outcome = "won" if match.won(seat)[game] else "lost"
     blunder = found if (found := match.findings.get(game)) and found.proved else None
@@ -61,14 +61,14 @@ def _replay(
     if fault := match.faults.get(game):
         frames[-1]["move"] = printable(f"Stopped: {labels[fault.seat]} {fault.reason}")
         outcome = "failed" if fault.seat == seat else f"{outcome}, as another seat failed"
-    for call in match.calls.get(game, ()):  # a call counts the moves of its own seat
-        own = [frame for frame in frames if frame["seat"] == call["seat"]] or frames
-        texts = {name: _lines(call[name]) for name in ("prompt", "reply")}
-        own[min(call["move"], len(own)) - 1]["calls"].append(texts | {"accepted": call["accepted"]})
-    number = result.deals.label(game)
+    for call in (call for call in match.calls if call.game == game and call.reply is not None):
+        own = [frame for frame in frames if frame["seat"] == call.seat] or frames
+        texts = {"prompt": _lines(call.prompt), "reply": _lines(call.reply or "")}
+        own[min(call.move, len(own)) - 1]["calls"].append(texts | {"accepted": call.accepted})
+    number = task.deals.label(game)
     deal = f"deal {number}" if isinstance(number, int) else f"game {game + 1}"
     rivals = dict.fromkeys(names[label] for place, label in enumerate(labels) if place != seat)
-    word = "with" if result.rules.cooperative else "against"
+    word = "with" if task.rules.cooperative else "against"
     company = f" in seat {seat} {word} {', '.join(rivals)}" * bool(rivals)
     return {
         "title": f"{names[labels[seat]]}{company}: {deal}, {outcome}",

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 from p13env.plain.tasks import find_task
-from p13env.plain.variant import Rules
 from p13env.solver.post_mortem import KINDS
 
+from ..about import About
+from ..evaluation.figures import Figures, Run, Standing, SuiteFigures, TaskFigures
 from ..evaluation.suite import TWINS
-from ..evaluation.tables import Summary, gap_cell, headline, ranking, share_cell, track_of
+from ..evaluation.tables import gap_cell, headline, share_cell, task_name
 from ..support.tabular import Cell, Table
 from ..support.wording import percent
 from .drawing import MOST_AGENTS
@@ -16,37 +17,38 @@ Pairs = Mapping[tuple[str, str], Cell]
 _SHADED = "A cell is shaded where its 95% interval leaves out 0."
 
 
-def game_tables(summary: Summary) -> dict[str, Table]:
-    labels, agents = ranking(summary), summary["agents"]
-    tables = {"results": headline(summary)}
-    if summary.get("differences"):
+def game_tables(figures: Figures) -> dict[str, Table]:
+    task, tables = figures.tasks[0], {"results": headline(figures)}
+    agents = {label: task.agents[label] for label in task.ranking}
+    if task.differences:
         caption = f"The row's win rate less the column's, in points, deal by deal. {_SHADED}"
-        tables["differences"] = _matrix(caption, labels, _differences(summary))
-    if any(figures.get("losing_moves", {}).get("analysed") for figures in agents.values()):
-        tables["losing_moves"] = _losing_moves(summary)
-    if "ceiling" not in summary:
-        tables |= _meetings(summary)
-    elif "track" in agents[labels[0]]:
-        tables["tracks"] = _tracks({label: agents[label] for label in labels})
-    return tables | {"agents": _versions([("", summary)])}
-
-
-def suite_tables(summary: Summary) -> dict[str, Table]:
-    tasks = [(find_task(task).name, own) for task, own in summary["tasks"].items()]
-    tables = {"suite": headline(summary), "agents": _versions(tasks)}
-    if summary["twins"]:
-        tables["twins"] = _twins(summary)
-    if scored := {a: summary["suite"][a] for a in ranking(summary) if a in summary["suite"]}:
-        tables["tracks"] = _tracks(scored)
-    ceilings: list[list[Cell | str]] = [
-        [
-            name,
-            share_cell(found, "rate", "interval"),
-            f"{found['winnable']:,}",
-            f"{found['unknown']:,}",
+        tables["differences"] = _matrix(caption, task.ranking, _differences(task))
+    found = {label: agent.losing_moves for label, agent in agents.items() if agent.losing_moves}
+    if any(one.analysed for one in found.values()):
+        rows = [
+            [label, *(f"{n:,}" for n in (one.analysed, *one.kinds.values(), one.undecided))]
+            for label, one in found.items()
         ]
-        for name, own in tasks
-        if (found := own["ceiling"])
+        head = ["Agent", "Games analysed", *KINDS, "undecided"]
+        tables["losing_moves"] = Table("Losing moves by kind.", head, rows)
+    if task.rules.players > 1:
+        tables |= _meetings(task)
+    if standings := {label: agent.standing for label, agent in agents.items() if agent.standing}:
+        tables["tracks"] = _tracks(standings)
+    return tables | {"agents": _versions(figures)}
+
+
+def suite_tables(figures: Figures, whole: SuiteFigures) -> dict[str, Table]:
+    tables = {"suite": headline(figures), "agents": _versions(figures)}
+    if whole.twins:
+        tables["twins"] = _twins(figures.ranking, whole)
+    if whole.suite:
+        scored = (label for label in figures.ranking if label in whole.suite)
+        tables["tracks"] = _tracks({label: whole.suite[label].standing for label in scored})
+    ceilings: list[list[Cell | str]] = [
+        [task_name(task), share_cell(found.rate), f"{found.winnable:,}", f"{found.unknown:,}"]
+        for task in figures.tasks
+        if (found := task.ceiling)
     ]
     if ceilings:
         caption = "The deals that can be won with the stock's order known."
@@ -54,18 +56,17 @@ def suite_tables(summary: Summary) -> dict[str, Table]:
     return tables
 
 
-def _differences(summary: Summary) -> Pairs:
+def _differences(task: TaskFigures) -> Pairs:
     cells = {}
-    for row in summary["differences"]:
-        gap, (low, high) = row["win_rate_difference"], row["interval"]
-        cells[row["first"], row["second"]] = gap_cell(gap, [low, high])
-        cells[row["second"], row["first"]] = gap_cell(0 - gap, [0 - high, 0 - low])
+    for row in task.differences or ():
+        cells[row.first, row.second] = gap_cell(row.win_rate_difference)
+        cells[row.second, row.first] = gap_cell(row.win_rate_difference.negated())
     return cells
 
 
-def level_with(summary: Summary, leader: str) -> tuple[list[str], Cell | None]:
+def level_with(task: TaskFigures, leader: str) -> tuple[list[str], Cell | None]:
     """Those whom the leader is not shown to beat, and its lead over the second."""
-    cells, others = _differences(summary), [a for a in ranking(summary) if a != leader]
+    cells, others = _differences(task), [label for label in task.ranking if label != leader]
     level = [other for other in others if cells[leader, other].shade != "above"]
     return level, cells[leader, others[0]] if others else None
 
@@ -78,86 +79,86 @@ def _matrix(caption: str, labels: list[str], cells: Pairs) -> Table:
     return Table(caption, ["", *shown], rows, stacked=True)
 
 
-def _meetings(summary: Summary) -> dict[str, Table]:
-    labels = ranking(summary)
-    others = "the column's agent" + " in every other seat" * (summary["rules"]["players"] > 2)
-    rows = {(r["agent"], r["others"]): r for r in summary.get("teams") or summary["head_to_head"]}
+def _meetings(task: TaskFigures) -> dict[str, Table]:
+    others = "the column's agent" + " in every other seat" * (task.rules.players > 2)
+    rows = {(row.agent, row.others): row for row in task.teams or task.head_to_head or ()}
 
     def shares(caption: str, name: str) -> Table:
-        return _matrix(caption, labels, {pair: share_cell(row, name) for pair, row in rows.items()})
+        cells = {pair: share_cell(getattr(row, name)) for pair, row in rows.items()}
+        return _matrix(caption, task.ranking, cells)
 
-    if "teams" in summary:
+    if task.teams:
         caption = f"The win rate of the row's agent, in each seat in turn, together with {others}."
         return {"teams": shares(caption, "win_rate")}
-    leads = {p: gap_cell(r["sole_win_lead"], r["sole_win_lead_interval"]) for p, r in rows.items()}
+    leads = {pair: gap_cell(row.sole_win_lead) for pair, row in rows.items() if row.sole_win_lead}
     caption = f"The row's sole wins less one opponent's, in points, against {others}. {_SHADED}"
     alone = f"Games that the row's agent alone won, in each seat in turn, against {others}."
     return {
-        "who_beats_whom": _matrix(caption, labels, leads),
+        "who_beats_whom": _matrix(caption, task.ranking, leads),
         "sole_wins": shares(alone, "sole_wins"),
         "nobody_wins": shares("Games that nobody won.", "nobody_wins"),
     }
 
 
-def _losing_moves(summary: Summary) -> Table:
-    found = {label: summary["agents"][label]["losing_moves"] for label in ranking(summary)}
-    rows = [
-        [label, *(f"{n:,}" for n in (one["analysed"], *one["kinds"].values(), one["undecided"]))]
-        for label, one in found.items()
-    ]
-    return Table("Losing moves by kind.", ["Agent", "Games analysed", *KINDS, "undecided"], rows)
-
-
-def _twins(summary: Summary) -> Table:
+def _twins(labels: list[str], whole: SuiteFigures) -> Table:
     gaps = {
-        (row["agent"], find_task(row["first"]).name, find_task(row["second"]).name): row
-        for row in summary["twins"]
+        (row.agent, find_task(row.first).name, find_task(row.second).name): gap_cell(row.gap)
+        for row in whole.twins
     }
     pairs = [pair for pair in TWINS if any(key[1:] == pair for key in gaps)]
-    rows: list[list[Cell | str]] = []
-    for label in ranking(summary):
-        found = [gaps.get((label, *pair)) for pair in pairs]
-        if any(found):
-            rows.append([label, *(gap_cell(f["gap"], f["interval"]) if f else "" for f in found)])
+    rows: list[list[Cell | str]] = [[a, *(gaps.get((a, *p), "") for p in pairs)] for a in labels]
     caption = f"Gaps between twin tasks, in points of the winnable, deal by deal. {_SHADED}"
-    return Table(caption, ["Agent", *(" − ".join(pair) for pair in pairs)], rows)
+    head = ["Agent", *(" − ".join(pair) for pair in pairs)]
+    return Table(caption, head, [row for row in rows if any(row[1:])])
 
 
-def _tracks(agents: dict[str, Summary]) -> Table:
-    rows = [[a, track_of(one), "; ".join(one["outside_tracks"])] for a, one in agents.items()]
+def _tracks(standings: dict[str, Standing]) -> Table:
+    rows = [[label, str(one), "; ".join(one.outside_tracks)] for label, one in standings.items()]
     caption = "The protocol's tracks: short is 1,000,000 training moves a task, long is 10,000,000."
     return Table(caption, ["Agent", "Track", "What keeps it out"], rows, words=(0, 1, 2))
 
 
-def _versions(tasks: list[tuple[str, Summary]]) -> Table:
+def _versions(figures: Figures) -> Table:
     """An agent that is the same on every task has one row."""
-    places: dict[tuple[str, str], list[str]] = {}
-    for name, summary in tasks:
-        for label, figures in summary["agents"].items():
-            for run in figures.get("runs", [figures]):
-                words = _version(label, run, summary["rules"])
-                words += f"; won {percent(run['win_rate'])}" * ("runs" in figures)
-                places.setdefault((label, words), []).append(name)
+    runs = [
+        (task, label, run, bool(agent.runs))
+        for task in figures.tasks
+        for label, agent in task.agents.items()
+        for run in agent.runs or [Run(0, agent.about or About(None))]
+    ]
+    seeds_differ = len({run.about.seed for _, _, run, _ in runs}) > 1
+    places: dict[tuple[str, str], list[TaskFigures]] = {}
+    for task, label, run, in_a_group in runs:
+        about, words = run.about, _version(label, run.about)
+        words += [f"trained on other rules ({about.trained_on})"] * (
+            about.trained_on not in (None, task.rules)
+        )
+        words += [f"played with the seed {about.seed}"] * (seeds_differ and about.seed is not None)
+        words += [f"won {percent(run.win_rate)}"] * in_a_group
+        places.setdefault((label, ", ".join(words)), []).append(task)
     rows = [
-        [label, words + f" ({', '.join(names)})" * (len(names) < len(tasks))]
-        for (label, words), names in sorted(places.items(), key=lambda item: item[0][0])
+        [
+            label,
+            words
+            if len(on) >= len(figures.tasks)
+            else f"{words} ({', '.join(map(task_name, on))})",
+        ]
+        for (label, words), on in sorted(places.items(), key=lambda item: item[0][0])
     ]
     return Table("The agents' versions.", ["Agent", "Version"], rows, words=(0, 1))
 
 
-def _version(label: str, run: Summary, rules: Summary) -> str:
-    parts = [run["source"]] * (run.get("source") not in (None, label)) if "source" in run else []
-    if "version" in run:
-        parts.append(str(run["version"]))
-    if "weights_sha256" in run:
-        parts.append(f"weights {run['weights_sha256'][:16]}")
-    elif "version" not in run:
-        code = run.get("source_sha256")
+def _version(label: str, about: About) -> list[str]:
+    parts = [about.source] if about.source and about.source != label else []
+    if about.version is not None:
+        parts.append(str(about.version))
+    if about.weights_sha256:
+        parts.append(f"weights {about.weights_sha256[:16]}")
+    elif about.version is None:
+        code = about.source_sha256
         parts.append(f"source {code[:16]}" if code else "no version given")
-    if training := run.get("training"):
+    if training := about.training:
         parts.append(
-            f"{training['steps']:,} training moves{' declared' * ('declared' in training)}"
+            f"{training.steps:,} training moves{' declared' * (training.basis == 'declaration')}"
         )
-    if run.get("trained_on", rules) != rules:
-        parts.append(f"trained on other rules ({Rules(**run['trained_on'])})")
-    return ", ".join(parts)
+    return parts

@@ -4,14 +4,14 @@ import contextlib
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from p13env.support.errors import InputError, check_integer
 from p13env.support.limits import MAX_WORKERS
 from p13env.support.threads import Task, ThreadPool
 
-from .executors import Executor, InProcess, Processes
-from .journal import Journal
+from .executors import Executor, InProcess, Processes, call_again_if_killed
+from .journal import Journal, key_of
 from .worker import Caller
 
 _QUEUED_A_SLOT = 32  # enough that one slow chunk does not leave the other workers idle
@@ -24,6 +24,20 @@ class Job(Protocol):
 
     def run(self, worker: Caller) -> Any:
         """Returns a result that JSON can hold."""
+
+
+class Work(NamedTuple):
+    """A job that calls a function of ours. The arguments' reprs must tell all of them."""
+
+    function: Callable[..., Any]
+    arguments: tuple[object, ...]
+
+    @property
+    def key(self) -> str:
+        return key_of(self.function.__name__, *self.arguments)
+
+    def run(self, worker: Caller) -> Any:
+        return call_again_if_killed(worker, self.function, *self.arguments)
 
 
 class Runner:

@@ -14,7 +14,7 @@ from typing import Any
 from p13env import __version__
 
 from ..support.console import notice
-from ..support.storage import move_aside, sole_writer
+from ..support.storage import move_aside, private_file, sole_writer
 
 FORMAT = 1
 NAME = "progress.jsonl"
@@ -61,9 +61,9 @@ class Journal:
         return result
 
     def add(self, key: str, result: Any) -> None:
-        if self._path is not None:
+        if self._path is not None:  # it may hold the whole text of an agent's errors
             record = {"format": FORMAT, "key": key, "result": result, "crc": _checksum(result)}
-            with self._lock, self._path.open("a") as file:
+            with self._lock, open(self._path, "a", opener=private_file) as file:
                 file.write("\n" + json.dumps(record))  # the break first ends any torn line
 
 

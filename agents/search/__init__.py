@@ -1,7 +1,6 @@
 """`search`: a fair agent that looks ahead over sampled orders of the unseen cards."""
 
 import hashlib
-from collections.abc import Callable
 
 import numpy as np
 
@@ -12,10 +11,11 @@ from p13env.solver import Solution
 from p13env.solver.depth_first import SEARCH, UNKNOWN, WINNABLE, descend_from, new_search, new_table
 from p13env.support.errors import check_integer
 
+from ..agent import Chooser
 from ..heuristics import greedy
 from ..heuristics.lookahead import PlaysByRules, games_behind, safe_masks
-from ..support.protocol import FunctionAgent, Policy
-from .known_stock import LineFollower
+from ..migrations.results import as_rules
+from .known_stock import LineFollower, each_alone
 from .votes import APPEAL, WORTH, vote
 
 __all__ = ["Search"]
@@ -30,6 +30,7 @@ _SHARE_IF_FLAWLESS = 0.25  # of the effort, after which a move that won every ga
 _LAG_ALLOWED = 0.4  # times the root of the samples: a move further behind is dropped
 _WEIGHT_OF_APPEAL = 0.005  # near-ties go to the move that looks best at first sight
 _TABLE_BITS = 12
+_SCRATCH = ("_workspace", "_table")
 
 
 class Search(PlaysByRules):
@@ -42,9 +43,11 @@ class Search(PlaysByRules):
     __module__ = "p13agents.search"
 
     def __init__(
-        self, goal: str | Rules = "standard", effort: int = DEFAULT_EFFORT, seed: int = 0
+        self, rules: Rules | None = None, effort: int = DEFAULT_EFFORT, *pickled: int, seed: int = 0
     ) -> None:
-        super().__init__(goal)
+        if rules and pickled:  # earlier releases' pickles give three values in a row
+            rules, seed = as_rules(rules), pickled[0]
+        super().__init__(rules or Rules())
         self.effort = check_integer("effort", effort, 1, MAX_EFFORT)
         self.seed = check_integer("seed", seed, 0)
         self._workspace, self._table = new_search(), new_table(_TABLE_BITS)
@@ -53,9 +56,9 @@ class Search(PlaysByRules):
         return int(self.new_game()(observation, mask))
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return FunctionAgent(self).act(observations, masks)
+        return each_alone(self, observations, masks)
 
-    def new_game(self, rng: np.random.Generator | None = None) -> Policy:
+    def new_game(self, rng: np.random.Generator | None = None) -> Chooser:
         if self.rules.sight == "open":
             return LineFollower(self.rules, self._look_for_a_win, self._by_votes)
         return self._by_votes
@@ -86,14 +89,17 @@ class Search(PlaysByRules):
         actions = np.flatnonzero(safe)
         if len(actions) < 2:  # there is no choice, or the game is lost and only points are left
             return greedy(observation, safe if len(actions) else mask)
-        return self._best_of(observation, actions, np.zeros(ACTIONS))
+        return self.best_of(observation, actions, np.zeros(ACTIONS))
 
-    def _best_of(self, observation: np.ndarray, actions: np.ndarray, leaning: np.ndarray) -> int:
+    def best_of(self, observation: np.ndarray, actions: np.ndarray, leaning: np.ndarray) -> int:
         """`leaning` is added to each action's worth in every sample."""
-        tally, add_samples = self._new_tally(observation)
+        seen = np.asarray(observation)[:OBSERVATION_SIZE]
+        game, tally = games_behind(seen[None], self.rules), np.zeros((2, ACTIONS))
+        key = hashlib.blake2b(np.packbits(seen != 0).tobytes() + str(self.seed).encode())
+        seed = int.from_bytes(key.digest()[:7], "little")
         for first in range(0, self.effort, _SAMPLES_A_ROUND):
             samples = min(first + _SAMPLES_A_ROUND, self.effort)
-            add_samples(actions, first, samples)
+            vote(self._workspace, self._table, game, actions, seed, first, samples, _NODES, tally)
             worth = tally[WORTH, actions] + samples * leaning[actions]
             place = np.argmax(worth + _WEIGHT_OF_APPEAL * tally[APPEAL, actions])
             best = int(actions[place])
@@ -104,26 +110,8 @@ class Search(PlaysByRules):
                 break
         return best
 
-    def win_chances(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """For each action, its worth from 0 to 1 over shuffled stocks; 0 for a masked one.
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name not in _SCRATCH}
 
-        It ranks moves, and is no player's true chance: a win after backtracking counts in part.
-        """
-        tally, add_samples = self._new_tally(observation)
-        for first in range(0, self.effort, _SAMPLES_A_ROUND):
-            add_samples(np.flatnonzero(mask), first, min(first + _SAMPLES_A_ROUND, self.effort))
-        return np.asarray(tally[WORTH] / self.effort)
-
-    def _new_tally(self, observation: np.ndarray) -> tuple[np.ndarray, Callable[..., None]]:
-        seen = np.asarray(observation)[:OBSERVATION_SIZE]
-        game, tally = games_behind(seen[None], self.rules), np.zeros((2, ACTIONS))
-        key = hashlib.blake2b(np.packbits(seen != 0).tobytes() + str(self.seed).encode())
-        seed = int.from_bytes(key.digest()[:7], "little")
-
-        def add_samples(actions: np.ndarray, first: int, stop: int) -> None:
-            vote(self._workspace, self._table, game, actions, seed, first, stop, _NODES, tally)
-
-        return tally, add_samples
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Search, (self.rules, self.effort, self.seed)
+    def __setstate__(self, stored: dict[str, object]) -> None:
+        vars(self).update(stored, _workspace=new_search(), _table=new_table(_TABLE_BITS))

@@ -1,13 +1,11 @@
 """`guided`: `search` among the moves that a network considers, leaning towards its choice."""
 
-from typing import Any
-
 import numpy as np
 
 from p13env.plain.variant import Rules
 
+from ..agent import Network, as_batch
 from ..heuristics.lookahead import safe_masks
-from ..support.protocol import Policy, as_batch
 from . import Search
 
 GUIDED_EFFORT = 32
@@ -15,16 +13,13 @@ _LEAST_ODDS = 0.01  # against the network's choice, of a move that is searched
 _WEIGHT_OF_LOG_ODDS = 0.015  # beside a move's mean worth, which goes from 0 to 1
 
 
-class Guided(Search):
+class Guided:
     """The two err differently: a network miscounts, and a search acts as if it knew the stock."""
 
-    acts_in_batches = True
-
     def __init__(
-        self, rules: Rules, network: Any, effort: int = GUIDED_EFFORT, seed: int = 0
+        self, rules: Rules, network: Network, effort: int = GUIDED_EFFORT, seed: int = 0
     ) -> None:
-        super().__init__(rules, effort, seed)
-        self.network = network
+        self.rules, self.network, self._search = rules, network, Search(rules, effort, seed=seed)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         observations, allowed = as_batch(observations, masks)
@@ -37,11 +32,5 @@ class Guided(Search):
             considered = np.flatnonzero(odds >= _LEAST_ODDS)
             if len(considered) > 1:
                 leaning = _WEIGHT_OF_LOG_ODDS * np.log(np.maximum(odds, _LEAST_ODDS))
-                actions[row] = self._best_of(observations[row], considered, leaning)
+                actions[row] = self._search.best_of(observations[row], considered, leaning)
         return np.asarray(actions)
-
-    def new_game(self, rng: np.random.Generator | None = None) -> Policy:
-        return lambda observation, mask: int(self.act(np.array([observation]), np.array([mask]))[0])
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Guided, (self.rules, self.network, self.effort, self.seed)

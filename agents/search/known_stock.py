@@ -7,8 +7,14 @@ import numpy as np
 from p13env import InputError, Rules, State, decode, sample_state, solve
 from p13env.solver import Solution
 
+from ..agent import Chooser, as_batch
 from ..heuristics import Careful
-from ..support.protocol import FunctionAgent, Policy
+from ..heuristics.lookahead import PlaysByRules
+
+
+def each_alone(choose: Chooser, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    rows = zip(*as_batch(observations, masks), strict=True)
+    return np.array([choose(seen, mask) if mask.any() else 0 for seen, mask in rows], np.int64)
 
 
 class LineFollower:
@@ -18,7 +24,7 @@ class LineFollower:
     """
 
     def __init__(
-        self, rules: Rules, find: Callable[[State], Solution], undecided: Policy | None = None
+        self, rules: Rules, find: Callable[[State], Solution], undecided: Chooser | None = None
     ) -> None:
         self._rules, self._find = rules, find
         self._for_points = Careful(rules)
@@ -52,17 +58,14 @@ def _game_shown(observation: np.ndarray, rules: Rules) -> State:
     return sample_state(observation, np.random.default_rng(0), **rules.as_dict())
 
 
-class Solver:
+class Solver(PlaysByRules):
     """`solver`: wins every game that can be won. Each of its moves is one of `winning_actions`."""
-
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
 
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
         return int(self.new_game()(observation, mask))
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return FunctionAgent(self).act(observations, masks)
+        return each_alone(self, observations, masks)
 
-    def new_game(self, rng: np.random.Generator | None = None) -> Policy:
+    def new_game(self, rng: np.random.Generator | None = None) -> Chooser:
         return LineFollower(self.rules, solve)

@@ -47,6 +47,11 @@ def replacing(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
             partial.unlink()
 
 
+def private_file(path: str, flags: int) -> int:
+    """An `opener` for files that only their owner may read."""
+    return os.open(path, flags, 0o600)
+
+
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
@@ -111,8 +116,18 @@ def move_aside(folder: Path, names: Sequence[str]) -> None:
     numbered = (folder / f"earlier-{number}" for number in itertools.count(1))
     aside = next(path for path in numbered if not os.path.lexists(path))
     aside.mkdir()
-    for name in found:
-        (folder / name).rename(aside / name)
+    with contextlib.ExitStack() as undo:
+        undo.callback(aside.rmdir)
+        for name in found:
+            try:
+                (folder / name).rename(aside / name)
+            except PermissionError:  # as on Windows, while Excel has it open
+                raise InputError(
+                    f"{folder / name} cannot be moved aside: close any program that has it open, "
+                    "and run the same command again. Nothing is lost"
+                ) from None
+            undo.callback((aside / name).rename, folder / name)
+        undo.pop_all()
     notice(f"{folder} already held {', '.join(found)}: moved to {aside}")
 
 

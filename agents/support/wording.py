@@ -1,9 +1,12 @@
-"""Figures as people type them, and as the terminal, the report and the docs all write them."""
+"""Figures and moves as people type them, and as the terminal and the pages write them."""
 
 import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
+
+from p13env import Move, State
+from p13env.game.state import positions_of, scene_of
 
 
 def whole_number(text: str) -> int:
@@ -50,3 +53,11 @@ def duration(seconds: float | None) -> str:
     if seconds < 0.001:
         return f"{seconds * 1e6:.0f} µs"
     return f"{seconds * 1e3:.1f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def move_in_words(state: State, action: int) -> str:
+    return scene_of(state).describe(Move.from_action(action, state.observation()))
+
+
+def moves_in_words(start: State, actions: Sequence[int]) -> list[str]:
+    return list(map(move_in_words, positions_of(start, actions), actions))

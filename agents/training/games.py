@@ -11,16 +11,16 @@ from p13env.engine.layout import ACTIONS
 from p13env.envs.batch import Batch
 from p13env.envs.settings import Settings
 
-from ..playing.many_games import MOST_MOVES
-from ..playing.seat import SeatBatch
+from ..agent import Agent, agent_rng
+from ..play import MOST_MOVES
 from ..ppo.vec_env import BatchVecEnv
-from ..support.protocol import agent_rng
+from ..seat import SeatBatch
 from ..support.weights import Tensors
 from .config import Config
 from .teacher import LiveGames
 
 
-def make_env(config: Config, opponents: list[Any], decks: np.ndarray | None = None) -> "Games":
+def make_env(config: Config, opponents: list[Agent], decks: np.ndarray | None = None) -> "Games":
     settings = Settings(config.rules, config.reward, dtype=np.int8)
     if decks is not None:
         settings.pool = decks

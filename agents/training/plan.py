@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from p13env.engine.layout import OBSERVATION_SIZE
+from p13env.plain.variant import Rules, rules_from
 from p13env.support.errors import InputError, check_integer, shorten
 
-from ..playing.loading import Entry, names_code, resolve
+from ..agent import Agent
+from ..loading import agent_for, weights_of
 from ..support.console import notice
 from ..support.weights import Weights
 from . import folder as files
@@ -24,7 +26,7 @@ class Plan:
     config: Config
     resumes: bool
     start: Weights | None
-    opponents: list[Entry]
+    opponents: list[Agent]
     decks: np.ndarray  # of the setting `deals`
 
     def begin(self, folder: Path, overwrite: bool) -> Path:
@@ -112,7 +114,8 @@ def _chosen_settings(config: Config, keeps_rules: bool) -> dict[str, Any]:
 
 
 def _new_plan(settings: dict[str, Any], allow_pickle: bool) -> Plan:
-    start = _starting_weights(settings["init"]) if settings.get("init") else None
+    rules = rules_from({name: settings[name] for name in RULE_SETTINGS if name in settings})
+    start = _starting_weights(settings["init"], rules) if settings.get("init") else None
     config = make_config(settings) if start is None else _shaped_like(start, settings)
     return Plan(config, False, start, _opponents(config, allow_pickle), chosen_decks(config.deals))
 
@@ -123,17 +126,17 @@ def _resumed_plan(settings: dict[str, Any], folder: Path, allow_pickle: bool) ->
     if config.deals:
         check_same_deals(config, decks, folder)
     needs_start = config.init and not (folder / files.CHECKPOINT).exists()
-    start = _starting_weights(config.init) if needs_start else None
+    start = _starting_weights(config.init, config.rules) if needs_start else None
     return Plan(config, True, start, _opponents(config, allow_pickle), decks)
 
 
-def _opponents(config: Config, allow_pickle: bool) -> list[Entry]:
+def _opponents(config: Config, allow_pickle: bool) -> list[Agent]:
     pool = config.opponents if config.rules.players > 1 else ()
-    return [resolve(spec, config.rules, config.seed, allow_pickle) for spec in pool]
+    return [agent_for(spec, config.rules, config.seed, allow_pickle) for spec in pool]
 
 
-def _starting_weights(init: str) -> Weights:
-    weights = None if names_code(init) else resolve(init, None).weights
+def _starting_weights(init: str, rules: Rules) -> Weights:
+    weights = weights_of(init, rules)
     if weights is None:
         raise InputError(f"init must name a network's weights, and {init!r} has none")
     return weights

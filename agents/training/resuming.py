@@ -9,7 +9,7 @@ import numpy as np
 from p13env.plain.variant import rules_from
 from p13env.support.errors import InputError
 
-from ..playing.loading import names_code
+from ..loading.names import names_code
 from ..support.storage import damage_in, read_json
 from ..support.weights import digest
 from . import folder as files

@@ -16,11 +16,11 @@ from p13env import VALIDATION_DEALS, __version__
 from p13env.game.deal import numbered_decks
 from p13env.support.threads import ThreadPool
 
-from ..playing.many_games import play_games
-from ..ppo.agent import network_agent
+from ..agent import Agent, agent_rng
+from ..play import play
 from ..ppo.architectures import as_torch, tensors_of
+from ..ppo.playing import stored_network
 from ..ppo.recurrent import RecurrentMaskablePPO
-from ..support.protocol import agent_rng
 from ..support.storage import damage_in, write_bytes
 from ..support.weights import Tensors, Weights, digest, write_weights
 from . import folder as files
@@ -47,7 +47,7 @@ _LOSSES = (
 class Trainer:
     def __init__(self, plan: Plan, folder: Path) -> None:
         self.config, self.folder, self.decks = plan.config, folder, plan.decks
-        self.opponents = [entry.agent for entry in plan.opponents]
+        self.opponents = plan.opponents
         self.games = make_env(plan.config, self.opponents, plan.decks)
         stored = files.read_checkpoint(folder)
         self.checkpoint = stored or Checkpoint(self._new_network(plan.start), {})
@@ -141,8 +141,9 @@ class Trainer:
         """Play the validation deals, as the stored weights will, and extend the curve."""
         policy, count = tensors_of(self.learner.policy), self.config.validation_games
         mean = {name: value.cpu().numpy().copy() for name, value in self.learner.mean.items()}
-        agent = network_agent(Weights(mean or policy, self.checkpoint.network))
-        agent.policy.to(self.model.device)
+        network = stored_network(Weights(mean or policy, self.checkpoint.network))
+        network.policy.to(self.model.device)
+        agent = network.agent()
         wins, score = self._play(agent, numbered_decks(VALIDATION_DEALS[:count]))
         chosen = self.decks[:count]
         chosen_win_rate = self._play(agent, chosen)[0] / len(chosen) if len(chosen) else None
@@ -164,15 +165,15 @@ class Trainer:
         self.checkpoint = checkpoint
         return point
 
-    def _play(self, agent: Any, decks: np.ndarray) -> tuple[int, int]:
+    def _play(self, agent: Agent, decks: np.ndarray) -> tuple[int, int]:
         """Wins and the total score. At a table the deals are shared among opponents and seats."""
         rules, wins, score = self.config.rules, 0, 0
         tables = [
-            (other, seat) for other in self.opponents or [None] for seat in range(rules.players)
+            (other, seat) for other in self.opponents or [agent] for seat in range(rules.players)
         ]
         for share, (other, seat) in enumerate(tables):
             lineup = [agent if place == seat else other for place in range(rules.players)]
-            games, _ = play_games(lineup, rules, decks[share :: len(tables)].copy())
+            games = play(lineup, rules, decks[share :: len(tables)].copy()).records
             wins += int(((games["winners"] >> seat) & 1).sum())
             score += int(games["score"].sum())
         return wins, score

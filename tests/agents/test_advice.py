@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import POSITION, ones
+from helpers import POSITION, ones, play_out
 from PIL import Image
 
 import p13agents
 from p13agents.cli.advice import rank_moves
-from p13agents.playing.one_game import play_out
 from p13env import State, decode, sample_state, solve
 from p13env.plain.cards import RANK_NAMES
 
@@ -78,7 +77,7 @@ def test_on_an_open_task_the_typed_stock_decides(p13, refused):
 @pytest.mark.parametrize(("agent", "task"), [("solver", "open2"), ("ppo", "memory")])
 def test_a_gif_is_of_the_tasks_game_and_agent(p13, agent, task):
     out = p13("gif", agent, "--task", task, "--deal", 7).out
-    states = play_out(State(7, task=task), [p13agents.load(agent, task=task)], [agent])
+    states = play_out(State(7, task=task), [p13agents.load(agent, task=task)])
     assert Image.open("game.gif").n_frames == len(states)
     assert f"{'won' if states[-1].won else 'lost'} after {len(states) - 1} moves" in out
 

@@ -5,21 +5,22 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import ones, position
+from helpers import built_in_for, ones, position
 from safetensors.numpy import save_file
 
 import p13agents
 import p13env
 from p13agents.heuristics.tips import ADVICE
-from p13agents.playing.catalogue import PRETRAINED, SHIPPED, able_to_play
+from p13agents.loading.built_in import PRETRAINED, SHIPPED
 from p13agents.search import Search
+from p13agents.search.votes import vote
 from p13agents.support.weights import read_weights, write_weights
 from p13env import InputError, State
 from p13env.plain.position import Position
 from p13env.plain.variant import Rules
 from p13env.wrappers import TopOnly
 
-SOLO = able_to_play(Rules())
+SOLO = built_in_for(Rules())
 
 
 def batch(dtype=np.float32):
@@ -128,7 +129,7 @@ def test_shipped_weights_are_small_and_match_their_settings_file(name):
 def test_other_rules_get_a_notice_and_a_table_agent_refuses_solo(capsys):
     p13agents.load("ppo")
     assert not capsys.readouterr().err
-    p13agents.load("ppo", hand_size=3)
+    p13agents.load("ppo", hand_size=4)
     assert "trained on other rules" in capsys.readouterr().err
     with pytest.raises(InputError, match="cannot play solo"):
         p13agents.load("duel")
@@ -175,9 +176,13 @@ def test_faulty_weights_say_so(tiny_run, damage, message):
         p13agents.load("best.safetensors")
 
 
-def test_search_does_not_depend_on_the_positions_that_it_met_before():
+def test_search_does_not_depend_on_the_positions_that_it_met_before(monkeypatch):
     search, states = Search(effort=16), [State(seed, hand_size=3) for seed in range(30)]
-    first, again = (
-        [search.win_chances(state.observation(), state.mask()) for state in states] for _ in "12"
+    tallies = []
+    monkeypatch.setattr(
+        "p13agents.search.vote", lambda *given: vote(*given) or tallies.append(given[-1].copy())
     )
+    for state in states * 2:
+        search(state.observation(), state.mask())
+    first, again = np.split(np.array(tallies), 2)
     assert np.array_equal(first, again) and np.any(first)

@@ -5,11 +5,13 @@ import pickle
 
 import numpy as np
 import pytest
+from helpers import ask
 
 import p13agents
-from p13agents.playing.loading import CannotPlayError, resolve
-from p13agents.playing.one_game import ask, new_player
+from p13agents.loading import CannotPlayError, agent_for
+from p13agents.play import play
 from p13env import Rules, State
+from p13env.game.deal import as_decks
 
 HAND3 = Rules(hand_size=3)
 
@@ -50,19 +52,26 @@ class Remembering:
         return Built(rules)
 
 
-@pytest.mark.parametrize("spec", [last, first, by_keyword, Built, Batched, Remembering()])
+class RememberingInBatches:
+    def new_games(self, count, rng, rules):
+        return lambda observations, masks: [nth_legal(mask, rules) for mask in masks]
+
+
+@pytest.mark.parametrize(
+    "spec", [last, first, by_keyword, Built, Batched, Remembering(), RememberingInBatches]
+)
 def test_code_that_requires_the_rules_is_handed_them(spec):
     state = State(1, hand_size=3)
     agent = pickle.loads(pickle.dumps(p13agents.load(spec, task="hand3")))
-    assert ask(agent, "mine", state) == np.flatnonzero(state.mask())[2]
+    assert ask(agent, state) == np.flatnonzero(state.mask())[2]
 
 
 def test_a_parameter_with_a_default_is_left_alone_and_a_version_is_kept():
     def agent(observation, mask, rules="mine"):
         return mask.argmax() if rules == "mine" else -1
 
-    assert ask(p13agents.load(agent), "mine", State(1)) == State(1).mask().argmax()
-    assert resolve(Batched, HAND3).identity == {"version": "7"}
+    assert ask(p13agents.load(agent), State(1)) == State(1).mask().argmax()
+    assert agent_for(Batched, HAND3).about.version == "7"
 
 
 class MuteError(Exception):
@@ -75,9 +84,9 @@ class Unprintable:
         raise MuteError
 
 
-@pytest.mark.parametrize("batched", [False, True])
+@pytest.mark.parametrize("kind", ["function", "act", "new_games"])
 @pytest.mark.parametrize("error", [MuteError, asyncio.CancelledError, GeneratorExit, SystemExit])
-def test_whatever_an_agent_raises_loses_one_game_and_leaves_its_traceback(error, batched):
+def test_whatever_an_agent_raises_loses_one_game_and_leaves_its_traceback(error, kind):
     states = [State(seed) for seed in range(3)]
 
     def fragile(observation, mask):
@@ -89,22 +98,27 @@ def test_whatever_an_agent_raises_loses_one_game_and_leaves_its_traceback(error,
         def act(self, observations, masks):
             return list(map(fragile, observations, masks))
 
-    player = new_player(p13agents.load(InBatches if batched else fragile))
-    seen = np.array([s.observation() for s in states]), np.array([s.mask() for s in states])
-    _, faults = player.choose(np.array([10, 11, 12]), *seen)
-    assert list(faults) == [1] and error.__name__ in faults[1]
-    assert list(player.tracebacks) == [11]
-    assert "raise error" in player.tracebacks[11] and "player.py" not in player.tracebacks[11]
+    class WithAState:
+        def new_games(self, count, rng):
+            return InBatches().act
+
+    agent = p13agents.load({"function": fragile, "act": InBatches, "new_games": WithAState}[kind])
+    played = play([agent], Rules(), as_decks([0, 1, 2]), first=10)
+    (fault,) = played.faults
+    assert fault.game == 11 and error.__name__ in fault.reason
+    assert (played.records["steps"] > 10).tolist() == [True, False, True]
+    assert "in fragile" in fault.traceback and "adapting.py" not in fault.traceback
+    assert "raise error" in fault.private
 
 
 def test_an_answer_that_cannot_be_printed_loses_its_game_and_ctrl_c_stops_all():
     def interrupted(observation, mask):
         raise KeyboardInterrupt
 
-    asked = np.array([0]), State(1).observation()[None], State(1).mask()[None]
-    assert list(new_player(p13agents.load(lambda o, m: Unprintable())).choose(*asked)[1]) == [0]
+    (fault,) = play([p13agents.load(lambda o, m: Unprintable())], Rules(), as_decks([1])).faults
+    assert fault.reason == "returned Unprintable, which is not an action"
     with pytest.raises(KeyboardInterrupt):
-        new_player(p13agents.load(interrupted)).choose(*asked)
+        play([p13agents.load(interrupted)], Rules(), as_decks([1]))
 
 
 def test_an_agent_for_other_rules_is_told_from_a_mistake():
@@ -114,12 +128,12 @@ def test_an_agent_for_other_rules_is_told_from_a_mistake():
     at_a_table.sees_table = True
     for spec in ("duel", at_a_table):
         with pytest.raises(CannotPlayError, match="cannot play solo"):
-            resolve(spec, HAND3)
+            agent_for(spec, HAND3)
 
 
-def test_what_is_listed_apart():
-    kinds = [resolve(spec, HAND3).apart for spec in ("tips", "search[effort=8]", last)]
-    assert kinds == ["scripted", "search", ""]
+def test_which_kinds_have_no_track():
+    kinds = [agent_for(spec, HAND3).about.kind for spec in ("tips", "search[effort=8]", last)]
+    assert kinds == ["scripted", "search", None]
 
 
 def test_a_notice_names_both_tasks(capsys):

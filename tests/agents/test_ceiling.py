@@ -11,7 +11,7 @@ import pytest
 from helpers import DATA, P13, POSITION, wait_until
 
 from p13agents import evaluate
-from p13agents.evaluation import ceiling, solving
+from p13agents.evaluation import ceiling
 from p13agents.evaluation.ceiling import LETTERS, UNKNOWN, UNWINNABLE, WINNABLE, shipped_verdicts
 from p13env import TASKS, TEST_DEALS, VALIDATION_DEALS, Deal, Rules, State, solve
 from p13env.game.state import positions_of
@@ -67,7 +67,7 @@ def test_the_shipped_file_is_what_the_benchmark_writes(monkeypatch):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_no_task_waits_for_its_ceiling(task, monkeypatch):
-    monkeypatch.delattr(solving, "solve")
+    monkeypatch.delattr(ceiling, "solve")
     found = evaluate(["random"], 20, task=task, workers=0, losing_moves=0).summary["ceiling"]
     assert found["winnable"] > 0 and found["unknown"] == 0
 

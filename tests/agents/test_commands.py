@@ -13,7 +13,7 @@ import p13env
 from p13agents.cli import COMMANDS
 from p13agents.cli.advice import rank_moves
 from p13agents.heuristics.lookahead import safe_masks
-from p13agents.playing.one_game import moves_in_words
+from p13agents.support.wording import moves_in_words
 from p13env import State
 
 

@@ -15,8 +15,8 @@ from helpers import P13, wait_until
 
 import p13agents
 import p13env
-from p13agents.evaluation.contestants import read_arguments
 from p13agents.evaluation.intervals import wilson
+from p13agents.evaluation.naming import read_names
 from p13env import TEST_DEALS, State
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -89,8 +89,9 @@ def test_unknown_deals_widen_the_intervals_and_a_win_settles_them():
     ceiling, figures = summary["ceiling"], summary["agents"]["greedy"]
     most = figures["wins"] + ceiling["unknown"]
     assert ceiling["winnable"] == figures["wins"] > 0 and ceiling["unknown"] > 0
-    assert ceiling["interval"] == [wilson(figures["wins"], 50)[0], wilson(most, 50)[1]]
-    assert figures["share_of_winnable_interval"] == [wilson(figures["wins"], most)[0], 1]
+    assert ceiling["interval"] == [wilson(figures["wins"], 50).low, wilson(most, 50).high]
+    assert figures["share_of_winnable_interval"] == [wilson(figures["wins"], most).low, 1]
+    assert figures["share_of_winnable"] == figures["wins"] / most
 
 
 def fail(how, observation):
@@ -136,11 +137,11 @@ def test_a_failing_agent_loses_that_game_alone(how, reason, capsys):
     assert f"(deal {TEST_DEALS[3]}, move 1)" in capsys.readouterr().err
 
 
-def test_an_agent_that_never_answers_is_given_up_on(monkeypatch):
-    monkeypatch.setattr("p13agents.evaluation.chunks.MOST_STOPS_IN_A_ROW", 1)
+def test_an_agent_that_never_answers_is_given_up_on():
     agents = {"stuck": lambda observation, mask: time.sleep(999), "sound": "greedy"}
-    summary = evaluate(agents, 600, workers=1, time_limit=0.3, ceiling=False).summary
-    assert [figures["faults"] for figures in summary["agents"].values()] == [600, 0]
+    result = evaluate(agents, 600, workers=1, time_limit=0.3, ceiling=False)
+    assert [figures["faults"] for figures in result.summary["agents"].values()] == [600, 0]
+    assert ["not asked" in row["fault"] for row in result.games[:8]] == [False] * 6 + [True] * 2
 
 
 def test_a_worker_killed_from_outside_costs_no_game(capsys):
@@ -204,9 +205,8 @@ def test_a_stopped_evaluation_goes_on_from_its_finished_games(stop):
 def test_arguments_are_names_then_paths_then_labels():
     for name in ("greedy", "runs/lr=3e-4,seed=1", "runs/b"):
         Path(name).mkdir(parents=True)
-    assert read_arguments(
-        ["greedy", "runs/lr=3e-4,seed=1", "g=runs/lr=3e-4,seed=1,runs/b", "m:f"]
-    ) == {
+    named = read_names(["greedy", "runs/lr=3e-4,seed=1", "g=runs/lr=3e-4,seed=1,runs/b", "m:f"])
+    assert {label: [pick.spec for pick in picks] for label, picks in named} == {
         "greedy": ["greedy"],
         "runs/lr=3e-4,seed=1": ["runs/lr=3e-4,seed=1"],
         "g": ["runs/lr=3e-4,seed=1", "runs/b"],

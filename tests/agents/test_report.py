@@ -73,13 +73,13 @@ def test_replays_step_and_mark_the_losing_move(visit):
 
 @pytest.mark.parametrize("players", [1, 2])
 def test_users_text_stays_text(visit, capsys, players):
-    from p13agents.evaluation.terminal import print_summary
+    from p13agents.cli.summary import print_summary
 
     def raises_markup(observation, mask):
-        raise ValueError("<script>alert(2)</script>\x1b[31m")
+        raise type("ValueError<script>alert(2)</script>", (ValueError,), {})("\x1b[31m")
 
     agents = dict.fromkeys(HOSTILE, "greedy") | {"broken": raises_markup}
-    print_summary(p13agents.evaluate(agents, 8, workers=0, out="r", players=players).summary)
+    print_summary(p13agents.evaluate(agents, 8, workers=0, out="r", players=players).figures)
     printed = capsys.readouterr()
     assert "\x1b" not in printed.out + printed.err and "[red]牌" in printed.out
     page = visit("r/report.html")
@@ -98,7 +98,7 @@ def test_users_text_stays_text(visit, capsys, players):
 
 
 @pytest.mark.usefixtures("no_charts")
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.skipif(not (shutil.which("pdflatex") or os.environ.get("CI")), reason="needs pdflatex")
 def test_the_latex_compiles_with_labels_as_text():
     p13agents.evaluate(dict.fromkeys(HOSTILE, "greedy"), 8, workers=0, out="r")
     tables = "\n\n".join(rf"\input{{{path}}}" for path in Path("r").glob("*/*.tex"))

@@ -5,13 +5,15 @@ import pytest
 from scipy.special import expit
 from scipy.stats import binomtest, trim_mean
 
+from p13agents.about import About
 from p13agents.evaluation import suite
 from p13agents.evaluation.deals import Deals
-from p13agents.evaluation.intervals import mean_interval, ratio_interval, wilson
-from p13agents.evaluation.results import Contestant, Match, Result
-from p13agents.evaluation.summary import summarise_solo
-from p13agents.evaluation.tournament import summarise_tournament
-from p13agents.playing.many_games import RESULT
+from p13agents.evaluation.figures import as_json
+from p13agents.evaluation.intervals import bounded_mean, ratio, wilson
+from p13agents.evaluation.records import Entrant, Match, TaskGames
+from p13agents.evaluation.solo import solo_figures
+from p13agents.evaluation.tournament import tournament_figures
+from p13agents.play import RECORD
 from p13env import Rules
 
 WINNABLE = 0.7
@@ -23,31 +25,29 @@ def chances(rng, seeds, deals, spread, skill=0.0):
 
 
 def match_of(lineup, winners, scores=0):
-    results = np.zeros(len(winners), RESULT)
+    results = np.zeros(len(winners), RECORD)
     results["winners"], results["score"] = winners, scores
-    return Match(lineup, 0, results)
+    return Match(lineup, results)
 
 
 def covers(interval, truth):
-    return interval[0] <= truth <= interval[1]
+    return interval[-2] <= truth <= interval[-1]
 
 
 def test_wilsons_interval_is_scipys():
     for wins, games in [(0, 10), (3, 10), (10, 10), (5000, 10000)]:
         expected = binomtest(wins, games).proportion_ci(method="wilson")
-        assert wilson(wins, games) == pytest.approx(expected)
+        assert wilson(wins, games)[1:] == pytest.approx(expected)
 
 
 def test_paired_and_ratio_intervals():
     rng = np.random.default_rng(0)
     samples = rng.choice([-1, 0, 1], (2000, 200), p=[0.05, 0.8, 0.15])
-    assert 0.93 < np.mean([covers(mean_interval(s, -1, 1), 0.1) for s in samples]) < 0.97
+    assert 0.93 < np.mean([covers(bounded_mean(s, -1, 1), 0.1) for s in samples]) < 0.97
     made = np.minimum(rng.geometric(0.08, (2000, 100)), 31)  # a game ends at its first mistake
     kept = made - (made <= 30)
     made = np.minimum(made, 30)
-    found = [
-        covers(ratio_interval(np.minimum(k, 30), m), 0.92) for k, m in zip(kept, made, strict=True)
-    ]
+    found = [covers(ratio(np.minimum(k, 30), m), 0.92) for k, m in zip(kept, made, strict=True)]
     assert 0.93 < np.mean(found) < 0.98
 
 
@@ -58,14 +58,13 @@ def test_a_solo_summarys_intervals(seeds, deals, spread):
     rng, found = np.random.default_rng(1), []
     for _ in range(300):
         winnable = rng.random(deals) < WINNABLE
-        result = Result(
-            Rules(hand_size=4), Deals("", range(deals)), [], np.where(winnable, "W", "-")
-        )
+        matches, verdicts = [], np.where(winnable, "W", "-")
         for label in "ab":
             wins = winnable & (rng.random((seeds, deals)) < chances(rng, seeds, deals, spread))
             for run, won in enumerate(wins):
-                result.matches.append(match_of([Contestant(label, run, {})], won, 100 * ~won))
-        summary = summarise_solo(result)
+                matches.append(match_of([Entrant(label, run, About(None))], won, 100 * ~won))
+        games = TaskGames(Rules(hand_size=4), Deals("", range(deals)), matches, verdicts)
+        summary = as_json(solo_figures(games))
         figures = summary["agents"]["a"]
         found.append(
             [
@@ -82,11 +81,12 @@ def test_a_solo_summarys_intervals(seeds, deals, spread):
 
 def test_a_tournaments_intervals():
     rng, found = np.random.default_rng(2), []
-    a, b = Contestant("a", 0, {}), Contestant("b", 0, {})
+    a, b = Entrant("a", 0, About(None)), Entrant("b", 0, About(None))
     for _ in range(300):
         winnable, seat = rng.random(200) < 0.6, rng.integers(2, size=200)  # the deal picks a seat
         matches = [match_of(lineup, winnable << seat) for lineup in ([a, b], [b, a])]
-        summary = summarise_tournament(Result(Rules(players=2), Deals("", range(200)), matches))
+        games = TaskGames(Rules(players=2), Deals("", range(200)), matches)
+        summary = as_json(tournament_figures(games))
         meeting = summary["head_to_head"][0]
         found.append(
             [
@@ -108,12 +108,12 @@ def test_the_suites_bootstrap(seeds, spread):
         strength = spread * (rng.normal(size=(seeds, 1)) + rng.normal(size=(6, seeds, 1)))
         chance = expit(skills[:, None, None] + strength + hardness)
         wins = winnable & (rng.random(chance.shape) < chance)
-        figures = suite.suite_figures(list(wins), [winnable] * 6, [winnable] * 6)
-        found.append([covers(figures[f"{name}_interval"], 0.5) for name in ("score", "iqm")])
+        score, iqm, each = suite.aggregates(list(wins), [winnable] * 6, [winnable] * 6)
+        found.append([covers(score, 0.5), covers(iqm, 0.5)])
     assert np.mean(found, 0).min() > 0.9
-    assert seeds > 1 or np.ptp(figures["score_interval"]) < 0.1
+    assert seeds > 1 or score.high - score.low < 0.1
     scores = wins.sum(2).T / winnable.sum()
-    assert figures["scores"] == pytest.approx(scores)
-    assert (figures["score"], figures["iqm"]) == pytest.approx(
+    assert each == pytest.approx(scores)
+    assert (score.value, iqm.value) == pytest.approx(
         (scores.mean(), trim_mean(scores, 0.25, axis=None))
     )

@@ -12,7 +12,6 @@ from helpers import DATA
 
 import p13agents
 from p13agents import report
-from p13agents.evaluation.curves import read_curves
 from p13env import TASKS, InputError
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -46,8 +45,8 @@ def test_results_join_as_if_played_together(monkeypatch):
     assert joined.games == whole.games and figures(joined.summary) == figures(whole.summary)
     assert [source["source"] for source in joined.summary["made"]["joined"]] == ["a", "b", "c"]
 
-    monkeypatch.setattr("p13agents.scoring.play_match", None)
-    monkeypatch.setattr("p13agents.evaluation.losing_moves.find_losing_move", None)
+    monkeypatch.setattr("p13agents.evaluation.chunks.play", None)
+    monkeypatch.setattr("p13agents.evaluation.ceiling.find_losing_move", None)
     assert figures(evaluate(["all", "a", "greedy"]).summary) == figures(whole.summary)
     opened = p13agents.open_result("all")
     assert opened.games == whole.games and opened.summary == json.loads(json.dumps(joined.summary))
@@ -149,6 +148,21 @@ def test_a_full_disk_leaves_the_old_result_whole(monkeypatch, refused):
     assert contents("report").keys() - before.keys() == {Path("progress.jsonl")}
 
 
+def test_a_file_that_another_program_holds_leaves_the_old_result_whole(monkeypatch, refused, p13):
+    def as_on_windows(path, target):
+        if path == Path("report/games.csv"):
+            raise PermissionError(errno.EACCES, "The file is being used by another process")
+        return path.replace(target)
+
+    evaluate(["greedy"], 3, out="report")
+    before, command = contents("report"), ("evaluate", "tips", "--games", 3, "--workers", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", as_on_windows)
+        assert "close any program" in refused(*command)
+    assert contents("report").items() > before.items() and not Path("report/earlier-1").exists()
+    assert "going on" in p13(*command).err
+
+
 def test_a_result_says_how_it_was_made(p13):
     p13("evaluate", "my tips=tips", "--games", 3, "--workers", 0, "--solver-budget", 77)
     made = p13agents.open_result("report").summary["made"]
@@ -160,37 +174,6 @@ def test_a_result_says_how_it_was_made(p13):
 
 
 RUNS = [[[0, 0.0], [2000, 0.25]], [[0, 0.0], [1000, 0.5]]]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "seed,steps,win_rate\n1,0,0\n1,2000,0.25\n2,0,0\n2,1000,.5\n",
-        "```csv\nseed,steps,win_rate\n1,0,0\n1,２０００,０．２５\n2,0,0\n2,1000,.5\n```",
-        "My runs\n\nRun;Steps;Win rate (%)\na;2 000;25,0\na;0;0\nb;0;0\nb;1e3;50\n;;\n",
-        'seed,eval/success_rate,time/total_timesteps\n1,0,0\n1,,5\n1,25%,"2,000"\n2,0,0\n2,0.5,1000.0',
-    ],
-)
-def test_curves_are_read_as_trainers_and_spreadsheets_write_them(text):
-    Path("curve.csv").write_text(text, "utf-16")
-    assert read_curves("curve.csv") == read_curves(RUNS) == {None: RUNS}
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("0,0.5", "header"),
-        ("steps,win_rate\n1,45", "line 2.*from 0 to 1"),
-        ("steps,win_rate\n1,nan", "from 0 to 1"),
-        ("steps,win_rate\n1,0.5\n1,0.4", "seed"),
-        ("steps,win_rate\n1.000,0.5", "two ways"),
-        ("steps,win_rate\n1,0,5", "3 cells"),
-    ],
-)
-def test_a_doubtful_curve_is_refused(text, cause):
-    Path("curve.csv").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        read_curves("curve.csv")
 
 
 def test_curves_stand_beside_our_own_and_are_stored(p13, tiny_run):

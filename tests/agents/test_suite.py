@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import p13agents
+from p13agents.about import About, Training
 from p13agents.evaluation import protocol
 from p13agents.evaluation.deals import Deals
-from p13agents.evaluation.results import Contestant, Match, Result
+from p13agents.evaluation.figures import as_json
+from p13agents.evaluation.records import Entrant, Match, TaskGames
 from p13env import TASKS, TEST_DEALS, InputError, Rules, State, winning_actions
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -79,9 +81,9 @@ def test_choices_are_graded_as_the_solver_grades_each_move():
 
 def standing(seeds=3, deals=TEST_DEALS, about=(), **training):
     record = {"steps": 1_000_000, "rollout": 4096} | training
-    runs = [Contestant("a", run, {"training": record} | dict(about)) for run in range(seeds)]
-    result = Result(Rules(), Deals("", deals), [Match([run]) for run in runs])
-    return protocol.standing([result], "a")
+    about = About(None, training=Training(**record), **dict(about))
+    matches = [Match([Entrant("a", run, about)], None) for run in range(seeds)]
+    return as_json(protocol.standing([TaskGames(Rules(), Deals("", deals), matches)], "a"))
 
 
 def test_a_run_may_finish_its_last_rollout():
@@ -96,11 +98,13 @@ def test_a_run_may_finish_its_last_rollout():
         ({"deals": range(10_000)}, "other deals"),
         ({"seeds": 2}, "fewer than three seeds"),
         ({"about": {"weights_sha256": "the same three times"}}, "fewer than three seeds"),
+        ({"run": "one run's checkpoints"}, "fewer than three seeds"),
+        ({"finished": False}, "stopped early"),
         ({"steps": 2e7}, "too many moves"),
         ({"teacher": True}, "teacher"),
         ({"init": True}, "started from trained weights"),
-        ({"about": {"apart": "given the tracker"}}, "tracker"),
-        ({"about": {"trained_on": Rules(hand_size=3).as_dict()}}, "another task"),
+        ({"about": {"kind": "tracker"}}, "tracker"),
+        ({"about": {"trained_on": Rules(hand_size=3)}}, "another task"),
     ],
 )
 def test_whatever_keeps_a_result_out_of_a_track_is_named(change, reason):
@@ -110,7 +114,7 @@ def test_whatever_keeps_a_result_out_of_a_track_is_named(change, reason):
 
 def test_the_track_comes_from_a_runs_record_or_the_users_word(monkeypatch, tiny_run):
     monkeypatch.setattr(protocol, "_TEST", Deals("test", TEST_DEALS[:4]))
-    mine = [lambda observation, mask: mask.argmax()] * 3
+    mine = [lambda observation, mask, seed=seed: mask.argmax() for seed in range(3)]
     agents = {"run": tiny_run, "told": mine, "taught": mine, "silent": mine, "ours": ["tips"] * 3}
     trained = {"run": 2e7, "told": 5e6, "taught": {"steps": 1, "teacher": True}, "ours": 1}
     found = evaluate(agents, 4, trained=trained).summary["agents"]

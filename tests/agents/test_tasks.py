@@ -1,22 +1,18 @@
 """The built-in agents on every task, and what no agent may know."""
 
 import pickle
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, pick
+from helpers import ROOT, ask, built_in_for, pick
 
 import p13agents
 import p13env
 from p13agents.heuristics import Careful
 from p13agents.heuristics.lookahead import safe_masks
-from p13agents.playing import catalogue
-from p13agents.playing.loading import CannotPlayError, resolve
-from p13agents.playing.many_games import play_games
-from p13agents.playing.one_game import ask
-from p13agents.playing.tracked import Tracked
+from p13agents.loading import CannotPlayError, agent_for
+from p13agents.play import play as play_games
 from p13agents.search import known_stock
 from p13env import TASKS, VALIDATION_DEALS, Deal, InputError, State
 from p13env.game.deal import as_decks
@@ -27,9 +23,9 @@ QUICK_SEARCH = "search[effort=8]"
 
 def play(spec, task, deals):
     rules = rules_from({"task": task})
-    results, faults = play_games([resolve(spec, rules).agent], rules, as_decks(deals))[:2]
-    assert not faults
-    return results
+    played = play_games([agent_for(spec, rules)], rules, as_decks(deals))
+    assert not played.faults
+    return played.records
 
 
 def by_new_game(agent, state):
@@ -42,7 +38,7 @@ def by_new_game(agent, state):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_every_built_in_agent_plays_a_game_through_new_game(task):
-    names = catalogue.able_to_play(rules_from({"task": task}))
+    names = built_in_for(rules_from({"task": task}))
     assert ("solver" in names) == ("Open" in task) and len(names) >= 7
     for name in names:
         agent = p13agents.load(QUICK_SEARCH if name == "search" else name, task=task)
@@ -60,9 +56,9 @@ class Nth:
 def test_an_object_with_act_alone_gains_new_game_and_still_plays_in_batches():
     own = Nth()
     agent = p13agents.load(own)
-    agent.place = -1
+    own.place = -1
     games = play(agent, "classic", [1, 2, 3])
-    assert (own.place, agent.largest_batch) == (-1, 3) and isinstance(agent, Nth)
+    assert own.largest_batch == 3
     actions = by_new_game(pickle.loads(pickle.dumps(agent)), State(1))
     assert actions == games["actions"][0, : games["steps"][0]].tolist()
 
@@ -78,7 +74,7 @@ def test_on_memory_a_scripted_agent_plays_as_on_hand3(name):
     assert games[0] == games[1]
 
 
-def test_a_users_agent_gets_the_tracker_only_if_asked_and_is_then_listed_apart():
+def test_a_users_agent_gets_the_tracker_only_if_asked_and_then_has_no_track():
     unseen = []
 
     class Counting:
@@ -88,7 +84,7 @@ def test_a_users_agent_gets_the_tracker_only_if_asked_and_is_then_listed_apart()
 
     memory, deals = rules_from({"task": "memory"}), [1, 2, 3]
     play(Counting, "memory", deals)
-    assert not any(unseen) and not resolve(Counting, memory).apart
+    assert not any(unseen) and not agent_for(Counting, memory).about.kind
     unseen.clear()
     play(Counting, "hand3", deals)
     expected = unseen.copy()
@@ -96,7 +92,7 @@ def test_a_users_agent_gets_the_tracker_only_if_asked_and_is_then_listed_apart()
     tracked = p13agents.load(Counting, task="memory", tracker=True)
     play(tracked, "memory", deals)
     assert unseen == expected and any(unseen)
-    assert resolve(tracked, memory).apart == resolve(Careful(), memory).apart == "given the tracker"
+    assert [agent_for(it, memory).about.kind for it in (tracked, Careful())] == ["tracker"] * 2
     assert by_new_game(tracked, State(1, task="memory"))
     with pytest.raises(InputError, match="new_game"):
         tracked.act(State(1).observation()[None], State(1).mask()[None])
@@ -110,17 +106,13 @@ def test_solver_wins_every_winnable_deal_with_one_solve_a_game(monkeypatch):
     assert len(calls) == len(deals) and any(winnable) and not all(winnable)
 
 
-def test_solver_takes_open_tasks_alone_and_yields_to_a_users_path(tiny_run):
+def test_solver_takes_open_tasks_alone():
     solver = p13agents.load("solver", task="open3")
     for spec in ("solver", solver):
         with pytest.raises(CannotPlayError, match="open3"):
             p13agents.load(spec, task="hand3")
     with pytest.raises(InputError, match="shows none"):
-        ask(solver, "solver", State(1, task="hand3"))
-    shutil.copytree(tiny_run, "solver")
-    rules = rules_from({"task": "open3"})
-    assert resolve("solver", rules).weights is not None
-    assert "solver" in [resolve(name, rules).apart for name in catalogue.able_to_play(rules)[:6]]
+        ask(solver, State(1, task="hand3"))
 
 
 def test_search_uses_an_open_stock():
@@ -129,25 +121,12 @@ def test_search_uses_an_open_stock():
     assert shown >= hidden + 4
 
 
-def test_a_task_names_its_own_network_where_one_is_shipped(monkeypatch):
-    monkeypatch.setattr(catalogue, "NAMED", dict.fromkeys(["ppo-hand2", "best-hand2", "ppo-open2"]))
-    asked = [
-        ("best", "hand2"),
-        ("best", "open2"),
-        ("ppo", "classic"),
-        ("ppo", None),
-        ("x", "hand2"),
-    ]
-    names = [catalogue.for_task(*pair) for pair in asked]
-    assert names == ["best-hand2", "ppo-open2", "ppo", "ppo", "x"]
-
-
 @pytest.mark.parametrize("task", ["hand3", "hand2", "open3", "open2", "memory"])
 def test_a_tasks_networks_are_its_own_and_play_it_well(capsys, task):
     ppo, best = (p13agents.load(name, task=task) for name in ("ppo", "best"))
     assert not capsys.readouterr().err  # which would say that one was trained on other rules
-    assert ppo.stored_weights.description["rules"] == State(0, task=task).rules.as_dict()
-    assert isinstance(best, Tracked) == (task == "memory") and not isinstance(ppo, Tracked)
+    assert ppo.network.weights.description["rules"] == State(0, task=task).rules.as_dict()
+    assert best.tracked == (task == "memory") and not ppo.tracked
     deals = list(VALIDATION_DEALS[:60])
     wins = [play(agent, task, deals)["winners"].sum() for agent in ("greedy", ppo, best)]
     assert min(wins[1:]) >= wins[0] + 6
@@ -173,7 +152,7 @@ def test_search_makes_the_same_move_whatever_the_hidden_order_of_the_stock(task)
     assert sum(state.stock != other.stock for state, other in pairs) > 20
     agent = p13agents.load(QUICK_SEARCH, task=task)
     for state, other in pairs:
-        assert ask(agent, "search", state) == ask(agent, "search", other)
+        assert ask(agent, state) == ask(agent, other)
 
 
 def test_guided_plays_safe_moves_that_its_network_considers_and_not_only_its_first():

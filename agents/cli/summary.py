@@ -1,0 +1,108 @@
+"""A result's figures as a table in the terminal."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from ..evaluation.figures import Figures, SuiteFigures, TaskFigures
+from ..evaluation.intervals import Estimate
+from ..evaluation.tables import gap_cell, headline, setting, share_cell, unknown_deals
+from ..support.console import plain_console, printable
+from ..support.tabular import Cell
+from ..support.wording import duration
+
+_WORDS = ("agent", "against", "with")
+
+Shown = tuple[Sequence[str], list[list[str]], list[str]]  # the head, the rows, and notes
+
+
+def print_summary(figures: Figures) -> None:
+    task = figures.tasks[0]
+    if figures.whole:
+        head, rows, notes = _suite(figures, figures.whole)
+    else:
+        head, rows, notes = _solo(task) if task.rules.players == 1 else _tournament(task)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=bool(figures.whole))
+    for name in head:
+        is_words = name.lower() in _WORDS
+        table.add_column(
+            name, justify="left" if is_words else "right", overflow="fold", no_wrap=not is_words
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = plain_console()
+    if not console.is_terminal:  # a log keeps long labels whole
+        console.width = 400
+    notes = [note for note in [*notes, unknown_deals(figures).strip()] if note]
+    console.print(printable(setting(figures)), table, *map(printable, notes), sep="\n")
+
+
+def _whole(cell: Cell) -> str:
+    return f"{cell.text} ({cell.interval})"
+
+
+def _share(share: Estimate | None) -> str:
+    return _whole(share_cell(share))
+
+
+def _suite(figures: Figures, whole: SuiteFigures) -> Shown:
+    """80 columns have room for the tasks' figures, and their intervals are in the report."""
+    table = headline(figures)
+    rows = [
+        [c if isinstance(c, str) else c.text for c in [*row[:2], *row[3:-1]]] for row in table.rows
+    ]
+    notes = [table.caption.partition(",")[0] + "."]
+    for label, own in (
+        (label, whole.suite[label]) for label in figures.ranking if label in whole.suite
+    ):
+        track = f", {own.standing.track} track" * bool(own.standing.track)
+        name = table.head[1].lower()
+        notes.append(f"{label}: {name} {_share(own.score)}, IQM {_share(own.iqm)}{track}")
+    notes += [
+        f"{label} is in no track: {'; '.join(own.standing.outside_tracks)}"
+        for label, own in whole.suite.items()
+        if not (own.standing.track or own.standing.listed_as)
+    ]
+    return ["agent", "partial" if whole.partial else "suite", *table.head[3:-1]], rows, notes
+
+
+def _solo(task: TaskFigures) -> Shown:
+    head = ["agent", "games", "win rate (95%)", "of winnable", "score", "a move"]
+    rows = [
+        [
+            label, f"{row.games:,}", _share(row.win_rate),
+            share_cell(row.share_of_winnable).text or "n/a", f"{row.mean_score.value:.1f}",
+            duration(row.seconds_per_move),
+        ]
+        for label, row in task.agents.items()
+    ]  # fmt: skip
+    notes = [
+        f"{label} kept the win in {_share(row.choices.kept_the_win)} of {row.choices.made:,} choices"
+        for label, row in task.agents.items()
+        if row.choices
+    ]
+    if task.ceiling:
+        notes.append(
+            f"The ceiling, with the stock's order known: {_share(task.ceiling.rate)}, "
+            f"{task.ceiling.unknown:,} deals unknown"
+        )
+    return head, rows, notes
+
+
+def _tournament(task: TaskFigures) -> Shown:
+    if task.first_seat_advantage is None:
+        rows = [[t.agent, t.others, f"{t.games:,}", _share(t.win_rate)] for t in task.teams or ()]
+        return ["agent", "with", "games", "win rate (95%)"], rows, []
+    head = ["agent", "against", "games", "sole wins", "lead in points", "nobody wins"]
+    rows = [
+        [
+            row.agent, row.others, f"{row.games:,}", share_cell(row.sole_wins).text,
+            _whole(gap_cell(row.sole_win_lead)), share_cell(row.nobody_wins).text,
+        ]
+        for row in task.head_to_head or ()
+        if row.sole_win_lead
+    ]  # fmt: skip
+    edge = _whole(gap_cell(task.first_seat_advantage))
+    return head, rows, [f"The first seat's advantage, in points: {edge}"]

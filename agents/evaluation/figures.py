@@ -1,0 +1,204 @@
+"""The figures of a result, named as summary.json names them."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from p13env import Rules
+
+from ..about import About, Curve, Kind
+from .deals import Deals
+from .intervals import Estimate
+
+
+def _inline(**default: Any) -> Any:
+    """In JSON, this field's own fields stand in its place."""
+    return field(metadata={"inline": True}, **default)
+
+
+def _with_plain_interval() -> Any:
+    return field(metadata={"interval": "interval"})
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    deals: int
+    winnable: int
+    unwinnable: int
+    unknown: int
+    rate: Estimate = _with_plain_interval()
+
+
+@dataclass(frozen=True)
+class Standing:
+    track: str | None
+    outside_tracks: list[str]  # empty if it has a track
+    listed_as: Kind | None = None
+
+    def __str__(self) -> str:
+        return self.track or self.listed_as or "none"
+
+
+@dataclass(frozen=True)
+class ListedFault:
+    deal: int | str
+    move: int
+    reason: str
+    traceback: str | None = None
+
+
+@dataclass(frozen=True)
+class ListedMove:
+    deal: int | str
+    run: int
+    move: int
+    action: int
+    better_action: int
+    kind: str
+    winning_actions: list[int]
+
+
+@dataclass(frozen=True)
+class LosingMoves:
+    analysed: int
+    undecided: int
+    kinds: dict[str, int]
+    moves: list[ListedMove]
+    sample: int
+
+
+@dataclass(frozen=True)
+class Choices:
+    games: int
+    made: int
+    kept: int
+    kept_the_win: Estimate
+
+
+@dataclass(frozen=True)
+class Run:
+    win_rate: float
+    about: About = _inline()
+
+
+@dataclass(frozen=True)
+class AgentFigures:
+    games: int
+    wins: int
+    win_rate: Estimate
+    mean_score: Estimate
+    mean_cards_left: float
+    seconds_per_move: float | None
+    faults: int
+    first_faults: list[ListedFault]
+    replies: int | None = None
+    rejected_replies: int | None = None
+    about: About | None = _inline(default=None)  # a group has `runs` instead
+    runs: list[Run] | None = None
+    seed_interval: tuple[float, float] | None = None
+    share_of_winnable: Estimate | None = None
+    losing_moves: LosingMoves | None = None
+    choices: Choices | None = None
+    standing: Standing | None = _inline(default=None)
+
+
+@dataclass(frozen=True)
+class Difference:
+    first: str
+    second: str
+    win_rate_difference: Estimate = _with_plain_interval()
+
+
+@dataclass(frozen=True)
+class Meeting:
+    agent: str
+    others: str
+    games: int
+    win_rate: Estimate
+    sole_wins: Estimate | None = None
+    sole_win_lead: Estimate | None = None
+    nobody_wins: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class TaskFigures:
+    rules: Rules
+    agents: dict[str, AgentFigures]
+    curves: Mapping[str, list[Curve]]
+    ceiling: Ceiling | None = None
+    differences: list[Difference] | None = None
+    head_to_head: list[Meeting] | None = None
+    teams: list[Meeting] | None = None
+    nobody_wins: Estimate | None = None
+    first_seat_advantage: Estimate | None = None
+
+    @property
+    def ranking(self) -> list[str]:
+        return sorted(self.agents, key=lambda label: -self.agents[label].win_rate.value)
+
+
+@dataclass(frozen=True)
+class SuiteScore:
+    score: Estimate
+    iqm: Estimate
+    scores: list[list[float]]  # a row a run, a column a task
+    partial: bool
+    standing: Standing = _inline()
+
+
+@dataclass(frozen=True)
+class Twins:
+    agent: str
+    first: str
+    second: str
+    gap: Estimate = _with_plain_interval()
+
+
+@dataclass(frozen=True)
+class SuiteFigures:
+    partial: bool
+    suite: dict[str, SuiteScore]
+    twins: list[Twins]
+
+
+@dataclass(frozen=True)
+class Figures:
+    deals: Deals
+    tasks: list[TaskFigures]
+    whole: SuiteFigures | None = None  # where several tasks were asked for
+
+    @property
+    def ranking(self) -> list[str]:
+        """The labels, the best first. In a suite, those with no score come last."""
+        if self.whole is None:
+            return self.tasks[0].ranking
+        labels = dict.fromkeys(label for task in self.tasks for label in task.agents)
+        scores = {label: one.score.value for label, one in self.whole.suite.items()}
+        return sorted(labels, key=lambda label: -scores.get(label, -1))
+
+    def standing(self, label: str) -> Standing | None:
+        """An agent with no suite score has that of the first task that it played."""
+        if self.whole and label in self.whole.suite:
+            return self.whole.suite[label].standing
+        return next(task.agents[label].standing for task in self.tasks if label in task.agents)
+
+
+def as_json(value: Any) -> Any:
+    """A field that may be left out is, if it is None. An `Estimate` brings its interval."""
+    if isinstance(value, Mapping):
+        return {key: as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(as_json, value))
+    if not dataclasses.is_dataclass(value):
+        return value
+    found: dict[str, Any] = {}
+    for part in dataclasses.fields(value):
+        item = getattr(value, part.name)
+        if isinstance(item, Estimate):
+            found[part.name] = None if math.isnan(item.value) else item.value
+            found[part.metadata.get("interval", f"{part.name}_interval")] = [item.low, item.high]
+        elif item is not None or part.default is not None:
+            found |= as_json(item if part.metadata.get("inline") else {part.name: item})
+    return found

@@ -1,0 +1,156 @@
+"""From solo games to their figures."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations, takewhile
+
+import numpy as np
+
+from p13env.game.deal import as_decks
+from p13env.solver.post_mortem import KINDS
+
+from ..play import MOST_MOVES, replay
+from .deals import Deals
+from .figures import (
+    AgentFigures,
+    Ceiling,
+    Choices,
+    Difference,
+    ListedFault,
+    ListedMove,
+    LosingMoves,
+    Run,
+    TaskFigures,
+)
+from .intervals import Estimate, margin, paired_gap, ratio, student, wilson
+from .protocol import standing
+from .records import UNKNOWN, UNWINNABLE, WINNABLE, Match, TaskGames
+
+HIGHEST_SCORE = 280
+FAULTS_LISTED = 20
+_MOST_GRADED = 10_000  # games of a run that never loses
+
+
+def solo_figures(task: TaskGames) -> TaskFigures:
+    ceiling, groups = None if task.verdicts is None else _ceiling(task.verdicts), task.by_label()
+    wins = {label: np.array([run.won() for run in runs]) for label, runs in groups.items()}
+    agents = {
+        label: replace(
+            _group_figures(runs, task.deals),
+            share_of_winnable=_share(wins[label], ceiling) if ceiling else None,
+            losing_moves=_losing_moves(runs, task.deals) if ceiling else None,
+            choices=_choices(task, runs) if ceiling and task.rules.sight == "open" else None,
+            standing=standing([task], label) if task.rules.task else None,
+        )
+        for label, runs in groups.items()
+    }
+    differences = [Difference(a, b, paired_gap(wins[a], wins[b])) for a, b in combinations(wins, 2)]
+    return TaskFigures(task.rules, agents, task.curves, ceiling, differences)
+
+
+def seat_figures(seats: list[tuple[Match, int]], deals: Deals, win_rate: Estimate) -> AgentFigures:
+    """What solo games and a table's share, over every seat that an agent held."""
+    score = student(np.mean([match.records["score"] for match, _ in seats], 0))
+    times = [match.seconds_per_move[seat] for match, seat in seats]
+    faults = [fault for m, seat in seats for fault in m.faults.values() if fault.seat == seat]
+    calls = [call for match, seat in seats for call in match.calls if call.seat == seat]
+    accepted = [call.accepted for call in calls if call.reply is not None]
+    return AgentFigures(
+        games=len(seats) * len(deals),
+        wins=sum(int(match.won(seat).sum()) for match, seat in seats),
+        win_rate=win_rate,
+        mean_score=score.widened(high=HIGHEST_SCORE)
+        if len(deals) > 1
+        else score.reaching(0, HIGHEST_SCORE),
+        mean_cards_left=float(np.mean([match.records["cards_left"].mean() for match, _ in seats])),
+        seconds_per_move=None if None in times else float(np.mean(np.array(times, float))),
+        faults=len(faults),
+        first_faults=[
+            ListedFault(deals.label(fault.game), fault.move, fault.reason, fault.traceback or None)
+            for fault in faults[:FAULTS_LISTED]
+        ],
+        replies=len(accepted) if accepted else None,
+        rejected_replies=accepted.count(False) if accepted else None,
+        about=seats[0][0].lineup[seats[0][1]].about,
+    )
+
+
+def _group_figures(runs: list[Match], deals: Deals) -> AgentFigures:
+    wins = np.array([run.won().sum() for run in runs])
+    rates = (wins / len(deals)).tolist()
+    win_rate = wilson(float(wins.mean()), len(deals)).widened(margin(rates))
+    figures = seat_figures([(run, 0) for run in runs], deals, win_rate)
+    if len(runs) == 1:
+        return figures
+    seeds = margin([run.records["score"].mean() for run in runs])
+    return replace(
+        figures,
+        mean_score=figures.mean_score.widened(seeds, high=HIGHEST_SCORE),
+        about=None,
+        runs=[Run(rate, run.entrant.about) for run, rate in zip(runs, rates, strict=True)],
+        seed_interval=student(rates).widened()[1:],
+    )
+
+
+def _ceiling(verdicts: np.ndarray) -> Ceiling:
+    won, lost, unknown = (int((verdicts == one).sum()) for one in (WINNABLE, UNWINNABLE, UNKNOWN))
+    rate = wilson(won, len(verdicts)).reaching(*wilson(won + unknown, len(verdicts))[1:])
+    return Ceiling(len(verdicts), won, lost, unknown, rate)
+
+
+def _share(wins: np.ndarray, ceiling: Ceiling) -> Estimate:
+    """An unknown deal may be winnable, so the figure is the least that the share can be."""
+    each, possible = wins.sum(1), ceiling.winnable + ceiling.unknown
+    highest = wilson(float(each.mean()), ceiling.winnable).high
+    share = wilson(float(each.mean()), possible).reaching(1, highest)
+    return share.widened(margin(each / max(possible, 1)))
+
+
+def _losing_moves(runs: list[Match], deals: Deals) -> LosingMoves:
+    found = [
+        ListedMove(deals.label(game), number, *move[:4], list(move.winning_actions))
+        for number, run in enumerate(runs)
+        for game, move in run.findings.items()
+        if move is not None and move.proved
+    ]
+    counts = Counter(move.kind for move in found)
+    # A game that was broken off with a win still in it has no losing move to find.
+    analysed = sum(
+        bool(move) or game not in run.faults for run in runs for game, move in run.findings.items()
+    )
+    kinds, sample = {kind: counts[kind] for kind in KINDS}, max(len(r.findings) for r in runs)
+    return LosingMoves(analysed, analysed - len(found), kinds, found, sample)
+
+
+def _choices(task: TaskGames, runs: list[Match]) -> Choices | None:
+    """The share of real choices (of two or more moves, with a win left) that kept the win."""
+    graded = [_graded_games(task, run) for run in runs]
+    if not all(len(games) and games[:, 1].any() for games in graded):
+        return None
+    _, deal = np.unique(np.concatenate(graded)[:, 0], return_inverse=True)
+    made, kept = (np.bincount(deal, column) for column in np.concatenate(graded).T[1:])
+    seeds = margin([games[:, 2].sum() / games[:, 1].sum() for games in graded])
+    return Choices(len(deal), int(made.sum()), int(kept.sum()), ratio(kept, made).widened(seeds))
+
+
+def _graded_games(task: TaskGames, run: Match) -> np.ndarray:
+    """A row (game, choices made, choices that kept the win) for the first winnable deals.
+
+    They go as far as every lost one was analysed. Failing to move is a choice that lost.
+    """
+    won, possible = run.won(), np.flatnonzero(task.verdicts != UNWINNABLE)[:_MOST_GRADED].tolist()
+
+    def is_decided(game: int) -> bool:
+        move = run.findings.get(game)
+        return won[game] or (move.proved if move else game in run.findings and game in run.faults)
+
+    games = list(takewhile(is_decided, possible))
+    _, legal = replay(
+        task.rules, as_decks([task.deals.items[g] for g in games]), run.records[games]
+    )
+    before_the_loss = [
+        move.move - 1 if (move := run.findings.get(g)) else MOST_MOVES for g in games
+    ]
+    in_time = np.arange(MOST_MOVES) < np.array(before_the_loss)[:, None]
+    kept = ((np.bitwise_count(legal) > 1) & in_time).sum(1)
+    return np.array([games, kept + ~won[games], kept], np.int64).T

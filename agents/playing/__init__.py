@@ -1,1 +1,0 @@
-"""From a name to an agent, and from an agent to its moves."""

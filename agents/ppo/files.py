@@ -1,0 +1,40 @@
+"""A file of weights, ours or SB3's, as an agent."""
+
+from pathlib import Path
+
+from p13env.support.errors import InputError, check_integer
+
+from ..about import Training
+from ..agent import Agent
+from ..support.storage import damage_in
+from ..support.weights import Weights, read_weights
+from .architectures import ARCHITECTURES
+from .playing import stored_network
+from .sb3_files import read_sb3_file
+
+
+def agent_in_file(path: Path, allow_pickle: bool) -> Agent:
+    is_ours = path.suffix in (".safetensors", ".json")
+    found = read_weights(path) if is_ours else read_sb3_file(path, allow_pickle)
+    if isinstance(found, Agent):
+        return found
+    architecture = found.description.get("architecture")
+    if isinstance(architecture, str) and architecture not in ARCHITECTURES:
+        raise InputError(f"{path} has the unknown architecture {architecture!r}: upgrade p13env")
+    with damage_in(path):
+        return stored_agent(found)
+
+
+def stored_agent(weights: Weights) -> Agent:
+    described = weights.description
+    curve: list[list[float]] = [
+        [check_integer("steps", point["steps"], 0), float(point["win_rate"])]
+        for point in described.get("curve", [])
+    ]
+    training = described.get("counted")
+    if curve and (settings := described.get("training")):
+        steps, rollout = int(curve[-1][0]), int(settings["n_envs"]) * int(settings["n_steps"])
+        aids = (bool(settings.get(name)) for name in ("teacher", "init", "tracker", "deals"))
+        finished, run = steps >= settings["steps"], f"seed {settings['seed']}"
+        training = Training(steps, rollout, "record", finished, run, *aids)
+    return stored_network(weights).agent(training, curve or None)

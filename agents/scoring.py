@@ -1,0 +1,177 @@
+"""`evaluate`, top to bottom: a plan, its games, the solver's verdicts, and a result's files."""
+
+import contextlib
+import os
+import platform
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import metadata
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from p13env import __version__
+from p13env.support.errors import InputError, check_integer, shorten
+
+from .evaluation import store
+from .evaluation.ceiling import with_losing_moves, with_verdicts
+from .evaluation.deals import FRESH, new_secret
+from .evaluation.naming import name_of
+from .evaluation.plan import make_plan
+from .evaluation.records import Origin, TaskGames
+from .evaluation.result import Result
+from .evaluation.running import TIME_LIMIT, play_plan
+from .evaluation.solo import FAULTS_LISTED
+from .faults import Fault
+from .loading import in_words
+from .runner import open_runner
+from .runner.journal import NAME, Journal, open_journal
+from .support.console import notice, printable
+from .support.paths import without_home
+from .support.storage import private_file, replacing_together
+
+LOSING_MOVES, LOSING_MOVES_IN_A_SUITE = 200, 50
+PRIVATE_LOG = "errors.private.log"
+_FAULTS_SPOKEN = 3
+_LIBRARIES = ("gymnasium", "numba", "numpy", "scipy", "torch", "stable-baselines3")
+
+
+def evaluate(
+    agents: Any,
+    games: int | None = None,
+    deals: Any = None,
+    seed: int = 0,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    time_limit: float | None = TIME_LIMIT,
+    ceiling: bool = True,
+    solver_budget: int | None = None,
+    losing_moves: int | None = None,
+    trained: Mapping[str, Any] | None = None,
+    curves: Mapping[str, Any] | None = None,
+    resume: bool = True,
+    allow_pickle: bool = False,
+    progress: bool = False,
+    command: str | None = None,
+    **rules: Any,
+) -> Result:
+    """Play every agent on the same deals.
+
+    Args:
+        agents: `{label: agent}`, or a list of agents. A list under a label is a group of seeds, and
+            a dict has an agent or a group for each task. A stored result, or "scoreboard", brings
+            its agents without playing them.
+        games: play only the first so many deals.
+        deals: "test", "validation", "fresh", a first deal number, a file, or a list of deals or
+            numbers. By default the stored results' deals, or else the test deals.
+        seed: for the agents' random numbers.
+        out: a folder for `report.html`, `summary.json`, `games.csv` and the files for a paper.
+        workers: processes; all cores by default, and 0 for this process alone.
+        ray: a Ray cluster's address, or "local".
+        time_limit: seconds that an agent may take over one call; None for no limit.
+        ceiling: whether to find out which deals can be won.
+        solver_budget: positions to visit before a deal is left as unknown. By default none is.
+        losing_moves: lost winnable games to analyse for each agent: 200, or 50 a task of several.
+        trained: by label, how an agent with no record of its own was trained, for the protocol:
+            its moves a task, or `{"steps": moves, "teacher": True, "init": ..., "tracker": ...}`.
+        curves: by label, learning curves to draw: CSV files, or (steps, win rate) pairs.
+        resume: go on from the finished games of a stopped evaluation in `out`.
+        command: what the result gives as the command that made it. By default, this call.
+        rules: `task` (one, several or "all"), or `goal`, `hand_size`, `sight`, `players` and
+            `cooperative`.
+    """
+    budget = None if solver_budget is None else check_integer("solver_budget", solver_budget, 0)
+    sample = None if losing_moves is None else check_integer("losing_moves", losing_moves, 0)
+    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+        raise InputError(f"time_limit must be seconds above 0, not {shorten(time_limit)}")
+    if workers == 0 and time_limit == TIME_LIMIT:  # a debugger may be waiting
+        time_limit = None
+    folder, secret = None if out is None else Path(out), ""
+    if isinstance(deals, str) and deals == FRESH:
+        stopped = Journal(folder / NAME if folder and resume else None)
+        secret = stopped.unused.get(FRESH) or new_secret()
+    plan = make_plan(agents, rules, deals, games, seed, allow_pickle, trained, curves, secret)
+    if sample is None:
+        sample = LOSING_MOVES if plan.asked == 1 else LOSING_MOVES_IN_A_SUITE
+    given = {"games": games, "deals": deals, "seed": seed or None, "solver_budget": budget}
+    origin = Origin(
+        _versions(), None, without_home(command or _call(agents, given | rules)), budget
+    )
+
+    with open_journal(folder, resume) as journal:
+        if secret and not journal.take(FRESH):
+            journal.add(FRESH, secret)
+        with open_runner(workers, ray, journal) as runner:
+            tasks = play_plan(plan, runner, time_limit, progress)
+            if ceiling and tasks[0].rules.players == 1:
+                tasks = with_verdicts(tasks, budget, runner, progress)
+                tasks = with_losing_moves(tasks, sample, budget, runner, progress)
+            else:
+                tasks = [replace(task, verdicts=None) for task in tasks]
+        result = Result(tuple(tasks), plan.asked, origin, plan.joined)
+        errors = [text for task in tasks for text in _report_faults(task, plan.asked > 1)]
+        if folder is not None:
+            _write(folder, result, errors)
+    return result
+
+
+def _versions() -> dict[str, str]:
+    versions = {"p13env": __version__, "python": platform.python_version()}
+    for name in _LIBRARIES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+def _call(agents: object, arguments: dict[str, object]) -> str:
+    given = (f"{name}={_show(value)}" for name, value in arguments.items() if value is not None)
+    return f"p13agents.evaluate({', '.join([_show(agents), *given])})"
+
+
+def _show(value: object) -> str:
+    """An object is shown by its name alone, since its repr may hold a secret."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_show(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_show, value[:100])) + ", ..." * (len(value) > 100) + "]"
+    if isinstance(value, str | int | float | range | os.PathLike):
+        return repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    return f"<{name_of(value)}>"
+
+
+def _report_faults(task: TaskGames, in_suite: bool) -> list[str]:
+    """Tell the terminal of each agent's first faults. Returns their whole text, for the log."""
+    by_label, errors = dict[str, list[Fault]](), list[str]()
+    for match in task.matches:
+        for fault in match.faults.values():
+            by_label.setdefault(match.lineup[fault.seat].label, []).append(fault)
+    for label, faults in by_label.items():
+        first_of_its_kind = {fault.private or fault.reason: fault for fault in faults[::-1]}
+        kinds = sorted(first_of_its_kind.items(), key=lambda pair: pair[1].game)[:FAULTS_LISTED]
+        for number, (text, fault) in enumerate(kinds):
+            said, _, story = text.partition("\n")
+            line = f"{label} {said} (deal {task.deals.label(fault.game)}, move {fault.move})"
+            frames = fault.traceback.replace('File "', "").replace('",', ",").splitlines()
+            own = [frame for frame in frames if "-packages" not in frame] or frames
+            if number < _FAULTS_SPOKEN:
+                notice(line + "".join(f", at {frame}" for frame in own[-1:]))
+            errors += [f"{line}\n{story}"] * bool(fault.private)
+        where = f" on {in_words(task.rules)}" * in_suite
+        notice(f"{label} failed in {len(faults):,} of its games{where}, which count as lost")
+    return errors
+
+
+def _write(folder: Path, result: Result, errors: list[str]) -> None:
+    from . import report  # loads matplotlib
+
+    names = (store.SUMMARY, store.GAMES, store.TRANSCRIPTS, report.PAGE, report.FILES, PRIVATE_LOG)
+    with replacing_together(folder, names) as staging:
+        store.write_result(staging, result)
+        report.write_report(staging, result)
+        if errors:
+            head = "PRIVATE: agents' errors can hold keys and paths. Do not share this file.\n"
+            lines = "\n".join([head, *errors]).splitlines()
+            with open(staging / PRIVATE_LOG, "w", encoding="utf-8", opener=private_file) as file:
+                file.writelines(f"{printable(line)}\n" for line in lines)

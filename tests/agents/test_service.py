@@ -1,0 +1,103 @@
+"""A language model's service may fail. That is never scored, and no reply is paid for twice."""
+
+import asyncio
+import itertools
+import threading
+from pathlib import Path
+
+import pytest
+
+import p13agents
+from p13agents import from_text
+from p13env import InputError
+
+pytestmark = pytest.mark.usefixtures("no_charts")
+
+
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    monkeypatch.setattr("p13agents.text._WAITS", (0.001, 0.002, 0.004, 0.008))
+
+
+def evaluate(function, games=6, at_once=4, **options):
+    agent = from_text(function, "1", games_at_once=at_once)
+    return p13agents.evaluate({"m": agent}, games, 0, **{"ceiling": False} | options)
+
+
+def test_a_call_that_fails_is_made_again_after_growing_waits(monkeypatch):
+    calls, waits = itertools.count(), []
+    monkeypatch.setattr("p13agents.text.time.sleep", waits.append)
+    flaky = evaluate(lambda prompt: 1 / 0 if next(calls) % 50 < 3 else "1", at_once=1)
+    assert waits[:6] == [0.001, 0.002, 0.004] * 2
+    sound = evaluate(lambda prompt: "1")
+    assert flaky.games == sound.games and flaky.transcripts == sound.transcripts
+
+
+@pytest.mark.parametrize("at_once", [1, 4])
+def test_an_outage_leaves_games_unfinished_and_the_same_call_finishes_them(at_once):
+    paid, limit = [], 130
+
+    def service(prompt):
+        if len(paid) >= limit:
+            raise ConnectionError("429")
+        paid.append(prompt)
+        return "1"
+
+    with pytest.raises(InputError, match=r"ConnectionError: 429.*unfinished.*no score") as stop:
+        evaluate(service, at_once=at_once, out="r")
+    assert len(stop.value.transcripts) == len(paid) and not Path("r/summary.json").exists()
+    limit = 9999
+    result = evaluate(service, at_once=at_once, out="r")
+    assert sorted(paid) == sorted(line["prompt"] for line in result.transcripts)
+    assert result.games == evaluate(lambda prompt: "1").games
+    assert not list(Path("r").rglob("progress.jsonl"))
+
+
+def test_the_command_fails_in_one_line(p13):
+    Path("down.py").write_text("import p13agents\nagent = p13agents.from_text(lambda p: 1 / 0)")
+    code, _, err = p13("evaluate", "down:agent", "--games", 2)
+    assert code != 0 and "unfinished" in err.splitlines()[-1] and "Traceback" not in err
+
+
+@pytest.mark.parametrize("at_once", [1, 5])
+def test_a_model_that_always_hangs_is_given_up_on(at_once):
+    released = threading.Event()
+    with pytest.raises(InputError, match=r"no reply within 0\.05 s") as stop:
+        evaluate(lambda prompt: released.wait(), 50, at_once, time_limit=0.05)
+    released.set()
+    assert [line["reply"] for line in stop.value.transcripts] == [None] * 5 * at_once
+
+
+def test_the_limit_is_for_one_call_and_a_late_one_stays_in_the_transcript():
+    released, calls = threading.Event(), itertools.count()
+
+    def hangs_once(prompt):
+        return "1" if next(calls) else released.wait()
+
+    result = evaluate(hangs_once, 1, time_limit=1, out="r")
+    released.set()
+    steps, figures = result.games[0]["steps"], result.summary["agents"]["m"]
+    assert [line["reply"] for line in result.transcripts] == [None] + ["1"] * steps
+    assert (figures["faults"], figures["replies"], next(calls)) == (0, steps, steps + 1)
+    assert p13agents.open_result("r").transcripts == result.transcripts
+
+
+def test_an_async_function_keeps_one_loop_for_its_client():
+    loops = set()
+
+    async def client(prompt):
+        loops.add(asyncio.get_running_loop())
+        await asyncio.sleep(0)
+        return "1"
+
+    expected = evaluate(lambda prompt: "1").games
+    assert evaluate(client).games == evaluate(lambda prompt: client(prompt)).games == expected
+    assert len(loops) == 1
+
+
+def test_transcripts_of_any_size_open_again(monkeypatch):
+    result = evaluate(lambda prompt: "\u2028\x85\n\nMove: 1", 1, out="r")
+    with Path("r/transcripts.jsonl").open("a") as file:
+        file.writelines(" " * 2**20 + "\n" for _ in range(257))
+    assert p13agents.open_result("r").transcripts == result.transcripts
+    Path("r/transcripts.jsonl").unlink()
