@@ -1,5 +1,6 @@
 """Stored games, played again to give all that the environment showed and paid."""
 
+import functools
 from collections.abc import Iterator
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -13,9 +14,10 @@ from p13env.game.deal import as_decks, seed_word
 from p13env.game.tables import Tables
 
 from ..evaluation.records import TaskGames
+from ..evaluation.scoreboard import read_scoreboard
 from ..runner import Runner, Work
 
-DTYPE = "int8"  # of observations: a quarter of float32's size
+DTYPE = "uint8"  # of observations: a quarter of float32's size. TorchRL's loader takes no int8
 _GAMES_A_BATCH = 50
 
 Grades = list[list[int]]  # the winning actions of each position, for as long as there are any
@@ -62,12 +64,12 @@ def _episodes(batch: _Batch, grades: list[Grades] | None) -> list[EpisodeBuffer]
     steps, every = np.array([len(line) for line in batch.lines]), np.arange(len(batch.lines))
     tables = Tables(batch.rules, len(every))
     tables.deal(every, as_decks(batch.deals))
-    seen, rewards = [tables.observe(every, DTYPE)], np.zeros((len(every), steps.max()))
+    seen, rewards = [tables.observe(every, np.int8)], np.zeros((len(every), steps.max()))
     for move in range(steps.max()):
         games = np.flatnonzero(steps > move)
         actions = np.array([batch.lines[game][move] for game in games])
         rewards[games, move] = tables.play(games, actions)
-        seen.append(tables.observe(every, DTYPE))
+        seen.append(tables.observe(every, np.int8))
     observations, masks = (np.stack(part, 1) for part in zip(*seen, strict=True))
 
     episodes = []
@@ -79,7 +81,7 @@ def _episodes(batch: _Batch, grades: list[Grades] | None) -> list[EpisodeBuffer]
             for flags, winning in zip(infos["winning_actions"], grades[game], strict=False):
                 flags[winning] = 1
         arrays: dict[str, Any] = {
-            "observations": observations[game, : moves + 1],
+            "observations": observations[game, : moves + 1].astype(DTYPE),
             "actions": np.array(batch.lines[game], np.int64),
             "rewards": rewards[game, :moves],
             "terminations": is_last[1:] & end.over,
@@ -87,6 +89,22 @@ def _episodes(batch: _Batch, grades: list[Grades] | None) -> list[EpisodeBuffer]
         }
         episodes.append(EpisodeBuffer(**_reset_arguments(deal), **arrays, infos=infos))
     return episodes
+
+
+@functools.cache
+def reference_scores(rules: Rules) -> dict[str, float]:
+    """On a task, the mean returns of `random` and `search` in their rows of the scoreboard."""
+    if not rules.task:
+        return {}
+    (task,) = read_scoreboard({"track": ["scripted", "search"]}, [rules]).tasks
+    scores: dict[str, float] = {"num_episodes_average_score": len(task.deals)}
+    for name, label in (("ref_min_score", "random"), ("ref_max_score", "search")):
+        records, tables = task.by_label()[label][0].records, Tables(rules, len(task.deals))
+        tables.deal(np.arange(len(records)), as_decks(task.deals.items))
+        moves = (np.flatnonzero(records["steps"] > move) for move in range(records["steps"].max()))
+        paid = (tables.play(games, records["actions"][games, n]) for n, games in enumerate(moves))
+        scores[name] = float(sum(map(np.sum, paid))) / len(records)
+    return scores
 
 
 def _reset_arguments(deal: int | Deal) -> dict[str, Any]:

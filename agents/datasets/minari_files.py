@@ -11,7 +11,6 @@ import gymnasium
 import h5py  # noqa: F401 (Minari would miss it only after the games were played)
 import minari
 from minari.data_collector import EpisodeBuffer
-from minari.dataset.minari_dataset import parse_dataset_id
 from minari.dataset.minari_storage import MinariStorage
 from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage import get_dataset_path
@@ -23,9 +22,10 @@ from p13env.support.threads import ThreadPool
 from ..evaluation.figures import as_json
 from ..evaluation.plan import Plan
 from ..support.storage import LOCK_NAME, replacing_together, sole_writer
-from .episodes import DTYPE
+from .episodes import DTYPE, reference_scores
 
 FORMAT = 1
+_ID = re.compile(r"([\w-]{2,}/([\w-]+/)*)?[\w-]+-v\d+")
 _DATA = "data"  # Minari takes a folder for a data set once it holds this
 _BYTES_AN_EPISODE = 100_000  # at most
 
@@ -33,14 +33,12 @@ Writer = Callable[[list[EpisodeBuffer]], None]
 
 
 def folder_of(dataset_id: str) -> Path:
-    try:
-        namespace = parse_dataset_id(dataset_id)[0] or ""
-    except (ValueError, TypeError):
+    if not isinstance(dataset_id, str) or not _ID.fullmatch(dataset_id):
         raise InputError(
             f"{shorten(dataset_id)} is not a Minari id: write a name and a version, "
             "as in careful-v0 or pyramid13/careful-v0"
-        ) from None
-    for part in namespace.split("/"):
+        )
+    for part in dataset_id.split("/")[:-1]:
         if part == _DATA or re.search(r"-v\d+$", part):  # its listing would stop at that folder
             raise InputError(f"Minari takes a folder {part!r} for a data set's: rename that part")
     return get_dataset_path(dataset_id).absolute()  # Minari cannot write under a relative path
@@ -55,13 +53,10 @@ def check_is_new(dataset_id: str) -> None:
 @contextlib.contextmanager
 def new_dataset(dataset_id: str, plan: Plan) -> Iterator[Writer]:
     folder, rules = folder_of(dataset_id), plan.tasks[0].rules
-    spec = gymnasium.make(
-        rules.task or TASKS[0],
-        goal=rules.goal,
-        hand_size=rules.hand_size,
-        sight=rules.sight,
-        dtype=DTYPE,
-    ).spec
+    options = {"goal": rules.goal, "hand_size": rules.hand_size, "sight": rules.sight}
+    game = gymnasium.make(rules.task or TASKS[0], dtype="int8", **options)
+    spec = gymnasium.wrappers.DtypeObservation(game, DTYPE).spec
+    made = [place for place in (folder, *folder.parents) if not place.exists()]
     with sole_writer(folder):
         try:
             check_is_new(dataset_id)
@@ -71,21 +66,23 @@ def new_dataset(dataset_id: str, plan: Plan) -> Iterator[Writer]:
                 with _writing_to(storage) as write:
                     yield write
         finally:
-            with contextlib.suppress(OSError):  # it is empty only if the export was stopped
+            with contextlib.suppress(OSError):  # they are empty only if the export was stopped
                 (folder / LOCK_NAME).unlink()
-                folder.rmdir()
-    namespace = parse_dataset_id(dataset_id)[0]
-    if namespace is not None and namespace not in list_local_namespaces():
+                for place in made or [folder]:
+                    place.rmdir()
+    namespace = dataset_id.rpartition("/")[0]
+    if namespace and namespace not in list_local_namespaces():
         create_namespace(namespace)
 
 
 @contextlib.contextmanager
 def _writing_to(storage: MinariStorage) -> Iterator[Writer]:
-    """h5py swallows Ctrl-C, so it gets a thread; and crashes on a full disk, so that is tried."""
+    """h5py swallows Ctrl-C, so it gets a thread; and crashes if it has no room, so that is tried."""
     thread = ThreadPool(1)
 
     def write(episodes: list[EpisodeBuffer]) -> None:
         with tempfile.TemporaryFile(dir=storage.data_path) as trial:
+            trial.seek(sum(file.stat().st_size for file in storage.data_path.iterdir()))
             trial.write(bytes(len(episodes) * _BYTES_AN_EPISODE))
         thread.submit(storage.update_episodes, episodes).result()
 
@@ -104,6 +101,7 @@ def _describe(dataset_id: str, plan: Plan) -> dict[str, Any]:
         "algorithm_name": label,
         "description": f"Pyramid13 ({task.rules}), played by {label} on {plan.deals}.",
         "requirements": [f"p13env>={__version__}"],
+        **reference_scores(task.rules),
         "p13env": {
             "format": FORMAT,
             "rules": task.rules.as_dict(),

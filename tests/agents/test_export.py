@@ -69,6 +69,17 @@ def test_a_data_set_holds_what_its_recovered_environment_gives(p13, flags, rules
     check_against_its_environment(dataset)
 
 
+def test_a_tasks_data_set_has_reference_scores_and_unsigned_observations():
+    for label, expected in (("random", 0), ("search", 1)):
+        export("scoreboard", f"{label}-v0", 100, label=label, task="classic", held_out=True)
+        dataset = minari.load_dataset(f"{label}-v0")
+        returns = np.array([episode.rewards.sum() for episode in dataset])
+        assert abs(minari.get_normalized_score(dataset, returns).mean() - expected) < 0.15
+    env = dataset.recover_environment()
+    assert dataset[0].observations.dtype == env.reset()[0].dtype == np.uint8
+    assert dataset.observation_space == env.observation_space
+
+
 def test_winning_actions_are_the_solvers_at_every_position(monkeypatch):
     monkeypatch.setattr("p13agents.datasets.episodes._GAMES_A_BATCH", 5)
     export("careful", "graded-v0", 12, task="hand2", winning_actions=True, workers=1)
@@ -174,10 +185,11 @@ def test_a_stopped_export_leaves_no_data_set(stop):
     assert sorted(written()) == ["a-v0", "data", "main_data.hdf5", "metadata.json"]
 
 
-def test_a_full_disk_is_one_line_and_leaves_nothing():
+@pytest.mark.parametrize("limit", [10**6, 8 * 10**6])
+def test_a_full_disk_is_one_line_and_leaves_nothing(limit):
     done = subprocess.run(
-        [*P13, "export", "random", "a-v0", "--games", "100", "--workers", "0"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6)),
+        [*P13, "export", "random", "mine/a-v0", "--games", "400", "--workers", "0"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
         capture_output=True,
         text=True,
     )
