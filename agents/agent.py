@@ -75,6 +75,12 @@ class Agent:
     network: Network | None = None
     curve: Curve | None = None
 
+    @property
+    def is_trusted(self) -> bool:
+        """Whether its identity alone shows how it plays: ours, or a language model with a version."""
+        is_a_model = self.games_at_once is not None
+        return not self.runs_users_code or (is_a_model and self.about.version is not None)
+
     def start(self, batch: Batch) -> Policy:
         policy = _tracking(self.begin(batch)) if self.tracked else self.begin(batch)
         return lambda turn: policy(turn._replace(observations=self._shown(turn.observations)))

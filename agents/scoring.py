@@ -14,8 +14,9 @@ from p13env import __version__
 from p13env.support.errors import InputError, check_integer, shorten
 
 from .evaluation import store
-from .evaluation.ceiling import with_losing_moves, with_verdicts
+from .evaluation.ceiling import with_verdicts
 from .evaluation.deals import FRESH, new_secret
+from .evaluation.losing_moves import with_losing_moves
 from .evaluation.naming import name_of
 from .evaluation.plan import make_plan
 from .evaluation.records import Origin, TaskGames

@@ -1,4 +1,4 @@
-"""What the solver adds to games: which deals can be won, and which move lost a game."""
+"""Which deals can be won with the stock's order known."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +9,6 @@ import numpy as np
 
 from p13env import TEST_DEALS, VALIDATION_DEALS, Deal, State, solve
 from p13env.plain.variant import Rules, with_sight
-from p13env.solver.post_mortem import LosingMove, find_losing_move
 from p13env.support.errors import errors_at
 
 from ..runner import Runner, Work
@@ -21,11 +20,10 @@ FORMAT = 1
 SHIPPED_VERDICTS = Path(__file__).parent / "verdicts.json"
 SHIPPED_DEALS = (TEST_DEALS, VALIDATION_DEALS)
 SHIPPED_HAND_SIZES = (2, 3, 5)
-SOLVED_A_JOB, _ANALYSED_A_JOB = 50, 8  # deals, at most
+SOLVED_A_JOB = 50  # deals, at most
 _FEWEST_JOBS = 50  # so that a short list of hard deals shows progress, and keeps it
 _LETTERS_A_LINE = 100
 
-Line: TypeAlias = tuple[int, ...]
 Items: TypeAlias = Sequence[int | Deal]
 
 
@@ -35,12 +33,14 @@ def solve_all(
     """Each deal's verdict and winning line, in order."""
     size = min(max(len(items) // _FEWEST_JOBS, 1), SOLVED_A_JOB)
     parts = (items[first : first + size] for first in range(0, len(items), size))
-    for solved in runner.map(Work(_solve, (part, _blind(rules), budget, after)) for part in parts):
+    for solved in runner.map(
+        Work(_solve, (part, without_sight(rules), budget, after)) for part in parts
+    ):
         yield from solved
 
 
 def _solve(
-    items: Items, rules: Rules, budget: int | None, after: Line
+    items: Items, rules: Rules, budget: int | None, after: Sequence[int]
 ) -> list[tuple[str, list[int]]]:
     solved = []
     for state in (State(deal, **rules.as_dict()) for deal in items):
@@ -52,7 +52,7 @@ def _solve(
     return solved
 
 
-def _blind(rules: Rules) -> Rules:
+def without_sight(rules: Rules) -> Rules:
     """The sight changes no verdict, so twins share theirs."""
     return with_sight(rules, "standard")
 
@@ -62,8 +62,8 @@ def with_verdicts(
 ) -> list[TaskGames]:
     """A deal that an agent has won, or that has a stored verdict, needs no new proof."""
     deals, found = tasks[0].deals, {}
-    for rules in dict.fromkeys(_blind(task.rules) for task in tasks):
-        twins = [task for task in tasks if _blind(task.rules) == rules]
+    for rules in dict.fromkeys(without_sight(task.rules) for task in tasks):
+        twins = [task for task in tasks if without_sight(task.rules) == rules]
         verdicts = merged([shipped_verdicts(deals.items, rules), *(t.verdicts for t in twins)])
         won = np.logical_or.reduce([match.won() for task in twins for match in task.matches])
         assert verdicts is not None and not (won & (verdicts == UNWINNABLE)).any()
@@ -75,7 +75,7 @@ def with_verdicts(
                 verdicts[game] = LETTERS[verdict]
                 bar.advance(1)
         found[rules] = verdicts
-    return [replace(task, verdicts=found[_blind(task.rules)]) for task in tasks]
+    return [replace(task, verdicts=found[without_sight(task.rules)]) for task in tasks]
 
 
 def merged(verdicts: Sequence[np.ndarray | None]) -> np.ndarray | None:
@@ -85,58 +85,11 @@ def merged(verdicts: Sequence[np.ndarray | None]) -> np.ndarray | None:
     return known
 
 
-def with_losing_moves(
-    tasks: Sequence[TaskGames], sample: int, budget: int | None, runner: Runner, progress: bool
-) -> list[TaskGames]:
-    """For the matches that have none yet. A group's runs share one sample's size."""
-    chosen = [
-        [
-            []
-            if match.findings
-            else task.games_to_analyse(match, -(-sample // sizes[match.entrant.label]))
-            for match in task.matches
-        ]
-        for task in tasks
-        if (sizes := {label: len(runs) for label, runs in task.by_label().items()})
-    ]
-    # All the lines played on a deal stand together, since they share the solver's work.
-    lines: dict[tuple[Rules, int], dict[Line, LosingMove | None]] = {}
-    for task, by_match in zip(tasks, chosen, strict=True):
-        for match, games in zip(task.matches, by_match, strict=True):
-            for game in games:
-                lines.setdefault((_blind(task.rules), game), {})[(*match.actions(game),)] = None
-    items = tasks[0].deals.items
-    asked = [(rules, items[game], list(own)) for (rules, game), own in lines.items()]
-    parts = (asked[i : i + _ANALYSED_A_JOB] for i in range(0, len(asked), _ANALYSED_A_JOB))
-    answers = (one for job in runner.map(Work(_analyse, (p, budget)) for p in parts) for one in job)
-    with progress_bar("losing moves", len(lines), progress and bool(lines)) as bar:
-        for own, moves in zip(lines.values(), answers, strict=True):
-            own.update(zip(list(own), (move and LosingMove(*move) for move in moves), strict=True))
-            bar.advance(1)
-    analysed = []
-    for task, by_match in zip(tasks, chosen, strict=True):
-        matches = []
-        for match, games in zip(task.matches, by_match, strict=True):
-            new = {game: lines[_blind(task.rules), game][(*match.actions(game),)] for game in games}
-            matches.append(replace(match, findings=match.findings or new))
-        analysed.append(replace(task, matches=tuple(matches)))
-    return analysed
-
-
-def _analyse(
-    deals: list[tuple[Rules, int | Deal, list[Line]]], budget: int | None
-) -> list[list[LosingMove | None]]:
-    return [
-        [find_losing_move(State(deal, **rules.as_dict()), line, budget) for line in lines]
-        for rules, deal, lines in deals
-    ]
-
-
 def shipped_verdicts(items: Items, rules: Rules) -> np.ndarray:
     """A letter for each deal: UNKNOWN unless the package holds its number under these rules."""
     letters: dict[int, str] = {}
     for known in read_json(SHIPPED_VERDICTS, FORMAT)["sets"]:
-        if Rules(**known["rules"]) == _blind(rules):
+        if Rules(**known["rules"]) == without_sight(rules):
             letters.update(enumerate("".join(known["verdicts"]), known["first_number"]))
     found = (letters.get(item, UNKNOWN) if isinstance(item, int) else UNKNOWN for item in items)
     return np.fromiter(found, "U1", len(items))

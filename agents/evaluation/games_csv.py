@@ -10,6 +10,7 @@ from ..support.storage import replacing
 from .records import LETTERS, TaskGames
 
 FORMAT = 1
+GAMES = "games.csv"
 _VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from itertools import combinations, permutations
 from typing import Any, TypeAlias
 
@@ -171,9 +172,12 @@ def _enter(
 
 
 def _contents(agent: Agent, spec: object) -> str | None:
-    """Only a language model's version is taken on trust."""
-    if not agent.runs_users_code or (agent.games_at_once and agent.about.version is not None):
-        return None
+    if agent.is_trusted:
+        return (
+            sha256(repr(agent.about.version).encode()).hexdigest()
+            if agent.runs_users_code
+            else None
+        )
     same = spec if isinstance(spec, str) else id(spec)
     return contents_hash(agent.begin) or key_of(_UNHASHABLE, same)
 

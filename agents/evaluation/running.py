@@ -140,8 +140,8 @@ class _Playing:
         key = key_of("lineup", [entrant[:2] for entrant in lineup], self._rules)
         identity = key_of([replace(entrant.about, training=None) for entrant in lineup])
         if earlier := journal.unused.pop(key, None):
-            is_ours = not any(entrant.about.contents_sha256 for entrant in lineup)
-            if earlier[0] == identity and (is_ours or self._plays_alike(earlier[1])):
+            is_trusted = all(agent.is_trusted for agent in self._fixture.agents)
+            if earlier[0] == identity and (is_trusted or self._plays_alike(earlier[1])):
                 return str(earlier[1])
             notice(f"{self.title} has changed since it was stopped, or may have, so it plays again")
         name = os.urandom(16).hex()

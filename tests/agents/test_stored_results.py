@@ -46,7 +46,7 @@ def test_results_join_as_if_played_together(monkeypatch):
     assert [source["source"] for source in joined.summary["made"]["joined"]] == ["a", "b", "c"]
 
     monkeypatch.setattr("p13agents.evaluation.chunks.play", None)
-    monkeypatch.setattr("p13agents.evaluation.ceiling.find_losing_move", None)
+    monkeypatch.setattr("p13agents.evaluation.losing_moves.find_losing_move", None)
     assert figures(evaluate(["all", "a", "greedy"]).summary) == figures(whole.summary)
     opened = p13agents.open_result("all")
     assert opened.games == whole.games and opened.summary == json.loads(json.dumps(joined.summary))
