@@ -77,7 +77,7 @@ class Agent:
 
     @property
     def is_trusted(self) -> bool:
-        """Whether its identity alone shows how it plays: ours, or a language model with a version."""
+        """Whether its identity alone shows how it plays: ours, or a model with a version."""
         is_a_model = self.games_at_once is not None
         return not self.runs_users_code or (is_a_model and self.about.version is not None)
 

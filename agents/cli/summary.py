@@ -79,9 +79,9 @@ def _solo(task: TaskFigures) -> Shown:
         for label, row in task.agents.items()
     ]  # fmt: skip
     notes = [
-        f"{label} kept the win in {_share(row.choices.kept_the_win)} of {row.choices.made:,} choices"
+        f"{label} kept the win in {_share(choices.kept_the_win)} of {choices.made:,} choices"
         for label, row in task.agents.items()
-        if row.choices
+        if (choices := row.choices)
     ]
     if task.ceiling:
         notes.append(

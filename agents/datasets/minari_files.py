@@ -53,7 +53,7 @@ def check_is_new(dataset_id: str) -> None:
 @contextlib.contextmanager
 def new_dataset(dataset_id: str, plan: Plan) -> Iterator[Writer]:
     folder, rules = folder_of(dataset_id), plan.tasks[0].rules
-    options = {"goal": rules.goal, "hand_size": rules.hand_size, "sight": rules.sight}
+    options: dict[str, Any] = {"goal": rules.goal, "hand_size": rules.hand_size, "sight": rules.sight}
     game = gymnasium.make(rules.task or TASKS[0], dtype="int8", **options)
     spec = gymnasium.wrappers.DtypeObservation(game, DTYPE).spec
     made = [place for place in (folder, *folder.parents) if not place.exists()]
@@ -77,7 +77,7 @@ def new_dataset(dataset_id: str, plan: Plan) -> Iterator[Writer]:
 
 @contextlib.contextmanager
 def _writing_to(storage: MinariStorage) -> Iterator[Writer]:
-    """h5py swallows Ctrl-C, so it gets a thread; and crashes if it has no room, so that is tried."""
+    """h5py swallows Ctrl-C, so it gets a thread; and crashes with no room, so that is tried."""
     thread = ThreadPool(1)
 
     def write(episodes: list[EpisodeBuffer]) -> None:
