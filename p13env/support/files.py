@@ -1,5 +1,7 @@
 """Text files as editors and spreadsheets save them."""
 
+import contextlib
+import json
 import math
 import os
 import re
@@ -10,12 +12,10 @@ from pathlib import Path
 from .errors import InputError, errors_at
 from .limits import MAX_LINE_LENGTH
 
-# What Notepad, Excel and PowerShell write, the likelier first.
-_NARROW = ["utf_8", "utf_16", "gb18030", "cp1252"]
-_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-_PUNCTUATION = "\xa0‘’“”–—"
-# Such lines read alike in every narrow encoding, and each that is tried would keep a copy of them.
+_CODE_PAGES = ["gb18030", "cp1252"]  # in which Excel and older Notepads save
+# Such lines read alike in every code page, and each that is tried would keep a copy of them.
 _LONG_ASCII = re.compile(rb"\n[\x01-\x7f]{1000,}")
+_NOT_TEXT = "this is not a text file: save it as plain text or CSV, in UTF-8"
 _LINE = re.compile(r"\S[^\r\n]*")
 
 
@@ -52,21 +52,29 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
 
 
 def decode_text(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    allowed, sample = (_WIDE, data) if b"\0" in data else (_NARROW, _LONG_ASCII.sub(b"\n", data))
-    readings = from_bytes(sample, threshold=math.inf, cp_isolation=allowed)
-    # The library ranks its readings by how much they look like prose, and cards never do.
-    encodings = sorted((reading.encoding for reading in readings), key=allowed.index)
-    best = min(encodings, key=lambda name: _odd_characters(sample.decode(name)), default=None)
-    text = data.decode(best) if best else "\0"
+    text = None
+    with contextlib.suppress(UnicodeDecodeError):
+        text = data.decode(json.detect_encoding(data))  # UTF-8, 16 or 32, with or without a mark
+    if text is None:
+        text = _decode_code_page(data)
     if "\0" in text:
-        raise InputError("this is not a text file: save it as plain text or CSV, in UTF-8")
+        raise InputError(_NOT_TEXT)
     return text.removeprefix("\ufeff")
 
 
-def _odd_characters(text: str) -> int:
-    return len(text) - len(text.encode("ascii", "ignore")) - sum(map(text.count, _PUNCTUATION))
+def _decode_code_page(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Cards are no prose, so no reading is too messy, and none is judged by its language.
+    best = from_bytes(
+        _LONG_ASCII.sub(b"\n", data),
+        cp_isolation=_CODE_PAGES,
+        threshold=math.inf,
+        language_threshold=math.inf,
+    ).best()
+    if best is None:
+        raise InputError(_NOT_TEXT)
+    return data.decode(best.encoding)
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
