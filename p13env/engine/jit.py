@@ -22,6 +22,7 @@ from numba.core import caching, serialize
 from numba.extending import overload
 
 from .fingerprint import fingerprint
+from .first_use import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,6 +46,7 @@ def entry(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:
+        announce_compiling(compiled)
         with contextlib.suppress(RuntimeError, OSError):  # no folder is writable
             cache = caching.FunctionCache(function)
             cache._cache_file = _CacheFiles(Path(cache.cache_path), compiled)
