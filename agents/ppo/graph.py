@@ -78,7 +78,7 @@ def build_graph(
     if not _read(observations, SIGHTS.index(sight), blanked or sight == "top", cards):
         raise InputError(
             "The rank network cannot read these observations, whose cards do not pair up: remove "
-            'the TopOnly wrapper or whatever else changes them, or declare sight="top"'
+            "the TopOnly wrapper or whatever else changes them, or declare no sight for it"
         )
     sizes = _fill(observations, cards, SIGHTS.index(sight), links_cards, counts, graph)
     return _trimmed(graph, games, *sizes)

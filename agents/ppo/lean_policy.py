@@ -49,9 +49,14 @@ class LeanPolicy(MaskableActorCriticPolicy):
         return self.logits_and_values(obs)[1]
 
 
+def to_device(numbers: np.ndarray | Tensor, device: torch.device) -> Tensor:
+    """Only CUDA has read the source by the time that a non-blocking copy returns."""
+    return torch.as_tensor(numbers).to(device, non_blocking=device.type == "cuda")
+
+
 def masked_log_probs(logits: Tensor, masks: np.ndarray | Tensor | None) -> Tensor:
     if masks is not None:
-        allowed = torch.as_tensor(masks).to(logits.device, non_blocking=True)
+        allowed = to_device(masks, logits.device)
         logits = torch.where(allowed.reshape(logits.shape) != 0, logits, _MASKED_LOGIT)
     return logits.log_softmax(1)
 

@@ -1,21 +1,22 @@
 """The rank network: rounds of messages between cards, then a score for each move."""
 
-from typing import cast
+from typing import ClassVar, Protocol, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from p13env.engine.layout import ACTIONS, KING
+from p13env.engine.layout import ACTIONS
 from p13env.plain.view import as_observations
 
-from . import compiled
 from .graph import RELATIONS, Graph, build_graph
 from .inputs import INPUTS, RAW_INPUTS, RAW_STOCK_INPUTS, STOCK_INPUTS
+from .lean_policy import to_device
 from .messages import PassMessages, SumCards
-from .passes import POOL_SCALE, Layers
+from .places import NARROWEST_FIRST, widest_sight_shown
 from .wiring import KINDS_OF_MOVE
 
+POOL_SCALE = 0.125
 # Masked logits get no gradient, so nothing but a bound keeps them from drifting.
 _LOGIT_BOUND = 10.0
 # By relation: sums over many cards are scaled down.
@@ -42,9 +43,21 @@ class _Round(nn.Module):
         return torch.addmm(nodes, hidden.relu_(), self.update.weight.T)
 
 
+class CompiledLayers(Protocol):
+    """Another way to compute `RankNetwork._in_torch`, for the networks that it fits."""
+
+    def fits(self, weight: Tensor, rounds: int, message_width: int) -> bool:
+        """`weight` has the network's device and type, and a row for each unit of its width."""
+
+    def games_and_moves(
+        self, network: "RankNetwork", graph: Graph, recalled: Tensor | None
+    ) -> tuple[Tensor, Tensor]: ...
+
+
 class RankNetwork(nn.Module):
+    compiled_layers: ClassVar[CompiledLayers | None] = None
     # Here, so that a network that was pickled without them has them too.
-    sight = "standard"  # it reads no more than this shows
+    sight: str | None = "standard"  # it reads no more than this shows; None: see `sight_learned`
     expects_blanks = False  # set when it is to play under the "top" sight
 
     def __init__(
@@ -54,15 +67,15 @@ class RankNetwork(nn.Module):
         message_width: int,
         derived_inputs: bool,
         messages: bool,
-        sight: str,
+        sight: str | None,
     ) -> None:
         super().__init__()
         self.inputs = INPUTS if derived_inputs else RAW_INPUTS
         self.sight = sight
-        of_stock = (STOCK_INPUTS if derived_inputs else RAW_STOCK_INPUTS) * (sight == "open")
+        of_stock = STOCK_INPUTS if derived_inputs else RAW_STOCK_INPUTS
         self.messages = messages
         self.low_precision = False  # bfloat16 between cards; set while training, where it is fast
-        self.read = nn.Linear(self.inputs + of_stock, width)
+        self.read = nn.Linear(self.inputs + of_stock * (sight in ("open", None)), width)
         self.rounds = nn.ModuleList(_Round(width, message_width) for _ in range(rounds))
         self.summarise = nn.Linear(width, width)
         self.game = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU())
@@ -73,6 +86,26 @@ class RankNetwork(nn.Module):
         self.logit = nn.Linear(width, 1, bias=False)
         self.idle_logit = nn.Parameter(torch.zeros(1))  # of an action that touches no cards
         nn.init.zeros_(self.logit.weight)
+        self.widest_sight: Tensor  # an index of NARROWEST_FIRST, or -1 before it has learned
+        if sight is None:
+            self.register_buffer("widest_sight", torch.tensor([-1.0]))
+            nn.init.zeros_(self.read.weight[:, self.inputs :])
+
+    @property
+    def sight_learned(self) -> str:
+        """The most that it reads: the sight declared, or else the widest that it has learned from.
+
+        So an open stock, which it has no use for unless it has learned from one, cannot upset it.
+        """
+        return self.sight or NARROWEST_FIRST[int(self.widest_sight)]
+
+    def declare_sight(self, sight: str) -> None:
+        """Become the network that would have been made with this `sight`."""
+        self.sight = sight
+        if sight != "open":
+            self.read.in_features, self.read.weight.grad = self.inputs, None
+            self.read.weight.data = self.read.weight.data[:, : self.inputs].clone()
+        del self.widest_sight
 
     def forward(
         self, observations: Tensor, recalled: Tensor | None = None
@@ -83,54 +116,41 @@ class RankNetwork(nn.Module):
         """
         graph, device = self._graph_of(observations), self.idle_logit.device
         # (games, 2 * width) and (moves, width)
-        if self._is_compiled():
-            games, moves = compiled.games_and_moves(graph, self._layers(recalled))
+        if self.compiled_layers and self._is_compiled():
+            games, moves = self.compiled_layers.games_and_moves(self, graph, recalled)
         else:
             with torch.autocast(device.type, torch.bfloat16, enabled=self.low_precision):
                 games, moves = self._in_torch(graph, recalled)
         return self._logits(moves.float(), graph), self.value(games.float())
 
     def _as_tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.idle_logit.device, non_blocking=True)
+        return to_device(array, self.idle_logit.device)
 
     def _graph_of(self, observations: Tensor) -> Graph:
         seen = as_observations(observations.detach().cpu().numpy(), 2)
-        graph = build_graph(seen, self.messages, self.sight, self.expects_blanks)
+        if self.sight is None and self.training and torch.is_grad_enabled():
+            self.widest_sight.clamp_(min=NARROWEST_FIRST.index(widest_sight_shown(seen)))
+        may_be_blanked = self.expects_blanks or self.sight is None
+        graph = build_graph(seen, self.messages, self.sight_learned, may_be_blanked)
         if self.inputs != RAW_INPUTS:
             return graph
         raw = graph.inputs[:, :RAW_INPUTS], graph.inputs[:, INPUTS:][:, :RAW_STOCK_INPUTS]
         return graph._replace(inputs=np.hstack(raw))
 
+    def weights_of_inputs(self, graph: Graph) -> Tensor:
+        """The stock's inputs come last, and a graph has them only under the open sight."""
+        return self.read.weight[:, : graph.inputs.shape[1]]
+
+    @classmethod
+    def can_compile(cls, weight: Tensor, rounds: int, message_width: int) -> bool:
+        layers = cls.compiled_layers
+        return layers is not None and layers.fits(weight, rounds, message_width)
+
     def _is_compiled(self) -> bool:
-        if self.low_precision or not self._rounds:
+        if self.low_precision or not self.rounds:
             return False
-        return compiled.fits(self.read.weight, self._rounds[0].message_width)
-
-    @property
-    def _rounds(self) -> list[_Round]:
-        return cast(list[_Round], list(self.rounds))
-
-    def _layers(self, recalled: Tensor | None) -> Layers:
-        bias, rounds = self.read.bias, self._rounds
-        game, move = cast(nn.Linear, self.game[0]), cast(nn.Linear, self.move[1])
-        return Layers(
-            starts=bias.expand(1, KING + 1, -1) if recalled is None else bias + recalled,
-            read=self.read.weight.T,
-            send=torch.stack([one.send.weight for one in rounds]).mT,
-            receive=(torch.stack([one.receive.weight for one in rounds]) * rounds[0].scales).mT,
-            keep=torch.stack([one.keep.weight for one in rounds]).mT,
-            keep_bias=torch.stack([one.keep.bias for one in rounds])[:, None],
-            update=torch.stack([one.update.weight for one in rounds]).mT,
-            summarise=self.summarise.weight.T,
-            summarise_bias=self.summarise.bias[None],
-            game=game.weight.T,
-            game_bias=game.bias[None],
-            context=self.context.weight.T,
-            context_bias=self.context.bias[None],
-            card_in_move=self.card_in_move.weight.T,
-            move=move.weight.T,
-            move_bias=move.bias[None],
-        )
+        message_width = cast(_Round, self.rounds[0]).message_width
+        return self.can_compile(self.read.weight, len(self.rounds), message_width)
 
     def _in_torch(self, arrays: Graph, recalled: Tensor | None) -> tuple[Tensor, Tensor]:
         graph = Graph._make([*map(self._as_tensor, arrays[:-1]), arrays.real_nodes])
@@ -145,7 +165,7 @@ class RankNetwork(nn.Module):
         return games, self._judge_moves(cards, games, graph)
 
     def _read_nodes(self, graph: Graph, recalled: Tensor | None) -> Tensor:
-        nodes: Tensor = self.read(graph.inputs)
+        nodes = nn.functional.linear(graph.inputs, self.weights_of_inputs(graph), self.read.bias)
         if recalled is not None:
             rows = graph.game_of * recalled.shape[1] + graph.rank_of
             nodes = nodes + recalled.flatten(0, 1).index_select(0, rows).to(nodes.dtype)

@@ -8,8 +8,11 @@ from p13env.engine.layout import (
     HAND_COLUMN,
     KING,
     MAX_PILE,
+    NEXT_DRAW_COLUMN,
+    OBSERVATION_SIZE,
     OVER,
     PILE_COLUMN,
+    ROW_SIZE,
     SIGHT_OPEN,
     SIGHT_TOP,
     SLOT_PLACES,
@@ -42,6 +45,16 @@ ROW, LANE = (np.array(column, np.uint8) for column in zip(*SLOT_PLACES, strict=T
 ROWS, PLACES, DRAWS = range(3)
 ALL_RANKS = KING + 1  # the column of their unions. Column 0, a king's partner, stays empty
 CARDS_SHAPE = (3, ALL_RANKS + 1)
+NARROWEST_FIRST = ("top", "standard", "open")  # stored weights hold an index of this
+
+
+def widest_sight_shown(observations: np.ndarray) -> str:
+    """The narrowest sight that hides nothing of this batch."""
+    rows = observations[:, :OBSERVATION_SIZE].reshape(-1, KING, ROW_SIZE)
+    has_unseen = rows[..., UNSEEN_COLUMN:].any((1, 2))
+    if rows[has_unseen, :, NEXT_DRAW_COLUMN].any():  # no pile is that deep while a stock lasts
+        return "open"
+    return "standard" if has_unseen.any() or rows[..., PILE_COLUMN + 1].any() else "top"
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The rank network as a policy for MaskablePPO."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from gymnasium import spaces
@@ -13,6 +14,9 @@ from p13env.support.errors import InputError, check_choice, check_integer
 from .lean_policy import LeanPolicy
 from .network import RankNetwork
 
+SIGHT_TENSOR = "network.widest_sight"  # only the weights of a network with no declared sight
+_OF_THE_MLP = ("net_arch", "activation_fn", "features_extractor_class", "features_extractor_kwargs")
+
 
 class RankPolicy(LeanPolicy):
     """A network that treats all ranks and lanes alike: `MaskablePPO(RankPolicy, env)`.
@@ -23,11 +27,13 @@ class RankPolicy(LeanPolicy):
         message_width: numbers in one message.
         derived_inputs: whether cards are given counts of their partners and covers.
         messages: whether cards hear from each other, or only from the game as a whole.
-        sight: the environment's. With "open" it reads the stock's order, and with "top" it
-            accepts a blanked observation.
+        sight: to read no more than this sight shows. By default it learns from all that the
+            environment shows, and in play reads no more than it has learned from.
     """
 
     __module__ = "p13agents.ppo"
+    _SIGHT_OF_OLDER_FILES = "standard"  # of weights that were stored with no word of theirs
+    _unused: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -40,7 +46,7 @@ class RankPolicy(LeanPolicy):
         message_width: int = 8,
         derived_inputs: bool = True,
         messages: bool = True,
-        sight: str = "standard",
+        sight: str | None = None,
         **kwargs: Any,
     ) -> None:
         if observation_space.shape not in ((OBSERVATION_SIZE,), (TABLE_OBSERVATION_SIZE,)):
@@ -50,7 +56,7 @@ class RankPolicy(LeanPolicy):
             )
         check_choice("derived_inputs", derived_inputs, (False, True))
         check_choice("messages", messages, (False, True))
-        check_choice("sight", sight, SIGHTS)
+        check_choice("sight", sight, (None, *SIGHTS))
         self.settings: dict[str, Any] = {
             "width": check_integer("width", width, 1, 1024),
             "rounds": check_integer("rounds", rounds, 0, 32),
@@ -60,6 +66,24 @@ class RankPolicy(LeanPolicy):
             "sight": sight,
         }
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
+        self._unused = tuple(name for name in _OF_THE_MLP if kwargs.get(name) is not None)
+
+    def set_training_mode(self, mode: bool) -> None:
+        """SB3 calls this before the first move. A refusal any sooner would shut stored models."""
+        if self._unused:
+            raise InputError(
+                f"{type(self).__name__} has no use for {', '.join(self._unused)}: leave that out, "
+                "and set the network's size with width and rounds"
+            )
+        super().set_training_mode(mode)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        self._unused, first = (), state_dict.get("network.read.weight")
+        if self.settings["sight"] is None and first is not None and SIGHT_TENSOR not in state_dict:
+            reads_stock = first.shape[-1] > self.network.inputs
+            self.settings["sight"] = "open" if reads_stock else self._SIGHT_OF_OLDER_FILES
+            self.network.declare_sight(self.settings["sight"])
+        return super().load_state_dict(state_dict, *args, **kwargs)
 
     # SB3 has no public hooks for these two, so pyproject.toml caps its version.
 

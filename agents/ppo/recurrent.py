@@ -1,11 +1,12 @@
 """MaskablePPO for policies that remember.
 
-Only collecting and batching differ from sb3-contrib's: its `train` runs unchanged, on whole
-rollouts of a few environments at a time. A subclass has to use SB3's `_last_obs` and its kin,
+Only collecting and batching differ from sb3-contrib's: its `train` runs unchanged, on unbroken
+sequences of a few environments at a time. A subclass has to use SB3's `_last_obs` and its kin,
 so pyproject.toml caps SB3's version.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,22 +28,27 @@ State = tuple[np.ndarray, np.ndarray]  # each environment's memory and last acti
 
 
 class _HistoryBuffer(MaskableRolloutBuffer):
-    first_state: State
+    states: dict[int, State]  # before each step that a sequence starts at
+    random: Any = np.random  # the generator that SB3 seeds
 
     def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
-        memory, first_actions = self.first_state
         following = np.where(self.episode_starts[1:], NEW_EPISODE, self.actions[:-1, :, 0])
-        last_actions = np.concatenate([first_actions[None], following]).astype(np.int64)
+        last_actions = np.concatenate([self.states[0][1][None], following]).astype(np.int64)
         targets = self.actions, self.values, self.log_probs, self.advantages, self.returns
+        spans = [slice(*ends) for ends in pairwise([*self.states, self.buffer_size])]
+        order = self.random.permutation(len(spans) * self.n_envs)
         batches = round(self.n_envs * self.buffer_size / batch_size) if batch_size else 1
-        order = np.random.permutation(self.n_envs)
-        for envs in np.array_split(order, min(max(batches, 1), self.n_envs)):
-            history = self.observations[:, envs], last_actions[:, envs], memory[envs]
+        # Sequences of a rollout that was cut are each long enough for a batch.
+        batches = len(order) if len(spans) > 1 else min(max(batches, 1), self.n_envs)
+        for sequences in np.array_split(order, batches):
+            steps, envs = spans[sequences[0] // self.n_envs], sequences % self.n_envs
+            memory = self.states[steps.start][0][envs]
+            history = self.observations[steps, envs], last_actions[steps, envs], memory
             yield MaskableRolloutBufferSamples._make(
                 [
                     History(*map(self.to_torch, history)),
-                    *(self.to_torch(part[:, envs].flatten()) for part in targets),
-                    self.to_torch(self.action_masks[:, envs].reshape(-1, self.mask_dims)),
+                    *(self.to_torch(part[steps, envs].flatten()) for part in targets),
+                    self.to_torch(self.action_masks[steps, envs].reshape(-1, self.mask_dims)),
                 ]
             )
 
@@ -51,8 +57,9 @@ class RecurrentMaskablePPO(MaskablePPO):
     """Recurrent PPO under an action mask, for any environment with `Discrete` actions.
 
     It takes MaskablePPO's arguments. `policy` is "MlpLstmPolicy" or `RecurrentRankPolicy`.
-    Gradients flow back through a rollout's `n_steps`, and a batch holds whole rollouts of about
-    `batch_size / n_steps` environments. Pass the state that `predict` returns to its next call.
+    A batch holds whole rollouts of about `batch_size / n_steps` environments, or else a piece of
+    about `batch_size` steps of one, and gradients flow back through those steps. Pass the state
+    that `predict` returns to its next call.
     """
 
     __module__ = "p13agents.ppo"
@@ -95,10 +102,14 @@ class RecurrentMaskablePPO(MaskablePPO):
         self._carries_state = False
         self.policy.set_training_mode(False)
         rollout_buffer.reset()
-        rollout_buffer.first_state = self.state
+        rollout_buffer.states = {}
+        pieces = max(n_rollout_steps // (self.batch_size or n_rollout_steps), 1)
+        firsts = {piece * n_rollout_steps // pieces for piece in range(pieces)}
         callback.on_rollout_start()
 
-        for _ in range(n_rollout_steps):
+        for step in range(n_rollout_steps):
+            if step in firsts:
+                rollout_buffer.states[step] = self.state
             action_masks = get_action_masks(env) if use_masking else None
             logits, values, memory = self._look(seen, *self.state)
             chosen, log_probs = choose_actions(logits, action_masks, deterministic=False)

@@ -117,17 +117,15 @@ class MlpLstmPolicy(RecurrentPolicy):
 class RecurrentRankPolicy(RecurrentPolicy, RankPolicy):
     """The rank network with a memory for each rank, for `RecurrentMaskablePPO`.
 
-    It takes `RankPolicy`'s arguments, with the sight "top" by default, and `memory_width`: the
-    numbers that it keeps for each rank.
+    It takes `RankPolicy`'s arguments, and `memory_width`: the numbers that it keeps for each rank.
     """
 
     __module__ = "p13agents.ppo"
+    _SIGHT_OF_OLDER_FILES = "top"
 
-    def __init__(
-        self, *spaces_and_schedule: Any, memory_width: int = 32, sight: str = "top", **kwargs: Any
-    ) -> None:
+    def __init__(self, *spaces_and_schedule: Any, memory_width: int = 32, **kwargs: Any) -> None:
         self.memory_width = check_integer("memory_width", memory_width, 1, 1024)
-        super().__init__(*spaces_and_schedule, sight=sight, **kwargs)
+        super().__init__(*spaces_and_schedule, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.memory = RankMemory(self.memory_width, self.settings["width"])

@@ -1,12 +1,14 @@
 """The compiled batch of games as a Stable-Baselines3 `VecEnv`."""
 
+import inspect
 import time
+import traceback
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from p13env.engine.dealing import write_hashed_numbers
@@ -37,6 +39,21 @@ def make_vec_env(n: int, seed: int | None = 0, **options: Any) -> VecEnv:
     return env
 
 
+def _refuse_normalising() -> None:
+    """VecNormalize keeps a space's type, to which SB3's buffers then round what it gives them.
+
+    It tells the environment inside it nothing, so it is looked for among the callers.
+    """
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        caller = frame.f_locals.get("self") if frame.f_code.co_name == "reset" else None
+        normalises = isinstance(caller, VecNormalize) and caller.norm_obs
+        if normalises and cast(VecEnv, caller).observation_space.dtype == np.int8:
+            raise InputError(
+                "SB3 would store what VecNormalize makes of int8 observations as whole numbers: "
+                "leave dtype out, or pass norm_obs=False"
+            )
+
+
 class BatchVecEnv(VecEnv):
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
@@ -61,6 +78,8 @@ class BatchVecEnv(VecEnv):
 
     def reset(self) -> np.ndarray:
         batch, entropy = self._batch, np.random.default_rng()
+        if batch.settings.dtype == np.int8:
+            _refuse_normalising()
         if any(self._options):
             for index, (seed, options) in enumerate(zip(self._seeds, self._options, strict=True)):
                 batch.reset(np.array([index]), [seed], options, entropy)

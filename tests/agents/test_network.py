@@ -2,18 +2,20 @@
 
 import copy
 import os
+import re
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import pick, python
+from helpers import ROOT, pick, python
 from sb3_contrib import MaskablePPO
 
 import p13agents
 from p13agents.heuristics.lookahead import safe_masks
-from p13agents.ppo import RankPolicy, make_vec_env
+from p13agents.ppo import RankPolicy, RecurrentMaskablePPO, RecurrentRankPolicy, make_vec_env
 from p13agents.ppo.graph import MOST_EDGES, RELATIONS, build_graph
+from p13agents.ppo.lean_policy import to_device
 from p13agents.ppo.messages import PassMessages, SumCards
 from p13agents.ppo.optimizer import MuonAdam
 from p13agents.ppo.surprises import SurpriseBuffer, draw_by_size
@@ -90,6 +92,7 @@ def results_and_gradients(network, observations, recalled):
     "settings",
     [
         {},
+        {"sight": "standard", "width": 16},
         {"sight": "open", "width": 80, "rounds": 2},
         {"sight": "open", "width": 16, "derived_inputs": False},
         {"sight": "top", "width": 32, "rounds": 1, "messages": False},
@@ -98,7 +101,7 @@ def results_and_gradients(network, observations, recalled):
 )
 def test_the_compiled_passes_compute_what_torch_does(settings):
     network = new_policy(**settings).network
-    observations = played(network.sight, moves=70)[0]
+    observations = played(network.sight or "standard", moves=70)[0]
     observations[3] = 0  # a game with no cards, and so no moves
     shape = len(observations), 14, len(network.read.weight)
     recalled = torch.randn(shape, requires_grad=True) if network.sight == "top" else None
@@ -110,6 +113,19 @@ def test_the_compiled_passes_compute_what_torch_does(settings):
     theirs = results_and_gradients(network, observations, recalled)
     for mine, other in zip(ours, theirs, strict=True):
         assert (mine - other).norm() <= 1e-3 * other.norm()
+
+
+def test_one_line_of_the_package_imports_the_compiled_passes():
+    importing = re.compile(r"^ *(from|import) .*\bfast\b", re.MULTILINE)
+    sources = (path for path in (ROOT / "agents").rglob("*.py") if path.parent.name != "fast")
+    found = [path for path in sources for _ in importing.finditer(path.read_text("utf-8"))]
+    assert found == [ROOT / "agents/ppo/__init__.py"]
+
+
+@pytest.mark.parametrize(("device", "waits"), [("cuda", False), ("mps", True), ("cpu", True)])
+def test_a_copy_is_waited_for_on_every_device_but_cuda(monkeypatch, device, waits):
+    monkeypatch.setattr(torch.Tensor, "to", lambda tensor, device, non_blocking: non_blocking)
+    assert to_device(np.zeros(1), torch.device(device)) is not waits
 
 
 def test_passes_that_await_their_gradients_share_no_memory():
@@ -157,12 +173,55 @@ def test_a_network_reads_what_its_sight_shows_and_no_more(derived_inputs):
 @pytest.mark.parametrize("sight", ["standard", "open"])
 def test_blanks_are_refused_unless_they_were_declared(sight):
     policy, blanked = new_policy(sight=sight), played("top", moves=3)[0]
-    with pytest.raises(InputError, match='declare sight="top"'):
+    with pytest.raises(InputError, match="declare no sight"):
         outputs(policy, blanked)
     policy.network.expects_blanks = True
     assert outputs(policy, blanked).isfinite().all()
     with pytest.raises(InputError):
         outputs(policy, np.ones_like(blanked))
+
+
+SMALL = {"n_steps": 8, "batch_size": 16, "n_epochs": 2, "learning_rate": 0.01, "seed": 0}
+MODELS = [(MaskablePPO, RankPolicy), (RecurrentMaskablePPO, RecurrentRankPolicy)]
+
+
+@pytest.mark.parametrize(("algorithm", "policy"), MODELS)
+@pytest.mark.parametrize("sight", ["top", "standard", "open"])
+def test_with_no_argument_a_network_reads_what_its_environment_showed(algorithm, policy, sight):
+    env = make_vec_env(4, hand_size=3, sight=sight)
+    model = algorithm(policy, env, policy_kwargs={"width": 16, "rounds": 1}, **SMALL).learn(32)
+    model.save("model.zip")
+    seen = [played(shown, moves=8)[0] for shown in ("top", "standard", "open")]
+    for one in (model, algorithm.load("model.zip"), p13agents.load("model.zip", sight=sight)):
+        with torch.no_grad():
+            top, standard, wide = (outputs(one.policy, observations) for observations in seen)
+        assert torch.equal(top, standard) == (sight == "top")
+        assert torch.equal(standard, wide) == (sight != "open")
+
+
+@pytest.mark.parametrize(("algorithm", "policy"), MODELS)
+def test_a_model_that_was_stored_with_no_word_of_its_sight_keeps_it(algorithm, policy):
+    """Nor is it shut out for a `net_arch`, which was ignored."""
+    sight, size = "standard" if policy is RankPolicy else "top", {"width": 16, "rounds": 1}
+    env = make_vec_env(4, sight="open")
+    model = algorithm(policy, env, policy_kwargs=size | {"sight": sight}, **SMALL).learn(32)
+    model.policy_kwargs = size | {"net_arch": [8]}
+    observations = played("open", moves=8)[0]
+    expected = outputs(model.policy, observations)
+    for _ in range(2):
+        model.save("model.zip")
+        model = algorithm.load("model.zip", env)
+        assert torch.equal(outputs(model.policy, observations), expected)
+    assert model.learn(32).policy.network.sight == sight
+
+
+@pytest.mark.parametrize(("algorithm", "policy"), MODELS)
+@pytest.mark.parametrize("unused", [{"net_arch": [256]}, {"activation_fn": torch.nn.ReLU}])
+def test_an_mlps_setting_is_refused_before_the_first_move(algorithm, policy, unused):
+    model = algorithm(policy, make_vec_env(2), policy_kwargs=unused, **SMALL)
+    with pytest.raises(InputError, match=f"no use for {next(iter(unused))}.*width"):
+        model.learn(1)
+    assert model.num_timesteps == 0
 
 
 def test_the_shipped_network_still_computes_what_it_was_released_with():
@@ -216,7 +275,7 @@ def test_muon_takes_a_faded_momentum_for_none():
 
 
 def take_lessons(policy, config, seen, masks):
-    teach(policy, config)
+    teach(policy, config, np.random.RandomState(0))
     for _ in range(20):
         parts = policy.evaluate_actions(seen, torch.tensor(masks.argmax(1)), torch.tensor(masks))
         policy.optimizer.zero_grad()
@@ -245,7 +304,7 @@ def test_looking_ahead_moves_probability_to_the_moves_that_the_critic_prefers():
     policy, seen = new_policy(width=16, rounds=1, sight="open"), torch.tensor(observations)
     policy.predict_values = p13agents.load("ppo", task="open3").policy.predict_values
     safe = safe_masks(observations, config.rules)
-    values = move_values(policy, observations, safe, config)
+    values = move_values(policy, observations, safe, config, np.random.RandomState(0))
     with_choice = safe.sum(1) > 1
 
     def regret():
@@ -264,7 +323,7 @@ def test_a_moves_value_is_its_reward_and_the_critics_view_of_what_follows(task):
     policy, state = p13agents.load("ppo", task=task).policy, State(3, task=task)
     rng, drew_by_sample = np.random.default_rng(0), False
     env = gym.make(config.rules.task).unwrapped
-    np.random.seed(0)
+    random = np.random.RandomState(0)
 
     def by_stepping(start):
         values = np.zeros(58)
@@ -277,7 +336,7 @@ def test_a_moves_value_is_its_reward_and_the_critics_view_of_what_follows(task):
 
     for _ in range(25 if task == "open2" else 3):
         seen, legal = state.observation()[None], state.mask()[None] != 0
-        found = move_values(policy, seen, legal, config)[0].numpy()
+        found = move_values(policy, seen, legal, config, random)[0].numpy()
         if not np.allclose(found, by_stepping(state), atol=1e-4):
             drew_by_sample = True
             guesses = (sample_state(seen[0], rng, task=task) for _ in range(300))
@@ -307,6 +366,15 @@ def test_learning_from_a_share_of_the_moves_keeps_the_mean_advantage():
     errors = torch.cat([batch.returns - batch.old_values for batch in batches])
     assert errors.mean().item() == pytest.approx(buffer.advantages.mean(), rel=0.03)
     assert all(b.action_masks.gather(1, b.actions.long()).all() for b in batches)
+
+
+def test_learning_from_every_move_takes_sb3s_own_batches():
+    options = {"rollout_buffer_class": SurpriseBuffer, "rollout_buffer_kwargs": {"share": 1}}
+    stock, ours = (
+        MaskablePPO("MlpPolicy", make_vec_env(5), **SMALL, **changes).learn(1).policy.state_dict()
+        for changes in ({}, options)
+    )
+    torch.testing.assert_close(ours, stock, atol=0, rtol=0)
 
 
 def test_a_saved_policy_keeps_its_settings():

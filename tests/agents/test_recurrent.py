@@ -56,13 +56,24 @@ def test_it_learns_to_remember_under_the_mask_and_its_file_does_too():
     loaded.learn(1)
 
 
-def test_learning_sees_the_same_memory_as_playing_did():
-    model = small_model(learning_rate=0.0)
+def test_the_defaults_take_a_gradient_step_for_each_batch_size_of_moves():
+    settings = {"lstm_hidden_size": 4, "net_arch": []}
+    model = RecurrentMaskablePPO("MlpLstmPolicy", Recall(), policy_kwargs=settings)
+    model.train = lambda: None
+    batches = list(model.learn(1).rollout_buffer.get(model.batch_size))
+    assert [len(batch.actions) for batch in batches] == [64] * 32
+    taken = torch.cat([batch.old_values for batch in batches]).sort().values
+    assert taken.tolist() == sorted(model.rollout_buffer.values.ravel())
+
+
+@pytest.mark.parametrize("batch_size", [48, 6])
+def test_learning_sees_the_same_memory_as_playing_did(batch_size):
+    model = small_model(learning_rate=0.0, batch_size=batch_size)
     ended = 0
-    for _ in range(4):
+    for _ in range(5):
         model.learn(1, reset_num_timesteps=False)
         ended += model.rollout_buffer.episode_starts[1:].sum()
-        for batch in model.rollout_buffer.get(48):
+        for batch in model.rollout_buffer.get(batch_size):
             values, log_probs, _ = model.policy.evaluate_actions(
                 batch.observations, batch.actions, batch.action_masks
             )

@@ -13,7 +13,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 import p13agents
 from p13agents.ppo import RankPolicy, make_vec_env
@@ -185,3 +185,12 @@ def test_a_normalised_model_is_played_normalised_or_refused():
     model.save("model.zip")
     with pytest.raises(InputError, match="VecNormalize"):
         p13agents.load("model.zip")
+
+
+def test_int8_is_refused_where_normalised_observations_would_be_stored_in_it():
+    stacked = VecFrameStack(VecNormalize(make_vec_env(2, dtype="int8")), 2)
+    for env in (VecNormalize(make_vec_env(2, dtype="int8")), stacked):
+        with pytest.raises(InputError, match="leave dtype out"):
+            MaskablePPO("MlpPolicy", env, **QUICK).learn(1)
+    env = VecNormalize(make_vec_env(2, dtype="int8"), norm_obs=False)
+    assert MaskablePPO("MlpPolicy", env, **QUICK).learn(1).rollout_buffer.observations.max() == 1

@@ -45,22 +45,29 @@ def trained(env, algorithm=MaskablePPO, policy="MlpPolicy", **arguments):
     return model
 
 
+def best_legal_action(model, seen, mask):
+    """By the model's own `predict`, with the masked outputs of its last layer pushed far down."""
+    network = model.policy.q_net if isinstance(model, DQN) else model.policy.action_net
+    *_, last = (layer for layer in network.modules() if isinstance(layer, torch.nn.Linear))
+    with last.register_forward_hook(lambda _, __, scores: scores - 1e6 * torch.tensor(mask == 0)):
+        return model.predict(seen, deterministic=True)[0]
+
+
 def assert_own_moves(agent, model, env, **options):
     """Play a game in `env` by the agent, which must agree with the model's own `predict`."""
     if isinstance(normaliser := model.get_vec_normalize_env(), VecNormalize):
         normaliser.training = False
     env.seed(5)
-    seen, state, memory = env.reset(), State(5, **options), None
+    seen, state = env.reset(), State(5, **options)
     policy = pickle.loads(cloudpickle.dumps(agent)).new_game(np.random.default_rng(0))
     while not state.over:
         mask = state.mask()
         action = policy(state.observation(), mask)
         if isinstance(model, MaskablePPO):
             expected = model.predict(seen, deterministic=True, action_masks=mask[None])[0]
-        else:  # it knows no mask, so only its legal choices can be compared
-            expected, memory = model.predict(seen, memory, deterministic=True)
-        assert mask[action]
-        assert action == expected[0] or not mask[expected[0]]
+        else:
+            expected = best_legal_action(model, seen, mask)
+        assert mask[action] and action == expected[0]
         state.step(action)
         seen = env.step(np.array([action]))[0]
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from llvmlite import ir
 from llvmlite.binding import get_host_cpu_features
-from numba import config, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -22,13 +22,6 @@ RELU, LINEAR = 0.0, -np.inf  # floors of `multiply`
 _ROWS = 4
 # A tile's sums must stay in registers, and AVX-512 has four times the room of AVX2.
 _MOST_VECTORS = 4 if get_host_cpu_features().get("avx512f") else 1
-_LARGEST = 128  # these products count on a network's matrices staying in the cache
-
-
-def suits(tensor: torch.Tensor, size: int) -> bool:
-    """Whether compiled code should work on this tensor, in products of about this size."""
-    is_plain = tensor.is_cpu and tensor.dtype == torch.float32 and tensor.is_contiguous()
-    return is_plain and size <= _LARGEST and not config.DISABLE_JIT
 
 
 def _vector_at(context: Any, builder: Any, kind: Any, array: Any, place: Any, size: int) -> Any:

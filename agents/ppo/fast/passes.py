@@ -15,11 +15,11 @@ from p13env.engine.bits import wide
 from p13env.engine.jit import entry, kernel, subroutine
 from p13env.engine.layout import ACTIONS
 
-from .graph import RELATIONS, Graph
+from ..graph import RELATIONS, Graph
+from ..network import POOL_SCALE
+from ..wiring import KINDS_OF_MOVE
 from .products import LINEAR, RELU, add, add_eight, add_product, clear, copy, multiply, through_relu
-from .wiring import KINDS_OF_MOVE
 
-POOL_SCALE = 0.125
 _FIRST, _SECOND, _KIND, _SLOT = range(4)  # the rows of a graph's moves
 
 

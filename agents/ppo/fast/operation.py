@@ -9,21 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .graph import MOST_EDGES, MOST_NODES, Graph
+from ..graph import MOST_EDGES, MOST_NODES, Graph
+from ..wiring import KINDS_OF_MOVE
 from .passes import Layers, Scratch, Trace, backward_pass, forward_pass
-from .products import ADDED, COLUMNS, aligned, suits
-from .wiring import KINDS_OF_MOVE
+from .products import aligned
 
 _ROOM_TO_GROW, _MOST_BYTES_KEPT = 1.25, 2**28
 _spare_rooms: list[np.ndarray] = []
 
 
-def fits(weight: Tensor, message_width: int) -> bool:
-    width = len(weight)
-    return suits(weight, width) and width % COLUMNS == 0 and message_width == ADDED
-
-
-def games_and_moves(graph: Graph, layers: Layers) -> tuple[Tensor, Tensor]:
+def run_passes(graph: Graph, layers: Layers) -> tuple[Tensor, Tensor]:
     learns = torch.is_grad_enabled() and any(part.requires_grad for part in layers)
     games, moves = _Passes.apply(graph, learns, *layers)
     return games, moves
