@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from pages import publish, table
 
 import p13agents
+from p13agents.migrations.runs import FORMAT_1
 from p13agents.playing.catalogue import PRETRAINED
 from p13agents.support.wording import percent, share
-from p13agents.training.config import FORMAT_1, read_settings
+from p13agents.training.config import read_settings
 
 
 class Study(NamedTuple):

@@ -1,11 +1,10 @@
-"""`p13`: one small module a command, each with `add_arguments` and `run`."""
+"""`p13`: one small module a command, with `add_arguments` and `run`, which may return a status."""
 
 import argparse
 import errno
 import importlib
 import io
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from typing import NoReturn
 
 from p13env import InputError, __version__
 
-from ..support.console import printable
+from ..support.console import command_line, printable
 
 COMMANDS = {
     "train": "train a masked PPO agent",
@@ -41,12 +40,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            # Windows would give a pipe or a file its old code page, which has no suits.
+            is_chosen = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=None if is_chosen else "utf-8", errors="replace")
     going_on = _GOING_ON.get(arguments[0], "") if arguments else ""
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = 0
     try:
-        _dispatch(arguments)
+        status = _dispatch(arguments)
         sys.stdout.flush()
+        return status
     except InputError as error:
         return _fail(str(error), 2)
     except MemoryError:
@@ -54,15 +57,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print(f"\nStopped.{going_on}", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
+        if _is_closed_pipe(error):  # the reader, such as `head`, has had enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return status
         where = f"{error.filename}: " if error.filename else ""
         full = error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
         return _fail(f"{where}{error.strerror or error}.{f' Make room.{going_on}' * full}", 1)
     finally:
         signal.signal(signal.SIGTERM, previous)
-    return 0
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or (on_windows and not sys.stdout.isatty())
 
 
 def _fail(message: str, code: int) -> int:
@@ -70,7 +78,7 @@ def _fail(message: str, code: int) -> int:
     return code
 
 
-def _dispatch(arguments: list[str]) -> None:
+def _dispatch(arguments: list[str]) -> int:
     name = arguments[0] if arguments else "--help"
     if name not in COMMANDS:
         parser = _Parser("p13", description="Pyramid13: a card game as a benchmark for agents.")
@@ -82,5 +90,5 @@ def _dispatch(arguments: list[str]) -> None:
     module = importlib.import_module(f".{name}", __name__)  # so that each loads only its own needs
     parser = _Parser(f"p13 {name}", description=module.__doc__, allow_abbrev=False)
     module.add_arguments(parser)
-    parser.set_defaults(command_line=shlex.join(["p13", *arguments]))
-    module.run(parser.parse_intermixed_args(arguments[1:]))
+    parser.set_defaults(command_line=command_line(["p13", *arguments]))
+    return module.run(parser.parse_intermixed_args(arguments[1:])) or 0

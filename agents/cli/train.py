@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import shlex
 import typing
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,10 @@ from typing import Any
 from p13env import TASKS, Rules
 from p13env.plain.tasks import find_task
 
-from ..support.console import printable
-from ..support.storage import read_json
+from ..support.console import command_line, printable
 from ..training import Run, train
-from ..training.config import RULE_SETTINGS, Config, make_config, read_settings
-from ..training.folder import FORMAT, RECORD, stored_settings
+from ..training.config import RULE_SETTINGS, Config, make_config
+from ..training.folder import read_record, settings_in, stored_settings
 from .flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
 
 _SETTINGS = {field.name: field for field in dataclasses.fields(Config) if field.metadata}
@@ -34,10 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_workers(parser)
     add_allow_pickle(parser)
     add_rules(parser, tables=True, several=True)
-    parser.add_argument(
-        "--no-cooperative", dest="cooperative", action="store_const", const=False,
-        help=argparse.SUPPRESS,
-    )  # fmt: skip
     group, kinds = parser.add_argument_group("settings"), typing.get_type_hints(Config)
     for name, field in _SETTINGS.items():
         kind = kinds[name]
@@ -61,7 +55,7 @@ def _parsing(kind: Any) -> dict[str, Any]:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settings = read_settings(arguments.config) if arguments.config else {}
+    settings = settings_in(arguments.config) if arguments.config else {}
     if arguments.task is not None:  # the flag wins over the file's rules
         settings = {name: value for name, value in settings.items() if name not in RULE_SETTINGS}
     settings |= {
@@ -74,26 +68,25 @@ def run(arguments: argparse.Namespace) -> None:
     by_task = found.values() if isinstance(found, dict) else [found]
     runs = [run for group in by_task for run in (group if arguments.seeds else [group])]
     for path, win_rate in runs:
-        chosen = read_json(path / RECORD, FORMAT)["best"].get("chosen_win_rate")
+        chosen = read_record(path)["best"].get("chosen_win_rate")
         beside = "" if chosen is None else f", and {chosen:.1%} of the deals that it trained on"
         won = f"its best checkpoint won {win_rate:.1%} of its validation games{beside}"
         print(printable(f"{path}: {won}"))
     if isinstance(found, dict):
         tasks = "all" if len(found) == len(TASKS) else ",".join(find_task(t).name for t in found)
-        rest = [shlex.quote(str(runs[0].path.parents[bool(arguments.seeds)])), f"--task {tasks}"]
+        rest = [str(runs[0].path.parents[bool(arguments.seeds)]), "--task", tasks]
     else:
         rest = _agent_and_rules(runs)
-    print(printable(" ".join(["Evaluate it with: p13 evaluate greedy", *rest])))
+    print(printable(f"Evaluate it with: p13 evaluate greedy {command_line(rest)}"))
 
 
 def _agent_and_rules(runs: list[Run]) -> list[str]:
-    agent = shlex.quote("mine=" * (len(runs) > 1) + ",".join(str(run.path) for run in runs))
+    agent = "mine=" * (len(runs) > 1) + ",".join(str(run.path) for run in runs)
     rules = make_config(stored_settings(runs[0].path)).rules
     if rules.task and rules != Rules():
-        return [agent, f"--task {find_task(rules.task).name}"]
-    flags = [
-        f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}")
-        for name, value in rules.as_dict().items()
-        if value != getattr(Rules(), name)
-    ]
-    return [agent, *flags]
+        return [agent, "--task", find_task(rules.task).name]
+    words = [agent]
+    for name, value in rules.as_dict().items():
+        if value != getattr(Rules(), name):
+            words += [f"--{name.replace('_', '-')}", *[str(value)] * (value is not True)]
+    return words

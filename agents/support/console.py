@@ -1,10 +1,13 @@
 """The terminal: notices, progress bars, and users' text shown as text."""
 
 import contextlib
+import re
+import shlex
+import subprocess
 import sys
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.progress import (
@@ -27,6 +30,20 @@ def printable(text: object) -> str:
         else char
         for char in str(text)
     )
+
+
+def command_line(words: Iterable[object]) -> str:
+    """A command as it is typed in this system's shell."""
+    if sys.platform != "win32":
+        return shlex.join(map(str, words))
+    return " ".join(map(_quoted_for_windows, map(str, words)))
+
+
+def _quoted_for_windows(word: str) -> str:
+    if re.fullmatch(r"[\w./\\:=+-]+", word):
+        return word
+    # The library quotes only where there is a space, and cmd and PowerShell also act on & , ; ( ).
+    return '"' + subprocess.list2cmdline([f" {word}"])[2:]
 
 
 def plain_console(stderr: bool = False) -> Console:

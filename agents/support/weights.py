@@ -12,12 +12,17 @@ import safetensors.numpy
 
 from p13env.support.errors import InputError
 from p13env.support.files import read_bytes
-from p13env.support.limits import MAX_MODEL_BYTES
+from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
-from .storage import parse_json, read_json, write_bytes, write_json
+from .memory import require_memory
+from .storage import parse_json, write_bytes, write_json
 
 FORMAT = 1
 Tensors = dict[str, np.ndarray]
+
+_NOTES = "p13env"
+_LONGEST_IN_HEADER = 2**24  # safetensors refuses a header of over 100 MB
+_COPIES_IN_READING = 3
 
 
 @dataclass(frozen=True)
@@ -37,19 +42,31 @@ def digest(tensors: Tensors) -> str:
 
 
 def write_tensors(path: Path, tensors: Tensors, notes: dict[str, Any]) -> None:
-    header = json.dumps({"format": FORMAT, "sha256": digest(tensors), **notes})
-    write_bytes(path, safetensors.numpy.save(tensors, {"p13env": header}))
+    text = json.dumps({"format": FORMAT, "sha256": digest(tensors), **notes})
+    if len(text) > _LONGEST_IN_HEADER:
+        tensors, text = tensors | {_NOTES: np.frombuffer(text.encode(), np.uint8)}, "{}"
+    write_bytes(path, safetensors.numpy.save(tensors, {_NOTES: text}))
+
+
+def read_run_file(path: Path) -> bytes:
+    """A run's files grow with its network and its curve, so only memory limits them."""
+    size = path.stat().st_size if path.is_file() else 0
+    if size > MAX_SMALL_FILE_BYTES:
+        require_memory(_COPIES_IN_READING * size, f"reading {path}", "is it the right file?")
+    return read_bytes(path, max(size, MAX_SMALL_FILE_BYTES))
 
 
 def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
-    data = read_bytes(path, MAX_MODEL_BYTES)
+    data = read_run_file(path)
     try:
         tensors = safetensors.numpy.load(data)
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged, or is no safetensors file: {error}") from None
     check_finite(tensors, path)
-    notes = parse_json((header.get("__metadata__") or {}).get("p13env", "{}"), str(path), FORMAT)
+    text = (header.get("__metadata__") or {}).get(_NOTES, "{}")
+    text = tensors.pop(_NOTES).tobytes() if _NOTES in tensors else text
+    notes = parse_json(text, str(path), FORMAT)
     if notes.get("sha256") != digest(tensors):
         raise InputError(f"{path} is damaged: its numbers do not match their checksum")
     return tensors, notes
@@ -62,9 +79,15 @@ def check_finite(tensors: Tensors, path: Path) -> None:
 
 
 def write_weights(path: Path, weights: Weights) -> None:
-    # The description goes first: within a run it fits the older tensors as well as the newer.
-    write_json(path.with_suffix(".json"), {"format": FORMAT, **weights.description})
+    # The description goes last, so that it never tells of more training than the tensors have had.
     write_tensors(path, weights.tensors, {})
+    write_json(path.with_suffix(".json"), {"format": FORMAT, **weights.description})
+
+
+def read_description(path: Path) -> dict[str, Any]:
+    description = parse_json(read_run_file(path), str(path), FORMAT)
+    del description["format"]
+    return description
 
 
 def read_weights(path: Path) -> Weights:
@@ -72,6 +95,4 @@ def read_weights(path: Path) -> Weights:
     tensors, _ = read_tensors(path.with_suffix(".safetensors"))
     if not beside.exists():
         raise InputError(f"{path} needs {beside.name} beside it, which names its architecture")
-    description = read_json(beside, FORMAT)
-    del description["format"]
-    return Weights(tensors, description)
+    return Weights(tensors, read_description(beside))

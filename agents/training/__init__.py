@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 from p13env.support.errors import InputError, shorten
 
 from ..runner import open_runner
+from ..support.extras import require_torch
 from ..support.storage import sole_writer
-from .config import checked_settings, read_settings
-from .folder import Validation, check_free
+from .config import checked_settings
+from .folder import Validation, check_free, settings_in
 from .footprint import require_room
+from .groups import check_group
 from .plan import Plan, plan_runs
 from .spreading import train_spread
 
@@ -49,13 +51,16 @@ def train(
     there is a dict of either by the task's id, in `out/<short name>`. Several runs share
     `workers` processes, by default one a core, or a Ray cluster.
     """
+    require_torch("training", "tensorboard")
     settings = {} if config is None else config
     if not isinstance(settings, Mapping | str | os.PathLike):
         raise InputError(f"config is a dict of settings or a TOML file, not {shorten(config)}")
     settings = (
-        checked_settings(settings) if isinstance(settings, Mapping) else read_settings(settings)
+        checked_settings(settings) if isinstance(settings, Mapping) else settings_in(settings)
     )
     plans = plan_runs(settings, seeds, None if out is None else Path(out), resume, allow_pickle)
+    if out is not None:
+        check_group(Path(out), plans)
     in_this_process = ray is None and (workers == 0 or len(plans) == 1)
     with contextlib.ExitStack() as stack:
         on_cpu = all(plan.config.device == "cpu" for plan in plans.values())

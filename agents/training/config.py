@@ -1,16 +1,19 @@
 """The settings of a training run."""
 
+import contextlib
 import dataclasses
 import difflib
-import json
 import math
 import os
+import re
 import tomllib
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
+
+import tomli_w
 
 from p13env.plain.tasks import find_tasks
 from p13env.plain.variant import MAX_HAND_SIZE, MAX_PLAYERS, OPTIONS, Rules, rules_from
@@ -22,7 +25,7 @@ from p13env.support.errors import (
     errors_at,
     shorten,
 )
-from p13env.support.files import numbered_lines, read_text
+from p13env.support.files import read_text
 from p13env.support.limits import MAX_BATCH, MAX_SMALL_FILE_BYTES, MAX_WORKERS
 
 from .deals import as_setting
@@ -135,14 +138,6 @@ class Config:
 MACHINE_SETTINGS = ("device", "threads", "precision")
 
 RULE_SETTINGS = ("task", *OPTIONS)
-# What a stored run had for each setting that it lacks, where today's default may differ.
-_ADDED_SINCE = {
-    "learn_from": 1.0, "warmup": 0.0, "overlap": False, "averaging": 0.0, "lookahead": 0.0,
-}  # fmt: skip
-FORMAT_1 = _ADDED_SINCE | {
-    "steps": 1_000_000, "batch_size": 512, "learning_rate": 0.006, "gae_lambda": 0.7,
-    "validate_every": 100_000,
-}  # fmt: skip
 # The defaults that depend on other settings.
 _FINE_TUNING = {"learning_rate": 0.001}
 _OTHER_POLICIES = {"learn_from": 1.0, "batch_size": 512}
@@ -252,14 +247,18 @@ def _checked_value(name: str, value: Any, kind: Any) -> Any:
 
 def parse_settings(text: str) -> dict[str, Any]:
     try:
-        typed = dict(numbered_lines(text.replace("\xa0", " ")))
-        lines = (typed.get(number, "") for number in range(1, max(typed, default=0) + 1))
-        settings = tomllib.loads("\n".join("" if "```" in line else line for line in lines))
+        settings = _read_toml(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f'this is not TOML ({error}): write lines like policy = "mlp"') from None
-    written_in_full = "format" in settings  # by a run, and maybe before some settings were added
     check_format("the file", settings.pop("format", FORMAT), FORMAT)
-    return (_ADDED_SINCE if written_in_full else {}) | checked_settings(settings)
+    return checked_settings(settings)
+
+
+def _read_toml(text: str) -> dict[str, Any]:
+    with contextlib.suppress(tomllib.TOMLDecodeError):
+        return tomllib.loads(text)
+    pasted = re.split(r"\r\n?|\n", text.replace("\xa0", " "))  # as from a web page
+    return tomllib.loads("\n".join("" if "```" in line else line.lstrip() for line in pasted))
 
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -270,8 +269,14 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def as_toml(config: Config) -> str:
     """Every setting is written, so that a change of defaults never changes a stored run."""
-    settings = {"format": FORMAT, **config.as_settings()}
-    lines = [
-        f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()
-    ]
-    return "\n".join(lines) + "\n"
+    return tomli_w.dumps({"format": FORMAT, **config.as_settings()})
+
+
+def differences(now: Mapping[str, Any], before: Config) -> str:
+    """The settings that would make another run of it, in words. Empty if there are none."""
+    was = before.as_settings()
+    return "; ".join(
+        f"{name} is {shorten(value, 80)} but was {shorten(was[name], 80)}"
+        for name, value in now.items()
+        if name in was and name not in MACHINE_SETTINGS and value != was[name]
+    )

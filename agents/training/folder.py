@@ -1,34 +1,35 @@
 """A run's folder.
 
-`checkpoint.safetensors` is the one source of truth, and is written first. The other files follow
-from it, so a run that was killed between two writes is made whole by writing them again.
+`checkpoint.safetensors` is the one source of truth. The weights follow from it, so a run that was
+killed between two writes is made whole by writing them again. The record, `run.json`, is written
+last, so it never tells of what is not there.
 """
 
-import io
 import json
 import math
+import os
 import shutil
-import time
+import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from p13env import __version__
 from p13env.engine.layout import TABLE_OBSERVATION_SIZE
-from p13env.support.errors import InputError, check_integer
-from p13env.support.files import read_text
-from p13env.support.limits import MAX_SMALL_FILE_BYTES
+from p13env.support.errors import InputError, check_integer, errors_at
+from p13env.support.files import decode_text
 
-from ..support.storage import LOCK_NAME, damage_in, write_bytes, write_json
-from ..support.weights import Tensors, read_tensors, write_tensors
-from .config import FORMAT_1, Config, as_toml, read_settings
+from ..migrations.runs import unpickle_validation, whole_notes, whole_settings
+from ..support.storage import LOCK_NAME, damage_in, parse_json, write_bytes, write_json
+from ..support.weights import Tensors, read_run_file, read_tensors, write_tensors
+from .config import Config, as_toml, parse_settings, read_settings
 
 FORMAT = 1
 CONFIG, RECORD, CHECKPOINT = "config.toml", "run.json", "checkpoint.safetensors"
 BEST, MODEL, TENSORBOARD = "best.safetensors", "model.zip", "tensorboard"
 DESCRIPTION = "best.json"
 REPLACEMENT = ".replacement"  # where a run trains until it can take the place of an older one
-_FILES = (CONFIG, RECORD, CHECKPOINT, BEST, DESCRIPTION, MODEL)
+_FILES = (CONFIG, CHECKPOINT, BEST, DESCRIPTION, MODEL, RECORD)  # in the order of their writing
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,7 @@ class Validation:
     task: str | None = None
     seed: int = 0
 
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update({"losses": {}} | stored)
+    __setstate__ = unpickle_validation
 
     def as_stored(self) -> dict[str, Any]:
         """Without what only tells a callback whose it is."""
@@ -66,7 +66,7 @@ class Checkpoint:
     best_policy: Tensors = field(default_factory=dict)
     curve: list[Validation] = field(default_factory=list)
     games: Tensors = field(default_factory=dict)  # those in progress, and the memory of them
-    settings: dict[str, Any] | None = None  # the first release stored none
+    settings: dict[str, Any] | None = None
     deals_sha256: str = ""
     mean_policy: Tensors = field(default_factory=dict)  # of the setting `averaging`
 
@@ -108,10 +108,10 @@ def read_checkpoint(folder: Path) -> Checkpoint | None:
         return None
     tensors, notes = read_tensors(path)
     with damage_in(path):
+        notes = whole_notes(notes)
         checkpoint = Checkpoint(notes["network"], {})
         checkpoint.curve = [Validation(**point) for point in notes["curve"]]
-        checkpoint.settings = notes.get("settings")
-        checkpoint.deals_sha256 = notes.get("deals_sha256", "")
+        checkpoint.settings, checkpoint.deals_sha256 = notes["settings"], notes["deals_sha256"]
         _check_notes(checkpoint)
         for key, array in tensors.items():
             part, name = key.split("/", 1)
@@ -139,16 +139,34 @@ def holds_run(folder: Path) -> bool:
     return has_both and ((folder / CHECKPOINT).exists() or _is_record(folder / RECORD))
 
 
+def current(folder: Path) -> Path:
+    """Where the newest run of this folder is."""
+    return folder / REPLACEMENT if holds_run(folder / REPLACEMENT) else folder
+
+
 def _is_record(path: Path) -> bool:
     try:
-        record = json.loads(read_text(path, MAX_SMALL_FILE_BYTES))
+        record = json.loads(read_run_file(path))
     except (ValueError, RecursionError):
         return False
     return isinstance(record, dict) and record.keys() >= {"package_version", "status", "curve"}
 
 
 def stored_settings(folder: Path) -> dict[str, Any]:
-    return FORMAT_1 | read_settings(folder / CONFIG)
+    data = read_run_file(folder / CONFIG)
+    with errors_at(folder / CONFIG):
+        return whole_settings(parse_settings(decode_text(data)))
+
+
+def settings_in(file: str | os.PathLike[str]) -> dict[str, Any]:
+    """A run's own file means that run. Any other leaves what it lacks to today's defaults."""
+    folder = Path(file).parent
+    is_a_runs = Path(file).name == CONFIG and holds_run(folder)
+    return stored_settings(folder) if is_a_runs else read_settings(file)
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    return parse_json(read_run_file(folder / RECORD), str(folder / RECORD), FORMAT)
 
 
 def check_free(folder: Path, overwrite: bool) -> None:
@@ -183,10 +201,11 @@ def drop_replacement(folder: Path) -> None:
         shutil.rmtree(folder / REPLACEMENT)
 
 
-def take_replacement(folder: Path) -> None:
+def take_replacement(folder: Path, config: Config) -> None:
     """It is copied, not moved, so that after a kill in here it is whole, and is copied again."""
-    for path in (folder / TENSORBOARD).glob("*.p13"):
-        path.unlink()
+    write_record(folder, config, "running", None)  # nothing may tell of the old run from here on
+    for path in (folder / DESCRIPTION, folder / MODEL, *(folder / TENSORBOARD).glob("*.p13")):
+        path.unlink(missing_ok=True)
     put_files(folder, files_of(folder / REPLACEMENT))
     drop_replacement(folder)
 
@@ -204,32 +223,29 @@ def write_record(folder: Path, config: Config, status: str, checkpoint: Checkpoi
 
 
 def stop_if_running(folder: Path) -> None:
-    record = json.loads((folder / RECORD).read_bytes())
+    record = read_record(folder)
     if record["status"] == "running":
         write_json(folder / RECORD, record | {"status": "stopped"})
 
 
 def write_scalars(folder: Path, scalars: list[tuple[int, dict[str, float]]]) -> None:
-    """One whole TensorBoard file a stretch, so that a resume leaves no stray points."""
-    from tensorboard.compat.proto.event_pb2 import Event
-    from tensorboard.summary.writer.record_writer import RecordWriter
+    """One whole file, named after its last step, so that a resume leaves no stray points."""
+    from torch.utils.tensorboard import SummaryWriter
 
-    buffer = io.BytesIO()
-    writer = RecordWriter(buffer)
-    writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
-    for steps, values in scalars:
-        event = Event(wall_time=time.time(), step=steps)
-        for tag, value in values.items():
-            event.summary.value.add(tag=tag, simple_value=value)
-        writer.write(event.SerializeToString())
-    (folder / TENSORBOARD).mkdir(exist_ok=True)
-    name = f"events.out.tfevents.{scalars[-1][0]:015}.p13"
-    write_bytes(folder / TENSORBOARD / name, buffer.getvalue())
+    with tempfile.TemporaryDirectory(prefix="p13-") as scratch:
+        with SummaryWriter(scratch) as writer:
+            for steps, values in scalars:
+                for tag, value in values.items():
+                    writer.add_scalar(tag, value, steps)
+        (events,) = Path(scratch).iterdir()
+        name = f"{TENSORBOARD}/events.out.tfevents.{scalars[-1][0]:015}.p13"
+        put_files(folder, {name: events.read_bytes()})
 
 
 def files_of(folder: Path) -> dict[str, bytes]:
-    """A run's files by relative path, the checkpoint first, to send to another machine."""
-    paths = sorted(folder.rglob("*"), key=lambda path: path.name != CHECKPOINT)
+    """A run's files by relative path, in the order in which to write them elsewhere."""
+    order = {name: place for place, name in enumerate(_FILES)}
+    paths = sorted(folder.rglob("*"), key=lambda path: order.get(path.name, -1))
     return {
         path.relative_to(folder).as_posix(): path.read_bytes()
         for path in paths

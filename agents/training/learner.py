@@ -4,6 +4,7 @@ import contextlib
 import copy
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 
@@ -21,13 +22,14 @@ class DivergedError(ArithmeticError):
 class Learner:
     """Takes over `player`'s gradient steps. It has a policy of its own, and hands on the weights.
 
-    Playing draws torch's random numbers and learning numpy's, and the two meet only between
-    rollouts. So a run does not depend on which of them is faster.
+    It has its own random numbers too, and the two meet only between rollouts. So a run does not
+    depend on which of them is faster.
     """
 
     def __init__(self, model: MaskablePPO, player: MaskablePPO, config: Config) -> None:
         self.policy, self._model, self._player, self._config = model.policy, model, player, config
         self.mean: dict[str, torch.Tensor] = {}  # of the weights, with the setting `averaging`
+        self.random: np.random.RandomState = vars(model.rollout_buffer)["random"]
         self._has_rollout = False
         model.lr_schedule = self._learning_rate
         player.train = lambda: None  # type: ignore[method-assign]
@@ -39,12 +41,15 @@ class Learner:
 
     def take_rollout(self) -> None:
         self._model.rollout_buffer = copy.copy(self._player.rollout_buffer)  # which gets new arrays
+        vars(self._model.rollout_buffer)["random"] = self.random
         self._model.num_timesteps, self._has_rollout = self._player.num_timesteps, True
 
     @contextlib.contextmanager
     def learning(self, thread: ThreadPool) -> Iterator[None]:
         """Learn from the rollout that is waiting, if one is, while the block plays the next."""
         lesson = thread.submit(self._learn)
+        if self._model.device.type not in ("cpu", "cuda"):  # MPS takes one thread at a time
+            lesson.wait()
         yield
         lesson.result()
         self.hand_on()

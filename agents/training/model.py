@@ -14,7 +14,6 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from p13env.support.errors import InputError
 
-from ..ppo import compiled
 from ..ppo.architectures import (
     ARCHITECTURES,
     MLP,
@@ -25,8 +24,9 @@ from ..ppo.architectures import (
     policy_arguments,
 )
 from ..ppo.mlp import FlatPolicy
+from ..ppo.network import RankNetwork
 from ..ppo.optimizer import MuonAdam
-from ..ppo.policy import RankPolicy
+from ..ppo.policy import SIGHT_TENSOR, RankPolicy
 from ..ppo.recurrent import RecurrentMaskablePPO
 from ..ppo.surprises import SurpriseBuffer
 from ..support.weights import Tensors
@@ -62,13 +62,15 @@ def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> Maskable
     model = _model(
         FlatPolicy if architecture == MLP else ARCHITECTURES[architecture],
         config, network, env, muon if config.optimizer == "muon" else adam,
-        device=device, seed=config.seed % 2**32, **(choosy if config.learn_from < 1 else {}),
+        device=device, seed=config.seed % 2**32, **({} if architecture == RECURRENT else choosy),
     )  # fmt: skip
     model.set_logger(Logger(None, []))
+    # Learning has its own generator, since opponents may draw from NumPy's in another thread.
+    random = vars(model.rollout_buffer)["random"] = np.random.RandomState(model.seed)
     if isinstance(model.policy, RankPolicy):
         model.policy.network.low_precision = trains_in_bfloat16(config)
         if config.teacher:
-            teach(model.policy, config)
+            teach(model.policy, config, random)
     return model
 
 
@@ -94,6 +96,7 @@ def start_from(policy: torch.nn.Module, start: Tensors) -> None:
     """Load starting weights. Inputs that they lack, those of an open stock, begin at 0."""
     tensors, first = as_torch(start), "network.read.weight"
     if isinstance(policy, RankPolicy):
+        tensors.pop(SIGHT_TENSOR, None)  # a run declares its task's
         missing = policy.network.read.in_features - tensors[first].shape[1]
         tensors[first] = torch.nn.functional.pad(tensors[first], (0, missing))  # or cuts
     memory = {name: new for name, new in policy.state_dict().items() if name.startswith("memory.")}
@@ -115,8 +118,9 @@ def trains_in_bfloat16(config: Config) -> bool:
     if config.precision != "auto":
         return config.precision == "bfloat16"
     device = choose_device(config.device)
-    is_compiled = compiled.fits(torch.empty(config.width, device=device), config.message_width)
-    if is_compiled and config.rounds and config.width <= _WIDEST_FASTER_COMPILED:
+    weight = torch.empty(config.width, device=device)
+    is_compiled = RankNetwork.can_compile(weight, config.rounds, config.message_width)
+    if is_compiled and config.width <= _WIDEST_FASTER_COMPILED:
         return False
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))

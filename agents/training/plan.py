@@ -34,18 +34,14 @@ class Plan:
             files.drop_replacement(folder)
             replaces = files.holds_run(folder)
             files.begin_run(folder / files.REPLACEMENT if replaces else folder, self.config)
-        if (current := _current(folder)) != folder:
+        if (current := files.current(folder)) != folder:
             notice(f"the old run in {folder} stays until this one, in {current}, has ended")
         return current
 
     def finish(self, folder: Path) -> None:
-        files.stop_if_running(_current(folder))
-        if _current(folder) != folder:
-            files.take_replacement(folder)
-
-
-def _current(folder: Path) -> Path:
-    return folder / files.REPLACEMENT if files.holds_run(folder / files.REPLACEMENT) else folder
+        files.stop_if_running(files.current(folder))
+        if files.current(folder) != folder:
+            files.take_replacement(folder, self.config)
 
 
 def plan_runs(
@@ -63,7 +59,7 @@ def plan_runs(
     if out is None or not begun:
         raise InputError(f"there is nothing to resume: {_why_not(out)}")
     plans = {
-        place: _resumed_plan(settings | variants[place], _current(out / place), allow_pickle)
+        place: _resumed_plan(settings | variants[place], files.current(out / place), allow_pickle)
         for place in begun
     }
     # A stop can come before every run has its folder, and a seed or a task can be added.

@@ -9,20 +9,22 @@ import numpy as np
 from p13env.plain.variant import rules_from
 from p13env.support.errors import InputError
 
+from ..migrations.runs import settings_at_start, shares_curve, whole_settings
 from ..playing.loading import names_code
-from ..support.storage import damage_in, read_json
+from ..support.console import command_line
+from ..support.storage import damage_in
 from ..support.weights import digest
 from . import folder as files
-from .config import FORMAT_1, MACHINE_SETTINGS, Config, make_config
+from .config import MACHINE_SETTINGS, Config, differences, make_config
 
 
 def resumed_config(asked: dict[str, Any], folder: Path) -> Config:
-    record = read_json(folder / files.RECORD, files.FORMAT)
+    record = files.read_record(folder)
     stored = make_config(files.stored_settings(folder))
     _refuse_stored_code(stored, asked, folder)
     _check_files_agree(stored, record, folder)
     of_task = rules_from({"task": asked["task"]}).as_dict() if "task" in asked else {}
-    if changes := _differences(of_task | asked, stored):
+    if changes := differences(of_task | asked, stored):
         raise InputError(
             f"{folder} was started with other settings: {changes}. Leave them out to resume, "
             f"or start a new run from it with --init {folder}"
@@ -39,32 +41,21 @@ def check_same_deals(config: Config, decks: np.ndarray, folder: Path) -> None:
         )
 
 
-def _differences(now: dict[str, Any], before: Config) -> str:
-    was = before.as_settings()
-    return "; ".join(
-        f"{name} is {value!r} but was {was[name]!r}"
-        for name, value in now.items()
-        if name in was and name not in MACHINE_SETTINGS and value != was[name]
-    )
-
-
 def _refuse_stored_code(config: Config, asked: dict[str, Any], folder: Path) -> None:
     """A run's folder may come from anyone, so it alone cannot have a module imported."""
     if config.rules.players > 1 and "opponents" not in asked:
         for spec in filter(names_code, config.opponents):
             raise InputError(
                 f"{folder} was trained against the code {spec!r}: to run that again, "
-                f"repeat --opponents {' '.join(config.opponents)}"
+                f"repeat {command_line(['--opponents', *config.opponents])}"
             )
 
 
 def _check_files_agree(config: Config, record: dict[str, Any], folder: Path) -> None:
     """The record and the checkpoint each hold the settings too."""
-    checkpoint, source, began = files.read_checkpoint(folder), files.RECORD, record.get("settings")
-    if began is None and (folder / files.DESCRIPTION).exists():  # as the first release has it
-        source = files.DESCRIPTION
-        began = read_json(folder / source, files.FORMAT).get("training")
-    if began is not None and (changes := _changes_since(began, config, folder / source)):
+    checkpoint = files.read_checkpoint(folder)
+    began, source = settings_at_start(record, folder / files.RECORD, folder / files.DESCRIPTION)
+    if began is not None and (changes := _changes_since(began, config, source)):
         raise InputError(
             f"{folder / files.CONFIG} has changed since the run began: {changes}. Put that back "
             f"to resume, or start a new run from it with --init {folder}"
@@ -75,8 +66,7 @@ def _check_files_agree(config: Config, record: dict[str, Any], folder: Path) -> 
         changes = _changes_since(checkpoint.settings, config, folder / files.CHECKPOINT)
     else:
         with damage_in(folder / files.RECORD):
-            points = zip(checkpoint.curve, record["curve"], strict=False)
-            same = all(point.as_stored() == recorded for point, recorded in points)
+            same = shares_curve(record, [point.as_stored() for point in checkpoint.curve])
         changes = "" if same else f"its learning curve is not the one in {files.RECORD}"
     if changes:
         raise InputError(
@@ -87,4 +77,4 @@ def _check_files_agree(config: Config, record: dict[str, Any], folder: Path) -> 
 
 def _changes_since(settings: Any, config: Config, source: Path) -> str:
     with damage_in(source):
-        return _differences(config.as_settings(), make_config(FORMAT_1 | settings))
+        return differences(config.as_settings(), make_config(whole_settings(settings)))

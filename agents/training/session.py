@@ -1,9 +1,12 @@
 """Running a trainer to its end, with a progress bar, a callback, and a word on how it ended."""
 
-from collections.abc import Callable
+import contextlib
+import random
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from p13env.support.errors import InputError
@@ -24,11 +27,12 @@ def run_training(
     threads = torch.get_num_threads()
     torch.set_num_threads(plan.config.threads)
     try:
-        trainer = Trainer(plan, folder)
-        if not trainer.checkpoint.curve:  # so that there is a checkpoint, whatever happens next
-            trainer.validate()
-            files.write_checkpoint(folder, trainer.checkpoint)
-        trainer.publish("finished" if trainer.finished else "running")
+        with _generators_kept():
+            trainer = Trainer(plan, folder)
+            if not trainer.checkpoint.curve:  # so that there is a checkpoint, whatever happens next
+                trainer.validate()
+                files.write_checkpoint(folder, trainer.checkpoint)
+            trainer.publish("finished" if trainer.finished else "running")
         _train(trainer, callback, progress)
     except RuntimeError as error:  # torch's CPU allocator has no error class of its own
         if not isinstance(error, torch.OutOfMemoryError) and "allocate memory" not in str(error):
@@ -37,6 +41,18 @@ def run_training(
     finally:
         torch.set_num_threads(threads)
     return trainer.checkpoint.best.win_rate
+
+
+@contextlib.contextmanager
+def _generators_kept() -> Iterator[None]:
+    """SB3 seeds the global generators, from which the caller may be drawing its next settings."""
+    of_python, of_numpy = random.getstate(), np.random.get_state(legacy=False)
+    try:
+        with torch.random.fork_rng([]):
+            yield
+    finally:
+        random.setstate(of_python)
+        np.random.set_state(of_numpy)
 
 
 def _train(trainer: Trainer, callback: Callable[[Validation], Any] | None, progress: bool) -> None:
@@ -49,7 +65,8 @@ def _train(trainer: Trainer, callback: Callable[[Validation], Any] | None, progr
 
         while not trainer.finished:
             try:
-                point = trainer.train_stretch(show)
+                with _generators_kept():
+                    point = trainer.train_interval(show)
             except DivergedError:
                 files.write_record(folder, trainer.config, "diverged", trainer.checkpoint)
                 best = trainer.checkpoint.best

@@ -1,7 +1,7 @@
 """Training several runs at once, on worker processes or on Ray.
 
-A job trains one stretch from a checkpoint and returns the run's files, so workers need no shared
-disk, and a lost worker costs one stretch.
+A job trains from a checkpoint to the next validation and returns the run's files, so workers need
+no shared disk, and a lost worker costs that one interval.
 """
 
 import pickle
@@ -19,14 +19,13 @@ from ..runner.executors import call_again_if_killed
 from ..runner.shipping import pack
 from ..runner.worker import Caller
 from ..support.console import progress_bar
-from ..support.storage import read_json
 from . import folder as files
 from .folder import Validation
 from .plan import Plan
 
 
 @dataclass
-class _Stretch:
+class _Interval:
     packed_plan: bytes
     files: dict[str, bytes]
 
@@ -69,7 +68,7 @@ def train_spread(
     def train_one(folder: Path) -> float:
         config, where = plans[folder].config, current[folder]
         while True:
-            record = _train_stretch(runner, packed[folder], where)
+            record = _train_interval(runner, packed[folder], where)
             point = Validation(**record["curve"][-1], task=config.rules.task, seed=config.seed)
             if not goes_on(folder, point) or record["status"] == "finished":
                 plans[folder].finish(folder)
@@ -82,15 +81,15 @@ def train_spread(
     return [task.result() for task in started]
 
 
-def _train_stretch(runner: Runner, packed_plan: bytes, folder: Path) -> dict[str, Any]:
+def _train_interval(runner: Runner, packed_plan: bytes, folder: Path) -> dict[str, Any]:
     """Returns the run's new record."""
     stored = folder / files.CHECKPOINT
     sent = {stored.name: stored.read_bytes()} if stored.exists() else {}
-    written, failure = runner.executor.run(_Stretch(packed_plan, sent).run)
+    written, failure = runner.executor.run(_Interval(packed_plan, sent).run)
     files.put_files(folder, written)
     if failure:
         raise InputError(f"{folder}: {failure}")
-    return read_json(folder / files.RECORD, files.FORMAT)
+    return files.read_record(folder)
 
 
 def _packed(plan: Plan) -> bytes:

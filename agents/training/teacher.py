@@ -71,7 +71,7 @@ def _end_lost_games(memory: np.ndarray, workspace: np.ndarray, terminated: np.nd
             terminated[index] = True
 
 
-def teach(policy: RankPolicy, config: Config) -> None:
+def teach(policy: RankPolicy, config: Config, random: np.random.RandomState) -> None:
     """Add the gradient of the lessons' cross-entropies to that of MaskablePPO's own loss."""
     evaluate_actions = policy.evaluate_actions
 
@@ -79,7 +79,9 @@ def teach(policy: RankPolicy, config: Config) -> None:
         observations = obs.cpu().numpy()
         passes = safe_masks(observations, config.rules)
         safe = torch.as_tensor(passes, device=obs.device)
-        values = move_values(policy, observations, passes, config) if config.lookahead else None
+        values = None
+        if config.lookahead:
+            values = move_values(policy, observations, passes, config, random)
 
         def add_gradient(module: Any, inputs: Any, outputs: tuple[Tensor, Tensor]) -> None:
             logits = outputs[0].detach()
@@ -101,7 +103,11 @@ def teach(policy: RankPolicy, config: Config) -> None:
 
 @torch.no_grad()
 def move_values(
-    policy: RankPolicy, observations: np.ndarray, moves: np.ndarray, config: Config
+    policy: RankPolicy,
+    observations: np.ndarray,
+    moves: np.ndarray,
+    config: Config,
+    random: np.random.RandomState,
 ) -> Tensor:
     """(n, 58): where there is a choice of `moves`, each one's reward and the value after it.
 
@@ -109,8 +115,7 @@ def move_values(
     """
     memory = games_behind(observations, config.rules)
     if config.rules.sight != "open":
-        seed = np.random.randint(2**63, dtype=np.uint64)  # from the generator that SB3 seeds
-        shuffle_unseen(memory, seed)
+        shuffle_unseen(memory, random.randint(2**63, dtype=np.uint64))
     choices = moves & (moves.sum(1, keepdims=True) > 1)
     rows, actions = map(np.ascontiguousarray, np.nonzero(choices))
     values = np.zeros(moves.shape, np.float32)

@@ -1,4 +1,4 @@
-"""The recipe, top to bottom: train a stretch, validate, write a checkpoint, and again."""
+"""The recipe, top to bottom: train for an interval, validate, write a checkpoint, and again."""
 
 import contextlib
 import copy
@@ -37,7 +37,7 @@ from .model import (
 )
 from .plan import Plan
 
-_POINTS_A_STRETCH = 20  # in TensorBoard
+_POINTS_AN_INTERVAL = 20  # in TensorBoard
 _LOSSES = (
     "loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction",
     "explained_variance",
@@ -84,7 +84,7 @@ class Trainer:
         model.num_timesteps = stored.steps
         if stored.games:
             self.games.load(stored.games)
-        elif stored.steps:  # the first release stored none: go on with deals that are new to it
+        else:  # go on with deals that are new to the run
             self.games.deal_from(self.config.seed, stored.steps)
         if isinstance(model, RecurrentMaskablePPO):
             for part, name in zip(model.state, ("memory", "last_actions"), strict=True):
@@ -94,12 +94,14 @@ class Trainer:
     def finished(self) -> bool:
         return self.checkpoint.steps >= self.config.steps
 
-    def train_stretch(self, show: Callable[[int, float], None]) -> Validation:
+    def train_interval(self, show: Callable[[int, float], None]) -> Validation:
         """Train up to the next validation, and store the result."""
         config, model = self.config, self.model
-        # A stretch starts from its own seed and from what a checkpoint holds, so a resumed run
+        # An interval starts from its own seed and from what a checkpoint holds, so a resumed run
         # equals one that never stopped.
-        model.set_random_seed(int(agent_rng(config.seed, model.num_timesteps).integers(2**32)))
+        seed = int(agent_rng(config.seed, model.num_timesteps).integers(2**32))
+        model.set_random_seed(seed)
+        self.learner.random.seed(seed)
         model.set_env(self.games, force_reset=True)
         if isinstance(model, RecurrentMaskablePPO):
             model.carry_state(model.state)
@@ -113,7 +115,7 @@ class Trainer:
                 show(model.num_timesteps, figures.get("rollout/win_rate", 0.0))
 
         point = self.validate(_mean_losses([figures for _, figures in updates]))
-        every = math.ceil(len(updates) / _POINTS_A_STRETCH)
+        every = math.ceil(len(updates) / _POINTS_AN_INTERVAL)
         files.write_scalars(
             self.folder, [*updates[every - 1 :: every], (point.steps, _tags(point))]
         )

@@ -1,24 +1,35 @@
 import contextlib
+import io
 import json
+import random
 import resource
+import shlex
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import P13, TINY, flags, wait_until
+import torch
+from helpers import DATA, P13, TINY, flags, wait_until
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.utils import set_random_seed
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import p13agents
+from p13agents.cli import main
+from p13agents.support.console import command_line
 from p13agents.support.weights import digest, read_tensors
 from p13agents.training.config import Config, as_toml, make_config, parse_settings
-from p13agents.training.games import make_env
+from p13agents.training.folder import settings_in
+from p13agents.training.games import Games, make_env
+from p13agents.training.learner import Learner
 from p13agents.training.model import describe_network, make_model
 from p13env import InputError
 
@@ -234,3 +245,57 @@ def test_no_settings_file_gives_anything_but_settings_or_a_message(name, value):
     with contextlib.suppress(InputError):
         config = make_config(parse_settings(f"{name} = {value}"))
         assert np.isfinite(config.learning_rate) and config.rollout >= 2
+
+
+def test_a_settings_file_may_be_pasted_and_its_strings_stay_as_they_are():
+    assert parse_settings("```toml\r\u3000steps\xa0=\xa0100\r```") == {"steps": 100}
+    assert parse_settings('init = "a\xa0```"') == {"init": "a\xa0```"}
+
+
+def test_only_a_stored_runs_file_gets_older_defaults():
+    for name in ("settings.toml", "config.toml"):
+        Path(name).write_text("format = 1\n")
+        assert make_config(settings_in(name)) == Config()
+    assert settings_in(DATA / "format1/run/config.toml")["learn_from"] == 1
+
+
+def test_the_seed_decides_the_run_whoever_else_draws_from_numpy(tiny_run, monkeypatch):
+    step = Games.step_wait
+    monkeypatch.setattr(Games, "step_wait", lambda games: (np.random.random(), step(games))[1])
+    run = p13agents.train(TINY, callback=lambda point: np.random.random() < 2)
+    assert outcome(run.path) == outcome(tiny_run)
+
+
+def test_the_callers_random_numbers_go_on_as_if_nothing_had_trained():
+    def draws():
+        return random.random(), np.random.random(), torch.rand(1).item()
+
+    set_random_seed(5)
+    expected, drawn = [draws() for _ in range(3)], []
+    set_random_seed(5)
+    p13agents.train(TINY, callback=lambda point: drawn.append(draws()))
+    assert [*drawn, draws()] == expected
+
+
+@pytest.mark.parametrize(("device", "overlaps"), [("cuda", True), ("mps", False)])
+def test_mps_is_never_used_by_two_threads_at_once(device, overlaps):
+    model = SimpleNamespace(device=torch.device(device), policy=None, rollout_buffer=Mock(random=0))
+    learner, lesson = Learner(model, Mock(), Config()), Mock()
+    learner.hand_on = Mock()
+    with learner.learning(Mock(submit=lambda learn: lesson)):
+        assert lesson.wait.called is not overlaps
+
+
+def test_a_printed_command_is_quoted_for_the_systems_shell(monkeypatch):
+    words = ["p13", r"runs\a", "my runs\\", "mine=a,b", "R&D", 'a"b', ""]
+    assert shlex.split(command_line(words)) == words
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert command_line(words) == r'p13 runs\a "my runs\\" "mine=a,b" "R&D" "a\"b" ""'
+
+
+def test_piped_output_is_utf_8_and_a_command_may_give_its_status(monkeypatch):
+    monkeypatch.delenv("PYTHONIOENCODING", raising=False)
+    monkeypatch.setattr("p13agents.cli.train.run", lambda arguments: print("K♠ 牌") or 3)
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252")) as pipe:
+        assert main(["train"]) == 3
+    assert pipe.buffer.getvalue().decode() == "K♠ 牌\n"

@@ -1,0 +1,1 @@
+"""All that opens the files of earlier releases."""
