@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # A new folder each time, so that an earlier run is never overwritten.
 RUN := runs/first$(if $(wildcard runs/first),-$(shell date +%Y%m%d-%H%M%S))
 
-.PHONY: report test lint pytest test-ecosystem
+.PHONY: report test lint pytest compiled compiled-solver compiled-network test-ecosystem
 
 report: $(VENV)/installed
 	$(BIN)/python train.py --out $(RUN)
@@ -18,10 +18,18 @@ lint: $(VENV)/installed-test
 	$(BIN)/mypy
 	PYTHONPATH=.mypy $(BIN)/lint-imports --no-cache
 
-# The solver is compiled first, or both workers would do it at once.
-pytest: $(VENV)/installed-test
-	$(BIN)/python -c "import p13env; p13env.winning_actions(p13env.State(0, task='open2'))"
+pytest: compiled
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# These are compiled first, or both of pytest's workers would do it at once.
+compiled: compiled-solver compiled-network
+
+compiled-solver: $(VENV)/installed-test
+	$(BIN)/python -c "import p13env; p13env.winning_actions(p13env.State(0, task='open2'))"
+
+compiled-network: $(VENV)/installed-test
+	$(BIN)/python -c "import p13agents, tempfile; folder = tempfile.TemporaryDirectory(); \
+		p13agents.train({'steps': 1, 'n_envs': 2, 'validation_games': 1}, folder.name)"
 
 # RLlib pins its own Gymnasium, so these tests get an environment of their own.
 test-ecosystem:

@@ -1,12 +1,11 @@
 import os
-import runpy
 import signal
 import subprocess
 import sys
 from typing import NamedTuple
 
 import pytest
-from helpers import ROOT, TINY
+from helpers import ROOT, TINY, python
 from hypothesis import HealthCheck, settings
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
@@ -56,16 +55,9 @@ def _no_process_is_left(monkeypatch):
 
 
 @pytest.fixture
-def run_example(monkeypatch, capfd):
-    """In this process, which has torch loaded already."""
-
-    def run(name, *arguments):
-        path = str(ROOT / f"examples/{name}.py")
-        monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
-        runpy.run_path(path, run_name="__main__")
-        return capfd.readouterr().out
-
-    return run
+def run_example():
+    """In a fresh process, as a user runs it."""
+    return lambda name, *arguments: python(ROOT / f"examples/{name}.py", *arguments)
 
 
 @pytest.fixture

@@ -1,20 +1,28 @@
 """The package as it is installed and started elsewhere."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
+import venv
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 from helpers import ROOT, TINY, flags, python
+from packaging.requirements import Requirement
+
+import p13env
 
 STEP = (
     "import gymnasium as gym; env = gym.make('p13env:Pyramid13-v0'); env.reset(seed=1);"
     "print(env.step(45)[4]['score'], __import__('p13env').__file__)"
 )
-CLUTTER = shutil.ignore_patterns("__pycache__")
+CLUTTER = shutil.ignore_patterns("__pycache__", "build", "*.egg-info")
+FOR_NETWORKS = {"sb3-contrib", "stable-baselines3", "tensorboard", "torch"}
 
 
 def test_the_environment_loads_nothing_heavy():
@@ -63,11 +71,11 @@ def test_it_runs_with_nowhere_to_write():
 
 def test_a_cold_cache_survives_a_crowd_and_notices_a_changed_callee():
     shutil.copytree(ROOT / "p13env", "p13env", ignore=CLUTTER)
-    variants = [STEP, STEP.replace("-v0'", "-v0', dtype='int8'"), STEP]
+    variants = [STEP, STEP.replace("-v0'", "-v0', dtype='int8'")] * 2
     crowd = [
         subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) for code in variants
     ]
-    assert [process.communicate()[0].split()[0] for process in crowd] == [b"185"] * 3
+    assert [process.communicate()[0].split()[0] for process in crowd] == [b"185"] * 4
     written = sorted((path, path.stat().st_mtime_ns) for path in Path().rglob("*.nbc"))
     assert [python("-c", code).split()[0] for code in variants[:2]] == ["185"] * 2
     assert (
@@ -78,23 +86,25 @@ def test_a_cold_cache_survives_a_crowd_and_notices_a_changed_callee():
     assert python("-c", STEP).split()[0] == "28"
 
 
-def test_a_wheel_holds_all_that_training_and_evaluation_need():
-    for name in ("p13env", "agents"):
+def install(project):
+    """Build a copy of the project, and install it alone into the folder `site`."""
+    for name in ("p13env", "agents", "core"):
         shutil.copytree(ROOT / name, f"source/{name}", ignore=CLUTTER)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, "source")
-    python(
-        "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", "site", "./source"
-    )
+    python("-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", "site", project)
     assert not Path("site/agents").exists()
-    for cache in [
-        *ROOT.glob("p13env/*/__pycache__"),
-        *ROOT.glob("agents/*/__pycache__"),
-    ]:  # saves compiling
-        target = Path("site", str(cache.relative_to(ROOT)).replace("agents", "p13agents"))
-        target.mkdir(exist_ok=True)
-        for compiled in cache.glob("*.nbc"):
+    for folder, package in [("p13env", "p13env"), ("agents", "p13agents")]:
+        for path in Path("source", folder).rglob("*.*"):
+            assert Path("site", package, path.relative_to(f"source/{folder}")).exists()
+        for compiled in (ROOT / folder).rglob("*.nbc"):  # saves compiling
+            target = Path("site", package, compiled.relative_to(ROOT / folder))
+            target.parent.mkdir(exist_ok=True, parents=True)
             shutil.copy(compiled, target)
+
+
+def test_a_wheel_holds_all_that_training_and_evaluation_need():
+    install("./source")
     installed = {"env": os.environ | {"PYTHONPATH": str(Path("site").resolve())}}
     assert "site/p13agents" in python(
         "-c", "import p13agents; print(p13agents.__file__)", **installed
@@ -103,6 +113,78 @@ def test_a_wheel_holds_all_that_training_and_evaluation_need():
     assert "ceiling" in python(
         "site/bin/p13", "evaluate", "run", "best", "--games", 5, "--workers", 0, **installed
     )
+
+
+def test_the_light_install_differs_only_in_what_networks_need():
+    full, core = (
+        tomllib.loads((ROOT / folder / "pyproject.toml").read_text()) for folder in (".", "core")
+    )
+    light = [x for x in full["project"]["dependencies"] if Requirement(x).name not in FOR_NETWORKS]
+    own = {name: core["project"][name] for name in ("name", "description")}
+    assert core["project"] == full["project"] | own | {"dependencies": light}
+    assert core["build-system"] == full["build-system"]
+    folders = {
+        name: f"../{path}" for name, path in full["tool"]["setuptools"]["package-dir"].items()
+    }
+    assert core["tool"]["setuptools"] == full["tool"]["setuptools"] | {"package-dir": folders}
+    assert (ROOT / "core/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
+    assert f"\nversion: {p13env.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def required_by(distribution):
+    for requirement in map(Requirement, distribution.requires or []):
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+            yield (needed := metadata.distribution(requirement.name))
+            yield from required_by(needed)
+
+
+LIGHT_USE = """
+import contextlib, io, json, sys
+import p13agents, p13env
+from p13agents.cli import main
+
+for needs_torch in (p13agents.train, lambda: p13agents.ppo, lambda: p13agents.load("ppo")):
+    try:
+        needs_torch()
+        sys.exit("it was not refused")
+    except ImportError as error:
+        assert isinstance(error, p13env.InputError)
+for command in json.loads(sys.argv[1]):
+    out, err, status = io.StringIO(), io.StringIO(), 0
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        with contextlib.suppress(SystemExit):
+            status = main(command.split())
+    print(json.dumps([status, out.getvalue(), err.getvalue()]))
+"""
+
+
+def test_the_light_install_works_with_its_own_requirements_and_says_what_it_lacks():
+    install("./source/core")
+    venv.create("light", symlinks=True)
+    site = next(Path("light").glob("lib/*/site-packages"))
+    (site / "ours.pth").write_text(str(Path("site").resolve()))
+    for needed in required_by(next(metadata.distributions(path=["site"]))):
+        for top in {file.parts[0] for file in needed.files} - {"..", "__pycache__"}:
+            if not (site / top).exists():
+                (site / top).symlink_to(needed.locate_file(top))
+    Path("mine.py").write_text("def agent(observation, mask): return mask.argmax()")
+    work = {
+        "--help": "evaluate", "train --help": "--learning-rate", "solve 7": "winnable",
+        "play --deal 7": "hand",
+        "evaluate careful mine:agent --games 4 --workers 1 --out report": "ceiling",
+    }  # fmt: skip
+    refused = ["train --out run", "evaluate ppo --games 4"]
+    done = subprocess.run(
+        ["light/bin/python", "-I", "-c", LIGHT_USE, json.dumps([*work, *refused])],
+        input="", capture_output=True, text=True, env=os.environ | {"PYTHONPATH": ""},
+    )  # fmt: skip
+    assert done.returncode == 0, done.stderr
+    outcomes = dict(zip([*work, *refused], map(json.loads, done.stdout.splitlines()), strict=True))
+    for command, word in work.items():
+        assert outcomes[command][0] == 0 and word in outcomes[command][1], outcomes[command]
+    for status, _, err in map(outcomes.get, refused):
+        assert status == 2 and err.count("\n") == 1 and "`pip install .`" in err, err
+    assert Path("report/report.html").exists() and not Path("run").exists()
 
 
 @pytest.mark.parametrize(

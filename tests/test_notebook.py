@@ -11,7 +11,6 @@ def test_the_tutorial_goes_from_a_game_to_a_suites_report():
         "100_000": "256",
         "games=200": "games=4",
         ": 100}": ": 4}",
-        '"all\\"': '"open3,memory\\"',
     }
     for long, short in smaller.items():
         assert long in text
@@ -22,5 +21,6 @@ def test_the_tutorial_goes_from_a_game_to_a_suites_report():
     ]
     assert sum("image/png" in data for data in shown) == 2  # the states
     *_, suite = (data["text/html"] for data in shown if "text/html" in data)
-    assert all(word in suite for word in ("open3", "memory", "search", "hasty", "mine"))
+    assert all(word in suite for word in ("Suite score", "search", "hasty", "mine"))
+    assert len(list(Path("runs/tutorial").glob("*/best.json"))) == 6
     assert Path("report/report.html").exists()
