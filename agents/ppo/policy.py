@@ -81,8 +81,8 @@ class RankPolicy(LeanPolicy):
         self._unused, first = (), state_dict.get("network.read.weight")
         if self.settings["sight"] is None and first is not None and SIGHT_TENSOR not in state_dict:
             reads_stock = first.shape[-1] > self.network.inputs
-            self.settings["sight"] = "open" if reads_stock else self._SIGHT_OF_OLDER_FILES
-            self.network.declare_sight(self.settings["sight"])
+            sight = self.settings["sight"] = "open" if reads_stock else self._SIGHT_OF_OLDER_FILES
+            self.network.declare_sight(sight)
         return super().load_state_dict(state_dict, *args, **kwargs)
 
     # SB3 has no public hooks for these two, so pyproject.toml caps its version.
