@@ -12,8 +12,9 @@ from pages import publish, table
 
 import p13agents
 from p13agents.loading.built_in import PRETRAINED
+from p13agents.migrations.runs import FORMAT_1
 from p13agents.support.wording import percent, share
-from p13agents.training.config import FORMAT_1, read_settings
+from p13agents.training.config import read_settings
 
 
 class Study(NamedTuple):

@@ -53,7 +53,11 @@ def check_is_new(dataset_id: str) -> None:
 @contextlib.contextmanager
 def new_dataset(dataset_id: str, plan: Plan) -> Iterator[Writer]:
     folder, rules = folder_of(dataset_id), plan.tasks[0].rules
-    options: dict[str, Any] = {"goal": rules.goal, "hand_size": rules.hand_size, "sight": rules.sight}
+    options: dict[str, Any] = {
+        "goal": rules.goal,
+        "hand_size": rules.hand_size,
+        "sight": rules.sight,
+    }
     game = gymnasium.make(rules.task or TASKS[0], dtype="int8", **options)
     spec = gymnasium.wrappers.DtypeObservation(game, DTYPE).spec
     made = [place for place in (folder, *folder.parents) if not place.exists()]

@@ -12,7 +12,7 @@ from p13env.plain.tasks import SUITE
 from ..about import Options
 from ..support.paths import path_exists
 from ..support.storage import damage_in
-from ..support.weights import read_weights
+from ..support.weights import read_description
 from .built_in import NAMED
 
 OURS = "p13:"  # before a built-in name, it means ours whatever lies in the working folder
@@ -77,7 +77,9 @@ def check_one_experiment(folder: Path, runs: list[tuple[str | None, Path]]) -> N
     firsts: dict[str | None, tuple[Path, dict[str, object]]] = {}
     for task, run in runs if len(runs) > 1 else ():
         with damage_in(run):
-            settings = dict(read_weights(run / WEIGHTS).description.get("training", {}))
+            settings = dict(
+                read_description((run / WEIGHTS).with_suffix(".json")).get("training", {})
+            )
         first, expected = firsts.setdefault(task, (run, settings))
         for name in sorted(expected.keys() & settings.keys() - {*_MAY_DIFFER}):
             if settings[name] != expected[name]:

@@ -118,7 +118,8 @@ def test_random_is_independent_of_the_deal():
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_weights_are_small_and_match_their_settings_file(name):
-    from p13agents.training.config import FORMAT_1, make_config, read_settings
+    from p13agents.migrations.runs import FORMAT_1
+    from p13agents.training.config import make_config, read_settings
 
     path = PRETRAINED / f"{name}.safetensors"
     trained = read_weights(path).description["training"]

@@ -210,8 +210,7 @@ def test_episodes_are_let_go_once_they_are_written(monkeypatch):
     assert len(held) > 10 and max(held) < 1.5 * held[0]
 
 
-def test_the_example_clones_the_solver(monkeypatch, run_example):
-    monkeypatch.setattr("p13agents.runner._cores", lambda: 0)
+def test_the_example_clones_the_solver(run_example):
     out = run_example("clone_solver", 120)
     first, *_, last = map(float, re.findall(r"loss (\S+)", out))
     assert last < 0.7 * first and re.search(r"clone: won [1-9]", out), out
