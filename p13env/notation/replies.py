@@ -1,195 +1,114 @@
-"""Reading the move out of a language model's reply, without ever guessing between two."""
+"""Reading the final answer of a language model's reply. Its reasoning is never read for a move."""
 
+import json
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import permutations
-from typing import NamedTuple
 
 from ..support.errors import InputError
 from .cards import as_card
 
-_LONGEST_ENDING = 20_000  # characters. The choice comes last, so no more is read
-_LONGEST_MOVE = 300
-_SOME_OTHER_ACTION = -1
-_THINKING = re.compile(r"\A.*</(?:think|thinking)>|<(?:think|thinking)>.*", re.S | re.I)
+# How chat templates begin and end a model's thinking.
+_THINKING_MARK = re.compile(
+    r"[<◁][/|\w:]{0,12}?(think|thought|reason|reflect|analysis|scratch)[|\w]{0,12}[>▷]"
+    r"|\[/?(think)\]|<\|channel\|?>\w{0,12}|<channel\|>|(?-i:\Aanalysis|assistantfinal)",
+    re.I,
+)
+_ENDS_THINKING = re.compile(r"/|end|final|<channel", re.I)
+_JSON_OBJECT = re.compile(r'^[ \t]*(?=\{\s*")', re.M)
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _ANSWER_TAG = re.compile(r"\\boxed|<(?:answer|move|action)>")
-# Also before each key of a JSON object, and at a chat template's tokens, such as <|im_end|>.
-_BREAK = re.compile(r"""</(?:answer|move|action|p)>|<br ?/?>|<\|\w+\|>|,(?= ?["']\w+["'] ?:)""")
-_MARKUP = re.compile(r"""</?[a-z]{1,12}>|\\[a-z]*|[*_`~"“”$>{}\[\]()\ufe0f]|\B'|'\B""")
+_BREAK = re.compile(r"<[^<>\s]{1,40}>|```(?:\w+$)?|\[\w+ final response\]|\\[\])]|\}", re.M)
+_MARKUP = re.compile(r"""\\[a-z]*|^[->] |[*_`"'“”$#{\[\]()♠♥♦♣✅\ufe0f]""", re.M)
 
-_SOURCE = r"hand|top|pile|pyramid"
-# "a" is an ace only where it can be no article.
-_AFTER_ACE = r"with|and|or|row|at|in|from|on|onto|to|as|because|since|is|instead|rather"
-_RANK = rf"ace|jack|queen|king|1[0-3]|[1-9jqkt]|a(?! (?!(?:{_AFTER_ACE})\b)\w)"
-_CARD = (
-    rf"\b(?:(?:the|my|an?) )?(?:({_SOURCE})(?:'s)? )?(?:card )?({_RANK})\b"
-    rf"(?: (?:from|in|on)(?: the| my)? ({_SOURCE})\b(?: of the pile)?)?"
+_CARD = r"(?:(hand|top|pyramid) )?(ace|jack|queen|king|10|[2-9ajqk])\b"
+_PLACE = r"row [1-7],? card [1-7]"
+_WORDS = (
+    rf"(?:pair|remove|discard) (?:the )?{_CARD}(?: (?:with|and) (?:the )?{_CARD})?"
+    rf"(?:,? {_PLACE}){{0,2}}"
 )
-_PLACE = r"row (\d),? card (\d)"
-_PLACES = rf"((?:,? (?:(?:at|in|and) )?{_PLACE}){{0,2}})"
-_MOVE = re.compile(
-    rf"\b(pair|remove|discard) {_CARD}{_PLACES}(?: (?:with|and|\+) {_CARD}{_PLACES})?", re.ASCII
-)
-_NUMBER = re.compile(r"(?:(?:move|option|number|choice) ?){0,2}#?(\d{1,4})\b(?:[.:,]| -)? ?")
-_NAMED_NUMBER = re.compile(
-    r"(?:\b(?:move|option|number|choice) #?|#)(\d{1,4})"
-    r"(?=$|[.,:;!?]| (?:is|or|and|looks|seems)\b| (?:from|in|on|of)(?:$| the (?:list|legal)))",
-    re.M,
-)
-_ANOTHER = re.compile(rf",? (?:or|and) (?:\d|{_CARD})|, \d| ?/ ?\w")  # "discard 5 or 9"
-
-_NOUN = r"(?:answer|move|action|choice|decision)"
-_FINAL_LABEL = re.compile(rf"\bfinal {_NOUN}(?: is)?:?\s")
-_BEFORE_NOUN = r"so|therefore|my|your|the|best|optimal|next|chosen|selected|recommended"
-_LABEL = re.compile(
-    rf"(?:^|[.,!] )(?:(?:{_BEFORE_NOUN}) )*{_NOUN}(?: number)?(?: ?[:=]\s?| - )", re.M
-)
-_INTENT = re.compile(
-    r"\bi(?: will|'ll| would|'d| am going to)? (?:choose|pick|play|select|go with)(?: to)?:? "
-    rf"|\b(?:(?:my|best|correct) {_NOUN}|the answer)(?: here)? (?:is|would be)(?: to)?:? "
-    r"|\b(?:i will|i'll|let's|so|therefore|thus),? (?=pair|remove|discard)"
-)
-_POOR = r"bad|worst|wrong|poor|illegal|mistake"
-_DOUBT = re.compile(
-    rf"(?:\b(?:not|never|avoid|cannot|instead of|rather than|{_POOR})|n't)( \w+){{0,2}}:? $"
-)
-_DOUBT_AFTER = re.compile(rf" ?(?:is|would be|looks|seems) (?:an? |the )?(?:{_POOR})\b")
-_ASIDE = re.compile(r",? (?:because|since|as|which|instead of|rather than)\b.*")
-_SENTENCE_END = re.compile(r"\n|(?<=[.!?;]) (?<!^\d\. )(?<!^\d\d\. )", re.M)
-_SEVERAL = 'the reply can mean several moves. End it with "Move: " and just one'
-
-
-class _Parts(NamedTuple):
-    """What the words of a move say. A reply may leave out the cards' sources and places."""
-
-    discards: bool
-    cards: list[tuple[int, str | None]]  # each one's rank and source
-    places: set[tuple[str, str]]
-
-
-class _Mention(NamedTuple):
-    """A move as a reply names it, legal or not."""
-
-    text: str
-    actions: frozenset[int]  # the legal moves that it can mean
+_NUMBER = r"(?:(?:move|option|number) ){0,2}(?P<number>[0-9]{1,4})(?: from(?: the list)?)?"
+_MOVE = rf"(?=\w)(?:{_NUMBER}(?:[.:,]| -)? ?)?(?P<words>{_WORDS})?(?<=[\w.])[.!]?"
+_NOUN = r"(?:(?:my|the|final|best|chosen|selected) ){0,2}(?:move|answer|action)(?: number)?"
+_LABEL = rf"(?:{_NOUN}(?::| -|$)|(?:my|the) (?:final )?answer is:?|i choose)\s?"
+_ANSWER = re.compile(rf"(?:^|(?<=[.!] )){_LABEL}{_MOVE}(?:$|(?<=[.!])(?= ))", re.M)
+_BARE_ANSWER = re.compile(_MOVE)
+_HOW = 'End it with one line, "Move: " and then one move from the list'
 
 
 def read_reply(reply: str, moves: Mapping[int, str]) -> int:
     """The action that a reply chooses among `moves`, which are listed from 1 in their order.
 
+    After its thinking, a reply must end with a label and a move, or be a move and nothing else.
     Raises an InputError whose message can be shown to the model.
     """
-    mentions = next(filter(None, _readings(_plain(reply), _Listing(moves))), [])
-    if not mentions:
-        raise InputError('the reply names no move. End it with "Move: " and one from the list')
-    for mention in mentions:
-        if not mention.actions:
-            raise InputError(f'"{mention.text}" is not in the list of legal moves')
-    actions = frozenset.intersection(*(mention.actions for mention in mentions))
+    text = _plain(_json_as_lines(_after_thinking(reply)))
+    bare = _BARE_ANSWER.fullmatch(text)
+    answers = [bare] if bare else list(_ANSWER.finditer(text))
+    if not answers or answers[-1].end() < len(text):
+        raise InputError(f"the reply does not end with a move. {_HOW}")
+    actions = set(moves)
+    for answer in reversed(answers):
+        if answer["number"]:
+            number = int(answer["number"])
+            actions &= _listed(list(moves)[max(number - 1, 0) : number], f"number {number}")
+        if words := answer["words"]:
+            actions &= _listed([action for action in moves if _fits(words, moves[action])], words)
     if len(actions) != 1:
-        raise InputError(_SEVERAL)
-    return next(iter(actions))
+        raise InputError(f"the reply can mean several moves. {_HOW}")
+    return actions.pop()
 
 
-def _plain(reply: str) -> str:
-    """Lower case, with no thinking, no markup, single spaces and no empty lines."""
-    text = unicodedata.normalize("NFKC", _THINKING.sub("", reply)[-_LONGEST_ENDING:])
-    text = _ANSWER_TAG.sub("\nfinal answer: ", text.lower().replace("’", "'"))
+def _after_thinking(reply: str) -> str:
+    """Nothing, if the thinking was cut off. Its opening mark may have been in the prompt."""
+    reply, start, unclosed = reply.strip(), 0, None
+    for mark in _THINKING_MARK.finditer(reply):
+        kind = (mark[1] or mark[2] or "channel").lower()
+        if not _ENDS_THINKING.search(mark[0]):
+            unclosed = unclosed or kind
+        elif unclosed in (None, kind):
+            start, unclosed = mark.end(), None
+    return "" if unclosed else reply[start:]
+
+
+def _json_as_lines(text: str) -> str:
+    """In place of a JSON object, a labelled line for each of its keys that names an answer."""
+    if not (opening := _JSON_OBJECT.search(text)):
+        return text
+    try:
+        pairs, end = json.JSONDecoder(object_pairs_hook=list).raw_decode(text, opening.end())
+    except (ValueError, RecursionError):
+        return ""
+    lines = [f"move: {value}" for key, value in pairs if re.fullmatch(_NOUN, _plain(key))]
+    return "\n".join([text[: opening.start()], *(lines or ["no move"]), text[end:]])
+
+
+def _plain(text: str) -> str:
+    """Lower case, with no markup, single spaces and no empty lines."""
+    text = _ANSWER_TAG.sub("\nmove: ", text.translate(_FULL_WIDTH).lower())
     text = _MARKUP.sub(" ", _BREAK.sub("\n", text))
-    text = "".join(" " if unicodedata.category(c) == "So" else c for c in text)  # suits and emoji
-    lines = (" ".join(line.split()).strip("-•#' ") for line in text.splitlines())
-    return re.sub(r" (?=[.,:;!?])", "", "\n".join(filter(None, lines)))
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    return re.sub(r"\s(?=[.,:!])", "", "\n".join(filter(None, lines)))
 
 
-def _readings(text: str, listing: "_Listing") -> Iterator[list[_Mention]]:
-    """What a reply may have chosen, from the surest sign to the weakest. The first found counts."""
-    yield listing.after(_FINAL_LABEL, text)
-    yield listing.after(_LABEL, text)
-    sentences = [_ASIDE.sub("", sentence) for sentence in _SENTENCE_END.split(text)]
-    alone = [listing.alone(sentence) for sentence in sentences]
-    ends_a_list = len(alone) > 1 and (alone[-2] or re.search(r"\bor:?$", sentences[-2]))
-    if not ends_a_list:
-        yield alone[-1]
-    yield listing.after(_INTENT, text)
-    if not any(alone[1:]) and not re.search(r"\b(?:or|wait|actually|instead)\b", text):
-        yield alone[0]
-    yield listing.anywhere(text) + [mention for mentions in alone for mention in mentions]
+def _listed(actions: list[int], said: str) -> set[int]:
+    if not actions:
+        raise InputError(f'"{said}" is not in the list of legal moves')
+    return set(actions)
 
 
-class _Listing:
-    """The legal moves, and the ways in which a piece of text can name them."""
-
-    def __init__(self, moves: Mapping[int, str]) -> None:
-        self._actions = list(moves)
-        self._parts = {
-            action: _parts(match)
-            for action, words in moves.items()
-            if (match := _MOVE.match(_plain(words)))
-        }
-
-    def after(self, sign: re.Pattern[str], text: str) -> list[_Mention]:
-        """The moves that directly follow a sign, such as "Answer:"."""
-        rests = (text[found.end() : found.end() + _LONGEST_MOVE] for found in sign.finditer(text))
-        sentences = (_ASIDE.sub("", _SENTENCE_END.split(rest)[0]) for rest in rests)
-        return [mention for sentence in sentences for mention in self._opening(sentence)]
-
-    def alone(self, sentence: str) -> list[_Mention]:
-        """The move of a sentence that holds nothing else."""
-        number = _NUMBER.match(sentence)
-        rest = sentence[number.end() if number else 0 :].rstrip(".!;")
-        return self._opening(sentence) if not rest or _MOVE.fullmatch(rest) else []
-
-    def anywhere(self, text: str) -> list[_Mention]:
-        """Every move that the text names and does not turn down."""
-        found = []
-        for match in [*_MOVE.finditer(text), *_NAMED_NUMBER.finditer(text)]:
-            doubted = _DOUBT.search(text, max(match.start() - 40, 0), match.start())
-            if not doubted and not _DOUBT_AFTER.match(text, match.end()):
-                found.append(self._worded(match) if match.re is _MOVE else self._numbered(match))
-                if _ANOTHER.match(text, match.end()):
-                    found.append(_Mention("another", frozenset([_SOME_OTHER_ACTION])))
-        return found
-
-    def _opening(self, sentence: str) -> list[_Mention]:
-        """The moves of a sentence that begins with one: in words, as a number, or both."""
-        number = _NUMBER.match(sentence)
-        if not number:
-            return self.anywhere(sentence) if _MOVE.match(sentence) else []
-        rest = sentence[number.end() :].rstrip(".!;")
-        explained = number[0].endswith((". ", ": ", "- ")) and rest[:1].isalpha()
-        if rest and not explained and not _MOVE.match(rest):
-            return []
-        return [self._numbered(number), *self.anywhere(rest)]
-
-    def _numbered(self, match: re.Match[str]) -> _Mention:
-        number = int(match[1])
-        return _Mention(f"number {number}", frozenset(self._actions[max(number - 1, 0) : number]))
-
-    def _worded(self, match: re.Match[str]) -> _Mention:
-        said = _parts(match)
-        fitting = [action for action, listed in self._parts.items() if _fits(said, listed)]
-        return _Mention(match[0], frozenset(fitting))
-
-
-def _parts(match: re.Match[str]) -> _Parts:
-    cards = []
-    for before, name, behind in re.findall(_CARD, re.sub(_PLACE, "", match[0].partition(" ")[2])):
-        if card := as_card(name):
-            cards.append((card.rank, (before or behind).replace("pile", "top") or None))
-    return _Parts(match[1] == "discard", cards, set(re.findall(_PLACE, match[0])))
-
-
-def _fits(said: _Parts, listed: _Parts) -> bool:
-    if said.discards != listed.discards or len(said.cards) != len(listed.cards):
+def _fits(said: str, listed: str) -> bool:
+    """A reply may leave out the cards' sources and places, and name the cards in either order."""
+    listed = listed.lower()
+    if said.startswith("discard") != listed.startswith("discard"):
         return False
-    in_pyramid = sum(source == "pyramid" for _, source in listed.cards)
-    if len(said.places) > in_pyramid or (listed.places and not said.places <= listed.places):
+    if not all(place.replace(",", "") in listed for place in re.findall(_PLACE, said)):
         return False
-    return any(
+    named, taken = (re.findall(rf" {_CARD}", re.sub(_PLACE, "", text)) for text in (said, listed))
+    return len(named) == len(taken) and any(
         all(
-            rank == listed_rank and source in (None, listed_source or "hand")
-            for (rank, source), (listed_rank, listed_source) in zip(said.cards, order, strict=True)
+            as_card(rank) == as_card(listed_rank) and source in ("", listed_source or "hand")
+            for (source, rank), (listed_source, listed_rank) in zip(named, order, strict=True)
         )
-        for order in permutations(listed.cards)
+        for order in permutations(taken)
     )
