@@ -2,16 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ..engine.layout import DECK, DECK_SIZE
 from ..plain.cards import deck_of
-from ..support.errors import InputError, errors_at
+from ..support.errors import InputError, errors_at, shorten
 from ..support.files import numbered_lines
 from .cards import Card, as_card, clean, is_title, may_be_a_deal, read_cards, split_words
 
 _NO_DEAL = "there is no deal here: write the 52 cards in dealing order, one deal a line"
 _NUMBER_SIGN = re.compile(r"^(deal|game|deck) ?#(?=\d)", re.IGNORECASE)  # which starts no comment
 _DIVIDER = re.compile(r"(deal|game|deck) ?\d+\.?|[-=*_ ]{3,}", re.IGNORECASE)
+_PART = re.compile(
+    r"(?<![a-z])(?:(pyramid|金字塔)|(discard|pile|弃牌)|(hand|手牌)|(stock|draws|牌堆))",
+    re.IGNORECASE,
+)
+_ORDER = "a deal is read in dealing order, which is pyramid, pile, hand, stock"
 
 
 def parse_decks(text: str) -> list[bytes]:
@@ -26,38 +32,68 @@ def _deals(text: str) -> Iterator[tuple[int, int, list[Card]]]:
     """Each deal's first line, last line and cards. It ends where it is nearest to 52 cards."""
     first = last = 0
     cards: list[Card] = []
-    for number, more in _lines_of_cards(text):
+    labels = ""
+    for number, label, more in _lines_of_cards(text):
         if cards and abs(len(cards) + len(more) - DECK_SIZE) >= abs(len(cards) - DECK_SIZE):
             yield first, last, cards
-            cards = []
+            cards, labels = [], ""
+        if label:
+            labels += f" {label}"
+            _check_parts(number, labels)
         first, last = first if cards else number, number
         cards += more
     if cards:
         yield first, last, cards
 
 
-def _lines_of_cards(text: str) -> Iterator[tuple[int, list[Card]]]:
-    begun = False
+def _lines_of_cards(text: str) -> Iterator[tuple[int, str, list[Card]]]:
+    """Each line's number, the labels that have come since the last, and its cards."""
+    begun, labels = False, ""
     for number, line in numbered_lines(text):
-        words = _words_after_label(clean(_NUMBER_SIGN.sub(r"\1 ", line)))
-        if not words or _DIVIDER.fullmatch(" ".join(words)) or (not begun and is_title(words)):
+        label, words = _split_label(clean(_NUMBER_SIGN.sub(r"\1 ", line)))
+        if part := _PART.fullmatch(label.strip()):
+            labels += f" {part[0]}"
+        if not words or _DIVIDER.fullmatch(" ".join(words)):
             continue
-        begun = True
+        if not begun and is_title(words):
+            _check_columns(number, words)
+            continue
         try:
-            yield number, read_cards(words)
+            yield number, labels, read_cards(words)
         except InputError as error:
             hint = " (a line that is no deal can start with #)" if is_title(words) else ""
             raise InputError(f"line {number}: {error}{hint}") from None
+        begun, labels = True, ""
 
 
-def _words_after_label(line: str) -> list[str]:
+def _split_label(line: str) -> tuple[str, list[str]]:
     """A label is such as "deal 1:" or "hand:", or "7:" before a whole deal."""
     label, colon, rest = line.partition(":")
     if colon and not may_be_a_deal(label):
         words = split_words(rest)
         if len(words) == DECK_SIZE or not all(map(as_card, split_words(label))):
-            return words
-    return split_words(f"{label} {rest}")
+            return label, words
+    return "", split_words(f"{label} {rest}")
+
+
+def _check_columns(number: int, words: list[str]) -> None:
+    """Refuse a header whose columns are out of dealing order, as sorting them by name leaves."""
+    header = " ".join(words)
+    if len(words) >= DECK_SIZE or all(map(_PART.match, words)):
+        _check_parts(number, header)
+    columns = list(re.finditer(r"(\D*)(\d{1,3})", f" {header}")) * (len(words) >= DECK_SIZE)
+    for before, after in pairwise(columns):
+        if before[1].endswith(after[1]) and int(after[2]) < int(before[2]):
+            raise InputError(
+                f"line {number}: the column {shorten(after[0].strip())} comes after "
+                f"{shorten(before[0].strip())}: put the columns in dealing order"
+            )
+
+
+def _check_parts(number: int, names: str) -> None:
+    for before, after in pairwise(_PART.finditer(names)):
+        if (after.lastindex or 0) < (before.lastindex or 0):
+            raise InputError(f'line {number}: "{after[0]}" comes after "{before[0]}", but {_ORDER}')
 
 
 def _deck_at(first: int, last: int, cards: list[Card]) -> bytes:

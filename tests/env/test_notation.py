@@ -106,6 +106,35 @@ def test_a_header_of_52_columns_is_skipped(column):
     assert Deal.parse(",".join(map(column.format, range(1, 53))) + f"\n{DEAL}") == DEAL
 
 
+@pytest.mark.parametrize("column", ["card{}", "Card {}", "{}", "c_{:02}"])
+def test_columns_that_are_out_of_order_are_refused(column):
+    names = sorted(map(column.format, range(1, 53)), reverse="02" in column)
+    with pytest.raises(InputError, match="line 1"):
+        Deal.parse(",".join(names) + f"\n{DEAL}")
+
+
+def test_named_parts_must_be_in_dealing_order():
+    cards = str(DEAL).split()
+    parts = {"pyramid": cards[:28], "pile": cards[28:29], "hand": cards[29:34], "stock": cards[34:]}
+
+    def layouts(names):
+        row = ",".join(card for name in names for card in parts[name])
+        yield "\n".join(f"{name}: {' '.join(parts[name])}" for name in names)
+        yield "\n".join(f"{name}:\n{' '.join(parts[name])}" for name in names)
+        yield f"{','.join(names)}\n{row}"
+        yield (
+            ",".join(f"{name}_{n}" for name in names for n in range(len(parts[name]))) + f"\n{row}"
+        )
+
+    for text in layouts(list(parts)):
+        assert Deal.parse(text) == DEAL
+    assert len(parse_decks(f"{next(layouts(list(parts)))}\n" * 2)) == 2
+    for names in (sorted(parts), ["pyramid", "hand", "pile", "stock"]):
+        for text in layouts(names):
+            with pytest.raises(InputError, match='"pile" comes after "hand"'):
+                Deal.parse(text)
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [(" ".join(CARDS), encoding) for encoding in ("utf-8", "gb18030", "utf-16-le", "utf-32")]
