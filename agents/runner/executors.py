@@ -1,8 +1,11 @@
 """Where jobs run on this machine."""
 
+import contextlib
 import queue
 from collections.abc import Callable
 from typing import Any
+
+from p13env.support.threads import WAKE_SECONDS
 
 from ..support.console import notice
 from .worker import Caller, Worker, WorkerStoppedError
@@ -17,6 +20,9 @@ class Executor:
     def run(self, job: Callable[[Caller], Any]) -> Any:
         """Give a job a worker, and wait for its result. Any thread may call this."""
         raise NotImplementedError
+
+    def wait_for_gpus(self) -> None:
+        """For jobs that must have a GPU, where one may still come. It updates `has_gpus`."""
 
     def stop(self) -> None:
         """Make every `run` in progress return."""
@@ -44,7 +50,10 @@ class Processes(Executor):
             self._idle.put(worker)
 
     def run(self, job: Callable[[Caller], Any]) -> Any:
-        worker = self._idle.get()
+        worker = None
+        while worker is None:
+            with contextlib.suppress(queue.Empty):
+                worker = self._idle.get(timeout=WAKE_SECONDS)
         try:
             return job(worker)
         finally:

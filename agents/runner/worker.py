@@ -73,8 +73,8 @@ class Worker:
             if self._closed:
                 raise KeyboardInterrupt
             process = self._process = self._process or self._start()
+            _PULSE.pack_into(self._pulse, 0, 0, 0, 0, 0)
         assert process.stdin is not None
-        _PULSE.pack_into(self._pulse, 0, 0, 0, 0, 0)
         with contextlib.suppress(OSError, ValueError):  # a dead worker is found out below
             _send(process.stdin, cloudpickle.dumps((function, args)))
         seen, since = 0, time.monotonic()
@@ -89,11 +89,17 @@ class Worker:
                 raise value
             if process.poll() is not None:  # a child of its own may be holding the pipe open
                 raise self._stopped(timed_out=False)
-            marks = _PULSE.unpack_from(self._pulse)[0]
+            marks = self._read_pulse()[0]
             if marks != seen:
                 seen, since = marks, time.monotonic()
             elif limit and marks and time.monotonic() - since > limit:
                 raise self._stopped(timed_out=True, reason=f"gave no answer within {limit:g} s")
+
+    def _read_pulse(self) -> tuple[int, ...]:
+        with self._lock:
+            if self._closed:  # by another thread, which unmaps it
+                raise KeyboardInterrupt
+            return _PULSE.unpack_from(self._pulse)
 
     def _start(self) -> "subprocess.Popen[bytes]":
         with tempfile.NamedTemporaryFile(prefix="p13-", delete=False) as file:
@@ -108,7 +114,9 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers
+            # Ctrl-C is for the parent, which then stops its workers.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         os.close(lifeline)
         self._replies: queue.Queue[bytes | None] = queue.Queue()
@@ -117,7 +125,7 @@ class Worker:
         return process
 
     def _stopped(self, timed_out: bool, reason: str = "") -> BaseException:
-        marks, *where = _PULSE.unpack_from(self._pulse)
+        marks, *where = self._read_pulse()
         code = self._kill(grace=0 if timed_out else 2)
         if self._closed:
             return KeyboardInterrupt()
@@ -139,10 +147,13 @@ class Worker:
                 os.killpg(process.pid, signal.SIGKILL)  # and whatever it has started
         os.close(self._lifeline)
         with contextlib.suppress(OSError):
-            self._pulse_path.unlink(missing_ok=True)
             assert process.stdin is not None
             process.stdin.close()
-        return process.wait()
+        code = process.wait()
+        self._pulse.close()  # Windows deletes no file that either process still maps
+        with contextlib.suppress(OSError):
+            self._pulse_path.unlink(missing_ok=True)
+        return code
 
     def close(self) -> None:
         self._closed = True

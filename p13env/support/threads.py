@@ -12,6 +12,9 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
+# On Windows a wait for a lock or a queue hears Ctrl-C only once it returns.
+WAKE_SECONDS = 0.1
+
 
 class Task:
     """A call that a thread will make. Only its submitter waits for it."""
@@ -34,8 +37,8 @@ class Task:
         self._running.release()
 
     def wait(self) -> None:
-        if not self.done:
-            self._running.acquire()
+        while not self.done:
+            self._running.acquire(timeout=WAKE_SECONDS)
 
     def result(self) -> Any:
         self.wait()

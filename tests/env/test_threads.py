@@ -1,3 +1,4 @@
+import _thread
 import gc
 import itertools
 import sys
@@ -7,7 +8,7 @@ import time
 import pytest
 from helpers import wait_until
 
-from p13env.support.threads import ThreadPool
+from p13env.support.threads import Task, ThreadPool
 
 
 def interrupt_at(count):
@@ -66,3 +67,21 @@ def test_a_forgotten_pools_threads_end():
     del pool
     gc.collect()
     wait_until(lambda: threads.isdisjoint(sys._current_frames()), 20)
+
+
+def test_ctrl_c_is_heard_where_it_cannot_break_a_wait():
+    """As on Windows: `interrupt_main` sets Python's flag, and wakes no lock."""
+    pool, gate = ThreadPool(1), threading.Event()
+
+    def interrupt_the_waiter():
+        main = threading.main_thread().ident
+        wait_until(lambda: sys._current_frames()[main].f_code is Task.wait.__code__)
+        _thread.interrupt_main()
+        gate.wait(20)
+
+    with pytest.raises(KeyboardInterrupt):
+        task = pool.submit(interrupt_the_waiter)
+        task.wait()
+    assert not task.done
+    gate.set()
+    pool.close()
