@@ -14,13 +14,13 @@ from .game.deal import TEST_DEALS, VALIDATION_DEALS, Deal
 from .game.state import State, sample_state
 from .game.states import States
 from .game.tracker import Tracker
+from .plain.migrations import keep_former_classes
 from .plain.moves import Move, legal_moves
 from .plain.tasks import SUITE, TASKS
 from .plain.variant import Rules
 from .plain.view import decode
 from .solver import solve, winning_actions
 from .support.errors import InputError
-from .support.former_homes import keep_former_home
 
 __all__ = [
     "TASKS",
@@ -44,7 +44,7 @@ __all__ = [
     "wrappers",
 ]
 
-keep_former_home("p13env.view", View="p13env.plain.view")
+keep_former_classes()
 
 for _task in SUITE:
     if _task.id not in gymnasium.registry:

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from .engine.bare_games import mask_one, observe_one, play_one
 from .engine.layout import ACTIONS, TABLE_OBSERVATION_SIZE
 from .envs.episodes import Episodes, check_stored, private_names, stored_attributes
+from .envs.ignored_masks import GameWatch
 from .envs.renderer import Renderer
 from .envs.settings import MAX_EPISODE_STEPS, Settings
 from .game.deal import Deal, DealLike
@@ -67,6 +68,7 @@ class TableEnv(AECEnv):
         self._settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
         self._episodes = Episodes(self._settings, 1)
         self._renderer = Renderer()
+        self._watch = GameWatch()
         self.render_mode = render_mode
         self.rules = rules
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
@@ -100,6 +102,7 @@ class TableEnv(AECEnv):
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self._skip_agent_selection = None
+        self._watch.repeats = 0
         self._episodes.records["steps"] = 0
         self._show()
 
@@ -128,6 +131,10 @@ class TableEnv(AECEnv):
         illegal, game = reward < 0, self._game
         if illegal and settings.illegal == "raise":
             raise masked_action_error(number, int(game["legal"]))
+        if illegal:
+            self._watch.note_masked(number)
+        else:
+            self._watch.repeats = 0
 
         self.rewards = dict.fromkeys(self.agents, 0.0)
         if illegal and settings.illegal == "terminate":

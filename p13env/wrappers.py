@@ -2,6 +2,7 @@
 
 import math
 import string
+from collections import UserDict
 from typing import Any
 
 import gymnasium
@@ -10,10 +11,13 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
 from .engine.layout import ACTIONS, KING, OBSERVATION_SIZE, ROW_SIZE, TOP_SIGHT_COLUMNS
+from .envs.shared_text import SharedText
+from .envs.single import Pyramid13Env
+from .game.state import State, in_sight
 from .notation.prompts import moves_in_words, position_text, rules_text
 from .notation.replies import read_reply
 from .plain.variant import Rules, with_sight
-from .solver import can_win, winning_actions
+from .solver import can_win
 from .support.errors import InputError
 
 __all__ = ["AsText", "GradeMoves", "MaskInObservation", "TopOnly"]
@@ -84,7 +88,7 @@ class MaskInObservation(gymnasium.Wrapper, RecordConstructorArgs):
 
 
 class TopOnly(gymnasium.ObservationWrapper, RecordConstructorArgs):
-    """Blank what `sight="top"` hides, in the observation alone. That option is the faster way."""
+    """Blank what `sight="top"` hides, and render none of it. That option is the faster way."""
 
     def __init__(self, env: gymnasium.Env) -> None:
         _require_single(env, "TopOnly")
@@ -95,10 +99,25 @@ class TopOnly(gymnasium.ObservationWrapper, RecordConstructorArgs):
             )
         RecordConstructorArgs.__init__(self)
         gymnasium.ObservationWrapper.__init__(self, env)
+        self._narrow_rendering()
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(stored)
+        self._narrow_rendering()
+
+    def _narrow_rendering(self) -> None:
+        """A window, or a recorder beneath this wrapper, never calls the wrapper's `render`."""
+        if isinstance(self.unwrapped, Pyramid13Env):
+            self.unwrapped.render_sight = "top"
+        elif self.render_mode is not None:
+            raise InputError("a table is rendered with every card shown: leave render_mode out")
 
     @property
     def rules(self) -> Rules:
         return with_sight(self.env.get_wrapper_attr("rules"), "top")
+
+    def get_state(self) -> State:
+        return in_sight(self.env.get_wrapper_attr("get_state")(), "top")
 
     def observation(self, observation: np.ndarray) -> np.ndarray:
         shown = observation.copy()
@@ -107,11 +126,12 @@ class TopOnly(gymnasium.ObservationWrapper, RecordConstructorArgs):
 
 
 class GradeMoves(gymnasium.Wrapper, RecordConstructorArgs):
-    """Reward a move by whether it kept the win, as the solver proves it, where the stock is open.
+    """Pay -1 for the move that throws the win away, as the solver proves it, and 1 for the win.
 
-    A real choice is a move made where some legal move wins and some other loses. It pays 1 if the
-    game can still be won after it, and -1 if not. Any other legal move pays 0.
+    Every other move pays 0, so a game's length earns nothing. The stock must be open.
     """
+
+    _stalled = False  # whether this game has had a masked action
 
     def __init__(self, env: gymnasium.Env) -> None:
         _require_single(env, "GradeMoves")
@@ -123,14 +143,23 @@ class GradeMoves(gymnasium.Wrapper, RecordConstructorArgs):
         RecordConstructorArgs.__init__(self)
         gymnasium.Wrapper.__init__(self, env)
 
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self._stalled = False
+        return self.env.reset(seed=seed, options=options)
+
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         get_state = self.env.get_wrapper_attr("get_state")
         before = get_state()
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if not info["illegal_action"]:  # which keeps the reward that `illegal=` gives it
-            legal = np.count_nonzero(before.mask())
-            is_real_choice = legal > 1 and 0 < len(winning_actions(before)) < legal
-            reward = 0.0 if not is_real_choice else 1.0 if can_win(get_state()) else -1.0
+        self._stalled |= info["illegal_action"]
+        if info["is_success"]:
+            reward = 1.0
+        elif not (terminated and info["illegal_action"]):  # a forfeit keeps its penalty
+            # Running down the clock with masked actions must be no cheaper than a wrong move.
+            gave_up = truncated and self._stalled
+            reward = -1.0 if can_win(before) and (gave_up or not can_win(get_state())) else 0.0
         return observation, reward, terminated, truncated, info
 
 
@@ -149,7 +178,7 @@ class AsText(gymnasium.Wrapper, RecordConstructorArgs):
         RecordConstructorArgs.__init__(self)
         gymnasium.Wrapper.__init__(self, env)
         self.instructions = rules_text(self._rules)
-        self.observation_space = spaces.Text(_LONGEST_TEXT, charset=string.printable)
+        self.observation_space = SharedText(_LONGEST_TEXT, charset=string.printable)
         self.action_space = spaces.Text(_LONGEST_TEXT, min_length=0, charset=string.printable)
         self._failures = 0
 
@@ -184,4 +213,5 @@ class AsText(gymnasium.Wrapper, RecordConstructorArgs):
     def _show(self, observation: np.ndarray, info: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         mask = info["action_mask"]
         text = position_text(observation, mask, self._rules)
-        return text, info | {"moves": moves_in_words(observation, mask)}
+        # Gymnasium's vector environments would merge the games' dicts key by key.
+        return text, info | {"moves": UserDict(moves_in_words(observation, mask))}

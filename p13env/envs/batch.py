@@ -23,6 +23,7 @@ from ..support.errors import check_integer, errors_at
 from ..support.limits import MAX_BATCH, MAX_WORKERS
 from ..support.threads import ThreadPool
 from .episodes import Episodes
+from .ignored_masks import BatchWatch
 from .settings import MAX_EPISODE_STEPS, Settings
 
 # Waking a thread costs about as much as stepping this many games.
@@ -59,9 +60,17 @@ class Outputs(NamedTuple):
 
 class Batch(Episodes):
     def __init__(
-        self, settings: Settings, count: int, max_steps: int | None = None, threads: int = 1
+        self,
+        settings: Settings,
+        count: int,
+        max_steps: int | None = None,
+        threads: int = 1,
+        warns: bool = False,
     ) -> None:
-        """`max_steps` is Gymnasium's: None for the registered limit, -1 for none."""
+        """`max_steps` is Gymnasium's: None for the registered limit, -1 for none.
+
+        `warns` of masked actions that repeat, for a batch that users step themselves.
+        """
         count = check_integer("num_envs", count, 1, MAX_BATCH)
         limit = MAX_EPISODE_STEPS if max_steps is None else max_steps
         limit = 0 if limit == -1 else check_integer("max_episode_steps", limit, 1, 2**62)
@@ -74,6 +83,7 @@ class Batch(Episodes):
         self._shares = [(count * i // shares, count * (i + 1) // shares) for i in range(shares)]
         self._thread_pool: ThreadPool | None = None
         self._threads_pid = 0
+        self._watch = BatchWatch() if warns else None
 
     def new_outputs(self) -> Outputs:
         count = self.count
@@ -100,11 +110,16 @@ class Batch(Episodes):
         if refused >= 0:
             self._refuse(refused, int(actions[refused]))
         out = self.new_outputs()
-        arrays, pool = tuple(out), self.settings.pool
         if len(self._shares) == 1:
-            step_batch(self.memory, pool, actions, 0, self.count, arrays)
-            return out
-        submit = self._helpers().submit
+            step_batch(self.memory, self.settings.pool, actions, 0, self.count, tuple(out))
+        else:
+            self._step_in_threads(actions, tuple(out))
+        if self._watch is not None:
+            self._watch.note(actions, out.flags[ILLEGAL])
+        return out
+
+    def _step_in_threads(self, actions: np.ndarray, arrays: tuple[Any, ...]) -> None:
+        submit, pool = self._helpers().submit, self.settings.pool
         others = [
             submit(step_batch, self.memory, pool, actions, start, stop, arrays)
             for start, stop in self._shares[1:]
@@ -114,7 +129,6 @@ class Batch(Episodes):
         finally:
             for other in others:
                 other.result()
-        return out
 
     def restart(self, which: np.ndarray, out: Outputs) -> None:
         """Deal these games anew, and overwrite their rows of `out` with the new positions."""

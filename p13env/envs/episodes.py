@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.bare_games import shuffle_stock
-from ..engine.dealing import FIRST_HASHED_DEAL
+from ..engine.dealing import FIRST_HASHED_DEAL, write_hashed_numbers
 from ..engine.game import GAME
 from ..engine.stepping import EPISODE, restart_batch
 from ..game.deal import as_decks, seed_word
@@ -58,6 +58,12 @@ class Episodes:
                 if not ordered:
                     shuffle_stock(self.memory_of(index), np.uint64(seed_word(stream)))
         self.started = True
+
+    def branch_streams(self, which: np.ndarray, seed: int) -> None:
+        """From here on, game i draws its deals from a hash of the seed and i."""
+        hashes = np.empty(self.count, np.uint64)
+        write_hashed_numbers(np.uint64(seed_word(seed)), hashes)
+        self.records["seed"][which] = hashes[which]
 
     def _read_options(self, options: Mapping[str, Any]) -> tuple[np.ndarray, State | None, bool]:
         """The deals to draw from, a typed position, and whether that gives its stock's order."""

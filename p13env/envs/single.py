@@ -1,6 +1,5 @@
 """One solo game as a Gymnasium environment."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,16 +12,16 @@ from ..engine.bare_games import mask_one
 from ..engine.layout import ACTIONS, OBSERVATION_SIZE
 from ..engine.stepping import reset_single, step_single
 from ..game.deal import Deal, DealLike
-from ..game.state import State
+from ..game.state import State, in_sight
 from ..plain.actions import as_action, masked_action_error
 from ..plain.variant import rules_from
 from ..render.scene import RENDER_FPS, RENDER_MODES
 from ..support.errors import check_integer
 from .episodes import Episodes, check_stored, private_names, stored_attributes
+from .ignored_masks import GameWatch
 from .renderer import Renderer
 from .settings import Settings, check_settable
 
-_REPEATS_BEFORE_WARNING = 10
 _ONLY_GAME = np.zeros(1, np.int64)
 _INT8 = np.dtype(np.int8)
 
@@ -66,15 +65,14 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         self.observation_space = settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(ACTIONS)
         self.render_mode = render_mode
+        self.render_sight = rules.sight  # TopOnly narrows it
         self.rules = rules
         self._episodes = Episodes(settings, 1)
         self._memory = self._episodes.memory
         self._dtype = settings.dtype
         self._renderer = Renderer()
         self._live = False
-        self._repeated_action = -1
-        self._repeats = 0
-        self._warned = False
+        self._watch = GameWatch()
         self._remade = private_names(self)
 
     def reset(
@@ -91,7 +89,7 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
             self._memory, episodes.settings.pool, deals_next, observation, mask
         )
         self._live = True
-        self._repeats = 0
+        self._watch.repeats = 0
         if self.render_mode == "human":
             self.render()
         return observation, {
@@ -115,10 +113,12 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         )
         if over:
             self._live = False
-        if illegal:
-            self._note_masked(action)
+        if not illegal:
+            self._watch.repeats = 0
+        elif self._episodes.settings.illegal == "raise":
+            raise masked_action_error(action, self.get_state()._field("legal"))
         else:
-            self._repeats = 0
+            self._watch.note_masked(action)
         if self.render_mode == "human":
             self.render()
         info = {
@@ -129,20 +129,6 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
             "cards_left": cards_left,
         }
         return observation, reward, over, False, info
-
-    def _note_masked(self, action: int) -> None:
-        if self._episodes.settings.illegal == "raise":
-            raise masked_action_error(action, self.get_state()._field("legal"))
-        self._repeats = self._repeats + 1 if action == self._repeated_action else 1
-        self._repeated_action = action
-        if self._repeats == _REPEATS_BEFORE_WARNING and not self._warned:
-            self._warned = True
-            warnings.warn(
-                f"The masked action {action} came {self._repeats} times in a row, so the mask is "
-                'not being used. Choose among info["action_mask"]; with MaskablePPO, pass '
-                "action_masks=env.unwrapped.action_masks() to predict().",
-                stacklevel=3,
-            )
 
     def action_masks(self) -> np.ndarray:
         """The legal actions as 58 bools. sb3-contrib calls this by itself."""
@@ -174,7 +160,8 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         return super().set_wrapper_attr(name, value, force=force)
 
     def render(self) -> Any:
-        return self._renderer.render(self.get_state(), self.render_mode)
+        state = in_sight(self.get_state(), self.render_sight)
+        return self._renderer.render(state, self.render_mode)
 
     def close(self) -> None:
         self._renderer.close()

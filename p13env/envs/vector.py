@@ -1,6 +1,7 @@
 """The native `VectorEnv`, which `gym.make_vec("Pyramid13-v0")` returns."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -32,7 +33,7 @@ _SHARED = {name: name for name in ("rules", "render_mode", "metadata", "spec")} 
 
 
 class Pyramid13VectorEnv(VectorEnv):
-    """Many games in one compiled call, with the results of `vectorization_mode="sync"`.
+    """Many games in one compiled call, stepped as `vectorization_mode="sync"` steps them.
 
     It takes the options of `Pyramid13Env`, and:
 
@@ -71,7 +72,7 @@ class Pyramid13VectorEnv(VectorEnv):
         check_choice("render_mode", render_mode, (None, *_RENDER_MODES))
         rules = rules_from({"task": task, "goal": goal, "hand_size": hand_size, "sight": sight})
         settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
-        self._batch = Batch(settings, num_envs, max_episode_steps, num_threads)
+        self._batch = Batch(settings, num_envs, max_episode_steps, num_threads, warns=True)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self._renderer = Renderer()
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
@@ -80,11 +81,15 @@ class Pyramid13VectorEnv(VectorEnv):
         self.rules = rules
         self.single_observation_space = settings.observation_space()
         self.single_action_space = gymnasium.spaces.Discrete(ACTIONS)
-        self.observation_space = _batch_box(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.game_attributes: dict[str, tuple[Any, ...]] = {}
         self._all_rows = np.ones(self.num_envs, np.bool_)
         self._remade = private_names(self) | {"observation_space"}  # which is large
+
+    @cached_property
+    def observation_space(self) -> gymnasium.Space:  # type: ignore[override]
+        """Made on first use, since its bounds take more memory than the games and their results."""
+        return batch_space(self.single_observation_space, self.num_envs)
 
     def reset(
         self,
@@ -92,7 +97,11 @@ class Pyramid13VectorEnv(VectorEnv):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Game i gets the seed `seed + i`. `options["reset_mask"]` picks games to reset."""
+        """Game i plays deal `seed + i`, and then deals that no other seed's games share.
+
+        A list gives each game the deals of a single environment with that seed.
+        `options["reset_mask"]` picks games to reset.
+        """
         seeds = self._seeds(seed)
         options = dict(options or {})
         rows = self._rows_to_reset(options.pop("reset_mask", self._all_rows))
@@ -102,6 +111,7 @@ class Pyramid13VectorEnv(VectorEnv):
         )
         if isinstance(seed, Integral):
             super().reset(seed=int(seed))
+            self._batch.branch_streams(which, int(seed))
         out = self._batch.observe()
         return out.observations, _info(out, rows)
 
@@ -230,15 +240,6 @@ class Pyramid13VectorEnv(VectorEnv):
         Pyramid13VectorEnv.__init__(self, **stored["arguments"])
         self._batch.load(stored)
         vars(self).update(stored["vars"])
-
-
-def _batch_box(single: gymnasium.spaces.Box, count: int) -> gymnasium.spaces.Box:
-    """What `batch_space` gives, without four arrays of bounds as large as the observations."""
-    space = gymnasium.spaces.Box(0, 1, (1, *single.shape), single.dtype.type)
-    space._shape = (count, *single.shape)
-    for bound in ("low", "high", "bounded_below", "bounded_above"):
-        setattr(space, bound, np.broadcast_to(getattr(space, bound), space.shape))
-    return space
 
 
 def _info(out: Outputs, rows: np.ndarray) -> dict[str, Any]:

@@ -14,7 +14,14 @@ from ..notation.positions import parse_position
 from ..plain.actions import as_action, masked_action_error
 from ..plain.position import Position
 from ..plain.variant import SIGHTS, Rules, new_games, rules_from, with_sight
-from ..plain.view import as_dtype, check_whole, decode, table_sizes
+from ..plain.view import (
+    WholeObservation,
+    as_dtype,
+    check_whole,
+    decode,
+    may_hide_cards,
+    table_sizes,
+)
 from ..render.scene import Scene
 from ..render.text import draw_text
 from ..support.errors import InputError, check_choice, check_format, check_integer
@@ -86,7 +93,7 @@ class State:
         observation = np.empty(OBSERVATION_SIZE, as_dtype(dtype))
         seen = self if sight is None else in_sight(self, sight)
         observe_one(seen._memory, 0, self.seat, observation)
-        return observation
+        return observation if sight is None else marked(observation, self._rules, sight)
 
     def seat_observation(
         self, seat: int | None = None, dtype: DTypeLike = np.float32
@@ -208,6 +215,11 @@ def in_sight(state: State, sight: str) -> State:
     return copy
 
 
+def marked(observations: np.ndarray, rules: Rules, sight: str) -> np.ndarray:
+    """Observations that were made under another sight than the rules' own."""
+    return observations.view(WholeObservation) if rules.sight == "top" != sight else observations
+
+
 def scene_of(state: State) -> Scene:
     return Scene.of_game(state._memory)
 
@@ -225,11 +237,15 @@ def sample_state(observation: np.ndarray, rng: np.random.Generator, **rules: Any
     """A game that fits an observation, with the unseen cards in an order drawn from `rng`.
 
     An open stock keeps its order. At a table, pass `players=` and the whole observation; the
-    observer becomes seat 0.
+    observer becomes seat 0. Under the sight "top", pass what a `Tracker` returns.
     """
-    view = decode(observation)
+    view, checked = decode(observation), rules_from(rules)
+    if checked.sight == "top" and may_hide_cards(observation, view):
+        raise InputError(
+            'one observation under the sight "top" is too little to sample from: pass the array '
+            'that a p13env.Tracker returns, or rules with sight="standard" if it is whole already'
+        )
     check_whole(view)
-    checked = rules_from(rules)
     if view.stock and rules.get("sight") is None and rules.get("task") is None:
         checked = with_sight(checked, "open")
     unseen = list(view.stock) or np.random.default_rng(rng).permutation(view.unseen).tolist()

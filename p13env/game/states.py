@@ -29,7 +29,7 @@ from ..support.errors import (
     shorten,
 )
 from ..support.limits import MAX_BATCH
-from .state import State, sample_state
+from .state import State, marked, sample_state
 
 _FORMAT = 1
 
@@ -121,7 +121,7 @@ class States:
             memory = memory.copy()
             set_rules(memory.view(GAME), with_sight(self._rules, sight))
         observe_all(memory, observations)
-        return observations
+        return observations if sight is None else marked(observations, self._rules, sight)
 
     def seat_observations(
         self, seat: int | None = None, dtype: DTypeLike = np.float32

@@ -15,7 +15,7 @@ from ..engine.layout import (
 from ..engine.tracking import follow
 from ..plain.actions import as_action
 from ..plain.variant import Rules, new_games
-from ..plain.view import as_observations
+from ..plain.view import WholeObservation, as_observations
 from ..support.errors import InputError
 
 # No game ends later than one with this goal, and no other option changes what a move does.
@@ -49,7 +49,9 @@ class Tracker:
                 "a Tracker takes a game's first observation alone, and each later one with the "
                 "action that led to it: update(observation, action). Make a new one for each game"
             )
-        before = _at_the_start(shown) if self._known is None else self._known
+        before = self._known
+        if before is None:
+            before = shown if isinstance(observation, WholeObservation) else _at_the_start(shown)
         move = _NO_MOVE if action is None else as_action(action)
         after = np.empty(OBSERVATION_SIZE, np.int8)
         if not follow(before, move, shown, _TWO_GAMES.copy(), after):
@@ -60,7 +62,7 @@ class Tracker:
                 "one, so the history has a gap: give it every step of one game, in turn"
             )
         self._known = after
-        return after.astype(given.dtype)
+        return after.astype(given.dtype).view(WholeObservation)
 
 
 def _at_the_start(shown: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..engine.layout import LANES
 from ..plain.cards import RANK_NAMES
 from ..plain.moves import Move, moves_in
 from ..plain.variant import Rules
-from ..plain.view import View, decode, table_sizes
+from ..plain.view import PlayerView, decode, table_sizes
 
 _RULES = """\
 You are playing Pyramid13, a card game with one deck. A counts 1, J 11, Q 12 and K 13; suits do \
@@ -28,7 +28,8 @@ stock.
 to 13.
 - {sight}
 Each turn you get the table and a numbered list of the legal moves. You may reason first. End your \
-reply with one line, "Move: " and then one move exactly as it is listed."""
+reply with one line, "Move: " and then one move exactly as it is listed. Give one answer, and \
+nothing after it: no move is taken from your reasoning."""
 _GOALS = {
     "standard": "You win when the pyramid, the stock and your hand are all empty.",
     "pyramid": "You win as soon as the pyramid is empty.",
@@ -80,7 +81,7 @@ def table_text(observation: np.ndarray, rules: Rules) -> str:
         lines.append(f"Cards in the other hands, in turn order: {', '.join(map(str, others))}")
         lines.append(f"Cards in the stock: {stock_size}")
         lines.append(f"Unseen, in those hands and the stock: {_names(view.unseen)}")
-    elif view.stock:
+    elif rules.sight == "open" and view.stock:
         lines.append(f"Stock, next draw first: {_names(view.stock)}")
     elif rules.sight != "top":
         lines.append(f"Stock{', in an unknown order' * bool(view.unseen)}: {_names(view.unseen)}")
@@ -102,12 +103,12 @@ def _cards_named(move: Move) -> tuple[object, ...]:
     return move.kind, *(sorted(move.ranks) if move.kind == "pyramid-pyramid" else move.ranks)
 
 
-def _places(view: View, move: Move) -> str:
+def _places(view: PlayerView, move: Move) -> str:
     places = [f"row {_row_of(view, lane) + 1} card {lane + 1}" for lane in move.lanes]
     return f" ({', '.join(places)})"
 
 
-def _row_of(view: View, lane: int) -> int:
+def _row_of(view: PlayerView, lane: int) -> int:
     """The row of a lane's lowest card."""
     return max(row for row in range(lane, LANES) if view.pyramid[row][lane])
 

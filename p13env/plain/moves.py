@@ -11,7 +11,7 @@ from ..engine.layout import ACTION_LANES, ACTIONS, DISCARD, KING
 from ..support.errors import InputError
 from .actions import as_action
 from .cards import RANK_NAMES
-from .view import View, decode
+from .view import PlayerView, decode
 
 Kind = Literal[
     "hand-pyramid",
@@ -72,14 +72,14 @@ def legal_moves(observation: np.ndarray, mask: np.ndarray) -> list[Move]:
     return moves_in(decode(observation), mask)
 
 
-def moves_in(view: View, mask: np.ndarray) -> list[Move]:
+def moves_in(view: PlayerView, mask: np.ndarray) -> list[Move]:
     mask = np.asarray(mask)
     if mask.shape != (ACTIONS,):
         raise InputError(f"expected a mask of shape ({ACTIONS},), not {mask.shape}")
     return [move_in(view, action) for action in mask.nonzero()[0].tolist()]
 
 
-def move_in(view: View, action: int) -> Move:
+def move_in(view: PlayerView, action: int) -> Move:
     lanes = ACTION_LANES[action]
     top = view.pile[-1] if view.pile else 0
     return _move(action, top, *[view.free[lane] for lane in lanes])

@@ -1,7 +1,8 @@
 """An observation as tuples of ranks, for code that people read."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -30,32 +31,28 @@ _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 _ROWS = [slice(row * (row + 1) // 2, (row + 1) * (row + 2) // 2) for row in range(LANES)]
 
 
-class _Parts(NamedTuple):
+@dataclass(frozen=True)
+class PlayerView:
+    """What one player can see. Every card is its rank; 0 means none."""
+
     pyramid: tuple[tuple[int, ...], ...]  # seven rows, apex first
     free: tuple[int, ...]  # seven lanes
     pile: tuple[int, ...]  # top last
     hand: tuple[int, ...]  # sorted
     unseen: tuple[int, ...]  # sorted; the cards of an open stock too
+    stock: tuple[int, ...] = ()  # an open stock, the next draw first
 
 
-class View(_Parts):
-    """What one player can see. Every card is its rank; 0 means none.
+class WholeObservation(np.ndarray):
+    """An observation of a "top" game that is known to hide nothing but the stock's order.
 
-    It unpacks into five values. `stock`, an open stock with the next draw first, is not one.
+    Its entries cannot say so: with no stock and nothing buried, both sights show the same.
     """
 
-    stock: tuple[int, ...] = ()
-
-    def __eq__(self, other: object) -> bool:
-        return super().__eq__(other) is True and self.stock == getattr(other, "stock", ())
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = tuple.__hash__
-
-    def __repr__(self) -> str:
-        return super().__repr__()[:-1] + f", stock={self.stock}" * bool(self.stock) + ")"
+    def __array_wrap__(
+        self, array: np.ndarray, context: Any = None, return_scalar: bool = False
+    ) -> Any:
+        return array[()] if return_scalar else np.asarray(array)  # what is computed is plain
 
 
 def as_dtype(dtype: DTypeLike) -> np.dtype:
@@ -84,7 +81,7 @@ def as_observations(observations: Any, dimensions: int) -> np.ndarray:
     return array if array.flags.carray else array.copy()
 
 
-def decode(observation: np.ndarray) -> View:
+def decode(observation: np.ndarray) -> PlayerView:
     """The pyramid, free cards, pile, hand, unseen cards and open stock of an observation."""
     found = np.zeros(HAND_COLUMN + 2 * KING, np.uint8)
     stock_size = read_ranks(as_observations(observation, 1), found)
@@ -93,16 +90,14 @@ def decode(observation: np.ndarray) -> View:
     ranks = tuple(found.tolist())
     pyramid = tuple([ranks[row] for row in _ROWS])
     stock_and_pile = ranks[NEXT_DRAW_COLUMN : PILE_COLUMN - 1 : -1]
-    view = View(
+    return PlayerView(
         pyramid,
         _free_cards(pyramid),
         tuple([rank for rank in stock_and_pile[stock_size:] if rank]),
         _repeat_ranks(ranks[HAND_COLUMN : HAND_COLUMN + KING]),
         _repeat_ranks(ranks[HAND_COLUMN + KING :]),
+        stock_and_pile[:stock_size],
     )
-    if stock_size:
-        view.stock = stock_and_pile[:stock_size]
-    return view
 
 
 def _repeat_ranks(counts: tuple[int, ...]) -> tuple[int, ...]:
@@ -124,8 +119,13 @@ def _free_cards(pyramid: tuple[tuple[int, ...], ...]) -> tuple[int, ...]:
     return tuple(free)
 
 
-def check_whole(view: View) -> None:
-    """Refuse a view whose buried or unseen cards have been blanked."""
+def may_hide_cards(observation: np.ndarray, view: PlayerView) -> bool:
+    """Whether the sight "top" could show this of a game with a stock or buried cards."""
+    return not (view.unseen or len(view.pile) > 1 or isinstance(observation, WholeObservation))
+
+
+def check_whole(view: PlayerView) -> None:
+    """Refuse a view whose cards no game can have. Only the rules can say that none is hidden."""
     counts = Counter(view.pile + view.hand + view.unseen + sum(view.pyramid, ()))
     if unpaired_ranks(counts) or (view.stock and tuple(sorted(view.stock)) != view.unseen):
         raise InputError(HIDDEN_COUNTS)

@@ -1,8 +1,12 @@
+from itertools import permutations
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from helpers import ones
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 import p13env
 from p13env import InputError
@@ -15,7 +19,7 @@ def wins_after(state, action):
     return p13env.solve(after).verdict == "winnable"
 
 
-def test_real_choices_are_graded_by_whether_they_keep_the_win():
+def test_only_the_losing_move_and_the_win_are_paid():
     env, rng, grades = (
         GradeMoves(gym.make("Pyramid13-Open2-v0", hand_size=1)),
         np.random.default_rng(0),
@@ -26,9 +30,49 @@ def test_real_choices_are_graded_by_whether_they_keep_the_win():
         while not (state := env.unwrapped.get_state()).over:
             wins = {action: wins_after(state, action) for action in ones(state.mask())}
             action = max(wins, key=lambda action: wins[action] + 1.5 * rng.random())
-            grades.append(env.step(action)[1])
-            assert grades[-1] == (2 * wins[action] - 1) * (len(set(wins.values())) == 2)
+            _, grade, *_, info = env.step(action)
+            assert grade == info["is_success"] - (any(wins.values()) and not wins[action])
+            grades.append(grade)
     assert set(grades) == {-1, 0, 1}
+
+
+def play(env, deal, dawdles, slips_at, stalls):
+    """Keep the win until move `slips_at`. Returns whether it won, its length and its return."""
+    env.reset(seed=deal)
+    length = total = 0
+    while True:
+        state = env.unwrapped.get_state()
+        legal, winning = ones(state.mask()), p13env.winning_actions(state)
+        wanted = winning if length < slips_at else [a for a in legal if a not in winning]
+        action = (wanted or legal)[-1 if dawdles else 0]  # the discards come last
+        if stalls and slips_at <= length < env.spec.max_episode_steps - 1:
+            action = np.flatnonzero(state.mask() == 0)[length % 2]
+        _, reward, terminated, truncated, info = env.step(action)
+        length, total = length + 1, total + reward
+        if terminated or truncated:
+            return info["is_success"], length, total
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 10**6), st.lists(st.tuples(st.booleans(), st.integers(0, 30), st.booleans())))
+@example(7, [(True, 20, False), (False, 3, True)])
+def test_wins_earn_more_than_losses_and_length_earns_nothing(deal, styles):
+    env = GradeMoves(gym.make("Pyramid13-Open2-v0", max_episode_steps=60))
+    styles = [(False, 99, False), (True, 99, False), (False, 0, False), *styles[:3]]
+    games = [play(env, deal, *style) for style in styles]
+    for (won, length, total), (other_won, other_length, other_total) in permutations(games, 2):
+        if won > other_won:
+            assert total > other_total
+        elif won == other_won and length >= other_length:
+            assert total <= other_total
+
+
+def test_a_short_time_limit_blames_no_good_move():
+    env = GradeMoves(gym.make("Pyramid13-Open3-v0", max_episode_steps=1))
+    mask = env.reset(seed=1)[1]["action_mask"]
+    assert env.step(mask.argmin())[1] == -1
+    env.reset(seed=1)
+    assert env.step(p13env.winning_actions(env.unwrapped.get_state())[0])[1] == 0
 
 
 @pytest.mark.parametrize("layers", [(AsText, GradeMoves), (GradeMoves, AsText)])

@@ -121,3 +121,11 @@ def test_a_copy_goes_on_alike(clone):
 def test_impossible_tables(options):
     with pytest.raises(InputError):
         table(**options)
+
+
+def test_a_masked_action_that_repeats_warns():
+    table = p13env.multiplayer.env()
+    table.reset(seed=1)
+    with pytest.warns(UserWarning, match="came 10 times"):
+        for _ in range(10):
+            table.step(table.last()[0]["action_mask"].argmin())

@@ -1,4 +1,6 @@
+import contextlib
 import copy
+import dataclasses
 import pickle
 import warnings
 
@@ -13,10 +15,11 @@ from plain_model import Model
 from stable_baselines3.common import env_checker as sb3
 
 import p13env
-from p13env import InputError, State, Tracker
+from p13env import InputError, State, States, Tracker
 from p13env.engine.reading import read_games
 from p13env.game.tables import Tables
 from p13env.plain.variant import SIGHTS, new_games
+from p13env.plain.view import check_whole
 from p13env.wrappers import AsText, MaskInObservation, TopOnly
 
 SEEDS, HAND_SIZES = st.integers(0, 10**6), st.integers(1, 10)
@@ -75,11 +78,11 @@ def test_the_longest_pile_is_told_from_the_stock(stock):
     assert State._of(memory, state.rules).stock == state.stock
 
 
-def test_a_view_keeps_its_stock_and_unpacks_into_five():
+def test_a_views_stock_is_a_field_like_the_others():
     state = State(1, task="open2")
     view, closed = (p13env.decode(state.observation(sight=sight)) for sight in (None, "standard"))
-    assert len(view) == 5 and tuple(view) == tuple(closed) and view != closed
-    assert pickle.loads(pickle.dumps(view)).stock == state.stock and closed.stock == ()
+    assert view != closed == dataclasses.replace(view, stock=()) and len({view, closed}) == 2
+    assert pickle.loads(pickle.dumps(view)).stock == state.stock
 
 
 @pytest.mark.parametrize("sight", SIGHTS)
@@ -183,6 +186,47 @@ def test_one_top_observation_is_too_little_to_sample_from():
         p13env.sample_state(observation, rng, task="memory")
     sample = p13env.sample_state(Tracker().update(observation), rng, task="memory")
     assert ones(sample.observation()) == ones(observation)
+
+
+def test_no_top_observation_is_sampled_from_and_every_tracked_one_is():
+    rng, paired_up, looked_alike = np.random.default_rng(0), 0, 0
+    for deal in range(40):
+        state, tracker, action = State(deal, task="memory"), Tracker(), None
+        while not state.over:
+            shown, known = state.observation(), tracker.update(state.observation(), action)
+            with pytest.raises(InputError, match="Tracker"):
+                States.sample(shown, 2, rng, task="memory")
+            for whole in (known, state.observation(sight="standard")):
+                sample = p13env.sample_state(whole, rng, task="memory")
+                assert ones(sample.observation(sight="standard")) == ones(known)
+            looked_alike += ones(shown) == ones(known)
+            with contextlib.suppress(InputError):
+                check_whole(p13env.decode(shown))
+                paired_up += ones(shown) != ones(known)
+            action = state.mask().argmax()
+            state.step(action)
+    assert paired_up and looked_alike
+
+
+def test_a_tracker_starts_from_any_whole_observation():
+    state = position(hand="5", pile="K", free="8", sight="top")
+    whole = States([state]).observations(sight="standard")[0]
+    assert ones(Tracker().update(whole)) == ones(whole)
+    assert type(whole.sum()) is np.float32 and type(whole * 2) is np.ndarray
+
+
+@pytest.mark.parametrize("mode", ["ansi", "rgb_array", "ansi_list", "human"])
+def test_top_only_renders_the_top_sight(mode, monkeypatch):
+    windows = []
+    monkeypatch.setattr("p13env.render.window.Window.show", lambda _, frame: windows.append(frame))
+    wrapped = copy.deepcopy(TopOnly(gym.make("Pyramid13-Open3-v0", render_mode=mode)))
+    shown = []
+    for env in (wrapped, gym.make("Pyramid13-Memory-v0", render_mode=mode)):
+        env.reset(seed=1)
+        env.step(51)
+        shown.append([env.render(), str(env.get_wrapper_attr("get_state")()), *windows])
+        windows.clear()
+    np.testing.assert_equal(*shown)
 
 
 def test_top_only_gives_the_top_sight_and_refuses_stacked_frames():

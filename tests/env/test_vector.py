@@ -1,5 +1,6 @@
 import copy
 import pickle
+import warnings
 from functools import partial
 
 import gymnasium as gym
@@ -11,7 +12,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from helpers import pick
 
-from p13env import VALIDATION_DEALS, InputError
+from p13env import VALIDATION_DEALS, Deal, InputError
 
 
 def make(count, **options):
@@ -49,7 +50,7 @@ def test_it_gives_what_sync_gives(mode, options):
     ours = make(6, autoreset_mode=mode, **options)
     theirs = make(6, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options)
     rng, kept = np.random.default_rng(0), []
-    result = ours.reset(seed=11)
+    result = ours.reset(seed=list(range(11, 17)))
     assert_same(result, theirs.reset(seed=11))
     for step in range(150):
         actions = pick(ours.action_masks() | (rng.random((6, 1)) < 0.05), rng)
@@ -62,6 +63,47 @@ def test_it_gives_what_sync_gives(mode, options):
             assert_same(*(env.reset(seed=[None, 1] * 3) for env in (ours, theirs)))
     for pair in kept:  # only now, so that a buffer that was used again would show
         assert_same(*pair)
+
+
+def test_neighbouring_seeds_share_only_their_first_deals():
+    def deals(seed):
+        env = make(8, max_episode_steps=1)
+        env.reset(seed=seed)
+        found = list(env.get_attr("deal"))
+        for _ in range(3):
+            for _ in range(2):  # a move, and the reset after it
+                env.step(env.action_masks().argmax(1))
+            found += env.get_attr("deal")
+        return found
+
+    runs = [deals(seed) for seed in (1, 2, 3)]
+    assert runs[1] == deals(2) and runs[1][:8] == [Deal.from_seed(2 + i) for i in range(8)]
+    assert len({deal for run in runs for deal in run[8:]}) == 3 * 24
+
+
+def test_a_seed_leaves_the_games_that_it_does_not_reset():
+    env, twin = make(2), make(2)
+    for each in (env, twin):
+        each.reset(seed=1)
+    env.reset(seed=9, options={"reset_mask": np.array([True, False])})
+    assert (env.reset()[0] == twin.reset()[0]).all(1).tolist() == [False, True]
+
+
+def test_a_masked_action_that_repeats_warns_once_as_in_one_game():
+    env = make(3)
+    env.reset(seed=0)
+    first, second = np.flatnonzero(~env.action_masks().any(0))[:2]
+    with warnings.catch_warnings(action="error"):
+        for actions in [[first, second, first], [second, first, second]] * 6:
+            env.step(actions)
+        for step in range(8):
+            env.step([(first, second)[step % 2], first, (first, second)[step % 2]])
+    with pytest.warns(UserWarning, match=f"masked action {first} came 10 times") as caught:
+        env.step([first, first, first])
+        assert len(caught) == 1 and caught[0].filename == __file__
+        for _ in range(20):
+            env.step([first, first, first])
+    assert len(caught) == 1
 
 
 def test_its_spaces_are_gymnasiums():
