@@ -17,6 +17,7 @@ _PART = re.compile(
     r"(?<![a-z])(?:(pyramid|金字塔)|(discard|pile|弃牌)|(hand|手牌)|(stock|draws|牌堆))",
     re.IGNORECASE,
 )
+_NUMBERED = re.compile(r"([^\d\s]{0,20} ?)(\d{1,9})")
 _ORDER = "a deal is read in dealing order, which is pyramid, pile, hand, stock"
 
 
@@ -32,38 +33,38 @@ def _deals(text: str) -> Iterator[tuple[int, int, list[Card]]]:
     """Each deal's first line, last line and cards. It ends where it is nearest to 52 cards."""
     first = last = 0
     cards: list[Card] = []
-    labels = ""
-    for number, label, more in _lines_of_cards(text):
+    labels: list[str] = []
+    for number, new_labels, more in _lines_of_cards(text):
         if cards and abs(len(cards) + len(more) - DECK_SIZE) >= abs(len(cards) - DECK_SIZE):
             yield first, last, cards
-            cards, labels = [], ""
-        if label:
-            labels += f" {label}"
-            _check_parts(number, labels)
+            cards, labels = [], []
+        labels += new_labels
+        if len(labels) > 1:
+            _check_parts(number, " ".join(filter(_PART.fullmatch, labels)))
+            _check_numbers(number, " ".join(labels))
         first, last = first if cards else number, number
         cards += more
     if cards:
         yield first, last, cards
 
 
-def _lines_of_cards(text: str) -> Iterator[tuple[int, str, list[Card]]]:
+def _lines_of_cards(text: str) -> Iterator[tuple[int, list[str], list[Card]]]:
     """Each line's number, the labels that have come since the last, and its cards."""
-    begun, labels = False, ""
+    begun, labels = False, list[str]()
     for number, line in numbered_lines(text):
+        if not begun:
+            _check_header(number, split_words(clean(line.lstrip("#"))))
         label, words = _split_label(clean(_NUMBER_SIGN.sub(r"\1 ", line)))
-        if part := _PART.fullmatch(label.strip()):
-            labels += f" {part[0]}"
-        if not words or _DIVIDER.fullmatch(" ".join(words)):
-            continue
-        if not begun and is_title(words):
-            _check_columns(number, words)
+        if label:
+            labels = [*labels[-1:], label.strip()]
+        if not words or _DIVIDER.fullmatch(" ".join(words)) or (not begun and is_title(words)):
             continue
         try:
             yield number, labels, read_cards(words)
         except InputError as error:
             hint = " (a line that is no deal can start with #)" if is_title(words) else ""
             raise InputError(f"line {number}: {error}{hint}") from None
-        begun, labels = True, ""
+        begun, labels = True, []
 
 
 def _split_label(line: str) -> tuple[str, list[str]]:
@@ -76,18 +77,18 @@ def _split_label(line: str) -> tuple[str, list[str]]:
     return "", split_words(f"{label} {rest}")
 
 
-def _check_columns(number: int, words: list[str]) -> None:
-    """Refuse a header whose columns are out of dealing order, as sorting them by name leaves."""
-    header = " ".join(words)
-    if len(words) >= DECK_SIZE or all(map(_PART.match, words)):
-        _check_parts(number, header)
-    columns = list(re.finditer(r"(\D*)(\d{1,3})", f" {header}")) * (len(words) >= DECK_SIZE)
-    for before, after in pairwise(columns):
-        if before[1].endswith(after[1]) and int(after[2]) < int(before[2]):
-            raise InputError(
-                f"line {number}: the column {shorten(after[0].strip())} comes after "
-                f"{shorten(before[0].strip())}: put the columns in dealing order"
-            )
+def _check_header(number: int, words: list[str]) -> None:
+    """Refuse columns that are out of dealing order, as sorting them by name leaves them."""
+    if (len(words) >= DECK_SIZE or all(map(_PART.match, words))) and is_title(words):
+        _check_parts(number, " ".join(words))
+        _check_numbers(number, " ".join(words))
+
+
+def _check_numbers(number: int, names: str) -> None:
+    for before, after in pairwise(_NUMBERED.finditer(f" {names}")):
+        if before[1] == after[1] and int(after[2]) < int(before[2]):
+            one, other = (shorten(name[0].strip()) for name in (after, before))
+            raise InputError(f"line {number}: {one} comes after {other}: put them in dealing order")
 
 
 def _check_parts(number: int, names: str) -> None:

@@ -113,6 +113,19 @@ def test_columns_that_are_out_of_order_are_refused(column):
         Deal.parse(",".join(names) + f"\n{DEAL}")
 
 
+def test_a_commented_header_and_labels_are_checked_for_order_too():
+    def layouts(names):
+        yield f"# {','.join(names)}\n{DEAL}"
+        yield "\n".join(map("{}: {}".format, names, str(DEAL).split()))
+
+    names = [f"card{number}" for number in range(1, 53)]
+    assert [Deal.parse(text) for text in layouts(names)] == [DEAL, DEAL]
+    assert Deal.parse(f"# {' '.join(map(str, DEAL.ranks))}\n{DEAL}") == DEAL
+    for text in layouts(sorted(names)):
+        with pytest.raises(InputError, match="'card2' comes after 'card19'"):
+            Deal.parse(text)
+
+
 def test_named_parts_must_be_in_dealing_order():
     cards = str(DEAL).split()
     parts = {"pyramid": cards[:28], "pile": cards[28:29], "hand": cards[29:34], "stock": cards[34:]}
