@@ -48,11 +48,11 @@ def read_reply(reply: str, moves: Mapping[int, str]) -> int:
     if not answers or answers[-1].end() < len(text):
         raise InputError(f"the reply does not end with a move. {_HOW}")
     actions = set(moves)
-    for answer in reversed(answers):
-        if answer["number"]:
-            number = int(answer["number"])
+    for digits, words in dict.fromkeys(answer.group("number", "words") for answer in answers[::-1]):
+        if digits:
+            number = int(digits)
             actions &= _listed(list(moves)[max(number - 1, 0) : number], f"number {number}")
-        if words := answer["words"]:
+        if words:
             actions &= _listed([action for action in moves if _fits(words, moves[action])], words)
     if len(actions) != 1:
         raise InputError(f"the reply can mean several moves. {_HOW}")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ HIDDEN_COUNTS = (
 )
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 _ROWS = [slice(row * (row + 1) // 2, (row + 1) * (row + 2) // 2) for row in range(LANES)]
+_split_into_rows = itemgetter(*_ROWS)
 
 
 @dataclass(frozen=True)
@@ -88,12 +90,12 @@ def decode(observation: np.ndarray) -> PlayerView:
     if stock_size < 0:
         raise InputError("this is no Pyramid13 observation: it must be as the environment gave it")
     ranks = tuple(found.tolist())
-    pyramid = tuple([ranks[row] for row in _ROWS])
+    pyramid = _split_into_rows(ranks)
     stock_and_pile = ranks[NEXT_DRAW_COLUMN : PILE_COLUMN - 1 : -1]
     return PlayerView(
         pyramid,
         _free_cards(pyramid),
-        tuple([rank for rank in stock_and_pile[stock_size:] if rank]),
+        tuple(filter(None, stock_and_pile[stock_size:])),
         _repeat_ranks(ranks[HAND_COLUMN : HAND_COLUMN + KING]),
         _repeat_ranks(ranks[HAND_COLUMN + KING :]),
         stock_and_pile[:stock_size],
