@@ -18,7 +18,7 @@ from p13env.notation.prompts import moves_in_words, position_text, rules_text
 from p13env.notation.replies import read_reply
 from p13env.plain.cards import RANK_NAMES
 from p13env.support.errors import check_integer, shorten
-from p13env.support.threads import Task
+from p13env.support.threads import WAKE_SECONDS, Task
 
 from .about import About
 from .agent import Agent, Answers, Batch, Policy, Turn
@@ -31,7 +31,6 @@ Model: TypeAlias = Callable[[str], str | Awaitable[str | None] | None]
 
 _MOST_RETRIES, _MOST_GAMES_AT_ONCE = 20, 256
 _WAITS = (1, 3, 9, 27)  # seconds after each call that fails, before the next
-_POLL_SECONDS = 0.2  # on Windows, a wait hears no Ctrl-C
 
 
 def from_text(
@@ -185,7 +184,7 @@ def _wait_for(outcomes: queue.SimpleQueue[object], seconds: float) -> object:
     end = time.monotonic() + seconds
     while True:
         try:
-            return outcomes.get(timeout=min(max(end - time.monotonic(), 0), _POLL_SECONDS))
+            return outcomes.get(timeout=min(max(end - time.monotonic(), 0), WAKE_SECONDS))
         except queue.Empty:
             if time.monotonic() >= end:
                 return _NO_REPLY

@@ -1,8 +1,9 @@
 """The options that every environment takes, checked in one place."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -16,6 +17,8 @@ from ..plain.view import as_dtype
 from ..render.scene import RENDER_MODES
 from ..support.errors import InputError, check_choice, shorten
 from ..support.limits import MAX_DEAL_POOL
+
+Space = TypeVar("Space", bound=spaces.Space[Any])
 
 MAX_EPISODE_STEPS = 200
 ILLEGAL_MODES = ("ignore", "terminate", "raise")  # in the order of the engine's codes
@@ -45,6 +48,13 @@ def as_pool(deals: Any) -> np.ndarray:
     return as_decks(deals)
 
 
+def with_rules(space: Space, rules: Rules) -> Space:
+    """A copy that names its game. Stable-Baselines3 saves that with a model."""
+    space = copy.copy(space)
+    vars(space)["p13_rules"] = rules.as_dict()
+    return space
+
+
 class Settings:
     def __init__(
         self,
@@ -66,7 +76,7 @@ class Settings:
         self.render_mode = render_mode
 
     def observation_space(self, size: int = OBSERVATION_SIZE) -> spaces.Box:
-        return spaces.Box(0, 1, (size,), self.dtype.type)
+        return with_rules(spaces.Box(0, 1, (size,), self.dtype.type), self.rules)
 
     def new_episodes(self, count: int, max_steps: int | None = None) -> np.ndarray:
         """The engine's memory for `count` episodes, as plain bytes."""
