@@ -27,12 +27,14 @@ _WORDS = (
     rf"(?:pair|remove|discard) (?:the )?{_CARD}(?: (?:with|and) (?:the )?{_CARD})?"
     rf"(?:,? {_PLACE}){{0,2}}"
 )
-_NUMBER = r"(?:(?:move|option|number) ){0,2}(?P<number>[0-9]{1,4})(?: from(?: the list)?)?"
+_NUMBER = r"(?:(?:move|option|number) ){0,2}(?P<number>[0-9]{1,4})"
 _MOVE = rf"(?=\w)(?:{_NUMBER}(?:[.:,]| -)? ?)?(?P<words>{_WORDS})?(?<=[\w.])[.!]?"
 _NOUN = r"(?:(?:my|the|final|best|chosen|selected) ){0,2}(?:move|answer|action)(?: number)?"
 _LABEL = rf"(?:{_NOUN}(?::| -|$)|(?:my|the) (?:final )?answer is:?|i choose)\s?"
 _ANSWER = re.compile(rf"(?:^|(?<=[.!] )){_LABEL}{_MOVE}(?:$|(?<=[.!])(?= ))", re.M)
 _BARE_ANSWER = re.compile(_MOVE)
+# A small model's reply is begun for it, and stopped a token after the number.
+_BEGUN_FOR_IT = re.compile(r"\Ai choose move number ([0-9]+)(?:,| from(?: the list\.?)?)\Z")
 _HOW = 'End it with one line, "Move: " and then one move from the list'
 
 
@@ -42,7 +44,7 @@ def read_reply(reply: str, moves: Mapping[int, str]) -> int:
     After its thinking, a reply must end with a label and a move, or be a move and nothing else.
     Raises an InputError whose message can be shown to the model.
     """
-    text = _plain(_json_as_lines(_after_thinking(reply)))
+    text = _BEGUN_FOR_IT.sub(r"\1", _plain(_json_as_lines(_after_thinking(reply))))
     bare = _BARE_ANSWER.fullmatch(text)
     answers = [bare] if bare else list(_ANSWER.finditer(text))
     if not answers or answers[-1].end() < len(text):

@@ -74,6 +74,7 @@ def test_reference_replies(case):
         ("I choose move number 1", FIRST_EIGHT),
         ("I choose move number 1 from the list.", FIRST_EIGHT),
         ("I choose move number 1 from", FIRST_EIGHT),
+        ("I choose move number 1,", FIRST_EIGHT),
         ("Ｍｏｖｅ：ｄｉｓｃａｒｄ　９", "discard 9"),
     ],
 )
@@ -93,7 +94,7 @@ def test_final_answers_as_models_write_them(reply, meant):
         "Move: discard 9\nMove: none", "Move: discard 9\nNext move: discard 5", "~~Move: 1~~",
         "Move: discard 1", "Move: 1. pair hand", f"The legal moves:\n1. {FIRST_EIGHT}",
         "Move: 1<think>Or", '{"reason": "Move: 1"}', '{"rejected": {\n"move": 1}}', '{"move": 1',
-        '{"move": [1, 2]}', '{"move": null}', '{"move": 1}\nNo, wait.',
+        '{"move": [1, 2]}', '{"move": null}', '{"move": 1}\nNo, wait.', "Move: 1,", "Move: 5 from",
     ],
 )  # fmt: skip
 def test_no_move_is_taken_from_anything_else(reply):
