@@ -49,16 +49,21 @@ def seat_env(
     specs = opponents if isinstance(opponents, list | tuple) else [opponents]
     pool = [agent_for(spec, rules) for spec in specs]
     settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
-    return _SeatEnv(SeatBatch(settings, 1, pool, seat))
+    return _SeatEnv(SeatBatch(settings, 1, pool, seat, warns=True))
 
 
 class SeatBatch(Batch):
     """Tables behind the interface of a solo batch. Its own episodes only supply the deals."""
 
     def __init__(
-        self, settings: Settings, count: int, opponents: Sequence[Agent], seat: int | None = None
+        self,
+        settings: Settings,
+        count: int,
+        opponents: Sequence[Agent],
+        seat: int | None = None,
+        warns: bool = False,
     ) -> None:
-        super().__init__(settings, count)
+        super().__init__(settings, count, warns=warns)
         if not opponents:
             raise InputError("a table needs opponents: name at least one")
         players = settings.rules.players
@@ -130,6 +135,8 @@ class SeatBatch(Batch):
         for action in (actions.min(), actions.max()):
             as_action(action)
         illegal = (games["legal"] >> actions & 1 == 0) & (games["legal"] != 0)
+        if self._watch is not None:
+            self._watch.note(actions, illegal)
         if illegal.any() and self.settings.illegal == "raise":
             raise masked_action_error(int(actions[illegal][0]), int(games["legal"][illegal][0]))
         rewards = self._tables.play(self.everyone, actions, self.settings.reward == "score").clip(0)

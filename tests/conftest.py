@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -9,6 +10,9 @@ from helpers import ROOT, TINY, python
 from hypothesis import HealthCheck, settings
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
+# Each test has a cache folder of its own, in which matplotlib would list the fonts again.
+os.environ["MPLCONFIGDIR"] = str(ROOT / ".pytest_cache" / "matplotlib")
+gc.set_threshold(50_000)  # with torch loaded, each full collection walks a million objects
 os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile(
     "seeded",

@@ -13,11 +13,11 @@ from p13env.support.errors import InputError, errors_at, shorten
 from p13env.support.files import read_text
 from p13env.support.limits import MAX_SMALL_FILE_BYTES
 
+from ..about import Curve
 from ..support.wording import whole_number
 from . import curve_columns as columns
 from .curve_columns import Table
 
-Curve = list[list[float]]  # points of training steps and win rate
 Runs = dict[str | None, list[Curve]]  # by task; None is for whichever task is played
 
 _LINE = "\n"  # the header of the rows' line numbers, which no column of a file can have

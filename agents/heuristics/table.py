@@ -1,7 +1,7 @@
 """The questions that the advice asks about the table."""
 
 from p13env import Move
-from p13env.plain.view import View, check_whole
+from p13env.plain.view import PlayerView, check_whole
 
 Place = tuple[int, int]  # row, position
 
@@ -12,7 +12,7 @@ def one_covers_the_other(first: Place, second: Place) -> bool:
 
 
 class Table:
-    def __init__(self, view: View, has_opponents: bool) -> None:
+    def __init__(self, view: PlayerView, has_opponents: bool) -> None:
         check_whole(view)
         self.view = view
         self.has_opponents = has_opponents

@@ -144,13 +144,14 @@ def _built_in(name: str, seed: int, options: Options, tracker: bool, rules: Rule
 
 def _from_object(given: object, known: dict[str, Any], tracker: bool, rules: Rules) -> Agent:
     """`known` is what its name tells of it."""
-    remake = functools.partial(_from_object, given, known, tracker)
-    seen = _as_seen(rules, tracker)
-    found = built(given, seen) if inspect.isclass(given) else given
+    found = built(given, _as_seen(rules, tracker)) if inspect.isclass(given) else given
     if hasattr(found, "predict") and hasattr(found, "action_space") and not hasattr(found, "act"):
         from ..ppo.playing import from_sb3
 
-        found = from_sb3(found)
+        found = from_sb3(found)  # which lets go of the model's environment
+    remake = functools.partial(
+        _from_object, given if inspect.isclass(given) else found, known, tracker
+    )
     if isinstance(found, Solver):
         _require(AN_OPEN_STOCK, "solver", rules)
     seen = _as_seen(rules, tracker or isinstance(found, PlaysByRules | Tips))

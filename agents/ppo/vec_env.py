@@ -34,7 +34,7 @@ def make_vec_env(n: int, seed: int | None = 0, **options: Any) -> VecEnv:
     check_choice("render_mode", options.get("render_mode"), _RENDER_MODES)
     for name in options:
         check_choice("an option", name, (*_SETTINGS, "render_mode"))
-    env = BatchVecEnv(Batch(Settings(rules, **options), n, max_steps, threads))
+    env = BatchVecEnv(Batch(Settings(rules, **options), n, max_steps, threads, warns=True))
     env.seed(seed)
     return env
 

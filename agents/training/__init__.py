@@ -70,6 +70,8 @@ def train(
             if ray is None:
                 _check_machine(plan, min(len(plans), runner.executor.slots))
             else:
+                if plan.config.device == "cuda":
+                    runner.executor.wait_for_gpus()
                 _check_cluster(plan.config.device, runner.executor.has_gpus)
             if out is not None and not plan.resumes:
                 check_free(Path(out, place), overwrite)

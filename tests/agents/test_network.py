@@ -29,7 +29,7 @@ DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 def played(sight="standard", hand_size=3, moves=30):
     """Observations and masks from all stages of some games, the same under every sight."""
     env = gym.make_vec("Pyramid13-v0", 4, hand_size=hand_size, sight=sight)
-    observations, info = env.reset(seed=1)
+    observations, info = env.reset(seed=[1, 2, 3, 4])
     rng, seen = np.random.default_rng(0), []
     for _ in range(moves):
         seen.append((observations.copy(), info["action_mask"].copy()))
@@ -192,7 +192,8 @@ def test_with_no_argument_a_network_reads_what_its_environment_showed(algorithm,
     model = algorithm(policy, env, policy_kwargs={"width": 16, "rounds": 1}, **SMALL).learn(32)
     model.save("model.zip")
     seen = [played(shown, moves=8)[0] for shown in ("top", "standard", "open")]
-    for one in (model, algorithm.load("model.zip"), p13agents.load("model.zip", sight=sight)):
+    loaded = p13agents.load("model.zip", sight=sight).network
+    for one in (model, algorithm.load("model.zip"), loaded):
         with torch.no_grad():
             top, standard, wide = (outputs(one.policy, observations) for observations in seen)
         assert torch.equal(top, standard) == (sight == "top")

@@ -39,3 +39,13 @@ def test_a_seat_sees_what_the_table_shows_it(seed, cooperative):
 def test_a_broken_opponent_is_named():
     with pytest.raises(InputError, match="opponent 1 returned None"):
         p13agents.seat_env(lambda observation, mask: None, seat=1).reset(seed=0)
+
+
+def test_a_seat_and_sb3s_batch_warn_of_an_ignored_mask():
+    seat, batch = p13agents.seat_env(seat=0), p13agents.ppo.make_vec_env(1)
+    masked = seat.reset(seed=0)[1]["action_mask"].argmin()
+    batch.reset()
+    for env, action in ((seat, masked), (batch, batch.action_masks().argmin(1))):
+        with pytest.warns(UserWarning, match="mask is not being used"):
+            for _ in range(10):
+                env.step(action)
