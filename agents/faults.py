@@ -5,8 +5,6 @@ import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
-from .support.paths import without_home
-
 _LONGEST_TEXT = 8000
 _OUR_PACKAGE = __name__.partition(".")[0]
 
@@ -41,9 +39,9 @@ def fault_of(error: BaseException, game: int, move: int, seat: int) -> Fault:
 
 
 def places_in(frames: str) -> str:
-    """The files, lines and functions of a traceback."""
-    places = re.findall(r'^ *(File ".*", line \d+, in .*)$', frames, re.MULTILINE)
-    return without_home("\n".join(places))[-_LONGEST_TEXT:]
+    """The files, lines and functions of a traceback, without folders, which may name people."""
+    places = re.findall(r'^ *File "(?:.*[/\\])?(.*", line \d+, in .*)$', frames, re.MULTILINE)
+    return "\n".join(f'File "{place}' for place in places)[-_LONGEST_TEXT:]
 
 
 def _reason(error: BaseException) -> str:

@@ -206,6 +206,14 @@ def test_what_an_old_result_leaked_is_not_passed_on():
     assert "too few moves" not in shared_text("r") and "raised ValueError" in shared_text("r")
 
 
+@pytest.mark.parametrize("folder", ["/scratch/ada/", "D:\\ada\\", ""])
+def test_an_errors_place_has_no_folder(folder):
+    module = {"__name__": "mine"}
+    exec(compile("def agent(*seen):\n    1 / 0", f"{folder}mine.py", "exec"), module)
+    fault = evaluate({"it": module["agent"]}).summary["agents"]["it"]["first_faults"][0]
+    assert fault["traceback"] == 'File "mine.py", line 2, in agent'
+
+
 def test_the_home_folder_is_not_named(p13, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     run = shutil.copytree(DATA / "format1/run", tmp_path / "runs/seed-1")
@@ -224,7 +232,7 @@ def test_the_home_folder_is_not_named(p13, monkeypatch, tmp_path):
     )
     evaluate([tmp_path / "a", run.parent], 2, out="b")
     for text in map(shared_text, "ab"):
-        assert str(tmp_path) not in text and "~/runs/seed-1" in text and "~/at_home.py" in text
+        assert str(tmp_path) not in text and "~/runs/seed-1" in text and "at_home.py" in text
     assert list(p13agents.open_result("b").summary["agents"])[-1] == "~/runs"
 
 
