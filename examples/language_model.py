@@ -15,7 +15,7 @@ START = "I choose move number"
 @functools.cache
 def generator(model: str) -> transformers.Pipeline:
     """Loaded on first use, so that the agent stays small when it is pickled."""
-    return transformers.pipeline("text-generation", model)
+    return transformers.pipeline("text-generation", model, dtype="float32")  # bfloat16 can be slow
 
 
 def reply(model: str, prompt: str) -> str:
