@@ -23,7 +23,7 @@ from .evaluation.records import Origin, TaskGames
 from .evaluation.result import Result
 from .evaluation.running import TIME_LIMIT, play_plan
 from .evaluation.solo import FAULTS_LISTED
-from .faults import Fault
+from .faults import Fault, places_in
 from .loading import in_words
 from .runner import open_runner
 from .runner.journal import NAME, Journal, open_journal
@@ -154,10 +154,12 @@ def _report_faults(task: TaskGames, in_suite: bool) -> list[str]:
         for number, (text, fault) in enumerate(kinds):
             said, _, story = text.partition("\n")
             line = f"{label} {said} (deal {task.deals.label(fault.game)}, move {fault.move})"
-            frames = fault.traceback.replace('File "', "").replace('",', ",").splitlines()
-            own = [frame for frame in frames if "-packages" not in frame] or frames
+            # Only the private text has the folders that tell a user's code from a library's.
+            own = "\n".join(part for part in story.splitlines() if "-packages" not in part)
+            places = places_in(own) or fault.traceback
+            frames = places.replace('File "', "").replace('",', ",").splitlines()
             if number < _FAULTS_SPOKEN:
-                notice(line + "".join(f", at {frame}" for frame in own[-1:]))
+                notice(line + "".join(f", at {frame}" for frame in frames[-1:]))
             errors += [f"{line}\n{story}"] * bool(fault.private)
         where = f" on {in_words(task.rules)}" * in_suite
         notice(f"{label} failed in {len(faults):,} of its games{where}, which count as lost")

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from helpers import DATA, TINY
 from sb3_contrib import MaskablePPO
@@ -212,6 +213,14 @@ def test_an_errors_place_has_no_folder(folder):
     exec(compile("def agent(*seen):\n    1 / 0", f"{folder}mine.py", "exec"), module)
     fault = evaluate({"it": module["agent"]}).summary["agents"]["it"]["first_faults"][0]
     assert fault["traceback"] == 'File "mine.py", line 2, in agent'
+
+
+def test_the_terminal_names_the_users_line_and_not_a_librarys(capsys):
+    def fails_in_numpy(observation, mask):
+        return np.stack([])
+
+    evaluate({"it": fails_in_numpy})
+    assert "in fails_in_numpy" in capsys.readouterr().err
 
 
 def test_the_home_folder_is_not_named(p13, monkeypatch, tmp_path):
