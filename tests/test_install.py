@@ -27,7 +27,8 @@ FOR_NETWORKS = {"sb3-contrib", "stable-baselines3", "tensorboard", "torch"}
 
 def test_the_environment_loads_nothing_heavy():
     loaded = python("-c", STEP + "; import sys; print(*sys.modules)").split()
-    assert not {"torch", "p13agents", "PIL", "pettingzoo", "matplotlib", "rich"} & set(loaded)
+    heavy = {"torch", "jax", "p13agents", "PIL", "pettingzoo", "matplotlib", "rich"}
+    assert not heavy & set(loaded)
 
 
 def test_importing_the_folder_by_its_own_name_does_no_harm():
@@ -149,6 +150,10 @@ for needs_torch in (p13agents.train, lambda: p13agents.ppo, lambda: p13agents.lo
         sys.exit("it was not refused")
     except ImportError as error:
         assert isinstance(error, p13env.InputError)
+try:
+    sys.exit(f"{__import__('p13env.jax')} was not refused")
+except ImportError as error:
+    assert "pip install jax" in str(error)
 for command in json.loads(sys.argv[1]):
     out, err, status = io.StringIO(), io.StringIO(), 0
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
