@@ -23,6 +23,7 @@ PUBLIC = {
     "States Tracker VALIDATION_DEALS __version__ decode legal_moves sample_state solve "
     "winning_actions wrappers",
     "p13env.wrappers": "AsText GradeMoves MaskInObservation TopOnly",
+    "p13env.jax": "Env Params State make",
     "p13env.multiplayer": "TableEnv env",
     "p13agents": "evaluate export from_sb3 from_text load open_result seat_env train",
     "p13agents.heuristics": "Careful Random Tips greedy",
