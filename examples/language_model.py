@@ -42,10 +42,6 @@ if __name__ == "__main__":
     for label, figures in result.summary["agents"].items():
         low, high = figures["win_rate_interval"]
         print(f"{label}: won {figures['wins']} of {figures['games']} ({low:.0%} to {high:.0%})")
-        if (choices := figures.get("choices")) and choices["made"]:
-            low, high = choices["kept_the_win_interval"]
-            kept = f"{choices['kept_the_win']:.0%} ({low:.0%} to {high:.0%})"
-            print(f"  kept the win in {kept} of {choices['made']} choices")
     replies = collections.Counter(call["reply"] for call in result.transcripts)
     rejected = result.summary["agents"]["model"].get("rejected_replies", 0)
     print(f"{replies.total()} replies, {rejected} rejected; most often {replies.most_common(2)}")

@@ -127,8 +127,9 @@ def test_a_released_result_opens_whole_and_gives_its_figures_again(name):
 
 
 def assert_same_figures(old, new):
-    """But for prose, times and the record of its making."""
+    """But for prose, times, the record of its making, and a share that is no longer given."""
     left = {
+        "choices",
         "made",
         "package_version",
         "seed",

@@ -1,6 +1,7 @@
 """A result's figures as a table in the terminal."""
 
 from collections.abc import Sequence
+from itertools import pairwise, starmap
 
 from rich import box
 from rich.table import Table
@@ -8,7 +9,14 @@ from rich.text import Text
 
 from ..evaluation.figures import Figures, SuiteFigures, TaskFigures
 from ..evaluation.intervals import Estimate
-from ..evaluation.tables import gap_cell, headline, setting, share_cell, unknown_deals
+from ..evaluation.tables import (
+    gap_cell,
+    headline,
+    score_gap_cell,
+    setting,
+    share_cell,
+    unknown_deals,
+)
 from ..support.console import plain_console, printable
 from ..support.tabular import Cell
 from ..support.wording import duration
@@ -79,9 +87,10 @@ def _solo(task: TaskFigures) -> Shown:
         for label, row in task.agents.items()
     ]  # fmt: skip
     notes = [
-        f"{label} kept the win in {_share(choices.kept_the_win)} of {choices.made:,} choices"
-        for label, row in task.agents.items()
-        if (choices := row.choices)
+        f"Wins do not tell {gap.first} from {gap.second}. Their scores, where lower is better, "
+        f"differ by {_whole(score_gap_cell(gap.mean_score_difference))}"
+        for gap in starmap(task.difference, pairwise(task.ranking))
+        if gap.win_rate_difference.low <= 0
     ]
     if task.ceiling:
         notes.append(

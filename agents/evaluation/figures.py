@@ -70,14 +70,6 @@ class LosingMoves:
 
 
 @dataclass(frozen=True)
-class Choices:
-    games: int
-    made: int
-    kept: int
-    kept_the_win: Estimate
-
-
-@dataclass(frozen=True)
 class Run:
     win_rate: float
     about: About = _inline()
@@ -100,7 +92,6 @@ class AgentFigures:
     seed_interval: tuple[float, float] | None = None
     share_of_winnable: Estimate | None = None
     losing_moves: LosingMoves | None = None
-    choices: Choices | None = None
     standing: Standing | None = _inline(default=None)
 
 
@@ -108,6 +99,7 @@ class AgentFigures:
 class Difference:
     first: str
     second: str
+    mean_score_difference: Estimate
     win_rate_difference: Estimate = _with_plain_interval()
 
 
@@ -136,7 +128,16 @@ class TaskFigures:
 
     @property
     def ranking(self) -> list[str]:
-        return sorted(self.agents, key=lambda label: -self.agents[label].win_rate.value)
+        """By wins, and then by score, which also ranks agents that never win."""
+        by_score = sorted(self.agents, key=lambda label: self.agents[label].mean_score.value)
+        return sorted(by_score, key=lambda label: -self.agents[label].win_rate.value)
+
+    def difference(self, first: str, second: str) -> Difference:
+        """The first's figures less the second's, in either order."""
+        pair = {first, second}
+        found = next(one for one in self.differences or () if {one.first, one.second} == pair)
+        gaps = found.mean_score_difference.negated(), found.win_rate_difference.negated()
+        return found if found.first == first else Difference(first, second, *gaps)
 
 
 @dataclass(frozen=True)

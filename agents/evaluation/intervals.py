@@ -73,10 +73,3 @@ def paired_gap(first: np.ndarray, second: np.ndarray) -> Estimate:
     """The first's wins less the second's, deal by deal. Each is (runs, deals)."""
     seeds = (margin(wins.mean(1)) for wins in (first, second))
     return bounded_mean(first.mean(0) - second.mean(0), -1, 1).widened(*seeds, low=-1)
-
-
-def ratio(parts: np.ndarray, wholes: np.ndarray) -> Estimate:
-    """For a share of moves, from each deal's part and whole. A deal's moves hang together."""
-    share = wilson(float(parts.sum()), float(wholes.sum()))
-    half = margin(parts - share.value * wholes) * len(wholes) / float(wholes.sum())
-    return share.reaching(share.value - half, share.value + half).widened()

@@ -58,10 +58,6 @@ class Result:
             tasks[task.rules.task] = own = head | as_json(task)
             if task.rules.players == 1:
                 own.setdefault("ceiling", None)
-            for agent in (
-                own["agents"].values() if task.ceiling and task.rules.sight == "open" else ()
-            ):
-                agent.setdefault("choices", None)
         return head | as_json(self.figures.whole) | {"tasks": tasks} if self.asked > 1 else own
 
     @property

@@ -2,19 +2,16 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import combinations, takewhile
+from itertools import combinations
 
 import numpy as np
 
-from p13env.game.deal import as_decks
 from p13env.solver.post_mortem import KINDS
 
-from ..play import MOST_MOVES, replay
 from .deals import Deals
 from .figures import (
     AgentFigures,
     Ceiling,
-    Choices,
     Difference,
     ListedFault,
     ListedMove,
@@ -22,13 +19,12 @@ from .figures import (
     Run,
     TaskFigures,
 )
-from .intervals import Estimate, margin, paired_gap, ratio, student, wilson
+from .intervals import Estimate, margin, paired_gap, student, wilson
 from .protocol import standing
 from .records import UNKNOWN, UNWINNABLE, WINNABLE, Match, TaskGames
 
 HIGHEST_SCORE = 280
 FAULTS_LISTED = 20
-_MOST_GRADED = 10_000  # games of a run that never loses
 
 
 def solo_figures(task: TaskGames) -> TaskFigures:
@@ -39,12 +35,17 @@ def solo_figures(task: TaskGames) -> TaskFigures:
             _group_figures(runs, task.deals),
             share_of_winnable=_share(wins[label], ceiling) if ceiling else None,
             losing_moves=_losing_moves(runs, task.deals) if ceiling else None,
-            choices=_choices(task, runs) if ceiling and task.rules.sight == "open" else None,
             standing=standing([task], label) if task.rules.task else None,
         )
         for label, runs in groups.items()
     }
-    differences = [Difference(a, b, paired_gap(wins[a], wins[b])) for a, b in combinations(wins, 2)]
+    scores = {
+        label: np.array([run.records["score"] for run in runs]) for label, runs in groups.items()
+    }
+    differences = [
+        Difference(a, b, _score_gap(scores[a], scores[b]), paired_gap(wins[a], wins[b]))
+        for a, b in combinations(groups, 2)
+    ]
     return TaskFigures(task.rules, agents, task.curves, ceiling, differences)
 
 
@@ -92,6 +93,13 @@ def _group_figures(runs: list[Match], deals: Deals) -> AgentFigures:
     )
 
 
+def _score_gap(first: np.ndarray, second: np.ndarray) -> Estimate:
+    """The first's scores less the second's, deal by deal. Each is (runs, deals)."""
+    gaps, most = first.mean(0) - second.mean(0), HIGHEST_SCORE
+    gap = student(gaps) if len(gaps) > 1 else student(gaps).reaching(-most, most)
+    return gap.widened(margin(first.mean(1)), margin(second.mean(1)), low=-most, high=most)
+
+
 def _ceiling(verdicts: np.ndarray) -> Ceiling:
     won, lost, unknown = (int((verdicts == one).sum()) for one in (WINNABLE, UNWINNABLE, UNKNOWN))
     rate = wilson(won, len(verdicts)).reaching(*wilson(won + unknown, len(verdicts))[1:])
@@ -120,37 +128,3 @@ def _losing_moves(runs: list[Match], deals: Deals) -> LosingMoves:
     )
     kinds, sample = {kind: counts[kind] for kind in KINDS}, max(len(r.findings) for r in runs)
     return LosingMoves(analysed, analysed - len(found), kinds, found, sample)
-
-
-def _choices(task: TaskGames, runs: list[Match]) -> Choices | None:
-    """The share of real choices (of two or more moves, with a win left) that kept the win."""
-    graded = [_graded_games(task, run) for run in runs]
-    if not all(len(games) and games[:, 1].any() for games in graded):
-        return None
-    _, deal = np.unique(np.concatenate(graded)[:, 0], return_inverse=True)
-    made, kept = (np.bincount(deal, column) for column in np.concatenate(graded).T[1:])
-    seeds = margin([games[:, 2].sum() / games[:, 1].sum() for games in graded])
-    return Choices(len(deal), int(made.sum()), int(kept.sum()), ratio(kept, made).widened(seeds))
-
-
-def _graded_games(task: TaskGames, run: Match) -> np.ndarray:
-    """A row (game, choices made, choices that kept the win) for the first winnable deals.
-
-    They go as far as every lost one was analysed. Failing to move is a choice that lost.
-    """
-    won, possible = run.won(), np.flatnonzero(task.verdicts != UNWINNABLE)[:_MOST_GRADED].tolist()
-
-    def is_decided(game: int) -> bool:
-        move = run.findings.get(game)
-        return won[game] or (move.proved if move else game in run.findings and game in run.faults)
-
-    games = list(takewhile(is_decided, possible))
-    _, legal = replay(
-        task.rules, as_decks([task.deals.items[g] for g in games]), run.records[games]
-    )
-    before_the_loss = [
-        move.move - 1 if (move := run.findings.get(g)) else MOST_MOVES for g in games
-    ]
-    in_time = np.arange(MOST_MOVES) < np.array(before_the_loss)[:, None]
-    kept = ((np.bitwise_count(legal) > 1) & in_time).sum(1)
-    return np.array([games, kept + ~won[games], kept], np.int64).T

@@ -5,7 +5,7 @@ import math
 from p13env.plain.tasks import find_task
 
 from ..support.tabular import Cell, Table
-from ..support.wording import duration, percent, points, span
+from ..support.wording import duration, percent, points, span, with_sign
 from .figures import Figures, SuiteFigures, TaskFigures
 from .intervals import Estimate
 
@@ -19,6 +19,12 @@ def share_cell(share: Estimate | None) -> Cell:
 def gap_cell(gap: Estimate) -> Cell:
     shade = "above" if gap.low > 0 else "below" if gap.high < 0 else ""
     return Cell(points(gap.value), span(gap[1:], signed=True), shade)
+
+
+def score_gap_cell(gap: Estimate) -> Cell:
+    """A lower score is the better one, so it is shaded as a lead."""
+    value, low, high = map(with_sign, gap)
+    return Cell(value, f"{low} to {high}", gap_cell(gap.negated()).shade)
 
 
 def task_name(task: TaskFigures) -> str:
@@ -75,10 +81,6 @@ def _one_game(figures: Figures) -> Table:
         }
         if task.ceiling:
             row["Of the winnable"] = share_cell(agent.share_of_winnable)
-        if task.ceiling and task.rules.sight == "open":
-            row["Choices that kept the win"] = share_cell(
-                agent.choices.kept_the_win if agent.choices else None
-            )
         row["Games"] = f"{agent.games:,}"
         row["Mean score"] = Cell(f"{score:.1f}", f"{low:.1f}–{high:.1f}")
         row["Cards left"] = f"{agent.mean_cards_left:.1f}"

@@ -1,6 +1,7 @@
 """The tables of a report, by the names of their files."""
 
 from collections.abc import Mapping
+from itertools import permutations
 
 from p13env.plain.tasks import find_task
 from p13env.solver.post_mortem import KINDS
@@ -8,7 +9,7 @@ from p13env.solver.post_mortem import KINDS
 from ..about import About
 from ..evaluation.figures import Figures, Run, Standing, SuiteFigures, TaskFigures
 from ..evaluation.suite import TWINS
-from ..evaluation.tables import gap_cell, headline, share_cell, task_name
+from ..evaluation.tables import gap_cell, headline, score_gap_cell, share_cell, task_name
 from ..support.tabular import Cell, Table
 from ..support.wording import percent
 from .drawing import MOST_AGENTS
@@ -21,8 +22,7 @@ def game_tables(figures: Figures) -> dict[str, Table]:
     task, tables = figures.tasks[0], {"results": headline(figures)}
     agents = {label: task.agents[label] for label in task.ranking}
     if task.differences:
-        caption = f"The row's win rate less the column's, in points, deal by deal. {_SHADED}"
-        tables["differences"] = _matrix(caption, task.ranking, _differences(task))
+        tables |= _differences(task)
     found = {label: agent.losing_moves for label, agent in agents.items() if agent.losing_moves}
     if any(one.analysed for one in found.values()):
         rows = [
@@ -56,19 +56,23 @@ def suite_tables(figures: Figures, whole: SuiteFigures) -> dict[str, Table]:
     return tables
 
 
-def _differences(task: TaskFigures) -> Pairs:
-    cells = {}
-    for row in task.differences or ():
-        cells[row.first, row.second] = gap_cell(row.win_rate_difference)
-        cells[row.second, row.first] = gap_cell(row.win_rate_difference.negated())
-    return cells
+def _differences(task: TaskFigures) -> dict[str, Table]:
+    gaps = {pair: task.difference(*pair) for pair in permutations(task.ranking[:MOST_AGENTS], 2)}
+    wins = {pair: gap_cell(gap.win_rate_difference) for pair, gap in gaps.items()}
+    scores = {pair: score_gap_cell(gap.mean_score_difference) for pair, gap in gaps.items()}
+    of_wins = f"The row's win rate less the column's, in points, deal by deal. {_SHADED}"
+    of_scores = f"The row's mean score less the column's, deal by deal. Lower is better. {_SHADED}"
+    return {
+        "differences": _matrix(of_wins, task.ranking, wins),
+        "score_differences": _matrix(of_scores, task.ranking, scores),
+    }
 
 
 def level_with(task: TaskFigures, leader: str) -> tuple[list[str], Cell | None]:
-    """Those whom the leader is not shown to beat, and its lead over the second."""
-    cells, others = _differences(task), [label for label in task.ranking if label != leader]
-    level = [other for other in others if cells[leader, other].shade != "above"]
-    return level, cells[leader, others[0]] if others else None
+    """Those whom the leader is not shown to beat in wins, and its lead over the second."""
+    gaps = [task.difference(leader, other) for other in task.ranking if other != leader]
+    level = [gap.second for gap in gaps if gap.win_rate_difference.low <= 0]
+    return level, gap_cell(gaps[0].win_rate_difference) if gaps else None
 
 
 def _matrix(caption: str, labels: list[str], cells: Pairs) -> Table:

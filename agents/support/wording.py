@@ -29,7 +29,11 @@ def percent(part: float | None) -> str:
 
 
 def points(difference: float) -> str:
-    text = f"{100 * difference:+.1f}".replace("-", "−")
+    return with_sign(100 * difference)
+
+
+def with_sign(number: float) -> str:
+    text = f"{number:+.1f}".replace("-", "−")
     return "0.0" if text[1:] == "0.0" else text
 
 

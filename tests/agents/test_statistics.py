@@ -1,15 +1,18 @@
 """Every interval covers the truth about as often as it says, by seeded simulation."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.special import expit
-from scipy.stats import binomtest, trim_mean
+from scipy.stats import binomtest, trim_mean, ttest_rel
 
+import p13agents
 from p13agents.about import About
 from p13agents.evaluation import suite
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.figures import as_json
-from p13agents.evaluation.intervals import bounded_mean, ratio, wilson
+from p13agents.evaluation.intervals import bounded_mean, wilson
 from p13agents.evaluation.records import Entrant, Match, TaskGames
 from p13agents.evaluation.solo import solo_figures
 from p13agents.evaluation.tournament import tournament_figures
@@ -40,15 +43,10 @@ def test_wilsons_interval_is_scipys():
         assert wilson(wins, games)[1:] == pytest.approx(expected)
 
 
-def test_paired_and_ratio_intervals():
+def test_paired_intervals():
     rng = np.random.default_rng(0)
     samples = rng.choice([-1, 0, 1], (2000, 200), p=[0.05, 0.8, 0.15])
     assert 0.93 < np.mean([covers(bounded_mean(s, -1, 1), 0.1) for s in samples]) < 0.97
-    made = np.minimum(rng.geometric(0.08, (2000, 100)), 31)  # a game ends at its first mistake
-    kept = made - (made <= 30)
-    made = np.minimum(made, 30)
-    found = [covers(ratio(np.minimum(k, 30), m), 0.92) for k, m in zip(kept, made, strict=True)]
-    assert 0.93 < np.mean(found) < 0.98
 
 
 @pytest.mark.parametrize(
@@ -73,10 +71,29 @@ def test_a_solo_summarys_intervals(seeds, deals, spread):
                 covers(figures["share_of_winnable_interval"], 0.5),
                 covers(figures["mean_score_interval"], 100 - 50 * WINNABLE),
                 covers(summary["differences"][0]["interval"], 0),
+                covers(summary["differences"][0]["mean_score_difference_interval"], 0),
             ]
         )
     assert np.mean(found, 0).min() > 0.91  # three standard errors below 95%
     assert seeds > 1 or np.mean(found, 0).max() < 0.99
+
+
+def test_scores_tell_apart_agents_that_wins_do_not(p13, no_charts):
+    out = p13("evaluate", "random", "greedy", "--task", "open2", "--games", 20, "--workers", 0).out
+    result = p13agents.open_result("report")
+    (gap,), scores = result.summary["differences"], [row["score"] for row in result.games]
+    low, high = ttest_rel(scores[:20], scores[20:]).confidence_interval()
+    assert gap["mean_score_difference_interval"] == pytest.approx([low, high])
+    assert covers(gap["interval"], 0) and low > 0 and result.figures.ranking[0] == "greedy"
+    cell = f"−{gap['mean_score_difference']:.1f} (−{high:.1f} to −{low:.1f})"
+    assert "Wins do not tell greedy from random" in out and cell in out
+    table = Path("report/report_files/score_differences.md").read_text()
+    assert f"| greedy |  | {cell.split()[0]} |" in table
+
+
+def test_one_deal_claims_no_lead_in_score():
+    (gap,) = p13agents.evaluate(["random", "greedy"], 1, workers=0).summary["differences"]
+    assert gap["mean_score_difference_interval"] == [-280, 280]
 
 
 def test_a_tournaments_intervals():

@@ -12,7 +12,7 @@ from p13agents.evaluation import protocol
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.figures import as_json
 from p13agents.evaluation.records import Entrant, Match, TaskGames
-from p13env import TASKS, TEST_DEALS, InputError, Rules, State, winning_actions
+from p13env import TASKS, TEST_DEALS, InputError, Rules
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 
@@ -63,20 +63,6 @@ def test_a_label_may_have_an_agent_for_each_task():
 )
 def test_refusals(refused, arguments, cause):
     assert cause in refused("evaluate", *arguments)
-
-
-def test_choices_are_graded_as_the_solver_grades_each_move():
-    result = evaluate(["careful"], 12, task="open2", losing_moves=12)
-    grades = []
-    for row in result.games:
-        state = State(row["deal"], task="open2")
-        for action in map(int, row["actions"].split()):
-            if state.mask().sum() > 1 and (winning := winning_actions(state)):
-                grades.append(action in winning)
-            state.step(action)
-    choices = result.summary["agents"]["careful"]["choices"]
-    assert (choices["made"], choices["kept"]) == (len(grades), sum(grades)) and not all(grades)
-    assert result.summary["agents"]["careful"]["losing_moves"]["undecided"] == 0
 
 
 def standing(seeds=3, deals=TEST_DEALS, about=(), **training):
