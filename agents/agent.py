@@ -71,15 +71,16 @@ class Agent:
     sees_table: bool = False
     tracked: bool = False  # it is shown what the tracker rebuilds
     runs_users_code: bool = False
-    games_at_once: int | None = None  # of a language model, whose calls are waited for in threads
+    is_language_model: bool = False  # each of its calls is paid for, so each is saved
+    games_at_once: int | None = None  # the most that it is asked about in one turn
     network: Network | None = None
     curve: Curve | None = None
 
     @property
     def is_trusted(self) -> bool:
         """Whether its identity alone shows how it plays: ours, or a model with a version."""
-        is_a_model = self.games_at_once is not None
-        return not self.runs_users_code or (is_a_model and self.about.version is not None)
+        has_version = self.about.version is not None
+        return not self.runs_users_code or (self.is_language_model and has_version)
 
     def start(self, batch: Batch) -> Policy:
         policy = _tracking(self.begin(batch)) if self.tracked else self.begin(batch)

@@ -1,5 +1,6 @@
 """The record of the calls that were made to a language model, and paid for."""
 
+import itertools
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -17,9 +18,22 @@ class Call(NamedTuple):
 
 
 class UnfinishedError(InputError):
-    """A model's service kept failing. Its games are neither won nor lost, so they stop."""
+    """A model can be called no more for now. Its games are neither won nor lost, so they stop."""
 
     transcripts: Sequence[dict[str, Any]] = ()  # the calls so far
+
+
+class Allowance:
+    """The calls that one evaluation may make, to all its models. One that fails counts too."""
+
+    def __init__(self, most: int | None = None) -> None:
+        self.most, self._begun = most, itertools.count(1)
+
+    def spend(self) -> None:
+        if self.most is not None and next(self._begun) > self.most:
+            raise UnfinishedError(
+                f"reached the limit of {self.most:,} call{'s' * (self.most != 1)}"
+            )
 
 
 class CallLog:
@@ -30,7 +44,9 @@ class CallLog:
         earlier: Iterable[Call] = (),
         save: Callable[[int, Call], None] | None = None,
         time_limit: float | None = None,
+        allowance: Allowance | None = None,
     ) -> None:
+        self.allowance = allowance or Allowance()
         self.calls, self.time_limit, self._save = list(earlier), time_limit, save
         self._replies = {call[:4]: call.reply for call in self.calls}
         self._lock = threading.Lock()

@@ -23,6 +23,7 @@ from .evaluation.records import Origin, TaskGames
 from .evaluation.result import Result
 from .evaluation.running import TIME_LIMIT, play_plan
 from .evaluation.solo import FAULTS_LISTED
+from .evaluation.spending import open_spending
 from .faults import Fault, places_in
 from .loading import in_words
 from .runner import open_runner
@@ -47,6 +48,7 @@ def evaluate(
     workers: int | None = None,
     ray: str | None = None,
     time_limit: float | None = TIME_LIMIT,
+    max_calls: int | None = None,
     ceiling: bool = True,
     solver_budget: int | None = None,
     losing_moves: int | None = None,
@@ -72,6 +74,7 @@ def evaluate(
         workers: processes; all cores by default, and 0 for this process alone.
         ray: a Ray cluster's address, or "local".
         time_limit: seconds that an agent may take over one call; None for no limit.
+        max_calls: stop after so many calls to language models. With `out`, the same call goes on.
         ceiling: whether to find out which deals can be won.
         solver_budget: positions to visit before a deal is left as unknown. By default none is.
         losing_moves: lost winnable games to analyse for each agent: 200, or 50 a task of several.
@@ -101,11 +104,11 @@ def evaluate(
         _versions(), None, without_home(command or _call(agents, given | rules)), budget
     )
 
-    with open_journal(folder, resume) as journal:
+    with open_spending(plan, max_calls, folder) as bill, open_journal(folder, resume) as journal:
         if secret and not journal.take(FRESH):
             journal.add(FRESH, secret)
         with open_runner(workers, ray, journal) as runner:
-            tasks = play_plan(plan, runner, time_limit, progress)
+            tasks = play_plan(plan, runner, time_limit, bill, progress)
             if ceiling and tasks[0].rules.players == 1:
                 tasks = with_verdicts(tasks, budget, runner, progress)
                 tasks = with_losing_moves(tasks, sample, budget, runner, progress)

@@ -8,16 +8,14 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from p13env import InputError, Rules, decode
 from p13env.engine.layout import OBSERVATION_SIZE
-from p13env.notation.prompts import moves_in_words, position_text, rules_text
-from p13env.notation.replies import read_reply
-from p13env.plain.cards import RANK_NAMES
-from p13env.support.errors import check_integer, shorten
+from p13env.notation.dialogue import RETRIES, Dialogue, as_chat, as_prompt, check_retries
+from p13env.support.errors import check_choice, check_integer, shorten
 from p13env.support.threads import WAKE_SECONDS, Task
 
 from .about import About
@@ -27,20 +25,26 @@ from .faults import NoMoveError, in_full
 from .support.console import notice
 from .support.sights import options_shown
 
-Model: TypeAlias = Callable[[str], str | Awaitable[str | None] | None]
+Model: TypeAlias = Callable[[Any], str | Awaitable[str | None] | None]
 
-_MOST_RETRIES, _MOST_GAMES_AT_ONCE = 20, 256
+_MOST_GAMES_AT_ONCE = 256
 _WAITS = (1, 3, 9, 27)  # seconds after each call that fails, before the next
 
 
 def from_text(
-    function: Model, version: str | int | None = None, *, retries: int = 2, games_at_once: int = 8
+    function: Model,
+    version: str | int | None = None,
+    *,
+    chat: bool = False,
+    retries: int = RETRIES,
+    games_at_once: int = 8,
 ) -> Agent:
     """An agent that calls `function(prompt)` for each move, and reads the move from its reply.
 
     Args:
         function: a plain or an async function.
         version: your word that the model is the same, so that a stopped evaluation keeps its calls.
+        chat: give it a list of messages in place of a prompt, with the rules as the system's.
         retries: how often a reply that is no move is asked for again, before the game is lost.
         games_at_once: how many calls may run at the same time.
     """
@@ -48,9 +52,9 @@ def from_text(
         raise InputError(f"from_text takes a function prompt -> reply, not {shorten(function)}")
     if not isinstance(version, str | int | None):
         raise InputError(f"a version is text or a whole number, not {shorten(version)}")
-    retries = check_integer("retries", retries, 0, _MOST_RETRIES)
+    check_choice("chat", chat, (False, True))
     at_once = check_integer("games_at_once", games_at_once, 1, _MOST_GAMES_AT_ONCE)
-    return _Model(function, version, retries, at_once).agent(None)
+    return _Model(function, version, check_retries(retries), at_once, chat).agent(None)
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class _Model:
     version: str | int | None
     retries: int
     games_at_once: int
+    chat: bool = False
 
     def agent(self, rules: Rules | None) -> Agent:
         return Agent(
@@ -69,6 +74,7 @@ class _Model:
             self.agent,
             sees_table=rules is not None and rules.players > 1,
             runs_users_code=True,
+            is_language_model=True,
             games_at_once=self.games_at_once,
         )
 
@@ -107,39 +113,35 @@ class _Model:
 
 
 class _Conversation:
-    """One game. Each prompt stands alone, so where the sight hides the past, it has that too."""
+    """One game's calls. A reply that the log holds is not asked for again."""
 
     def __init__(self, model: _Model, rules: Rules, batch: Batch, game: int) -> None:
-        self._model, self._rules, self._log = model, rules, batch.log or CallLog()
-        self._place, self._turns = (batch.first + game, batch.seat), list[str]()
+        self._model, self._log = model, batch.log or CallLog()
+        self._place = batch.first + game, batch.seat
+        self._dialogue = Dialogue(rules, model.retries)
 
     def move(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        moves, tries = moves_in_words(observation, mask), 1 + self._model.retries
-        parts = [rules_text(self._rules), position_text(observation, mask, self._rules)]
-        if self._rules.sight == "top" and self._turns:
-            parts.insert(1, "\n".join(["The game so far:", *self._turns]))
-        prompt = question = "\n\n".join(parts)
-        for attempt in range(1, tries + 1):
-            asked = (*self._place, len(self._turns) + 1, prompt)
+        dialogue = self._dialogue
+        while True:
+            parts = dialogue.instructions, dialogue.question(observation, mask)
+            asked = (*self._place, dialogue.move, as_prompt(*parts))
             known = self._log.reply_to(*asked)
-            reply = self._call(*asked) if known is None else known
-            try:
-                action = read_reply(reply, moves)
-            except InputError as error:
-                action = None
-                prompt = f"{question}\n\nYour reply {attempt} of {tries} was no move: {error}."
+            reply = self._call(asked, parts) if known is None else known
+            action = dialogue.read(reply, observation, mask)
             if known is None:
                 self._log.add(Call(*asked, reply, action is not None))
             if action is not None:
-                self._turns.append(f"Turn {asked[2]}: {_in_sight(observation)}: {moves[action]}")
                 return action
-        raise NoMoveError(f"gave no move in {tries} {'reply' if tries == 1 else 'replies'}")
+            if dialogue.failure:
+                raise NoMoveError(dialogue.failure)
 
-    def _call(self, game: int, seat: int, move: int, prompt: str) -> str:
+    def _call(self, asked: tuple[int, int, int, str], parts: tuple[str, str]) -> str:
         """A failure is the service's, not the model's, so it is tried again and loses no game."""
         limit = self._log.time_limit
         for wait in (*_WAITS, 0):
+            self._log.allowance.spend()
             outcomes = queue.SimpleQueue[object]()
+            prompt = (as_chat if self._model.chat else as_prompt)(*parts)
             call = functools.partial(_call_into, outcomes, self._model.function, prompt)
             call() if limit is None else _in_a_thread(call)
             # A reply that comes while we wait is still taken, and saves paying again.
@@ -149,7 +151,7 @@ class _Conversation:
             if isinstance(outcome, KeyboardInterrupt):
                 raise outcome
             if outcome is _NO_REPLY:
-                self._log.add(Call(game, seat, move, prompt, None, False))
+                self._log.add(Call(*asked, None, False))
                 failure = f"gave no reply within {limit:g} s"
             elif isinstance(outcome, BaseException):
                 failure = in_full(outcome)
@@ -165,7 +167,7 @@ class _Conversation:
 _NO_REPLY = object()
 
 
-def _call_into(outcomes: queue.SimpleQueue[object], function: Model, prompt: str) -> None:
+def _call_into(outcomes: queue.SimpleQueue[object], function: Model, prompt: object) -> None:
     async def awaited(reply: Awaitable[str | None]) -> str | None:
         return await reply
 
@@ -203,12 +205,6 @@ def _event_loop() -> asyncio.AbstractEventLoop:
 
 def _in_a_thread(function: Callable[[], None]) -> None:
     threading.Thread(target=function, daemon=True).start()  # so that Ctrl-C waits for no call
-
-
-def _in_sight(observation: np.ndarray) -> str:
-    view = decode(observation)
-    top, hand = (" ".join(RANK_NAMES[r] for r in part) or "none" for part in (view.pile, view.hand))
-    return f"with {top} on top of the pile and {hand} in hand, you played"
 
 
 def _rules_shown(observation: np.ndarray) -> Rules:

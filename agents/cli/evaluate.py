@@ -42,6 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--time-limit", type=float, default=TIME_LIMIT, metavar="SECONDS",
         help="for one call of an agent (default: %(default)g)",
     )  # fmt: skip
+    add(
+        "--max-calls", type=whole_number, metavar="N",
+        help="stop after so many calls to language models; the same command goes on",
+    )  # fmt: skip
     add("--no-ceiling", action="store_true", help="do not find out which deals can be won")
     add(
         "--solver-budget", type=whole_number, metavar="N",
@@ -106,6 +110,7 @@ def run(arguments: argparse.Namespace) -> int:
     result = evaluate(
         arguments.agents or _built_in_agents(arguments),
         **{name: getattr(arguments, name) for name in passed_on},
+        max_calls=arguments.max_calls,
         ceiling=not arguments.no_ceiling,
         losing_moves=arguments.losing_moves,
         trained=_trained(arguments.trained),

@@ -14,6 +14,7 @@ from ..evaluation.naming import is_stored
 from ..evaluation.plan import Plan, make_plan
 from ..evaluation.records import TaskGames
 from ..evaluation.running import TIME_LIMIT, play_plan
+from ..evaluation.spending import open_spending
 from ..runner import open_runner
 from ..support.console import notice, progress_bar
 
@@ -58,7 +59,8 @@ def export(
         _refuse_held_out(plan.deals)
 
     with minari_files.new_dataset(dataset_id, plan) as write, open_runner(workers, ray) as runner:
-        (task,) = play_plan(plan, runner, None if workers == 0 else TIME_LIMIT, progress)
+        with open_spending(plan) as bill:
+            (task,) = play_plan(plan, runner, None if workers == 0 else TIME_LIMIT, bill, progress)
         count = len(task.matches) * len(task.deals)
         _report_faults(task, count)
         with progress_bar("writing", count, progress) as bar:

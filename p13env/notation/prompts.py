@@ -4,7 +4,7 @@ All is made from an observation and its mask, so a prompt can show nothing that 
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -27,9 +27,14 @@ stock.
 - The game is lost when the stock is empty, nothing can be removed, and no two hand cards add up \
 to 13.
 - {sight}
-Each turn you get the table and a numbered list of the legal moves. You may reason first. End your \
-reply with one line, "Move: " and then one move exactly as it is listed. Give one answer, and \
-nothing after it: no move is taken from your reasoning."""
+Each turn you get the table and a numbered list of the legal moves. You may reason first. \
+{answer}"""
+_BY_REPLY = """\
+End your reply with one line, "Move: " and then one move exactly as it is listed. Give one answer, \
+and nothing after it: no move is taken from your reasoning."""
+BY_TOOL = (
+    "Call the tool `play` with one move exactly as it is listed, and go on until the game ends."
+)
 _GOALS = {
     "standard": "You win when the pyramid, the stock and your hand are all empty.",
     "pyramid": "You win as soon as the pyramid is empty.",
@@ -49,19 +54,22 @@ _WINNERS = {
 }
 
 
-def rules_text(rules: Rules) -> str:
-    """The rules of this game, and how to reply."""
+def rules_text(rules: Rules, answer: str = _BY_REPLY) -> str:
+    """The rules of this game, and how to answer."""
     table = _TABLE.format(players=rules.players, winner=_WINNERS[rules.cooperative])
     goal = table * (rules.players > 1) + _GOALS[rules.goal]
-    return _RULES.format(hand_size=rules.hand_size, goal=goal, sight=_SIGHTS[rules.sight])
+    sight = _SIGHTS[rules.sight]
+    return _RULES.format(hand_size=rules.hand_size, goal=goal, sight=sight, answer=answer)
 
 
 def position_text(observation: np.ndarray, mask: np.ndarray, rules: Rules) -> str:
     """The table, and then the legal moves in a list that is numbered from 1."""
-    moves = moves_in_words(observation, mask).values()
-    listed = "".join(f"\n{number}. {words}" for number, words in enumerate(moves, 1))
-    ending = f"Legal moves:{listed}" if moves else "The game is over."
-    return f"{table_text(observation, rules)}\n\n{ending}"
+    return f"{table_text(observation, rules)}\n\n{listing(moves_in_words(observation, mask))}"
+
+
+def listing(moves: Mapping[int, str]) -> str:
+    listed = "".join(f"\n{number}. {words}" for number, words in enumerate(moves.values(), 1))
+    return f"Legal moves:{listed}" if moves else "The game is over."
 
 
 def table_text(observation: np.ndarray, rules: Rules) -> str:

@@ -12,7 +12,7 @@ from helpers import ask, play_out
 import p13agents
 from p13agents import from_text
 from p13env import TASKS, InputError, State, decode
-from p13env.notation.prompts import position_text
+from p13env.notation.prompts import position_text, rules_text
 from p13env.plain.cards import RANK_NAMES
 
 
@@ -135,10 +135,24 @@ def test_a_stopped_evaluation_keeps_the_games_of_the_same_version(version, games
     assert len(result.transcripts) == result.summary["agents"]["m"]["replies"] == sum(steps)
 
 
+def test_a_function_of_messages_gets_the_rules_as_one_unchanging_system_message():
+    chats, replies = [], iter(["no idea"])
+    talking = from_text(lambda chat: chats.append(chat) or next(replies, "1"), chat=True)
+    result = evaluate(talking, 1, task="memory")
+    assert {tuple(message["role"] for message in chat) for chat in chats} == {("system", "user")}
+    assert {chat[0]["content"] for chat in chats} == {rules_text(result.tasks[0].rules)}
+    replies = iter(["no idea"])
+    plain = evaluate(from_text(lambda prompt: next(replies, "1")), 1, task="memory").transcripts
+    assert result.transcripts == plain
+    joined = ["\n\n".join(message["content"] for message in chat) for chat in chats]
+    assert joined == [line["prompt"] for line in plain]
+
+
 def test_mistakes_are_named():
     for arguments, options, cause in [
         (["gpt"], {}, "takes a function"),
         ([str, 1.5], {}, "version"),
+        ([str], {"chat": "no"}, "chat"),
         ([str], {"retries": -1}, "retries"),
         ([str], {"games_at_once": 0}, "games_at_once"),
     ]:

@@ -2,6 +2,8 @@
 
 import asyncio
 import itertools
+import json
+import re
 import threading
 from pathlib import Path
 
@@ -101,3 +103,55 @@ def test_transcripts_of_any_size_open_again(monkeypatch):
         file.writelines(" " * 2**20 + "\n" for _ in range(257))
     assert p13agents.open_result("r").transcripts == result.transcripts
     Path("r/transcripts.jsonl").unlink()
+
+
+@pytest.mark.parametrize("at_once", [1, 4])
+def test_a_limit_on_calls_stops_it_and_the_same_call_goes_on(at_once):
+    paid, result = [], None
+    for run in itertools.count(1):
+        try:
+            result = evaluate(lambda p: paid.append(p) or "1", 6, at_once, out="r", max_calls=70)
+            break
+        except InputError as stop:
+            assert "limit of 70 calls" in str(stop) and len(paid) == 70 * run
+            assert so_far() == stop.transcripts and len(so_far()) == len(paid)
+    assert run == 3 and sorted(paid) == sorted(line["prompt"] for line in result.transcripts)
+    assert result.games == evaluate(lambda prompt: "1").games
+    assert not Path("r/transcripts.partial.jsonl").exists()
+
+
+def so_far():
+    return list(map(json.loads, Path("r/transcripts.partial.jsonl").read_text().splitlines()))
+
+
+def test_the_limit_is_for_all_models_and_counts_the_calls_that_fail():
+    calls = itertools.count()
+    flaky = from_text(lambda prompt: "1" if next(calls) % 2 else 1 / 0, "1")
+    with pytest.raises(InputError, match="b reached the limit of 60 calls"):
+        p13agents.evaluate({"a": flaky, "b": flaky}, 1, 0, max_calls=60)
+    assert next(calls) == 60
+
+
+def test_a_limit_that_could_never_be_gone_on_from_is_refused_before_any_call(refused):
+    Path("bare.py").write_text("import p13agents\nagent = p13agents.from_text(lambda p: 1 / 0)")
+    assert "has no version" in refused("evaluate", "bare:agent", "--games", 2, "--max-calls", 9)
+
+
+def test_each_call_is_on_disk_before_the_next_and_an_earlier_result_stays_whole():
+    earlier, written = evaluate(lambda prompt: "Move: 1", 1, out="r").transcripts, []
+
+    def watching(prompt):
+        written.append(len(so_far()) if written else 0)
+        assert len(written) != 5 or p13agents.open_result("r").transcripts == earlier
+        return "1"
+
+    evaluate(watching, 1, out="r")
+    assert written == list(range(len(earlier)))
+
+
+@pytest.mark.parametrize("rules", [{"task": "open3,hand2"}, {"players": 2}])
+def test_it_says_how_many_calls_to_expect_before_the_first(rules, capsys):
+    said = []
+    result = evaluate(lambda prompt: said.append(capsys.readouterr().err) or "1", 5, 1, **rules)
+    expected = int(re.search(r"expect about (\d+) calls to m", said[0])[1])
+    assert expected == pytest.approx(len(result.transcripts), rel=0.2)
