@@ -19,6 +19,7 @@ from .plain.moves import Move, legal_moves
 from .plain.tasks import SUITE, TASKS
 from .plain.variant import Rules
 from .plain.view import decode
+from .puzzle import Puzzle, puzzles
 from .solver import solve, winning_actions
 from .support.errors import InputError
 
@@ -29,6 +30,7 @@ __all__ = [
     "Deal",
     "InputError",
     "Move",
+    "Puzzle",
     "Pyramid13Env",
     "Pyramid13VectorEnv",
     "Rules",
@@ -38,6 +40,7 @@ __all__ = [
     "__version__",
     "decode",
     "legal_moves",
+    "puzzles",
     "sample_state",
     "solve",
     "winning_actions",

@@ -26,8 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         metavar="AGENT",
         help=f"{', '.join(BUILT_IN)}; a run's folder; a weights or SB3 file; module:attribute; "
-        "a result's folder, or scoreboard or scoreboard[track=short], for stored games; "
-        "label=AGENT; or label=AGENT,AGENT for a group of seeds (default: the built-in agents)",
+        "a result's folder, a log of Inspect's, scoreboard or scoreboard[track=short], for stored "
+        "games; label=AGENT; or label=AGENT,AGENT for a group of seeds "
+        "(default: the built-in agents)",
     )
     add("--out", type=Path, default=Path("report"), help="the folder to write (default: report)")
     add(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from p13env import TEST_DEALS, InputError, Rules
@@ -12,7 +13,8 @@ from ..loading.names import built_in_name
 from ..migrations.results import without_secrets
 from ..support.paths import without_home
 from .deals import Deals, choose_deals
-from .naming import Named, is_stored, name_of
+from .inspect_logs import read_inspect_log
+from .naming import Named, is_inspect_log, is_stored, name_of
 from .records import Match, Origin, TaskGames
 from .result import Result
 from .scoreboard import read_scoreboard
@@ -45,9 +47,10 @@ class Source(NamedTuple):
 
 
 def open_result(folder: str | os.PathLike[str]) -> Result:
-    """The result that `evaluate` wrote into a folder, or the shipped one named "scoreboard"."""
-    name = built_in_name(folder)
-    return read_scoreboard(name.options) if name and is_stored(folder) else read_result(folder)
+    """The result that `evaluate` wrote into a folder, the "scoreboard", or a log of Inspect's."""
+    if (name := built_in_name(folder)) and is_stored(folder):
+        return read_scoreboard(name.options)
+    return read_inspect_log(folder) if is_inspect_log(Path(folder)) else read_result(folder)
 
 
 def choose_games(
@@ -96,7 +99,7 @@ def _opened(spec: object) -> Source:
     if isinstance(spec, Result):
         return Source("the given result", spec)
     assert isinstance(spec, str | os.PathLike)
-    return Source(name_of(spec), read_result(spec))
+    return Source(name_of(spec), open_result(spec))
 
 
 def _listed(games: Sequence[Rules]) -> str:

@@ -42,8 +42,15 @@ def is_stored(spec: object) -> bool:
     if name := built_in_name(spec):
         return name.name == SCOREBOARD
     if path := as_path(spec):
-        return path.name == SUMMARY or (path_exists(path / SUMMARY) and not runs_in(path))
+        is_a_folder = path_exists(path / SUMMARY) and not runs_in(path)
+        return path.name == SUMMARY or is_a_folder or is_inspect_log(path)
     return isinstance(spec, Result)
+
+
+def is_inspect_log(path: Path) -> bool:
+    """In either of Inspect's formats. Our own JSON files are a summary, or describe weights."""
+    is_ours = path.name == SUMMARY or path_exists(path.parent / f"{path.stem}.safetensors")
+    return path.suffix in (".eval", ".json") and not (is_ours or path.is_dir())
 
 
 def name_of(spec: object) -> str:

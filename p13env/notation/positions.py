@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..engine.layout import DECK_SIZE, KING, LANES, PYRAMID_SIZE, SLOT_PLACES
-from ..plain.cards import RANKS, count_in_words, unpaired_ranks
+from ..plain.cards import RANK_NAMES, RANKS, count_in_words, unpaired_ranks
 from ..plain.position import Position
 from ..plain.variant import Rules
+from ..plain.view import PlayerView
 from ..support.errors import InputError, errors_at, shorten
 from ..support.files import numbered_lines
 from .cards import Card, as_card, clean, is_title, read_cards, split_words
@@ -76,6 +78,21 @@ def parse_position(text: str, rules: Rules) -> tuple[Position, bool]:
         _keep_typed_suits(position, sections)
         position.check(rules)
     return position, "stock" in sections or len(set(stock)) < 2
+
+
+def typed_position(view: PlayerView) -> str:
+    """The text that `parse_position` reads back, from a solo view with nothing buried unseen."""
+    left = Counter(sum(view.pyramid, view.pile + view.hand + view.unseen))
+    removed = [rank for rank in RANKS for _ in range(4 - left[rank])]
+    parts = {"discard": view.pile, "hand": view.hand, "removed": removed}
+    if view.stock:
+        parts["stock"] = view.stock
+
+    def names(ranks: Iterable[int]) -> str:
+        return " ".join(RANK_NAMES[rank] for rank in ranks) or "none"
+
+    lines = (f"{heading}: {names(ranks)}" for heading, ranks in parts.items())
+    return "\n".join(["pyramid:", *map(names, view.pyramid), *lines])
 
 
 def _read_sections(text: str, takes_stock: bool) -> dict[str, _Section]:
