@@ -21,6 +21,7 @@ from .plain.variant import Rules
 from .plain.view import decode
 from .puzzle import Puzzle, puzzles
 from .solver import solve, winning_actions
+from .solver.fair import fair_values
 from .support.errors import InputError
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "Tracker",
     "__version__",
     "decode",
+    "fair_values",
     "legal_moves",
     "puzzles",
     "sample_state",

@@ -144,3 +144,12 @@ def draw(game: Game, seat: int) -> None:
         game["next_card"] += 1
         game["in_stock"] ^= 1 << card
         put_in_hand(game, seat, card)
+
+
+@kernel
+def draw_next(game: Game, rank: int) -> None:
+    """Bring a card of this rank to the front of the stock, if it has one."""
+    cards, first = game["cards"], wide(game["next_card"])
+    for place in range(first, DECK_SIZE):
+        if rank_of(cards[place]) == rank:
+            cards[first], cards[place] = cards[place], cards[first]

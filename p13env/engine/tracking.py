@@ -3,9 +3,9 @@
 import numpy as np
 
 from .bits import count_bits, wide
-from .game import GAME, Game, rank_of
+from .game import GAME, Game, draw_next
 from .jit import entry, kernel, subroutine
-from .layout import DECK_SIZE, EVERY_COLUMN, HAND_COLUMNS, KING, TOP_SIGHT_COLUMNS
+from .layout import EVERY_COLUMN, HAND_COLUMNS, KING, TOP_SIGHT_COLUMNS
 from .observation import read_row, write_rows
 from .reading import read_game
 from .rules import is_legal, play
@@ -25,7 +25,7 @@ def follow(
     if action >= 0 and is_legal(games[0], action):
         games[1] = games[0]
         _play(games[1], action)  # a trial, which draws any card
-        _draw_next(games[0], _rank_lacking(games[1], shown))
+        draw_next(games[0], _rank_lacking(games[1], shown))
         _play(games[0], action)
     write_rows(games[0], 0, EVERY_COLUMN, after)
     differences = 0
@@ -47,12 +47,3 @@ def _rank_lacking(game: Game, shown: np.ndarray) -> int:
         if count_bits(read_row(shown, rank) & HAND_COLUMNS) > count_bits(held):
             return rank
     return 0
-
-
-@kernel
-def _draw_next(game: Game, rank: int) -> None:
-    """Bring a card of this rank to the front of the stock, if it has one."""
-    cards, first = game["cards"], wide(game["next_card"])
-    for place in range(first, DECK_SIZE):
-        if rank_of(cards[place]) == rank:
-            cards[first], cards[place] = cards[place], cards[first]

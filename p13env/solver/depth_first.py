@@ -53,13 +53,16 @@ def rank_counts(cards: int) -> int:
 
 
 @kernel
-def position_key(game: Game, era: int) -> tuple[int, int, int, int]:
-    """All that the rest of a game depends on, in full: equal keys are never a coincidence."""
+def position_key(game: Game, era: int, lowest: int = 0) -> tuple[int, int, int, int]:
+    """All that the rest of a game depends on, in full: equal keys are never a coincidence.
+
+    The pile counts from the height `lowest`.
+    """
     shape = era << 6 | wide(game["next_card"])
     for lane in range(LANES):
         shape = shape << 3 | wide(game["heights"][lane])
     lower = upper = 0
-    for height in range(wide(game["pile_size"])):
+    for height in range(lowest, wide(game["pile_size"])):
         upper = upper << 4 | lower >> 44
         lower = (lower & 2**44 - 1) << 4 | rank_of(game["pile"][height])
     return shape, rank_counts(wide(game["hands"][0])), lower, upper
@@ -86,7 +89,7 @@ def store(table: np.ndarray, key: tuple[int, int, int, int]) -> None:
 
 
 @kernel
-def _most_appealing(game: Game, actions: int, noise: int, seed: int, node: int) -> int:
+def most_appealing(game: Game, actions: int, noise: int, seed: int, node: int) -> int:
     left = pyramid_left(game)
     best, best_appeal = 0, -1000
     while actions:
@@ -120,7 +123,7 @@ def descend(search: Search, refuted: np.ndarray, budget: int, noise: int, seed: 
         if search["nodes"] >= budget:
             return UNKNOWN
         search["nodes"] += 1
-        action = _most_appealing(
+        action = most_appealing(
             games[depth], wide(untried[depth]), noise, seed, wide(search["nodes"])
         )
         untried[depth] ^= 1 << action

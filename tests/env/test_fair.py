@@ -1,0 +1,111 @@
+"""`fair_values`, against a search that prunes nothing and against a separate implementation."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from helpers import ones, reference_games
+from plain_model import Model
+
+from p13env import InputError, Rules, State, Tracker, fair_values, solve, winning_actions
+from p13env.game.state import positions_of
+from p13env.plain.position import Position
+from p13env.solver.fair import FairPlay
+
+GOALS = ("standard", "pyramid", "all")
+SLOTS = [(row, place) for row in range(7) for place in range(row + 1)]
+
+
+def plain_values(model, known):
+    """Every action, with every card of the stock as the next."""
+    key = (*model.pyramid, *map(tuple, (model.pile, sorted(model.hands[0]), sorted(model.stock))))
+    if key not in known:
+        known[key] = {}
+        for action in model.legal():
+            stock, total = model.stock, Fraction()
+            for place in range(len(stock) or 1):
+                after = model.copy()
+                after.stock = stock[place:] + stock[:place]
+                after.step(action)
+                total += max(plain_values(after, known).values(), default=len(after.winners))
+            known[key][action] = total / (len(stock) or 1)
+    return known[key]
+
+
+def small_position(rng, goal):
+    """Few ranks, with kings among them, so that sealed piles and odd endings are common."""
+    lows = rng.permutation([3, 4, 4, 5, 5, 5, 6, 6, 6])[:6].tolist()
+    cards = rng.permutation(lows + [13 - low for low in lows] + [13] * rng.integers(3)).tolist()
+    size, hand_size, stock_size = rng.choice([1, 3, 4, 6]), rng.integers(1, 4), rng.integers(1, 4)
+    pyramid, hand, stock = ([cards.pop() for _ in range(n)] for n in (size, hand_size, stock_size))
+    rules = Rules(goal, int(hand_size))
+    position = Position.of_ranks((pyramid + [0] * 28)[:28], cards, [hand], stock)
+    model = Model(range(52), goal, hand_size)
+    model.pyramid = dict(zip(SLOTS, pyramid, strict=False))
+    model.pile, model.hands, model.stock = cards, [hand], stock
+    return State._of(position.to_game(rules), rules), model
+
+
+def check(state, model):
+    """Returns the best chance."""
+    expected = plain_values(model, {})
+    values = fair_values(state.observation(), **state.rules.as_dict())
+    assert ones(~np.isnan(values)) == list(expected)
+    assert values[list(expected)].tolist() == [float(value) for value in expected.values()]
+    best = max(expected.values())
+    assert FairPlay().best_chance(state) == float(best)
+    assert expected.get(FairPlay().best_action(state), 0) == best
+    return best
+
+
+@pytest.mark.parametrize("goal", GOALS)
+def test_small_positions_agree_with_the_plain_model(goal):
+    rng = np.random.default_rng(0)
+    positions = [small_position(rng, goal) for _ in range(400)]
+    uncertain = [one for one in positions if 0 < FairPlay().best_chance(one[0]) < 1]
+    chances = [check(*one) for one in positions[:25] + uncertain[:12]]
+    assert len(uncertain) >= 12 and {0, 1} <= set(chances)
+
+
+@pytest.mark.parametrize("goal", GOALS)
+def test_the_ends_of_real_games_agree_with_the_plain_model(goal):
+    checked = 0
+    for deal in range(12):
+        state = State(deal, goal=goal, hand_size=2)
+        model = Model(state.deal.ranks, goal, 2)
+        for action in solve(state, budget=3000).actions:
+            if len(state.stock) <= 3 and state.cards_left <= 8:
+                checked += check(state, model) > 0
+                break
+            state.step(action)
+            model.step(action)
+    assert checked
+
+
+def test_the_reference_values():
+    for case in reference_games("fair_values.jsonl"):
+        state = positions_of(State(case["deal"], hand_size=case["hand_size"]), case["actions"])[-1]
+        values = fair_values(state.observation(np.int8), hand_size=case["hand_size"])
+        expected = [case["values"].get(str(action), math.nan) for action in range(58)]
+        assert values.dtype == np.float64
+        np.testing.assert_allclose(values, expected, atol=1e-8)
+
+
+def test_on_an_open_stock_the_values_are_the_solvers():
+    state = State(7, task="open2")
+    values = fair_values(state.observation(), task="open2")
+    assert ones(values == 1) == winning_actions(state)
+    assert ones((values == 0) | (values == 1)) == ones(state.mask())
+
+
+def test_on_memory_it_takes_what_a_tracker_knows():
+    line = solve(7, task="memory").actions
+    state, tracker = State(7, task="memory"), Tracker()
+    known = tracker.update(state.observation())
+    for action in line[:-8]:
+        state.step(action)
+        known = tracker.update(state.observation(), action)
+    with pytest.raises(InputError, match="Tracker"):
+        fair_values(state.observation(), task="memory")
+    assert fair_values(known, task="memory")[line[-8]] > 0
