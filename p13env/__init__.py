@@ -1,11 +1,11 @@
-"""Pyramid13: a card game as a Gymnasium environment. Importing it registers the six tasks."""
+"""Pyramid13: a card game as a Gymnasium environment. Importing it registers the tasks."""
 
 import importlib
 from types import ModuleType
 
 import gymnasium
 
-from . import wrappers
+from . import tabular, wrappers
 from ._version import __version__
 from .envs.settings import MAX_EPISODE_STEPS
 from .envs.single import Pyramid13Env
@@ -16,7 +16,7 @@ from .game.states import States
 from .game.tracker import Tracker
 from .plain.migrations import keep_former_classes
 from .plain.moves import Move, legal_moves
-from .plain.tasks import SUITE, TASKS
+from .plain.tasks import EVERY_TASK, TASKS
 from .plain.variant import Rules
 from .plain.view import decode
 from .puzzle import Puzzle, puzzles
@@ -45,13 +45,14 @@ __all__ = [
     "puzzles",
     "sample_state",
     "solve",
+    "tabular",
     "winning_actions",
     "wrappers",
 ]
 
 keep_former_classes()
 
-for _task in SUITE:
+for _task in EVERY_TASK:
     if _task.id not in gymnasium.registry:
         gymnasium.register(
             _task.id,

@@ -21,8 +21,9 @@ FORMAT_1 = DATA / "format1"
 PUBLIC = {
     "p13env": "Deal InputError Move Pyramid13Env Pyramid13VectorEnv Rules State TASKS TEST_DEALS "
     "States Tracker VALIDATION_DEALS __version__ decode legal_moves sample_state solve "
-    "winning_actions wrappers Puzzle puzzles fair_values",
+    "winning_actions wrappers Puzzle puzzles fair_values tabular",
     "p13env.wrappers": "AsText GradeMoves MaskInObservation TopOnly",
+    "p13env.tabular": "Model Numbered model",
     "p13env.jax": "Env Params State make",
     "p13env.trl": "Game game_dataset puzzle_dataset puzzle_reward",
     "p13env.multiplayer": "TableEnv env",

@@ -7,7 +7,7 @@ from typing import Any
 
 from p13env import Deal, InputError
 from p13env.game.deal import read_deals
-from p13env.plain.tasks import SUITE
+from p13env.plain.tasks import EVERY_TASK
 from p13env.plain.variant import GOALS, OPTIONS, SIGHTS, Rules, rules_from
 
 from ..support.paths import path_exists
@@ -17,7 +17,7 @@ from ..support.wording import whole_number as whole_number
 def add_rules(parser: argparse.ArgumentParser, tables: bool = False, several: bool = False) -> None:
     """A flag that is left out is None, so that one that contradicts --task can be told."""
     group = parser.add_argument_group("rules")
-    names = ", ".join(task.name for task in SUITE)
+    names = ", ".join(task.name for task in EVERY_TASK)
     group.add_argument("--task", help=names + "; several with commas; or all" * several)
     group.add_argument("--goal", choices=GOALS, help="what wins a game (default: standard)")
     group.add_argument("--hand-size", type=int, metavar="N", help="1 to 10 (default: 5)")
@@ -58,14 +58,14 @@ def add_deal(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--deal", help="a deal's number, file or text (default: a random one)")
 
 
-def deal_of(arguments: argparse.Namespace) -> tuple[str, Deal]:
+def deal_of(arguments: argparse.Namespace) -> tuple[str, Deal | int]:
     """A title and a deal, from a number, a file or the cards themselves."""
     if (text := arguments.deal) is None:
         text = str(secrets.randbelow(1_000_000))
     elif text.isdecimal() and os.path.isfile(text):  # noqa: PTH113
         raise InputError(f"{text} names both a deal and a file: write ./{text}, or rename it")
     if text.isdecimal() and len(text) < 40:
-        return f"deal {int(text)}", Deal.from_seed(int(text))
+        return f"deal {int(text)}", int(text)
     if path_exists(text):
         deal, *others = read_deals(text)
         return f"the first of your {1 + len(others)} deals" if others else "your deal", deal

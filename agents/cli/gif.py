@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     names *= rules.players // len(names)
     agents = [agent_for(name, rules, 0, arguments.allow_pickle) for name in names]
     title, deal = deal_of(arguments)
-    played = play(agents, rules, as_decks([deal]))
+    played = play(agents, rules, as_decks([deal], rules.start))
     for fault in played.faults:
         raise InputError(f"{names[fault.seat]} {fault.private.splitlines()[0]}")
     (game,), out = played.records, arguments.out

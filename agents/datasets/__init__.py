@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from p13env import InputError
-from p13env.game.deal import as_decks
+from p13env.game.deal import HELD_OUT, as_decks
 from p13env.plain.tasks import find_task
 from p13env.support.errors import shorten
 
-from ..evaluation.deals import HELD_OUT, Deals
+from ..evaluation.deals import Deals
 from ..evaluation.naming import is_stored
 from ..evaluation.plan import Plan, make_plan
 from ..evaluation.records import TaskGames
@@ -56,7 +56,7 @@ def export(
     deals = 0 if deals is None and not is_stored(source) else deals
     plan = _one_agent(make_plan([source], rules, deals, games, seed, allow_pickle), label)
     if not (held_out or (isinstance(deals, str) and deals in HELD_OUT)):
-        _refuse_held_out(plan.deals)
+        _refuse_held_out(replace(plan.deals, start=None))
 
     with minari_files.new_dataset(dataset_id, plan) as write, open_runner(workers, ray) as runner:
         with open_spending(plan) as bill:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from minari.data_collector import EpisodeBuffer
 
-from p13env import Deal, Rules, State, winning_actions
+from p13env import TASKS, Deal, Rules, State, winning_actions
 from p13env.engine.layout import ACTIONS
 from p13env.game.deal import as_decks, seed_word
 from p13env.game.tables import Tables
+from p13env.plain.variant import default_reward
 
 from ..evaluation.records import TaskGames
 from ..evaluation.scoreboard import read_scoreboard
@@ -63,12 +64,12 @@ def _batches(task: TaskGames) -> Iterator[_Batch]:
 def _episodes(batch: _Batch, grades: list[Grades] | None) -> list[EpisodeBuffer]:
     steps, every = np.array([len(line) for line in batch.lines]), np.arange(len(batch.lines))
     tables = Tables(batch.rules, len(every))
-    tables.deal(every, as_decks(batch.deals))
+    tables.deal(every, as_decks(batch.deals, batch.rules.start))
     seen, rewards = [tables.observe(every, np.int8)], np.zeros((len(every), steps.max()))
     for move in range(steps.max()):
         games = np.flatnonzero(steps > move)
         actions = np.array([batch.lines[game][move] for game in games])
-        rewards[games, move] = tables.play(games, actions)
+        rewards[games, move] = tables.play(games, actions, default_reward(batch.rules) == "score")
         seen.append(tables.observe(every, np.int8))
     observations, masks = (np.stack(part, 1) for part in zip(*seen, strict=True))
 
@@ -94,7 +95,7 @@ def _episodes(batch: _Batch, grades: list[Grades] | None) -> list[EpisodeBuffer]
 @functools.cache
 def reference_scores(rules: Rules) -> dict[str, float]:
     """On a task, the mean returns of `random` and `search` in their rows of the scoreboard."""
-    if not rules.task:
+    if rules.task not in TASKS:
         return {}
     (task,) = read_scoreboard({"track": ["scripted", "search"]}, [rules]).tasks
     scores: dict[str, float] = {"num_episodes_average_score": len(task.deals)}

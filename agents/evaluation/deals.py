@@ -7,21 +7,21 @@ import os
 import re
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from p13env import TEST_DEALS, VALIDATION_DEALS, Deal
+from p13env import Deal
 from p13env.engine.layout import DECK, DECK_SIZE
-from p13env.game.deal import as_deal, as_decks, read_deals
+from p13env.game.deal import HELD_OUT, as_deal, as_decks, read_deals
+from p13env.game.starts import HELD_OUT_POSITIONS
 from p13env.support.errors import InputError, check_integer, shorten
 from p13env.support.limits import MAX_DEAL_POOL, MAX_GAMES
 
 from ..support.wording import whole_number
 
-HELD_OUT = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
 FRESH = "fresh"
 
 
@@ -29,13 +29,14 @@ FRESH = "fresh"
 class Deals:
     name: str
     items: Sequence[int | Deal]
+    start: str | None = None  # the task in mid-game whose positions the numbers name
 
     def __len__(self) -> int:
         return len(self.items)
 
-    def chunks(self, size: int, start: int = 0) -> Iterator[tuple[int, np.ndarray]]:
-        for first in range(start, len(self), size):
-            yield first, as_decks(self.items[first : first + size])
+    def chunks(self, size: int, skipped: int = 0) -> Iterator[tuple[int, np.ndarray]]:
+        for first in range(skipped, len(self), size):
+            yield first, as_decks(self.items[first : first + size], self.start)
 
     def label(self, index: int) -> int | str:
         """A deal's number, or else its text."""
@@ -43,7 +44,7 @@ class Deals:
         return item if isinstance(item, int) else str(item)
 
     def first(self, count: int | None) -> "Deals":
-        return Deals(self.name, self.items[:count])
+        return replace(self, items=self.items[:count])
 
     @property
     def first_number(self) -> int | None:
@@ -107,6 +108,17 @@ def choose_deals(deals: Any, games: int | None, count: int = 10_000, secret: str
         )
     check_integer("the number of deals", len(items[:games]), 1, MAX_GAMES)
     return Deals(name, items[:games])
+
+
+def of_positions(deals: Deals, start: str, games: int | None) -> Deals:
+    """The same numbers, for a task in mid-game. By default, each held-out position once."""
+    if not all(isinstance(item, int) for item in deals.items):
+        raise InputError(
+            f"{start} starts from its own positions, so it has no deals of cards: "
+            "use test, validation or numbers"
+        )
+    count = HELD_OUT_POSITIONS if games is None and deals.name in HELD_OUT else None
+    return replace(deals.first(count), start=start)
 
 
 def new_secret() -> str:

@@ -41,7 +41,7 @@ def read_games(
         own_rows = chain([first], islice(rows, count - 1))
         match, labels, letters = _read_match(lineup, focus, own_rows, count)
         if not matches:
-            deals, dealt = _read_deals(deals_of, labels), labels
+            deals, dealt = replace(_read_deals(deals_of, labels), start=rules.start), labels
             verdicts = np.array(letters) if all(letters) else None
         if labels != dealt or first.get("task", rules.task) != rules.task:
             raise ValueError(f"{GAMES} is not in its order")

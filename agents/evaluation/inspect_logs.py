@@ -1,6 +1,7 @@
 """The log of `inspect eval p13env/games`, as a result."""
 
 import os
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,8 @@ def read_inspect_log(path: str | os.PathLike[str]) -> Result:
         for task in find_tasks(names):
             runs = ([samples[task.name, number, epoch] for number in numbers] for epoch in epochs)
             matches = (_match(Entrant(spec.model, n, about), run) for n, run in enumerate(runs))
-            tasks.append(TaskGames(rules_from({"task": task.id}), deals, tuple(matches)))
+            rules = rules_from({"task": task.id})
+            tasks.append(TaskGames(rules, replace(deals, start=rules.start), tuple(matches)))
         versions = {"p13env": spec.metadata["p13env_version"], **spec.packages}
     return Result(tuple(tasks), len(tasks), Origin(versions, None, _command(spec)))
 
@@ -89,7 +91,8 @@ def _match(entrant: Entrant, samples: list[Any]) -> Match:
             for move, question, reply, accepted in kept["calls"]
         ]
     rules = rules_from({"task": samples[0].metadata["task"]})
-    records, _ = replay(rules, as_decks([sample.metadata["deal"] for sample in samples]), stored)
+    decks = as_decks([sample.metadata["deal"] for sample in samples], rules.start)
+    records, _ = replay(rules, decks, stored)
     return Match((entrant,), records, faults=faults, calls=tuple(calls))
 
 

@@ -12,7 +12,7 @@ from p13env.plain.variant import each_rules_from
 from ..loading.names import built_in_name
 from ..migrations.results import without_secrets
 from ..support.paths import without_home
-from .deals import Deals, choose_deals
+from .deals import Deals, choose_deals, of_positions
 from .inspect_logs import read_inspect_log
 from .naming import Named, is_inspect_log, is_stored, name_of
 from .records import Match, Origin, TaskGames
@@ -76,6 +76,8 @@ def choose_games(
     else:
         dealer = "this evaluation"
         chosen = choose_deals(TEST_DEALS if deals is None else deals, games, secret=secret)
+        if start := wanted[0].start:
+            chosen = of_positions(chosen, start, games)
 
     for key, board in boards.items():
         sources[key] = Source(

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from p13env.plain.tasks import find_task
-from p13env.plain.variant import Rules, rules_from, with_sight
+from p13env.plain.variant import Rules, from_the_deal, rules_from, with_sight
 from p13env.support.errors import InputError, check_choice, check_integer, shorten
 
 from ..about import About, Options
@@ -63,7 +63,8 @@ def agent_for(
     name, trained = agent.about.source or "the agent", agent.about.trained_on
     if agent.sees_table:
         _require(A_TABLE, name, rules)
-    if trained and trained != (seen := _as_seen(rules, agent.tracked)):
+    seen = _as_seen(rules, agent.tracked)
+    if trained and trained not in (seen, from_the_deal(seen)):
         notice(
             f"{name} was trained on other rules ({in_words(trained)}) "
             f"than it plays ({in_words(seen)})"

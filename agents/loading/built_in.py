@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from p13env import Rules
 from p13env.plain.tasks import find_task
+from p13env.plain.variant import from_the_deal
 
 from ..about import Kind
 from ..heuristics import Careful, Random, Tips, greedy
 from ..search import Search
+from ..search.fair import Fair
 from ..search.guided import Guided
 from ..search.known_stock import Solver
 from ..search.quick import Quick
@@ -35,6 +37,10 @@ A_HIDDEN_STOCK = Need(
     lambda rules: rules.players == 1 and rules.sight != "open",
     "plays solo, with the stock face down: use search, or solver on an open stock",
 )
+A_LATE_START = Need(
+    lambda rules: rules.start is not None,
+    "plays exactly, which a whole game is too large for: use the task tiny, small or endgame",
+)
 
 
 class BuiltIn(NamedTuple):
@@ -58,6 +64,7 @@ BUILT_IN = {
     "careful": BuiltIn(lambda rules, seed: Careful(rules), "scripted", tracked=True),
     "search": BuiltIn(Search, "search", option="effort", tracked=True),
     "solver": BuiltIn(lambda rules, seed: Solver(rules), "solver", needs=AN_OPEN_STOCK),
+    "fair": BuiltIn(lambda rules, seed: Fair(rules), "search", needs=A_LATE_START),
     "ppo": BuiltIn(weights="ppo"),
     "best": BuiltIn(weights="best", tracked=True),
     "duel": BuiltIn(weights="duel", needs=A_TABLE),
@@ -78,7 +85,8 @@ def network_for(name: str, rules: Rules) -> str:
     """`ppo` and `best` are the networks of the task with these rules, or else those of classic."""
     if name not in ("ppo", "best"):
         return name
-    own = f"{name}-{find_task(rules.task).name}" if rules.task else name
+    task = from_the_deal(rules).task
+    own = f"{name}-{find_task(task).name}" if task else name
     return own if own in SHIPPED else f"{name}-classic"
 
 

@@ -23,7 +23,7 @@ from p13env.render.scene import RENDER_FPS
 from p13env.support.errors import InputError, check_choice
 
 _RENDER_MODES = (None, "rgb_array")
-_RULE_OPTIONS = ("task", "goal", "hand_size", "sight")
+_RULE_OPTIONS = ("task", "goal", "hand_size", "sight", "start")
 _SETTINGS = ("reward", "illegal", "deals", "dtype")
 
 

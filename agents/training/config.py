@@ -16,7 +16,14 @@ from typing import Any, Literal
 import tomli_w
 
 from p13env.plain.tasks import find_tasks
-from p13env.plain.variant import MAX_HAND_SIZE, MAX_PLAYERS, OPTIONS, Rules, rules_from
+from p13env.plain.variant import (
+    MAX_HAND_SIZE,
+    MAX_PLAYERS,
+    OPTIONS,
+    Rules,
+    default_reward,
+    rules_from,
+)
 from p13env.support.errors import (
     InputError,
     check_choice,
@@ -61,7 +68,7 @@ class Config:
         "The pool that fills a table's other seats: names, runs or module:attribute.",
     )
     reward: Literal["score", "win"] = _setting(
-        "score", "Points removed plus 1 for the win, or the win alone."
+        "score", "Points removed plus 1 for the win; or the win alone, the default in mid-game."
     )
     mask: bool = _setting(True, "Train under the action mask.")
     teacher: float = _setting(
@@ -165,6 +172,7 @@ def make_config(settings: Mapping[str, Any]) -> Config:
     given.setdefault("policy", "recurrent" if rules.sight == "top" else "rank")
     defaults: dict[str, Any] = dict(_FINE_TUNING) if given.get("init") else {}
     defaults |= {} if given["policy"] == "rank" else _OTHER_POLICIES
+    defaults["reward"] = default_reward(rules)
     config = Config(rules, **defaults | given)
     _check_together(config)
     return config

@@ -9,13 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from p13env import TEST_DEALS, VALIDATION_DEALS
-from p13env.game.deal import as_decks, numbered_decks, read_deals
+from p13env.game.deal import HELD_OUT, as_decks, numbered_decks, read_deals
 from p13env.support.errors import InputError, check_integer, shorten
 from p13env.support.limits import MAX_DEAL_POOL
 
 _SPAN = re.compile(r"\s*([0-9]{1,30})\s*(?:[-–]\s*([0-9]{1,30})\s*)?")
-_HELD_OUT = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
 _FORMS = "give deals as numbers and ranges, such as 0-499,1000, or as a file of deals"
 
 
@@ -33,24 +31,25 @@ def as_setting(deals: Any) -> str:
     return f"{numbers[0]}-{numbers[0]}" if len(numbers) == 1 else ",".join(map(str, numbers))
 
 
-def chosen_decks(setting: str) -> np.ndarray:
+def chosen_decks(setting: str, start: str | None = None) -> np.ndarray:
     """The cards of the deals, a row each. There are none where training takes any deal."""
     if not setting:
         return numbered_decks([])
     if os.path.exists(setting):  # noqa: PTH110 (Path.exists raises on an over-long name)
-        decks = as_decks(read_deals(setting))
+        deals: list[Any] = read_deals(setting)
     else:
-        decks = numbered_decks(_numbers(setting))
-    for name, numbers in _HELD_OUT.items():
+        deals = list(_numbers(setting))
+    decks = as_decks(deals)
+    for name, numbers in HELD_OUT.items():
         held_out = set(map(bytes, numbered_decks(numbers) // 4))  # ranks: suits change nothing
         if not held_out.isdisjoint(map(bytes, decks // 4)):
             raise InputError(f"deals holds {name} deals, which no run trains on: leave them out")
-    return decks
+    return as_decks(deals, start) if start else decks
 
 
 def _numbers(setting: str) -> Any:
-    if setting in _HELD_OUT:
-        return _HELD_OUT[setting]
+    if setting in HELD_OUT:
+        return HELD_OUT[setting]
     if re.fullmatch(r"\s*([0-9]+|[0-9]{1,3}(,000)+)\s*", setting):
         raise InputError(
             f"deals {shorten(setting)} could be a count or a deal's number: give a range, "

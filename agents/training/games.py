@@ -22,7 +22,7 @@ from .teacher import LiveGames
 
 def make_env(config: Config, opponents: list[Agent], decks: np.ndarray | None = None) -> "Games":
     settings = Settings(config.rules, config.reward, dtype=np.int8)
-    if decks is not None:
+    if decks is not None and len(decks):
         settings.pool = decks
     batch: Batch
     if config.rules.players > 1:

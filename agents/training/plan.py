@@ -113,12 +113,13 @@ def _new_plan(settings: dict[str, Any], allow_pickle: bool) -> Plan:
     rules = rules_from({name: settings[name] for name in RULE_SETTINGS if name in settings})
     start = _starting_weights(settings["init"], rules) if settings.get("init") else None
     config = make_config(settings) if start is None else _shaped_like(start, settings)
-    return Plan(config, False, start, _opponents(config, allow_pickle), chosen_decks(config.deals))
+    decks = chosen_decks(config.deals, config.rules.start)
+    return Plan(config, False, start, _opponents(config, allow_pickle), decks)
 
 
 def _resumed_plan(settings: dict[str, Any], folder: Path, allow_pickle: bool) -> Plan:
     config = resumed_config(settings, folder)
-    decks = chosen_decks(config.deals)
+    decks = chosen_decks(config.deals, config.rules.start)
     if config.deals:
         check_same_deals(config, decks, folder)
     needs_start = config.init and not (folder / files.CHECKPOINT).exists()

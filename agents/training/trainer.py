@@ -146,7 +146,8 @@ class Trainer:
         network = stored_network(Weights(mean or policy, self.checkpoint.network))
         network.policy.to(self.model.device)
         agent = network.agent()
-        wins, score = self._play(agent, numbered_decks(VALIDATION_DEALS[:count]))
+        decks = numbered_decks(VALIDATION_DEALS[:count], self.config.rules.start)
+        wins, score = self._play(agent, decks)
         chosen = self.decks[:count]
         chosen_win_rate = self._play(agent, chosen)[0] / len(chosen) if len(chosen) else None
         seconds = round(time.perf_counter() - self._began, 2)

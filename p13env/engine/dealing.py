@@ -17,7 +17,18 @@ from .game import (
     rank_of,
 )
 from .jit import entry, kernel, subroutine
-from .layout import DECK, DECK_SIZE, LANES, LOWEST_SLOT, MAX_SEATS, NO_ACTION, PYRAMID_SIZE
+from .layout import (
+    DECK,
+    DECK_SIZE,
+    GONE,
+    LANE_OF_SLOT,
+    LANES,
+    LOWEST_SLOT,
+    MAX_SEATS,
+    NO_ACTION,
+    ON_THE_PILE,
+    PYRAMID_SIZE,
+)
 from .rules import note_pyramid_moves, settle
 
 FIRST_HASHED_DEAL = 2**52
@@ -73,6 +84,31 @@ def write_numbered_deals(numbers: np.ndarray, decks: np.ndarray) -> None:
         shuffle_deck(decks[row], numbers[row])
 
 
+@kernel
+def starts_late(cards: np.ndarray) -> bool:
+    return bool(cards[PYRAMID_SIZE] >= GONE)
+
+
+@subroutine
+def shuffle_late_deck(
+    cards: np.ndarray, pool: np.ndarray, hand_size: int, number: np.uint64
+) -> None:
+    """The number picks a position, and shuffles its stock."""
+    row, stock = wide(number % np.uint64(len(pool))), PYRAMID_SIZE + hand_size
+    for place in range(DECK_SIZE):
+        cards[place] = pool[row, place]
+        stock += place >= PYRAMID_SIZE and cards[place] >= GONE
+    shuffle(cards, stock, number)
+
+
+@entry
+def write_late_deals(
+    numbers: np.ndarray, pool: np.ndarray, hand_size: int, decks: np.ndarray
+) -> None:
+    for row in range(len(numbers)):
+        shuffle_late_deck(decks[row], pool, hand_size, numbers[row])
+
+
 @entry
 def write_hashed_numbers(seed: np.uint64, numbers: np.ndarray) -> None:
     for index in range(len(numbers)):
@@ -107,16 +143,34 @@ def deal(game: Game) -> None:
     """Start a game from `game["cards"]`."""
     for lane in range(LANES):
         game["heights"][lane] = LANES - lane
-    game["next_card"] = PYRAMID_SIZE + 1
+    game["next_card"], game["dealt"] = PYRAMID_SIZE + 1, 1
+    pile_size, game["pile"][0] = 1, game["cards"][PYRAMID_SIZE]
+    if starts_late(game["cards"]):
+        pile_size, game["dealt"] = _take_off_marks(game), 0
     clear_table(game)
-    put_on_pile(game, game["cards"][PYRAMID_SIZE])
+    for depth in range(pile_size):
+        put_on_pile(game, game["pile"][depth])
     for seat in range(game["players"]):
         for _ in range(game["hand_size"]):
             draw(game, seat)
     game["seat"] = game["last_seat"] = game["last_rank"] = 0
     game["last_action"] = NO_ACTION
-    game["dealt"] = 1
     settle(game)
+
+
+@kernel
+def _take_off_marks(game: Game) -> int:
+    """Set the lanes' heights, the pile's cards and the next card. Returns the pile's size."""
+    cards, pile_size = game["cards"], 0
+    for place in range(DECK_SIZE):
+        card = wide(cards[place])
+        cards[place] = card % GONE
+        if card >= GONE and place < PYRAMID_SIZE:
+            game["heights"][LANE_OF_SLOT[place]] -= 1
+        elif card >= GONE:
+            game["next_card"], game["pile"][pile_size] = place + 1, cards[place]
+            pile_size += card >= ON_THE_PILE
+    return pile_size
 
 
 @subroutine

@@ -8,6 +8,9 @@ import numpy as np
 KING = 13
 DECK_SIZE = 52
 DECK = np.arange(4, 4 + DECK_SIZE, dtype=np.uint8)
+# A deck that starts in mid-game marks cards with these. Outside the pyramid, the marked ones come
+# first, then the hand and the stock.
+GONE, ON_THE_PILE = 64, 128
 MIRRORED_SIX = np.array([int(f"{bits:06b}"[::-1], 2) for bits in range(64)], np.uint8)
 
 LANES = 7
@@ -20,6 +23,7 @@ GOAL_STANDARD, GOAL_PYRAMID, GOAL_ALL = range(3)
 SIGHT_STANDARD, SIGHT_OPEN, SIGHT_TOP = range(3)
 
 SLOT_PLACES = [(row, lane) for row in range(LANES) for lane in range(row + 1)]
+LANE_OF_SLOT = np.array([lane for _, lane in SLOT_PLACES], np.uint8)
 # LOWEST_SLOT[lane, height]: the slot of a lane's lowest card.
 LOWEST_SLOT = np.zeros((LANES, LANES + 1), np.uint8)
 # OVER[slot]: the slots that must be emptied before this one is free.

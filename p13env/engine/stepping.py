@@ -8,7 +8,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .bits import wide
-from .dealing import deal, hashed_deal_number, random_below, shuffle_deck
+from .dealing import (
+    deal,
+    hashed_deal_number,
+    random_below,
+    shuffle_deck,
+    shuffle_late_deck,
+    starts_late,
+)
 from .game import GAME
 from .jit import entry, kernel, subroutine
 from .layout import ACTIONS, DECK_SIZE
@@ -49,7 +56,9 @@ def restart(episode: Episode, pool: np.ndarray) -> None:
     """Deal the stream's next game: a numbered deal, or one from the pool if there is one."""
     game = episode["game"]
     number = next_deal_number(episode)
-    if len(pool):
+    if len(pool) and starts_late(pool[0]):
+        shuffle_late_deck(game["cards"], pool, wide(game["hand_size"]), number)
+    elif len(pool):
         chosen = random_below(number, 0, len(pool))
         for place in range(DECK_SIZE):
             game["cards"][place] = pool[chosen, place]

@@ -9,10 +9,10 @@ from ..engine.bare_games import shuffle_stock
 from ..engine.dealing import FIRST_HASHED_DEAL, write_hashed_numbers
 from ..engine.game import GAME
 from ..engine.stepping import EPISODE, restart_batch
-from ..game.deal import as_decks, seed_word
+from ..game.deal import seed_word, sets_of
 from ..game.state import State, in_sight
 from ..notation.positions import parse_position
-from ..plain.variant import with_sight
+from ..plain.variant import from_the_deal, with_sight
 from ..support.errors import InputError, check_format, check_integer, shorten
 from .settings import Settings
 
@@ -41,7 +41,7 @@ class Episodes:
         entropy: np.random.Generator,
     ) -> None:
         """Start new games. A seed of None goes on with the game's stream of deals."""
-        pool, position, ordered = self._read_options({} if options is None else options)
+        position, ordered = self._read_options({} if options is None else options)
         words = [None if seed is None else seed_word(seed, "seed") for seed in seeds]
         if not self.started:
             fresh = entropy.integers(FIRST_HASHED_DEAL, 2 * FIRST_HASHED_DEAL, self.count)
@@ -49,7 +49,9 @@ class Episodes:
         seeded = which[[word is not None for word in words]]
         self.records["seed"][seeded] = np.array([w for w in words if w is not None], np.uint64)
         self.records["resets"][seeded] = 0
-        restart_batch(self.memory, pool, which)
+        restart_batch(self.memory, self.settings.pool, which)
+        if self.settings.rules.start and self.settings.numbers_deals:
+            self._deal_held_out(seeded)
         if position is not None:
             for index in which.tolist():
                 record = self.records[index]
@@ -59,14 +61,20 @@ class Episodes:
                     shuffle_stock(self.memory_of(index), np.uint64(seed_word(stream)))
         self.started = True
 
+    def _deal_held_out(self, seeded: np.ndarray) -> None:
+        """The pool has only the positions to train on, and a seed can name any."""
+        for index in seeded[sets_of(self.records["seed"][seeded]) != "train"].tolist():
+            number = int(self.records["seed"][index])
+            self.set_state(index, State(number, **self.settings.rules.as_dict()))
+
     def branch_streams(self, which: np.ndarray, seed: int) -> None:
         """From here on, game i draws its deals from a hash of the seed and i."""
         hashes = np.empty(self.count, np.uint64)
         write_hashed_numbers(np.uint64(seed_word(seed)), hashes)
         self.records["seed"][which] = hashes[which]
 
-    def _read_options(self, options: Mapping[str, Any]) -> tuple[np.ndarray, State | None, bool]:
-        """The deals to draw from, a typed position, and whether that gives its stock's order."""
+    def _read_options(self, options: Mapping[str, Any]) -> tuple[State | None, bool]:
+        """The deal or typed position to play, and whether that gives its stock's order."""
         if not isinstance(options, Mapping):
             raise InputError(
                 f'options must be a dict, such as {{"deal": 7}}, not {shorten(options)}'
@@ -76,11 +84,11 @@ class Episodes:
                 raise InputError(f'unknown reset option {shorten(name)}: use "deal" or "position"')
         deal, position = options.get("deal"), options.get("position")
         if position is None:
-            return self.settings.pool if deal is None else as_decks([deal]), None, False
+            return None if deal is None else State(deal, **self.settings.rules.as_dict()), True
         if deal is not None:
             raise InputError('reset takes the option "deal" or "position", not both')
         typed, ordered = parse_position(position, self.settings.rules)
-        return self.settings.pool, State._live(typed, self.settings.rules), ordered
+        return State._live(typed, self.settings.rules), ordered
 
     def memory_of(self, index: int) -> np.ndarray:
         start = index * EPISODE.itemsize
@@ -93,7 +101,7 @@ class Episodes:
         if not isinstance(state, State):
             raise InputError(f"expected a p13env.State, not {shorten(state)}")
         rules = self.settings.rules
-        if with_sight(state.rules, "standard") != with_sight(rules, "standard"):
+        if from_the_deal(with_sight(state.rules, rules.sight)) != from_the_deal(rules):
             raise InputError(
                 f"the state's rules ({state.rules}) are not the environment's "
                 f"({rules}): make the environment with the same options"

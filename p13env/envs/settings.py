@@ -9,10 +9,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import DTypeLike
 
-from ..engine.layout import DECK_SIZE, OBSERVATION_SIZE
+from ..engine.layout import OBSERVATION_SIZE
 from ..engine.stepping import EPISODE
 from ..game.deal import Deal, as_decks
-from ..plain.variant import OPTIONS, REWARDS, Rules, set_rules
+from ..game.starts import late_decks
+from ..plain.variant import OPTIONS, REWARDS, Rules, default_reward, set_rules
 from ..plain.view import as_dtype
 from ..render.scene import RENDER_MODES
 from ..support.errors import InputError, check_choice, shorten
@@ -34,9 +35,7 @@ def check_settable(name: str) -> None:
         raise InputError(f"{name} is fixed when an environment is made: make another one")
 
 
-def as_pool(deals: Any) -> np.ndarray:
-    if deals is None:
-        return np.zeros((0, DECK_SIZE), np.uint8)
+def _listed(deals: Any) -> Any:
     if isinstance(deals, str | bytes | Mapping) or not isinstance(deals, Iterable):
         raise InputError(f"deals must be a sequence of deals or numbers, not {shorten(deals)}")
     if not isinstance(deals, range | list | tuple | np.ndarray):
@@ -45,7 +44,7 @@ def as_pool(deals: Any) -> np.ndarray:
         raise InputError(
             f"deals must hold 1 to {MAX_DEAL_POOL:,} deals; leave it out to play numbered ones"
         )
-    return as_decks(deals)
+    return deals
 
 
 def with_rules(space: Space, rules: Rules) -> Space:
@@ -59,19 +58,25 @@ class Settings:
     def __init__(
         self,
         rules: Rules,
-        reward: str = "score",
+        reward: str | None = None,
         illegal: str = "ignore",
         deals: Any = None,
         dtype: DTypeLike = np.float32,
         render_mode: str | None = None,
     ) -> None:
+        reward = default_reward(rules) if reward is None else reward
         check_choice("reward", reward, REWARDS)
         check_choice("illegal", illegal, ILLEGAL_MODES)
         check_choice("render_mode", render_mode, (None, *RENDER_MODES))
         self.rules = rules
         self.reward = reward
         self.illegal = illegal
-        self.pool = as_pool(deals)
+        deals = [] if deals is None else _listed(deals)
+        self.pool = as_decks(deals, rules.start)
+        self._numbers = list(map(int, deals)) if rules.start else None
+        self.numbers_deals = not len(deals)  # a seed is then a deal's number
+        if rules.start and self.numbers_deals:
+            self.pool = late_decks(rules.start, "train")
         self.dtype = as_dtype(dtype)
         self.render_mode = render_mode
 
@@ -93,11 +98,14 @@ class Settings:
         rules = self.rules.as_dict()
         if self.rules.players == 1:  # solo constructors take no options of a table
             del rules["players"], rules["cooperative"]
+        deals: list[Any] | None = self._numbers
+        if deals is None:
+            deals = [Deal._from_cards(deck.tobytes()) for deck in self.pool]
         return {
             **rules,
             "reward": self.reward,
             "illegal": self.illegal,
-            "deals": [Deal._from_cards(deck.tobytes()) for deck in self.pool] or None,
+            "deals": deals or None,
             "dtype": self.dtype.name,
             "render_mode": self.render_mode,
         }

@@ -33,11 +33,13 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
     13 rows of 60 flags, a row a rank. `p13env.legal_moves` and `p13env.decode` read both.
 
     Args:
-        task: a task's id or short name, in place of the next three.
+        task: a task's id or short name, in place of the next four.
         goal: "standard" (pyramid, stock and hand are empty), "pyramid" or "all" (the pile too).
         hand_size: 1 to 10 cards.
         sight: "standard", "open" (the stock lies face up) or "top" (nothing is remembered).
-        reward: "score" (points removed / 196, plus 1 for the win) or "win".
+        start: "tiny", "small" or "endgame", to begin from that task's positions in mid-game.
+        reward: "score" (points removed / 196, plus 1 for the win), or "win", the default in
+            mid-game.
         illegal: what a masked action does: "ignore", "terminate" or "raise".
         deals: deals or their numbers, from which every reset draws.
         dtype: the observation's, `np.float32` or `np.int8`.
@@ -54,13 +56,16 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         goal: str | None = None,
         hand_size: int | None = None,
         sight: str | None = None,
-        reward: str = "score",
+        start: str | None = None,
+        reward: str | None = None,
         illegal: str = "ignore",
         deals: Sequence[DealLike] | None = None,
         dtype: DTypeLike = np.float32,
         render_mode: str | None = None,
     ) -> None:
-        rules = rules_from({"task": task, "goal": goal, "hand_size": hand_size, "sight": sight})
+        rules = rules_from(
+            {"task": task, "goal": goal, "hand_size": hand_size, "sight": sight, "start": start}
+        )
         settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
         self.observation_space = settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(ACTIONS)

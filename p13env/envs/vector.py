@@ -61,7 +61,8 @@ class Pyramid13VectorEnv(VectorEnv):
         goal: str | None = None,
         hand_size: int | None = None,
         sight: str | None = None,
-        reward: str = "score",
+        start: str | None = None,
+        reward: str | None = None,
         illegal: str = "ignore",
         deals: Sequence[DealLike] | None = None,
         dtype: DTypeLike = np.float32,
@@ -70,7 +71,9 @@ class Pyramid13VectorEnv(VectorEnv):
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         check_choice("render_mode", render_mode, (None, *_RENDER_MODES))
-        rules = rules_from({"task": task, "goal": goal, "hand_size": hand_size, "sight": sight})
+        rules = rules_from(
+            {"task": task, "goal": goal, "hand_size": hand_size, "sight": sight, "start": start}
+        )
         settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
         self._batch = Batch(settings, num_envs, max_episode_steps, num_threads, warns=True)
         self.autoreset_mode = AutoresetMode(autoreset_mode)

@@ -1,5 +1,6 @@
 """A deal: the 52 cards in dealing order."""
 
+import math
 import os
 from collections.abc import Iterable, Sequence
 from numbers import Integral
@@ -8,18 +9,21 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from ..engine.bare_games import deal_games
-from ..engine.dealing import write_numbered_deals
+from ..engine.dealing import write_late_deals, write_numbered_deals
 from ..engine.layout import DECK, DECK_SIZE, KING
 from ..notation.decks import parse_decks
 from ..plain.cards import RANK_NAMES, deck_of
+from ..plain.tasks import find_task
 from ..plain.variant import Rules, new_games
 from ..render.scene import Scene
 from ..support.errors import InputError, check_format, check_integer, errors_at, shorten
 from ..support.files import read_text
 from ..support.limits import MAX_TEXT_BYTES
+from .starts import ENDGAME_STOCK, endgames, late_decks
 
 TEST_DEALS = range(1_000_000_000, 1_000_010_000)
 VALIDATION_DEALS = range(2_000_000_000, 2_000_010_000)
+HELD_OUT = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
 
 _FORMAT = 1
 _WORD = 2**64
@@ -109,11 +113,31 @@ def seed_word(number: Any, name: str = "a deal number") -> int:
     return word
 
 
-def numbered_decks(numbers: Iterable[Any]) -> np.ndarray:
+def numbered_decks(numbers: Iterable[Any], start: str | None = None) -> np.ndarray:
     words = np.fromiter(map(seed_word, numbers), np.uint64)
     decks = np.empty((len(words), DECK_SIZE), np.uint8)
-    write_numbered_deals(words, decks)
+    if start is None:
+        write_numbered_deals(words, decks)
+        return decks
+    hand_size, sets = find_task(start).options["hand_size"], sets_of(words)
+    for name in set(sets.tolist()):
+        own = decks[sets == name]
+        write_late_deals(words[sets == name], late_decks(start, name), hand_size, own)
+        decks[sets == name] = own
     return decks
+
+
+def sets_of(words: np.ndarray) -> np.ndarray:
+    """For each deal number, "test", "validation" or "train"."""
+    are_in = [(words >= held.start) & (words < held.stop) for held in HELD_OUT.values()]
+    return np.select(are_in, list(HELD_OUT), "train")
+
+
+def endgame_chance(number: Any) -> float:
+    """The best chance of a deal of `endgame`, as it ships."""
+    word = seed_word(number)
+    wins = endgames(str(sets_of(np.array(word, np.uint64)))).wins
+    return wins[word % len(wins)] / math.factorial(ENDGAME_STOCK)
 
 
 def as_deal(deal: Any) -> Deal:
@@ -130,9 +154,14 @@ def as_deal(deal: Any) -> Deal:
     raise InputError(f"a deal is a Deal, its number, its text or 52 ranks, not {shorten(deal)}")
 
 
-def as_decks(deals: Sequence[Any] | np.ndarray) -> np.ndarray:
-    """The cards of several deals, a row each, as the engine takes them."""
+def as_decks(deals: Sequence[Any] | np.ndarray, start: str | None = None) -> np.ndarray:
+    """The cards of several deals, a row each, as the engine takes them. `start` is the rules'."""
     if all(isinstance(deal, Integral) for deal in deals):
-        return numbered_decks(deals)
+        return numbered_decks(deals, start)
+    if start:
+        raise InputError(
+            f"{start} starts from its own positions, so its deals are numbers, not cards: "
+            "give numbers, or choose another task"
+        )
     cards = bytearray().join(as_deal(deal)._cards for deal in deals)
     return np.frombuffer(cards, np.uint8).reshape(-1, DECK_SIZE)

@@ -43,7 +43,7 @@ class State:
     def __init__(self, deal: DealLike, **rules: Any) -> None:
         self._rules = rules_from(rules)
         self._memory = new_games(self._rules)
-        deal_games(self._memory, _FIRST, as_decks([deal]))
+        deal_games(self._memory, _FIRST, as_decks([deal], self._rules.start))
 
     @classmethod
     def _of(cls, memory: np.ndarray, rules: Rules) -> Self:

@@ -18,7 +18,7 @@ from ..engine.bare_games import observe_many
 from ..engine.game import GAME
 from ..engine.layout import ACTIONS, OBSERVATION_SIZE
 from ..plain.actions import as_action, as_actions, masked_action_error
-from ..plain.variant import REWARDS, SIGHTS, Rules, set_rules, with_sight
+from ..plain.variant import REWARDS, SIGHTS, Rules, default_reward, set_rules, with_sight
 from ..plain.view import as_dtype, decode
 from ..support.errors import (
     InputError,
@@ -84,11 +84,12 @@ class States:
     def copy(self) -> Self:
         return self._of(self._memory.copy(), self._rules)
 
-    def step(self, actions: Any, reward: str = "score") -> np.ndarray:
+    def step(self, actions: Any, reward: str | None = None) -> np.ndarray:
         """Play an action in each game, in place, and return what the environment would pay for it.
 
         A finished game is skipped, whatever its action, and gets 0. A masked action raises.
         """
+        reward = default_reward(self._rules) if reward is None else reward
         check_choice("reward", reward, REWARDS)
         numbers, rewards = as_actions(actions, len(self)), np.empty(len(self))
         competes = self._rules.players > 1 and not self._rules.cooperative

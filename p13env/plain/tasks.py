@@ -1,4 +1,4 @@
-"""The suite's tasks, as data."""
+"""The tasks, as data."""
 
 from typing import Any, NamedTuple
 
@@ -21,15 +21,22 @@ SUITE = (
     Task("Pyramid13-Memory-v0", "memory", {"hand_size": 3, "sight": "top"}, "remembering"),
 )
 TASKS = tuple(task.id for task in SUITE)
+# These start in mid-game, where the best fair play is known. They are no part of the suite.
+LATE_TASKS = (
+    Task("Pyramid13-Tiny-v0", "tiny", {"hand_size": 1, "start": "tiny"}, "tabular methods"),
+    Task("Pyramid13-Small-v0", "small", {"hand_size": 1, "start": "small"}, "tabular methods"),
+    Task("Pyramid13-Endgame-v0", "endgame", {"hand_size": 2, "start": "endgame"}, "exact risks"),
+)
+EVERY_TASK = SUITE + LATE_TASKS
 
 
 def find_task(name: Any) -> Task:
     """The task with this id or short name."""
     typed = name.strip().lower() if isinstance(name, str) else None
-    for task in SUITE:
+    for task in EVERY_TASK:
         if typed in (task.id.lower(), task.name):
             return task
-    known = ", ".join(f"{task.name} ({task.id})" for task in SUITE)
+    known = ", ".join(f"{task.name} ({task.id})" for task in EVERY_TASK)
     if isinstance(name, list | tuple) or (typed and (typed == "all" or "," in typed)):
         raise InputError(f"this takes one task, not {shorten(name)}: use one of {known}")
     raise InputError(f"unknown task {shorten(name)}: use one of {known}")
@@ -42,4 +49,7 @@ def find_tasks(names: Any) -> list[Task]:
     for item in listed:
         for name in item.strip(", ").split(",") if isinstance(item, str) else [item]:
             found += SUITE if str(name).strip().lower() == "all" else [find_task(name)]
-    return [task for task in SUITE if task in found]
+    tasks = [task for task in EVERY_TASK if task in found]
+    if len(tasks) > 1 and tasks[-1] in LATE_TASKS:
+        raise InputError(f"{tasks[-1].name} is no part of the suite: name it as the only task")
+    return tasks

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..engine.game import GAME
 from ..engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
 from ..support.errors import InputError, check_choice, check_integer, shorten
-from .tasks import SUITE, find_task, find_tasks
+from .tasks import EVERY_TASK, LATE_TASKS, find_task, find_tasks
 
 Goal = Literal["standard", "pyramid", "all"]
 GOALS = ("standard", "pyramid", "all")
@@ -33,6 +33,8 @@ class Rules:
     players: int = 1
     cooperative: bool = False
     sight: str = "standard"  # what a solo player is shown. It changes no rule
+    # The task in mid-game whose positions stand in for whole deals. It changes no rule either.
+    start: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("goal", self.goal, GOALS)
@@ -50,10 +52,18 @@ class Rules:
             raise InputError("cooperative play needs 2 to 4 players: set players too")
         if self.players > 1 and self.sight != "standard":
             raise InputError(f"sight={self.sight!r} is for solo games: at a table, leave it out")
+        if self.start is not None:
+            check_choice("start", self.start, [task.name for task in LATE_TASKS])
+            own = {"goal": "standard", "players": 1} | find_task(self.start).options
+            for name in (name for name in own if getattr(self, name) != own[name]):
+                raise InputError(
+                    f"the positions of {self.start} are for {name} {own[name]!r}, not "
+                    f"{getattr(self, name)!r}: name the task, and leave {name} out"
+                )
 
     @property
     def task(self) -> str | None:
-        """The id of the suite's task that has these rules, if one has."""
+        """The id of the task that has these rules, if one has."""
         return _TASK_OF.get(self)
 
     @property
@@ -61,18 +71,19 @@ class Rules:
         return OBSERVATION_SIZE if self.players == 1 else TABLE_OBSERVATION_SIZE
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     def __str__(self) -> str:
         mode = "cooperative" if self.cooperative else "competitive"
         table = "solo" if self.players == 1 else f"{self.players} players, {mode}"
         sight = f", sight {self.sight}" * (self.sight != "standard")
-        return f"{table}, goal {self.goal}, hand size {self.hand_size}{sight}"
+        start = f", from the positions of {self.start}" * bool(self.start)
+        return f"{table}, goal {self.goal}, hand size {self.hand_size}{sight}{start}"
 
 
 OPTIONS = tuple(field.name for field in fields(Rules))
 _CHOICES = {"goal": GOALS, "sight": SIGHTS}  # the engine stores a choice by its place
-_TASK_OF = {Rules(**task.options): task.id for task in SUITE}
+_TASK_OF = {Rules(**task.options): task.id for task in EVERY_TASK}
 
 
 def rules_from(options: Mapping[str, Any]) -> Rules:
@@ -83,7 +94,9 @@ def rules_from(options: Mapping[str, Any]) -> Rules:
             raise InputError(f"unknown option {name!r}: the rule options are task, {known}")
     given = {name: value for name, value in options.items() if value is not None}
     if "task" not in given:
-        return Rules(**given)
+        if (rules := Rules(**given)).start is None:
+            return rules
+        given["task"] = rules.start  # its positions were chosen for its own rules
     task = find_task(given.pop("task"))
     rules = Rules(**task.options)
     for name, value in given.items():
@@ -113,9 +126,20 @@ def as_solo(rules: Rules) -> Rules:
     return replace(rules, players=1, cooperative=False)
 
 
+@functools.cache
+def from_the_deal(rules: Rules) -> Rules:
+    """The same rules, played from whole deals."""
+    return replace(rules, start=None)
+
+
+def default_reward(rules: Rules) -> Literal["score", "win"]:
+    """In mid-game the win alone is paid, so that a return is a chance."""
+    return "win" if rules.start else "score"
+
+
 def set_rules(games: np.ndarray, rules: Rules) -> None:
     """Write each option into the field of its name, in an array of GAME records."""
-    for name, value in vars(rules).items():
+    for name, value in from_the_deal(rules).as_dict().items():
         games[name] = _CHOICES[name].index(value) if name in _CHOICES else value
 
 

@@ -81,7 +81,7 @@ def test_anything_else_raises(action):
 @pytest.mark.parametrize(
     "options",
     [{"goal": "win"}, {"hand_size": 0}, {"hand_size": 11}, {"hand_size": 2.5}, {"hand_size": True},
-     {"reward": None}, {"illegal": "skip"}, {"dtype": np.float64}, {"dtype": "nonsense"},
+     {"reward": "wins"}, {"illegal": "skip"}, {"dtype": np.float64}, {"dtype": "nonsense"},
      {"deals": []}, {"deals": 7}, {"deals": "test"}, {"deals": range(10**30)}],
 )  # fmt: skip
 def test_a_wrong_option_is_named(options):

@@ -1,16 +1,21 @@
 """`fair_values`, against a search that prunes nothing and against a separate implementation."""
 
 import math
+import signal
+import subprocess
+import sys
+import time
 from fractions import Fraction
 
 import numpy as np
 import pytest
-from helpers import ones, reference_games
+from helpers import ones, pick, reference_games
 from plain_model import Model
 
 from p13env import InputError, Rules, State, Tracker, fair_values, solve, winning_actions
 from p13env.game.state import positions_of
 from p13env.plain.position import Position
+from p13env.solver import fair
 from p13env.solver.fair import FairPlay
 
 GOALS = ("standard", "pyramid", "all")
@@ -92,11 +97,52 @@ def test_the_reference_values():
         np.testing.assert_allclose(values, expected, atol=1e-8)
 
 
+def test_neither_shared_work_nor_a_small_table_changes_a_value(monkeypatch):
+    rng, state, game, found = np.random.default_rng(0), State(0, task="small"), FairPlay(), []
+    while not state.over:
+        best, values = game.best_chance(state), game.values(state)
+        assert best == np.nanmax(values)
+        found.append((state.copy(), values))
+        state.step(pick(values == best, rng))
+    monkeypatch.setattr(fair._per_thread, "table", fair._per_thread.table[:16])
+    for state, values in found:
+        np.testing.assert_array_equal(FairPlay().values(state), values)
+
+
+def test_a_grade_adds_up_what_each_move_gave_away():
+    rng, blunders = np.random.default_rng(0), 0
+    for deal in range(20):
+        states, actions, regrets = [State(deal, task="tiny")], [], []
+        while not (state := states[-1].copy()).over:
+            values = FairPlay().values(state)
+            actions.append(int(pick(state.mask(), rng)))
+            regrets.append(np.nanmax(values) - values[actions[-1]])
+            state.step(actions[-1])
+            states.append(state)
+        grade = FairPlay().grade(states[0], actions)
+        assert grade.regret == pytest.approx(sum(regrets))
+        assert grade.blunders == np.count_nonzero(regrets)
+        blunders += grade.blunders
+    stopped = FairPlay().grade(states[0], [])
+    assert blunders and stopped.regret == stopped.chance > 0
+
+
 def test_on_an_open_stock_the_values_are_the_solvers():
     state = State(7, task="open2")
     values = fair_values(state.observation(), task="open2")
     assert ones(values == 1) == winning_actions(state)
     assert ones((values == 0) | (values == 1)) == ones(state.mask())
+
+
+def test_what_it_cannot_do_is_refused():
+    with pytest.raises(InputError, match=r"21 cards.*limited to a stock of 12"):
+        fair_values(State(0, task="hand2").observation(), task="hand2")
+    with pytest.raises(InputError, match="limit of 100 positions"):
+        fair_values(State(0, task="small").observation(), task="small", budget=100)
+    with pytest.raises(InputError, match="solo"):
+        fair_values(State(0, players=2).seat_observation(), players=2)
+    with pytest.raises(InputError, match="hand"):
+        fair_values(State(0, task="tiny").observation(), task="hand3")
 
 
 def test_on_memory_it_takes_what_a_tracker_knows():
@@ -109,3 +155,22 @@ def test_on_memory_it_takes_what_a_tracker_knows():
     with pytest.raises(InputError, match="Tracker"):
         fair_values(state.observation(), task="memory")
     assert fair_values(known, task="memory")[line[-8]] > 0
+
+
+def test_it_hears_ctrl_c():
+    code = """if True:
+        import p13env
+        state = p13env.State(7, task="hand3")
+        for action in p13env.solve(state).actions:
+            if len(state.stock) > 12:
+                state.step(action)
+        p13env.fair_values(p13env.State(0, task="tiny").observation(), task="tiny")
+        print(flush=True)
+        p13env.fair_values(state.observation(), task="hand3", budget=2**60)
+    """
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    process = subprocess.Popen([sys.executable, "-c", code], **pipes)
+    process.stdout.readline()
+    time.sleep(0.3)
+    process.send_signal(signal.SIGINT)
+    assert "in _search" in (said := process.communicate()[1]) and "KeyboardInterrupt" in said
