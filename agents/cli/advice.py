@@ -1,11 +1,12 @@
 """Advice on a position, from what a player at the table can see."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from p13env import Move, State, decode, legal_moves, winning_actions
 from p13env.engine.layout import ACTIONS
+from p13env.solver.fair import FairPlay
 from p13env.support.errors import check_integer
 
 from ..heuristics.lookahead import safe_masks
@@ -13,28 +14,31 @@ from ..search import MAX_EFFORT
 from ..search.quick import Quick
 
 SAMPLES = 4000
+EXACT_BUDGET = 5_000_000  # positions: a few seconds
 
 
-def whose_chance(state: State) -> str:
-    """The agent whose chance to win the advice gives."""
-    return "solver" if state.rules.sight == "open" else "quick"
+class Advice(NamedTuple):
+    moves: list[dict[str, Any]]  # the legal ones, best first
+    chance_of: str  # the agent whose chances to win they have
 
 
-def rank_moves(state: State, samples: int) -> list[dict[str, Any]]:
-    """The legal moves, best first. The order of a stock that is not open is never looked at."""
+def rank_moves(state: State, samples: int, budget: int = EXACT_BUDGET) -> Advice:
+    """The order of a stock that is not open is never looked at."""
     check_integer("samples", samples, 1, MAX_EFFORT)
     observation, mask = state.observation(sight="standard"), state.mask()
-    if whose_chance(state) == "solver":
-        safe = np.isin(np.arange(ACTIONS), winning_actions(state))
+    if state.rules.sight == "open":
+        agent, safe = "solver", np.isin(np.arange(ACTIONS), winning_actions(state))
         chances = safe.astype(float)
+    elif (exact := FairPlay(budget).values_in_reach(state)) is not None:
+        agent, safe, chances = "fair", exact > 0, exact
     else:
-        safe = safe_masks(observation[None], state.rules)[0]
+        agent, safe = "quick", safe_masks(observation[None], state.rules)[0]
         chances = Quick(state.rules).win_rates(observation, np.flatnonzero(safe), samples)
     moves = legal_moves(observation, mask)
     moves.sort(
         key=lambda move: (-chances[move.action], not safe[move.action], move.kind == "discard")
     )
-    return [
+    listed = [
         {
             "action": move.action,
             "win_chance": float(chances[move.action]),
@@ -43,6 +47,7 @@ def rank_moves(state: State, samples: int) -> list[dict[str, Any]]:
         }
         for move in moves
     ]
+    return Advice(listed, agent)
 
 
 def describe_action(state: State, action: int) -> str:

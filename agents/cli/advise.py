@@ -13,12 +13,15 @@ from p13env.support.limits import MAX_SMALL_FILE_BYTES
 from ..loading import agent_for
 from ..play import Player
 from ..support.console import printable
-from .advice import SAMPLES, describe_action, rank_moves, whose_chance
+from ..support.wording import chance_in_words
+from .advice import SAMPLES, describe_action, rank_moves
 from .flags import add_allow_pickle, add_rules, rules_of, whole_number
 
 _WHOSE_CHANCE = {
     "quick": '\nA chance is that of the agent "quick" playing on from that move, over {samples:,}\n'
     'shuffled stocks. A better player wins more often. "lost" is proved.',
+    "fair": "\nThese chances are exact: those of the best play that does not know the\n"
+    "stock's order.",
     "solver": '\nThe stock is known, so both are proved: 100% is the chance of the agent "solver".',
 }
 
@@ -30,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
     add(
         "--samples", type=whole_number, default=SAMPLES, metavar="N",
-        help="orders of the stock to try (default: %(default)s)",
+        help="orders of the stock to try, if no exact chance is in reach (default: %(default)s)",
     )  # fmt: skip
     add_rules(parser)
     add_allow_pickle(parser)
@@ -45,20 +48,16 @@ def run(arguments: argparse.Namespace) -> None:
     for name in arguments.agent:
         action = Player(agent_for(name, rules, 0, arguments.allow_pickle), name).move(state)
         choices.append({"agent": name, "action": action, "move": describe_action(state, action)})
-    moves = rank_moves(state, arguments.samples)
+    moves, chance_of = rank_moves(state, arguments.samples)
     if arguments.json:
-        method = {"samples": arguments.samples, "chance_of": whose_chance(state)}
+        method = {"samples": arguments.samples, "chance_of": chance_of}
         print(json.dumps({"moves": moves, **method, "agents": choices}))
         return
     print(draw_text(scene_of(state), suits=False))  # the real cards' suits may not have been typed
+    decimals = int(chance_of == "fair")
     for move in moves:
-        chance = "lost" if move["provably_lost"] else _percent(move["win_chance"])
-        print(f"{chance:>5}  {move['move']}")
-    print(_WHOSE_CHANCE[whose_chance(state)].format(samples=arguments.samples))
+        chance = "lost" if move["provably_lost"] else chance_in_words(move["win_chance"], decimals)
+        print(f"{chance:>6}  {move['move']}")
+    print(_WHOSE_CHANCE[chance_of].format(samples=arguments.samples))
     for choice in choices:
         print(printable(f"{choice['agent']} would play: {choice['move']}"))
-
-
-def _percent(chance: float) -> str:
-    """Rounding makes no chance look certain."""
-    return "<1%" if 0 < chance < 0.01 else ">99%" if 0.99 < chance < 1 else f"{chance:.0%}"

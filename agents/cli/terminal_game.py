@@ -6,19 +6,23 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
+import numpy as np
+
 from p13env import InputError, Move, State, legal_moves
 from p13env.game.state import positions_of, scene_of
 from p13env.notation.cards import clean
 from p13env.notation.moves import parse_move
 from p13env.render.text import draw_text
-from p13env.solver.post_mortem import find_losing_move
+from p13env.solver.fair import FairPlay
+from p13env.solver.post_mortem import LosingMove, find_losing_move
 
 from ..agent import Agent
 from ..heuristics.lookahead import safe_masks
 from ..play import Player
 from ..search import Search
 from ..support.console import printable
-from ..support.wording import move_in_words
+from ..support.wording import chance_in_words, move_in_words
+from .advice import EXACT_BUDGET
 
 _WIDTH, _MESSAGE_LINES = 79, 4
 _KEYS = 'Pair: "5 8"   King: "K"   Discard: "d 9"   hint  moves  undo  rules  quit'
@@ -139,8 +143,13 @@ class TerminalGame:
         rules = self._rules
         # Under the sight "top", a hint comes from one who remembers every card that was shown.
         observation = self._state.observation(sight="standard" if rules.sight == "top" else None)
+        chances = _exact_chances(self._state)
+        if chances is not None and (best := np.nanmax(chances)):
+            words = move_in_words(self._state, int(np.nanargmax(chances)))
+            return f"Hint: {words}. Its exact chance to win is {chance_in_words(best)}."
         words = move_in_words(self._state, Search(rules, 100)(observation, self._state.mask()))
         lost = self._rules.players == 1 and not safe_masks(observation[None], rules).any()
+        lost = lost or chances is not None
         return (
             f"Hint: {words}." + " The game can no longer be won, so this is for the score." * lost
         )
@@ -185,5 +194,24 @@ class TerminalGame:
         return (
             "This deal could have been won. It was lost at "
             f"move {found.move} of {len(self._actions)}, {move_in_words(before, found.action)}. "
-            f"This would have kept the win: {move_in_words(before, found.better_action)}."
+        ) + _judge(before, found)
+
+
+def _judge(before: State, found: LosingMove) -> str:
+    if (chances := _exact_chances(before)) is None:
+        caveat = " Yours may have been a fair bet." * (before.rules.sight != "open")
+        return (
+            f"This would have kept the win: {move_in_words(before, found.better_action)}.{caveat}"
         )
+    best, own = int(np.nanargmax(chances)), chance_in_words(chances[found.action])
+    if chances[found.action] == chances[best]:
+        return f"That was bad luck: no move had a better chance than its {own}."
+    return (
+        f"That was a blunder, with an exact chance of {own}. "
+        f"This had {chance_in_words(chances[best])}: {move_in_words(before, best)}."
+    )
+
+
+def _exact_chances(state: State) -> np.ndarray | None:
+    is_hidden = state.rules.players == 1 and state.rules.sight != "open"
+    return FairPlay(EXACT_BUDGET).values_in_reach(state) if is_hidden else None

@@ -28,6 +28,14 @@ def percent(part: float | None) -> str:
     return "n/a" if part is None else f"{part:.1%}"
 
 
+def chance_in_words(chance: float, decimals: int = 1) -> str:
+    """Rounding makes no chance look certain."""
+    step = 0.01 / 10**decimals
+    shown = min(max(chance, step), 1 - step) if 0 < chance < 1 else chance
+    sign = "<" if shown > chance else ">" if shown < chance else ""
+    return f"{sign}{shown:.{decimals}%}"
+
+
 def points(difference: float) -> str:
     return with_sign(100 * difference)
 

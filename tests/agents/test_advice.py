@@ -27,9 +27,9 @@ def advise(p13, text, *flags):
 def test_a_chance_is_the_share_of_games_that_quick_then_wins(task):
     """Each gap has a standard error of at most 1.8 points."""
     quick, rng = p13agents.load("quick", task=task), np.random.default_rng(0)
-    chances = (rank_moves(State(seed, task=task), 30)[0]["win_chance"] for seed in range(99))
+    chances = (rank_moves(State(seed, task=task), 30).moves[0]["win_chance"] for seed in range(99))
     seed = next(seed for seed, chance in enumerate(chances) if 0.3 < chance < 0.7)
-    move = rank_moves(State(seed, task=task), 4000)[0]
+    move = rank_moves(State(seed, task=task), 4000).moves[0]
     wins, policy = [], quick.new_game(rng)
     for _ in range(1000):
         game = sample_state(State(seed, task=task).observation(), rng, task=task)

@@ -44,7 +44,7 @@ def test_advice_puts_a_provably_losing_move_last():
     state = State(
         next(seed for seed in range(99) if 0 < safe_count(State(seed)) < State(seed).mask().sum())
     )
-    best, *_, worst = rank_moves(state, 16)
+    best, *_, worst = rank_moves(state, 16).moves
     assert best["win_chance"] > 0 == worst["win_chance"] and worst["provably_lost"]
     state.step(worst["action"])
     assert p13env.solve(state).verdict == "unwinnable"
