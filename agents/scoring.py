@@ -4,7 +4,6 @@ import contextlib
 import os
 import platform
 from collections.abc import Mapping
-from dataclasses import replace
 from importlib import metadata
 from numbers import Real
 from pathlib import Path
@@ -20,6 +19,7 @@ from .evaluation.losing_moves import with_losing_moves
 from .evaluation.naming import name_of
 from .evaluation.plan import make_plan
 from .evaluation.records import Origin, TaskGames
+from .evaluation.regrets import with_grades
 from .evaluation.result import Result
 from .evaluation.running import TIME_LIMIT, play_plan
 from .evaluation.solo import FAULTS_LISTED
@@ -75,9 +75,10 @@ def evaluate(
         ray: a Ray cluster's address, or "local".
         time_limit: seconds that an agent may take over one call; None for no limit.
         max_calls: stop after so many calls to language models. With `out`, the same call goes on.
-        ceiling: whether to find out which deals can be won.
+        ceiling: whether to find out which deals can be won, and the moves' regrets.
         solver_budget: positions to visit before a deal is left as unknown. By default none is.
-        losing_moves: lost winnable games to analyse for each agent: 200, or 50 a task of several.
+        losing_moves: for each agent, the lost winnable games to analyse, and the games whose late
+            moves are graded: 200, or 50 a task of several.
         trained: by label, how an agent with no record of its own was trained, for the protocol:
             its moves a task, or `{"steps": moves, "teacher": True, "init": ..., "tracker": ...}`.
         curves: by label, learning curves to draw: CSV files, or (steps, win rate) pairs.
@@ -109,11 +110,13 @@ def evaluate(
             journal.add(FRESH, secret)
         with open_runner(workers, ray, journal) as runner:
             tasks = play_plan(plan, runner, time_limit, bill, progress)
-            if ceiling and tasks[0].rules.players == 1:
-                tasks = with_verdicts(tasks, budget, runner, progress)
-                tasks = with_losing_moves(tasks, sample, budget, runner, progress)
+            if not ceiling or tasks[0].rules.players > 1:
+                tasks = [task.without_analysis() for task in tasks]
             else:
-                tasks = [replace(task, verdicts=None) for task in tasks]
+                if not tasks[0].rules.start:  # in mid-game the fair optimum is known instead
+                    tasks = with_verdicts(tasks, budget, runner, progress)
+                    tasks = with_losing_moves(tasks, sample, budget, runner, progress)
+                tasks = [with_grades(task, sample, runner, progress) for task in tasks]
         result = Result(tuple(tasks), plan.asked, origin, plan.joined)
         errors = [text for task in tasks for text in _report_faults(task, plan.asked > 1)]
         if folder is not None:

@@ -47,14 +47,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--max-calls", type=whole_number, metavar="N",
         help="stop after so many calls to language models; the same command goes on",
     )  # fmt: skip
-    add("--no-ceiling", action="store_true", help="do not find out which deals can be won")
+    add("--no-ceiling", action="store_true", help="work out no ceiling and no regrets")
     add(
         "--solver-budget", type=whole_number, metavar="N",
         help="positions to visit before a deal is left as unknown (default: no limit)",
     )  # fmt: skip
     add(
         "--losing-moves", type=whole_number, metavar="N",
-        help="lost winnable games to analyse for each agent "
+        help="for each agent, the lost winnable games to analyse, and the games to grade "
         f"(default: {LOSING_MOVES}; {LOSING_MOVES_IN_A_SUITE} for each of several tasks)",
     )  # fmt: skip
     add(

@@ -19,7 +19,7 @@ from ..evaluation.tables import (
 )
 from ..support.console import plain_console, printable
 from ..support.tabular import Cell
-from ..support.wording import duration
+from ..support.wording import duration, percent
 
 _WORDS = ("agent", "against", "with")
 
@@ -78,10 +78,13 @@ def _suite(figures: Figures, whole: SuiteFigures) -> Shown:
 
 def _solo(task: TaskFigures) -> Shown:
     head = ["agent", "games", "win rate (95%)", "of winnable", "score", "a move"]
+    if task.optimum:
+        head[3] = "of optimum (95%)"
     rows = [
         [
             label, f"{row.games:,}", _share(row.win_rate),
-            share_cell(row.share_of_winnable).text or "n/a", f"{row.mean_score.value:.1f}",
+            _share(row.share_of_optimum) if task.optimum
+            else share_cell(row.share_of_winnable).text or "n/a", f"{row.mean_score.value:.1f}",
             duration(row.seconds_per_move),
         ]
         for label, row in task.agents.items()
@@ -90,8 +93,10 @@ def _solo(task: TaskFigures) -> Shown:
         f"Wins do not tell {gap.first} from {gap.second}. Their scores, where lower is better, "
         f"differ by {_whole(score_gap_cell(gap.mean_score_difference))}"
         for gap in starmap(task.difference, pairwise(task.ranking))
-        if gap.win_rate_difference.low <= 0
+        if gap.lead.low <= 0
     ]
+    if task.optimum:
+        notes.append(f"The optimum, with the stock hidden: {percent(task.optimum)}")
     if task.ceiling:
         notes.append(
             f"The ceiling, with the stock's order known: {_share(task.ceiling.rate)}, "

@@ -2,11 +2,12 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from p13env import Rules
+from p13env.solver.fair import Grade
 
 from ..about import About, Curve, Kind
 from .deals import Deals
@@ -70,6 +71,23 @@ class LosingMoves:
 
 
 @dataclass(frozen=True)
+class Regret:
+    """Of the moves that were made with a stock of `stock` or less."""
+
+    stock: int
+    games: int  # that had a chance left by then
+    out_of_reach: int
+    moves: int
+    blunders: int
+    lost_after_a_blunder: int
+    lost_by_bad_luck: int
+    best_chance: float  # in a mean game
+    given_away: float
+    kept: Estimate
+    grades: list[Sequence[Grade | None]]  # by run
+
+
+@dataclass(frozen=True)
 class Run:
     win_rate: float
     about: About = _inline()
@@ -91,8 +109,15 @@ class AgentFigures:
     runs: list[Run] | None = None
     seed_interval: tuple[float, float] | None = None
     share_of_winnable: Estimate | None = None
+    share_of_optimum: Estimate | None = None
     losing_moves: LosingMoves | None = None
+    regret: Regret | None = None
     standing: Standing | None = _inline(default=None)
+
+    @property
+    def merit(self) -> Estimate:
+        """What it is ranked by."""
+        return self.share_of_optimum or self.win_rate
 
 
 @dataclass(frozen=True)
@@ -101,6 +126,11 @@ class Difference:
     second: str
     mean_score_difference: Estimate
     win_rate_difference: Estimate = _with_plain_interval()
+    share_of_optimum_difference: Estimate | None = None
+
+    @property
+    def lead(self) -> Estimate:
+        return self.share_of_optimum_difference or self.win_rate_difference
 
 
 @dataclass(frozen=True)
@@ -130,14 +160,20 @@ class TaskFigures:
     def ranking(self) -> list[str]:
         """By wins, and then by score, which also ranks agents that never win."""
         by_score = sorted(self.agents, key=lambda label: self.agents[label].mean_score.value)
-        return sorted(by_score, key=lambda label: -self.agents[label].win_rate.value)
+        return sorted(by_score, key=lambda label: -self.agents[label].merit.value)
 
     def difference(self, first: str, second: str) -> Difference:
         """The first's figures less the second's, in either order."""
         pair = {first, second}
         found = next(one for one in self.differences or () if {one.first, one.second} == pair)
-        gaps = found.mean_score_difference.negated(), found.win_rate_difference.negated()
-        return found if found.first == first else Difference(first, second, *gaps)
+        gaps = {name: gap.negated() for name, gap in vars(found).items() if type(gap) is Estimate}
+        return found if found.first == first else Difference(first, second, **gaps)
+
+    @property
+    def optimum(self) -> float | None:
+        """On a task in mid-game, the best chance of a mean game."""
+        regret = next(iter(self.agents.values())).regret
+        return regret.best_chance if regret and self.rules.start else None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from p13env import Rules
+from p13env.solver.fair import Grade
 from p13env.solver.post_mortem import LosingMove
 
 from ..about import About, Curve
@@ -37,6 +38,7 @@ class Match:
     seconds_per_move: tuple[float | None, ...] = (None,) * 4  # by seat
     calls: tuple[Call, ...] = ()
     findings: Mapping[int, LosingMove | None] = field(default_factory=dict)  # of analysed games
+    grades: tuple[Grade | None, ...] = ()  # of the first games. None is out of reach
 
     @property
     def entrant(self) -> Entrant:
@@ -55,6 +57,7 @@ class Match:
             faults={game: fault for game, fault in self.faults.items() if game < games},
             calls=tuple(call for call in self.calls if call.game < games),
             findings={game: move for game, move in self.findings.items() if game < games},
+            grades=self.grades[:games],
         )
 
 
@@ -77,6 +80,10 @@ class TaskGames:
         verdicts = None if self.verdicts is None else self.verdicts[:games]
         matches = tuple(match.first(games) for match in self.matches)
         return replace(self, deals=self.deals.first(games), matches=matches, verdicts=verdicts)
+
+    def without_analysis(self) -> "TaskGames":
+        matches = tuple(replace(match, grades=()) for match in self.matches)
+        return replace(self, matches=matches, verdicts=None)
 
     def games_to_analyse(self, match: Match, count: int) -> list[int]:
         """The first lost, winnable games. Only an open task grades those that were broken off."""

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from p13env import TASKS
 from p13env.solver.post_mortem import KINDS
 
 from .deals import Deals
@@ -22,6 +23,7 @@ from .figures import (
 from .intervals import Estimate, margin, paired_gap, student, wilson
 from .protocol import standing
 from .records import UNKNOWN, UNWINNABLE, WINNABLE, Match, TaskGames
+from .regrets import regret_of, share_gap
 
 HIGHEST_SCORE = 280
 FAULTS_LISTED = 20
@@ -35,7 +37,9 @@ def solo_figures(task: TaskGames) -> TaskFigures:
             _group_figures(runs, task.deals),
             share_of_winnable=_share(wins[label], ceiling) if ceiling else None,
             losing_moves=_losing_moves(runs, task.deals) if ceiling else None,
-            standing=standing([task], label) if task.rules.task else None,
+            regret=(regret := regret_of(runs, task.rules)),
+            share_of_optimum=regret.kept if regret and task.rules.start else None,
+            standing=standing([task], label) if task.rules.task in TASKS else None,
         )
         for label, runs in groups.items()
     }
@@ -43,7 +47,13 @@ def solo_figures(task: TaskGames) -> TaskFigures:
         label: np.array([run.records["score"] for run in runs]) for label, runs in groups.items()
     }
     differences = [
-        Difference(a, b, _score_gap(scores[a], scores[b]), paired_gap(wins[a], wins[b]))
+        Difference(
+            a,
+            b,
+            _score_gap(scores[a], scores[b]),
+            paired_gap(wins[a], wins[b]),
+            share_gap(groups[a], groups[b]) if task.rules.start else None,
+        )
         for a, b in combinations(groups, 2)
     ]
     return TaskFigures(task.rules, agents, task.curves, ceiling, differences)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from p13env import TASKS, InputError, Rules
+from p13env.solver.fair import Grade
 from p13env.solver.post_mortem import LosingMove
 from p13env.support.errors import check_integer
 from p13env.support.files import read_text
@@ -125,7 +126,7 @@ def _read_task(summary: Json, rows: Iterator[Json]) -> TaskGames:
 
 
 def _restored(match: Match, task: TaskGames, summary: Json, calls: list[Call]) -> Match:
-    """With what only the summary holds: times, tracebacks and losing moves."""
+    """With what only the summary holds: times, tracebacks, losing moves and grades."""
     agents, faults = [summary["agents"][entrant.label] for entrant in match.lineup], {}
     for game, fault in match.faults.items():
         listed, place = agents[fault.seat]["first_faults"], (task.deals.label(game), fault.move)
@@ -133,8 +134,15 @@ def _restored(match: Match, task: TaskGames, summary: Json, calls: list[Call]) -
         faults[game] = replace(fault, traceback=next(told, ""))
     times = tuple(agent["seconds_per_move"] for agent in agents)
     findings = {} if task.verdicts is None else _findings(match, task, agents[0]["losing_moves"])
+    stored = agents[0]["regret"]["grades"][match.entrant.run] if "regret" in agents[0] else []
+    grades = tuple(row and Grade(*row) for row in stored)
     return replace(
-        match, faults=faults, seconds_per_move=times, calls=tuple(calls), findings=findings
+        match,
+        faults=faults,
+        seconds_per_move=times,
+        calls=tuple(calls),
+        findings=findings,
+        grades=grades,
     )
 
 

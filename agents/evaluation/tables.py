@@ -76,9 +76,11 @@ def _one_game(figures: Figures) -> Table:
         agent = task.agents[label]
         score, low, high = agent.mean_score
         row: dict[str, Cell | str] = {
-            "Agent": label + (f" ({len(agent.runs)} seeds)" if agent.runs else ""),
-            "Win rate": share_cell(agent.win_rate),
+            "Agent": label + (f" ({len(agent.runs)} seeds)" if agent.runs else "")
         }
+        if task.optimum:
+            row["Of the optimum"] = share_cell(agent.share_of_optimum)
+        row["Win rate"] = share_cell(agent.win_rate)
         if task.ceiling:
             row["Of the winnable"] = share_cell(agent.share_of_winnable)
         row["Games"] = f"{agent.games:,}"
@@ -89,5 +91,7 @@ def _one_game(figures: Figures) -> Table:
     if task.ceiling:
         unknown = f" ({task.ceiling.unknown:,} unknown)" * bool(task.ceiling.unknown)
         rows.insert(0, {"Agent": f"Ceiling{unknown}", "Win rate": share_cell(task.ceiling.rate)})
+    if task.optimum:
+        rows.insert(0, {"Agent": "Optimum", "Win rate": percent(task.optimum)})
     caption = f"Results, with 95% intervals: {setting(figures)}.{unknown_deals(figures)}"
     return Table(caption, head, [[row.get(name, "") for name in head] for row in rows])

@@ -40,11 +40,12 @@ def _win_rates(task: TaskFigures, cast: Cast) -> Figure:
         axes.text(1.02, place, f"{rate.value:.1%}", va="center", transform=at_the_edge)
     axes.set_yticks(range(len(rates)), [cast.names[label] for label in cast.agents])
     if task.ceiling:
-        ceiling, low, high = task.ceiling.rate
-        axes.axvspan(low, high, color="#888888", alpha=0.25, linewidth=0, zorder=0)
-        axes.axvline(ceiling, color="#333333", linestyle="--", linewidth=1)
-        words, on_top = f"ceiling {ceiling:.1%}", axes.get_xaxis_transform()
-        axes.text(ceiling, 1.02, words, ha="center", va="bottom", transform=on_top)
+        axes.axvspan(*task.ceiling.rate[1:], color="#888888", alpha=0.25, linewidth=0, zorder=0)
+    name, most = ("ceiling", task.ceiling.rate.value) if task.ceiling else ("optimum", task.optimum)
+    if most is not None:
+        axes.axvline(most, color="#333333", linestyle="--", linewidth=1)
+        words, on_top = f"{name} {most:.1%}", axes.get_xaxis_transform()
+        axes.text(most, 1.02, words, ha="center", va="bottom", transform=on_top)
     axes.set(xlabel="games won", xlim=(0, min(axes.get_xlim()[1], 1)))
     in_percent(axes.xaxis)
     return figure

@@ -57,7 +57,17 @@ function drawLosingMove(frame) {
   if (!frame.better) return;
   const list = element("ul", "");
   list.append(...frame.better.map((move) => element("li", "", move)));
-  byId("better").replaceChildren(`The losing move (${frame.kind}). The win was kept by:`, list);
+  byId("better").replaceChildren(frame.why, list);
+}
+
+function drawChances(frame) {
+  const rows = (frame.chances ?? []).map(([chance, move, isPlayed]) => {
+    const row = element("tr", isPlayed ? "played" : "");
+    row.append(element("td", "", chance), element("td", "words", move + (isPlayed ? " (played)" : "")));
+    return row;
+  });
+  const title = rows.length ? [element("caption", "", "Each legal move's exact chance to win")] : [];
+  byId("chances").replaceChildren(...title, ...rows);
 }
 
 function drawCalls(frame) {
@@ -76,6 +86,7 @@ function show(index) {
   drawTable(frame);
   byId("caption").textContent = at < last ? `Move ${at + 1} of ${last}: ${frame.move}` : frame.move;
   drawLosingMove(frame);
+  drawChances(frame);
   drawCalls(frame);
   const list = byId("moves");
   [...list.children].forEach((item, i) => item.classList.toggle("current", i === at));
@@ -87,13 +98,14 @@ function open(index) {
   game = games[index];
   const items = game.frames.slice(0, -1).map((frame, i) => {
     const mover = game.seats.length > 1 ? `Seat ${frame.seat}: ` : "";
-    const item = element("li", frame.better ? "losing" : "", mover + frame.move);
-    if (frame.better) item.append(element("small", "", "the losing move"));
+    const item = element("li", frame.isWrong ? "losing" : "", mover + frame.move);
+    if (frame.note) item.append(element("small", "", frame.note));
     item.addEventListener("click", () => show(i));
     return item;
   });
   byId("moves").replaceChildren(...items);
-  byId("to-losing").disabled = game.losing === null;
+  byId("to-losing").disabled = game.turn === null;
+  byId("to-losing").textContent = game.turn?.name ?? "Losing move";
   show(0);
 }
 
@@ -103,7 +115,7 @@ byId("first").addEventListener("click", () => show(0));
 byId("back").addEventListener("click", () => show(at - 1));
 byId("next").addEventListener("click", () => show(at + 1));
 byId("last").addEventListener("click", () => show(Infinity));
-byId("to-losing").addEventListener("click", () => show(game.losing));
+byId("to-losing").addEventListener("click", () => show(game.turn.move));
 document.addEventListener("keydown", (event) => {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!step || event.altKey || event.metaKey || event.target.closest(".scroll")) return;

@@ -7,10 +7,12 @@ import numpy as np
 
 from p13env import Move, State
 from p13env.game.state import positions_of, scene_of
+from p13env.solver.post_mortem import LosingMove
 
 from ..evaluation.records import Match, TaskGames
+from ..evaluation.regrets import graded_stock, new_grader
 from ..support.console import printable
-from ..support.wording import move_in_words
+from ..support.wording import chance_in_words, move_in_words
 from .drawing import short_names
 
 _GAMES_AN_AGENT = 3
@@ -21,7 +23,7 @@ Game = tuple[Match, int, int]  # with the agent's seat, and the game's number
 
 
 def choose_replays(task: TaskGames, labels: list[str]) -> list[dict[str, Any]]:
-    """For each agent: a broken-off game, two with a losing move and a win, as it has them."""
+    """For each agent: a broken-off game, two losses and a win, as it has them."""
     seats: dict[str, list[tuple[Match, int]]] = {label: [] for label in labels}
     for match in task.matches:
         for seat, entrant in enumerate(match.lineup):
@@ -39,9 +41,17 @@ def _choose(seats: list[tuple[Match, int]], count: int) -> list[Game]:
     by_seat = []
     for match, seat in seats[:: max(len(seats) // count, 1)]:
         faults = [game for game, fault in match.faults.items() if fault.seat == seat][:1]
-        blunders = [game for game, move in match.findings.items() if move and move.proved][:2]
+        found = [game for game, move in match.findings.items() if move and move.proved]
+        graded = zip(match.grades, match.won(), strict=False)
+        lost = sorted(
+            (one.regret, game)
+            for game, (one, won) in enumerate(graded)
+            if one and one.chance and not won
+        )
+        ends = [game for _, game in lost[-1:] + lost[:1]]
+        losses = list(dict.fromkeys([*found[:1], *ends, *found[1:]]))[:2]
         wins = np.flatnonzero(match.won(seat))[:1].tolist()
-        games = dict.fromkeys([*faults, *blunders, *wins, *range(min(len(match.records), count))])
+        games = dict.fromkeys([*faults, *losses, *wins, *range(min(len(match.records), count))])
         by_seat.append([(match, seat, game) for game in games])
     return list(islice(filter(None, chain(*zip_longest(*by_seat))), count))
 
@@ -53,11 +63,18 @@ def _replay(
     states = positions_of(State(task.deals.items[game], **task.rules.as_dict()), actions)
     frames = [_frame(state, action) for state, action in zip(states, [*actions, None], strict=True)]
     outcome = "won" if match.won(seat)[game] else "lost"
-    blunder = found if (found := match.findings.get(game)) and found.proved else None
-    if blunder:
-        before, outcome = states[blunder.move - 1], f"lost at move {blunder.move}"
-        better = dict.fromkeys(move_in_words(before, action) for action in blunder.winning_actions)
-        frames[blunder.move - 1] |= {"better": list(better), "kind": blunder.kind}
+    regrets = _add_chances(frames, states, actions) if match.grades else {}
+    turn = None
+    if any(regrets.values()):
+        turn = {"move": max(regrets, key=regrets.__getitem__), "name": "Worst blunder"}
+    if regrets and outcome == "lost":
+        outcome += " after a blunder" if turn else " by bad luck"
+    if (found := match.findings.get(game)) and found.proved:
+        at = found.move - 1
+        _mark_the_loss(frames[at], states[at], found, regrets.get(at))
+        if regrets.get(at) != 0:
+            outcome, turn = f"lost at move {found.move}", {"move": at, "name": "Losing move"}
+        turn = turn or {"move": at, "name": "Bad luck"}
     if fault := match.faults.get(game):
         frames[-1]["move"] = printable(f"Stopped: {labels[fault.seat]} {fault.reason}")
         outcome = "failed" if fault.seat == seat else f"{outcome}, as another seat failed"
@@ -73,9 +90,46 @@ def _replay(
     return {
         "title": f"{names[labels[seat]]}{company}: {deal}, {outcome}",
         "seats": list(map(printable, labels)),
-        "losing": blunder.move - 1 if blunder else None,
+        "turn": turn,
         "frames": frames,
     }
+
+
+def _mark_the_loss(
+    frame: dict[str, Any], state: State, found: LosingMove, regret: float | None
+) -> None:
+    """The move after which no win was left. `regret` is None where it was not graded."""
+    is_hidden = state.rules.sight != "open"
+    if regret == 0:
+        frame["note"], why = "bad luck: a best move", "Bad luck: no move had a better chance."
+    else:
+        frame |= {"note": frame.get("note", "the losing move"), "isWrong": True}
+        why = f"The losing move ({found.kind})."
+        why += " It may have been a fair bet." * (is_hidden and regret is None)
+    better = dict.fromkeys(move_in_words(state, action) for action in found.winning_actions)
+    kept = "With this order of the stock, the" if is_hidden else "The"
+    frame |= {"better": list(better), "why": f"{why} {kept} win was kept by:"}
+
+
+def _add_chances(
+    frames: list[dict[str, Any]], states: list[State], actions: list[int]
+) -> dict[int, float]:
+    """Each late move's frame gets every legal move's exact chance. Returns their regrets."""
+    rules, regrets = states[0].rules, {}
+    grader, stock = new_grader(rules), graded_stock(rules) or 0
+    for at, (state, played) in enumerate(zip(states, actions, strict=False)):
+        chances = grader.values_in_reach(state) if len(state.stock) <= stock else None
+        if chances is None or not (best := np.nanmax(chances)):
+            continue
+        regrets[at] = float(best - chances[played])
+        frames[at]["chances"] = [
+            [chance_in_words(chances[action]), move_in_words(state, action), action == played]
+            for action in np.argsort(-chances, kind="stable")[: state.mask().sum()].tolist()
+        ]
+        if regrets[at]:
+            note = f"a blunder: it gave away {chance_in_words(regrets[at])}"
+            frames[at] |= {"note": note, "isWrong": True}
+    return regrets
 
 
 def _lines(text: str) -> str:

@@ -7,7 +7,7 @@ from p13env.plain.tasks import find_task
 from p13env.solver.post_mortem import KINDS
 
 from ..about import About
-from ..evaluation.figures import Figures, Run, Standing, SuiteFigures, TaskFigures
+from ..evaluation.figures import Figures, Regret, Run, Standing, SuiteFigures, TaskFigures
 from ..evaluation.suite import TWINS
 from ..evaluation.tables import gap_cell, headline, score_gap_cell, share_cell, task_name
 from ..support.tabular import Cell, Table
@@ -31,6 +31,8 @@ def game_tables(figures: Figures) -> dict[str, Table]:
         ]
         head = ["Agent", "Games analysed", *KINDS, "undecided"]
         tables["losing_moves"] = Table("Losing moves by kind.", head, rows)
+    if regrets := {label: agent.regret for label, agent in agents.items() if agent.regret}:
+        tables["regrets"] = _regrets(regrets)
     if task.rules.players > 1:
         tables |= _meetings(task)
     if standings := {label: agent.standing for label, agent in agents.items() if agent.standing}:
@@ -58,9 +60,10 @@ def suite_tables(figures: Figures, whole: SuiteFigures) -> dict[str, Table]:
 
 def _differences(task: TaskFigures) -> dict[str, Table]:
     gaps = {pair: task.difference(*pair) for pair in permutations(task.ranking[:MOST_AGENTS], 2)}
-    wins = {pair: gap_cell(gap.win_rate_difference) for pair, gap in gaps.items()}
+    wins = {pair: gap_cell(gap.lead) for pair, gap in gaps.items()}
     scores = {pair: score_gap_cell(gap.mean_score_difference) for pair, gap in gaps.items()}
-    of_wins = f"The row's win rate less the column's, in points, deal by deal. {_SHADED}"
+    merit = "share of the optimum" if task.optimum else "win rate"
+    of_wins = f"The row's {merit} less the column's, in points, deal by deal. {_SHADED}"
     of_scores = f"The row's mean score less the column's, deal by deal. Lower is better. {_SHADED}"
     return {
         "differences": _matrix(of_wins, task.ranking, wins),
@@ -71,8 +74,8 @@ def _differences(task: TaskFigures) -> dict[str, Table]:
 def level_with(task: TaskFigures, leader: str) -> tuple[list[str], Cell | None]:
     """Those whom the leader is not shown to beat in wins, and its lead over the second."""
     gaps = [task.difference(leader, other) for other in task.ranking if other != leader]
-    level = [gap.second for gap in gaps if gap.win_rate_difference.low <= 0]
-    return level, gap_cell(gaps[0].win_rate_difference) if gaps else None
+    level = [gap.second for gap in gaps if gap.lead.low <= 0]
+    return level, gap_cell(gaps[0].lead) if gaps else None
 
 
 def _matrix(caption: str, labels: list[str], cells: Pairs) -> Table:
@@ -81,6 +84,26 @@ def _matrix(caption: str, labels: list[str], cells: Pairs) -> Table:
         [row, *(cells.get((row, column), "") for column in shown)] for row in shown
     ]
     return Table(caption, ["", *shown], rows, stacked=True)
+
+
+def _regrets(regrets: dict[str, Regret]) -> Table:
+    head = ["Agent", "Games", "Best chance", "Given away", "Share kept", "Blunders"]
+    head += ["Lost after a blunder", "Lost by bad luck"]
+    rows: list[list[Cell | str]] = [
+        [
+            label, f"{one.games:,}",
+            *(percent(part) if one.games else "" for part in (one.best_chance, one.given_away)),
+            share_cell(one.kept), f"{one.blunders:,} of {one.moves:,}",
+            f"{one.lost_after_a_blunder:,}", f"{one.lost_by_bad_luck:,}",
+        ]
+        for label, one in regrets.items()
+    ]  # fmt: skip
+    stock, missed = (
+        max(r.stock for r in regrets.values()),
+        sum(r.out_of_reach for r in regrets.values()),
+    )
+    caption = f"Moves made with a stock of {stock} or less, in games that still had a chance then."
+    return Table(caption + f" {missed:,} games were too large to grade." * bool(missed), head, rows)
 
 
 def _meetings(task: TaskFigures) -> dict[str, Table]:
