@@ -26,7 +26,7 @@ from inspect_ai.util import registry_info
 
 from . import puzzle
 from ._version import __version__
-from .game.deal import TEST_DEALS, VALIDATION_DEALS
+from .game.deal import HELD_OUT
 from .game.state import State, positions_of
 from .notation.dialogue import RETRIES, Dialogue, check_retries
 from .notation.prompts import rules_text
@@ -35,7 +35,6 @@ from .plain.tasks import find_tasks
 from .support.errors import InputError, check_choice, check_integer
 
 LOG_FORMAT = 1  # of a game's sample, which `p13 evaluate` reads
-_DEALS = {"test": TEST_DEALS, "validation": VALIDATION_DEALS}
 
 
 class _OptionError(click.ClickException, InputError):
@@ -74,8 +73,8 @@ def games(
     task: str | list[str] = "open3", count: int = 20, split: str = "test", retries: int = RETRIES
 ) -> Task:
     """Play the first `count` test or validation deals of one task, of several, or of "all"."""
-    check_choice("split", split, _DEALS)
-    deals = _DEALS[split][: check_integer("count", count, 1, len(_DEALS[split]))]
+    check_choice("split", split, HELD_OUT)
+    deals = HELD_OUT[split][: check_integer("count", count, 1, len(HELD_OUT[split]))]
     samples = [
         Sample(
             rules_text(State(deal, task=one.name).rules),

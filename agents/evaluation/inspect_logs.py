@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from p13env import InputError
-from p13env.game.deal import as_decks
+from p13env.game.deal import HELD_OUT, as_decks
 from p13env.notation.dialogue import as_prompt
 from p13env.plain.tasks import find_tasks
 from p13env.plain.variant import rules_from
@@ -22,7 +22,7 @@ from ..play import RECORD, replay
 from ..support.console import command_line
 from ..support.extras import NotInstalledError
 from ..support.storage import damage_in
-from .deals import HELD_OUT, Deals
+from .deals import Deals
 from .records import Entrant, Match, Origin, TaskGames
 from .result import Result
 
