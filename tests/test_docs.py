@@ -24,6 +24,7 @@ def test_the_readmes_python_runs():
 def test_the_manuals_python_runs():
     assert run_python_of("docs/environment.md")["whole"].sum() > 28
     assert len(run_python_of("docs/search.md")["alive"]) > 1024
+    assert run_python_of("docs/fair-play.md")["regret"] > 0
 
 
 def run_python_of(page):

@@ -14,7 +14,7 @@ from ..search import MAX_EFFORT
 from ..search.quick import Quick
 
 SAMPLES = 4000
-EXACT_BUDGET = 5_000_000  # positions: a few seconds
+EXACT_BUDGET = 5_000_000  # positions: about two seconds
 
 
 class Advice(NamedTuple):
