@@ -93,7 +93,7 @@ def _solo(task: TaskFigures) -> Shown:
         f"Wins do not tell {gap.first} from {gap.second}. Their scores, where lower is better, "
         f"differ by {_whole(score_gap_cell(gap.mean_score_difference))}"
         for gap in starmap(task.difference, pairwise(task.ranking))
-        if gap.lead.low <= 0
+        if gap.lead.low <= 0 and gap.mean_score_difference.low * gap.mean_score_difference.high > 0
     ]
     if task.optimum:
         notes.append(f"The optimum, with the stock hidden: {percent(task.optimum)}")
