@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from p13env import InputError
+from p13env import InputError, State
 from p13env.game.deal import HELD_OUT, as_decks
+from p13env.game.state import positions_of
 from p13env.notation.dialogue import as_prompt
 from p13env.plain.tasks import find_tasks
 from p13env.plain.variant import rules_from
@@ -81,16 +82,20 @@ def _match(entrant: Entrant, samples: list[Any]) -> Match:
     stored, faults, calls = np.zeros(len(samples), RECORD), {}, []
     for game, sample in enumerate(samples):
         kept = {"actions": [], "calls": [], "failure": None} | sample.store
+        task, deal = _game_of(sample)
+        is_over = positions_of(State(deal, task=task), kept["actions"])[-1].over
+        if not (is_over or kept["failure"] or sample.limit):
+            raise ValueError(f"the game {sample.id} stops before its end, for no stated reason")
         steps = stored["steps"][game] = len(kept["actions"])
         stored["actions"][game, :steps] = kept["actions"]
-        if kept["failure"] or sample.limit:
+        if not is_over:
             reason = kept["failure"] or f"was stopped by Inspect's {sample.limit.type} limit"
             faults[game] = Fault(game, steps + 1, 0, reason)
         calls += [
             Call(game, 0, move, as_prompt(kept["instructions"], question), reply, accepted)
             for move, question, reply, accepted in kept["calls"]
         ]
-    rules = rules_from({"task": samples[0].metadata["task"]})
+    rules = rules_from({"task": task})
     decks = as_decks([sample.metadata["deal"] for sample in samples], rules.start)
     records, _ = replay(rules, decks, stored)
     return Match((entrant,), records, faults=faults, calls=tuple(calls))

@@ -111,6 +111,18 @@ def test_only_a_finished_log_of_games_is_taken(refused):
         assert f"{name} is damaged" in refused("evaluate", name)
 
 
+def test_a_late_task_is_played_from_its_positions_and_an_edited_log_is_refused(refused):
+    log = run("games", lambda chat: "1", {"log_format": "json"}, task="endgame", count=2)
+    own = {"mockllm/model": p13agents.from_text(lambda prompt: "1")}
+    played = p13agents.evaluate(own, 2, task="endgame", workers=0)
+    assert list(p13agents.evaluate(log.location, workers=0).games) == list(played.games)
+    for actions in ([], [999]):
+        edited = json.loads(Path(log.location).read_text())
+        edited["samples"][0]["store"]["actions"] = actions
+        Path("edited.json").write_text(json.dumps(edited))
+        assert "edited.json is damaged" in refused("evaluate", "edited.json")
+
+
 def test_the_command_finds_the_task_from_any_folder_and_loads_no_torch():
     use = "import sys; from inspect_ai._cli.main import main; sys.modules['torch'] = None; main()"
     options = ["--model", "none", "-T", "count=2", "--limit", "2", "--log-format", "json"]
