@@ -1,8 +1,10 @@
 """TRL's own `GRPOTrainer`, with a tiny model whose replies are written for it."""
 
 import json
+import re
 
 import pytest
+from helpers import ROOT, python
 
 import p13env
 from p13env.notation.prompts import moves_in_words
@@ -98,3 +100,10 @@ def test_the_trainer_plays_a_whole_game_and_is_paid_its_return():
     step = one_step(reply, train_dataset=deals.select([0]), environment_factory=Game)
     assert step["reward"] == pytest.approx(paid / 2) and step["grad_norm"] > 0
     assert step["tools/call_frequency"] == len(line) / 2 and step["tools/failure_frequency"] == 0
+
+
+def test_the_example_runs():
+    for part in tiny_model():
+        part.save_pretrained("tiny")
+    out = python(ROOT / "examples/trl_grpo.py", "--model", "tiny", "--steps", 1)
+    assert len(re.findall("of 2 validation puzzles", out)) == 3 and "call_frequency" in out
