@@ -123,7 +123,8 @@ class Config:
     net_arch: tuple[int, ...] = _setting((64, 64), "MLP: the widths of its hidden layers.")
 
     validate_every: int = _setting(
-        250_000, "Moves between validations. Each also writes a checkpoint."
+        250_000,
+        "Moves between validations, each with a checkpoint; a tenth of a shorter run's steps.",
     )
     validation_games: int = _setting(1000, "Validation deals played each time, up to 10,000.")
     precision: Literal["auto", "float32", "bfloat16"] = _setting(
@@ -148,6 +149,7 @@ RULE_SETTINGS = ("task", *OPTIONS)
 # The defaults that depend on other settings.
 _FINE_TUNING = {"learning_rate": 0.001}
 _OTHER_POLICIES = {"learn_from": 1.0, "batch_size": 512}
+_FEWEST_VALIDATIONS = 10  # so that a run of any length has a curve
 
 _TYPES = typing.get_type_hints(Rules) | typing.get_type_hints(Config) | {"task": Any}
 del _TYPES["rules"]
@@ -173,6 +175,8 @@ def make_config(settings: Mapping[str, Any]) -> Config:
     defaults: dict[str, Any] = dict(_FINE_TUNING) if given.get("init") else {}
     defaults |= {} if given["policy"] == "rank" else _OTHER_POLICIES
     defaults["reward"] = default_reward(rules)
+    tenth = math.ceil(given.get("steps", Config.steps) / _FEWEST_VALIDATIONS)
+    defaults["validate_every"] = min(Config.validate_every, tenth)
     config = Config(rules, **defaults | given)
     _check_together(config)
     return config

@@ -104,9 +104,10 @@ def _why_not(out: Path | None) -> str:
 def _chosen_settings(config: Config, keeps_rules: bool) -> dict[str, Any]:
     """A run's settings, less those that are its defaults."""
     rules, settings = config.rules.as_dict(), config.as_settings()
-    defaults = make_config(rules | {"init": config.init}).as_settings()
+    deciding = {"init": config.init, "steps": config.steps}  # other defaults follow from these
+    defaults = make_config(rules | deciding).as_settings()
     chosen = {name: value for name, value in settings.items() if value != defaults[name]}
-    return chosen | {"init": config.init} | (rules if keeps_rules else {})
+    return chosen | deciding | (rules if keeps_rules else {})
 
 
 def _new_plan(settings: dict[str, Any], allow_pickle: bool) -> Plan:

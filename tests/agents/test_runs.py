@@ -204,6 +204,14 @@ def test_a_stored_run_keeps_the_released_value_of_each_setting_that_it_lacks():
     assert (lacking.learn_from, lacking.warmup) == (1, 0)
 
 
+def test_a_short_run_validates_often_enough_for_a_curve():
+    settings = {name: value for name, value in SHORT.items() if name != "validate_every"}
+    points = []
+    p13agents.train(settings | {"steps": 1280, "policy": "mlp"}, "run", callback=points.append)
+    assert [point.steps for point in points] == list(range(128, 1281, 128))
+    assert make_config({"steps": 1e7}).validate_every == 250_000
+
+
 def test_a_run_that_cannot_fit_is_refused_before_it_starts(refused, monkeypatch):
     monkeypatch.setattr("p13agents.support.memory._room", lambda: 8 * 2**30)
     assert "lower n_envs" in refused("train", "--n-envs", 65536, "--n-steps", 64)
