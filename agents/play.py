@@ -186,17 +186,7 @@ def replay(
     With `by_place`, each action is given as its place among the legal ones.
     """
     tables, records = _dealt(rules, decks), stored.copy()
-    legal = np.zeros((len(decks), MOST_MOVES), np.int64)
-    for move in range(records["steps"].max(initial=0)):
-        games = np.flatnonzero(records["steps"] > move)
-        legal[games, move] = allowed = tables.games["legal"][games]
-        actions = records["actions"][games, move]
-        if by_place:
-            for place in range(actions.max()):
-                allowed &= allowed - (actions > place)  # drops the lowest
-            records["actions"][games, move] = actions = np.bitwise_count((allowed & -allowed) - 1)
-        if (actions >= ACTIONS).any() or (tables.play(games, actions) < 0).any():
-            raise ValueError(f"move {move + 1} of a game is not legal")
+    records["actions"], legal = tables.replay(stored["steps"], stored["actions"], by_place)
     return _with_ends(records, tables), legal
 
 

@@ -16,6 +16,7 @@ from p13env import TASKS, TEST_DEALS, InputError, Rules, __version__
 from p13env.engine.layout import ACTIONS
 from p13env.game.deal import as_decks
 from p13env.plain.variant import each_rules_from
+from p13env.solver.fair import Grade
 from p13env.solver.post_mortem import KINDS, LosingMove
 from p13env.support.errors import shorten
 
@@ -34,6 +35,7 @@ FORMAT = 1
 FOLDER = Path(__file__).parent / "scoreboard_rows"
 _END = 255  # of a game
 _KINDS = list(KINDS)
+_UNGRADED = Grade(0.0, 0.0, -1, 0)
 
 
 def write_rows(result: Result, origins: dict[str, Origin], fresh_deals: int | None) -> None:
@@ -59,6 +61,7 @@ def _row(result: Result, label: str) -> tuple[str, list[Json], bytes]:
                 )
             arrays[f"moves {len(runs)}"] = _packed_moves(task.rules, decks, match.records)
             arrays[f"losing {len(runs)}"] = _packed_findings(match)
+            arrays[f"grades {len(runs)}"] = np.array([one or _UNGRADED for one in match.grades])
             about = replace(match.entrant.about, source=None)  # a path on its maker's machine
             runs.append({"task": task.rules.task, **as_json(about)})
         arrays |= {f"curve {task.rules.task} {n}": np.array(run) for n, run in enumerate(curves)}
@@ -89,8 +92,10 @@ def read_scoreboard(
             for place, (number, run) in enumerate(own):
                 records = _read_moves(rules, decks, files[label][f"moves {number}"])
                 findings = _read_findings(files[label][f"losing {number}"])
-                entrant = Entrant(label, place, read_about(run))
-                matches.append(Match((entrant,), records, findings=findings).first(len(deals)))
+                grades = _read_grades(files[label][f"grades {number}"])
+                lineup = (Entrant(label, place, read_about(run)),)
+                match = Match(lineup, records, findings=findings, grades=grades)
+                matches.append(match.first(len(deals)))
             if names := [name for name in files[label] if name.startswith(f"curve {rules.task} ")]:
                 curves[label] = [[[int(s), r] for s, r in files[label][n].tolist()] for n in names]
         verdicts = shipped_verdicts(deals.items, rules)
@@ -136,3 +141,8 @@ def _read_findings(packed: np.ndarray) -> dict[int, LosingMove | None]:
         winning = [other for other in range(ACTIONS) if bits >> other & 1]
         findings[game] = LosingMove(move, action, winning[0], _KINDS[kind], True, winning)
     return findings
+
+
+def _read_grades(packed: np.ndarray) -> tuple[Grade | None, ...]:
+    grades = (Grade(*row[:2], *map(int, row[2:])) for row in packed.tolist())
+    return tuple(None if one == _UNGRADED else one for one in grades)

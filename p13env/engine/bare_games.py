@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .bits import wide
+from .bits import lowest_bit, wide
 from .dealing import deal, resume, shuffle
 from .game import GAME
 from .jit import entry
-from .layout import DECK_SIZE, TABLE_OBSERVATION_SIZE
+from .layout import ACTIONS, DECK_SIZE, TABLE_OBSERVATION_SIZE
 from .observation import write_mask, write_observation, write_table_sizes
 from .rules import is_legal, play, solo_reward
 
@@ -53,6 +53,28 @@ def play_many(
 ) -> None:
     for row in range(len(which)):
         rewards[row] = play_one(memory, which[row], wide(actions[row]), counts_points)
+
+
+@entry
+def replay_many(
+    memory: np.ndarray, steps: np.ndarray, lines: np.ndarray, by_place: bool, legal: np.ndarray
+) -> int:
+    """Returns the number of a masked move, or 0. `by_place` turns places into actions."""
+    games = memory.view(GAME)
+    for row in range(len(lines)):
+        game = games[row]
+        for move in range(steps[row]):
+            allowed, action = wide(game["legal"]), wide(lines[row, move])
+            legal[row, move] = allowed
+            if by_place:
+                for _ in range(action):
+                    allowed &= allowed - 1
+                action = lowest_bit(allowed | 1 << ACTIONS)
+            if action >= ACTIONS or not is_legal(game, action):
+                return move + 1
+            lines[row, move] = action
+            play(game, action)
+    return 0
 
 
 @entry

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..engine.bare_games import deal_games, observe_many, play_many
+from ..engine.bare_games import deal_games, observe_many, play_many, replay_many
 from ..engine.game import GAME
 from ..engine.layout import ACTIONS
 from ..plain.variant import Rules, new_games
@@ -42,6 +42,17 @@ class Tables:
         rewards = np.empty(len(which))
         play_many(self._memory, which, actions.astype(np.int64), counts_points, rewards)
         return rewards
+
+    def replay(
+        self, steps: np.ndarray, lines: np.ndarray, by_place: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Play each table's line. Returns the actions, and the set of legal ones at each move."""
+        if len(lines) != len(self.games) or steps.max(initial=0) > lines.shape[1]:
+            raise ValueError("a game has more moves than any can")
+        actions, legal = np.array(lines, np.uint8), np.zeros(lines.shape, np.int64)
+        if move := replay_many(self._memory, steps.astype(np.int64), actions, by_place, legal):
+            raise ValueError(f"move {move} of a game is not legal")
+        return actions, legal
 
     def state(self, index: int) -> State:
         return State._of(self._memory[index * GAME.itemsize :], self.rules)

@@ -120,3 +120,5 @@ def test_a_row_adds_its_own_files_and_only_if_it_holds_on_fresh_deals(monkeypatc
     assert [row for row in joined.games if row["agent"] == "new"] == list(tested.games)
     moves = [result.summary["agents"]["new"]["losing_moves"] for result in (joined, tested)]
     assert moves[0] == moves[1]
+    (stored,) = joined.tasks[0].by_label()["new"]
+    assert stored.grades == tested.tasks[0].matches[0].grades != ()
