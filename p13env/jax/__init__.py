@@ -17,12 +17,21 @@ try:
 except ImportError as error:
     raise ImportError(f"p13env.jax needs JAX: pip install jax ({error})") from None
 
-from ..engine.layout import ACTIONS, DECK_SIZE, MEAN_PYRAMID_SCORE, OBSERVATION_SIZE
+from ..engine.layout import (
+    ACTIONS,
+    DECK_SIZE,
+    GONE,
+    MEAN_PYRAMID_SCORE,
+    OBSERVATION_SIZE,
+    ON_THE_PILE,
+    PYRAMID_SIZE,
+)
 from ..game.deal import Deal
+from ..game.starts import late_decks
 from ..plain.tasks import find_task
-from ..plain.variant import REWARDS, Rules
+from ..plain.variant import REWARDS, Rules, default_reward
 from ..support.errors import InputError, check_choice
-from .rules import State, deal, is_won, observe, play, random_deck, shuffle_stock
+from .rules import State, deal, is_won, lay_out, observe, play, random_deck, shuffle_stock
 
 __all__ = ["Env", "Params", "State", "make"]
 
@@ -33,7 +42,7 @@ _SHARE_DEALT = 1 / 24  # of a batch at one go: a little more than ends at a usua
 
 
 class Params(NamedTuple):
-    starts: State | None = None  # a batch of positions to start from; None deals whole games
+    """Empty, since `Env` holds every choice. It is there for loops that pass one on."""
 
 
 def make(task: str = "classic", **options: Any) -> tuple["Env", Params]:
@@ -41,9 +50,9 @@ def make(task: str = "classic", **options: Any) -> tuple["Env", Params]:
     for name in options:
         check_choice("an option", name, ("goal", "hand_size", "sight", "reward"))
     options = find_task(task).options | options
-    reward = options.pop("reward", "score")
-    check_choice("reward", reward, REWARDS)
-    env = Env(Rules(**options), reward)
+    rules = Rules(**{name: value for name, value in options.items() if name != "reward"})
+    env = Env(rules, options.get("reward", default_reward(rules)))
+    check_choice("reward", env.reward, REWARDS)
     return env, env.default_params
 
 
@@ -60,7 +69,7 @@ class Env:
 
     @_method
     def reset(self, key: Array, params: Params | None = None) -> tuple[Array, State]:
-        state = self._new_game(key, params or self.default_params)
+        state = self._new_game(key)
         return observe(state, self.rules), state
 
     def from_ranks(self, ranks: Any, params: Params | None = None) -> tuple[Array, State]:
@@ -108,7 +117,7 @@ class Env:
         The observation, the state and the mask are then the new game's, and the rest the old one's.
         """
         _, state, reward, done, info = self.step_env(key, state, action, params)
-        state = _replace_finished(self._new_game, key, state, params or self.default_params)
+        state = _replace_finished(self._new_game, key, state)
         info["action_mask"] = state.mask
         return observe(state, self.rules), state, reward, done, info
 
@@ -134,18 +143,28 @@ class Env:
         state = deal(ranks.astype(np.uint8), self.rules)
         return observe(state, self.rules), state
 
-    def _new_game(self, key: Array, params: Params) -> State:
-        if params.starts is None:
+    def _new_game(self, key: Array) -> State:
+        if self.rules.start is None:
             return deal(random_deck(key), self.rules)
         choice_key, stock_key = jax.random.split(key)
-        chosen = jax.random.randint(choice_key, (), 0, len(params.starts.over), np.int32)
-        start = jax.tree.map(lambda part: jnp.asarray(part)[chosen], params.starts)
-        return shuffle_stock(stock_key, start)
+        starts = _training_positions(self.rules.start, self.rules.hand_size)
+        chosen = jax.random.randint(choice_key, (), 0, len(starts[0]), np.int32)
+        return shuffle_stock(stock_key, lay_out(*(jnp.asarray(part)[chosen] for part in starts)))
 
 
-def _replace_finished(
-    new_game: Callable[[Array, Params], State], key: Array, state: State, params: Params
-) -> State:
+def _training_positions(start: str, hand_size: int) -> list[np.ndarray]:
+    """The pyramids, piles, hands and stocks of a task in mid-game, a row for each position."""
+    pyramid, rest = np.hsplit(late_decks(start, "train"), [PYRAMID_SIZE])
+
+    def packed(cards: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(kept * (cards % GONE // 4), np.argsort(~kept, stable=True), 1)
+
+    pile = packed(rest[:, ::-1], rest[:, ::-1] >= ON_THE_PILE)
+    hand, stock = np.hsplit(packed(rest, rest < GONE), [hand_size])
+    return [(pyramid < GONE) * (pyramid // 4), pile, hand, stock]
+
+
+def _replace_finished(new_game: Callable[[Array], State], key: Array, state: State) -> State:
     """A new game if this one is over.
 
     Under `vmap` both sides of a choice run, so every game is dealt at every step. On a CPU that
@@ -153,31 +172,26 @@ def _replace_finished(
     result. Other devices keep the plain form, since a loop of unknown length makes them wait.
     """
 
-    def plain(key: Array, state: State, params: Params) -> State:
-        return jax.tree.map(partial(jnp.where, state.over), new_game(key, params), state)
+    def plain(key: Array, state: State) -> State:
+        return jax.tree.map(partial(jnp.where, state.over), new_game(key), state)
 
     def in_a_batch(size: int, batched: list[Any], *arguments: Any) -> tuple[State, State]:
-        def deal_for(game: Array) -> State:
-            key, _, params = jax.tree.map(
-                lambda is_batched, part: part[game] if is_batched else part, (*batched,), arguments
-            )
-            return new_game(key, params)
+        keys, states = jax.tree.map(
+            lambda is_batched, part: part if is_batched else jax.lax.broadcast(part, [size]),
+            tuple(batched),
+            arguments,
+        )
 
         def deal_some(carry: tuple[Array, State]) -> tuple[Array, State]:
             waiting, states = carry
             found, games = jax.lax.top_k(waiting.astype(np.float32), math.ceil(size * _SHARE_DEALT))
             places = jnp.where(found > 0, games, size)  # a place past the end is not written
-            dealt = jnp.zeros(len(games), bool), jax.vmap(deal_for)(games)
+            dealt = jnp.zeros(len(games), bool), jax.vmap(new_game)(keys[games])
             return jax.tree.map(lambda old, new: old.at[places].set(new), (waiting, states), dealt)
 
-        states = jax.tree.map(
-            lambda is_batched, part: part if is_batched else jax.lax.broadcast(part, [size]),
-            batched[1],
-            arguments[1],
-        )
         _, states = jax.lax.while_loop(lambda now: now[0].any(), deal_some, (states.over, states))
         return states, jax.tree.map(lambda _: True, states)
 
     sparing = jax.custom_batching.custom_vmap(plain)
     sparing.def_vmap(in_a_batch)
-    return jax.lax.platform_dependent(key, state, params, cpu=sparing, default=plain)
+    return jax.lax.platform_dependent(key, state, cpu=sparing, default=plain)

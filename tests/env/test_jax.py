@@ -13,7 +13,7 @@ import p13env
 from p13env import InputError
 from p13env import jax as p13jax
 from p13env.engine.layout import ACTION_LANES
-from p13env.jax.rules import random_order
+from p13env.jax.rules import observe, random_order
 
 GAMES, STEPS = 600, 56
 KEY = np.zeros(2, np.uint32)  # of the older kind, as `PRNGKey` gives
@@ -107,6 +107,31 @@ def test_deals_go_as_in_the_engine(task, options, rare_endings):
         *rare_endings,
     }
     assert infos["illegal_action"][live].any()
+
+
+@pytest.mark.parametrize(("task", "positions"), [("tiny", 1), ("small", 1), ("endgame", 8000)])
+def test_games_in_mid_game_start_from_training_positions_and_go_as_in_the_engine(task, positions):
+    env, params = p13jax.make(task)
+    observations, states = jax.vmap(env.reset, (0, None))(keys(300), params)
+    starts = p13env.States(p13env.State(number, task=task) for number in range(positions))
+    known = {row.tobytes(): number for number, row in enumerate(starts.observations(np.int8))}
+    numbers = [known[row.tobytes()] for row in np.asarray(observations)]
+    assert len(set(numbers)) > min(positions, 300) * 0.9 and max(numbers) >= positions * 0.95 - 1
+    stocks = np.asarray(states.stock)
+    assert (stocks[:, 0] > stocks[:, 1]).any() and (stocks[:, 0] < stocks[:, 1]).any()
+
+    shown = jax.vmap(lambda state: observe(state, p13env.Rules(sight="open")))(states)
+    rng = np.random.default_rng(0)
+    games = p13env.States(p13env.sample_state(row, rng, task=task) for row in np.asarray(shown))
+    step = jax.jit(jax.vmap(env.step_env, (None, 0, 0)))
+    while not games.over.all():
+        actions = ((1 + WORTH + rng.random((300, 58))) * games.masks()).argmax(1)
+        observations, states, rewards, done, info = jax.device_get(step(KEY, states, actions))
+        assert np.array_equal(rewards, games.step(actions))
+        assert np.array_equal(observations, games.observations())
+        assert np.array_equal(info["action_mask"], games.masks())
+        assert np.array_equal(done, games.over)
+    assert 0 < games.won.sum() < 300
 
 
 @pytest.mark.parametrize("x64", [False, True])
@@ -214,6 +239,7 @@ def test_resampling_forgets_the_order_of_a_hidden_stock_and_nothing_else():
         (lambda env, state: p13jax.make("hand4"), "unknown task"),
         (lambda env, state: p13jax.make(players=2), "'hand_size'.*not 'players'"),
         (lambda env, state: p13jax.make(hand_size=11), "from 1 to 10"),
+        (lambda env, state: p13jax.make("endgame", hand_size=3), "are for hand_size 2"),
         (lambda env, state: p13jax.make(reward="points"), "'score', 'win'"),
         (lambda env, state: env.from_ranks([1] * 52, None), "aces"),
         (lambda env, state: env.from_ranks(7, None), "52 ranks"),
