@@ -17,9 +17,19 @@ from ..engine.bare_batches import (
 from ..engine.bare_games import observe_many
 from ..engine.game import GAME
 from ..engine.layout import ACTIONS, OBSERVATION_SIZE
+from ..engine.reading import read_games
 from ..plain.actions import as_action, as_actions, masked_action_error
-from ..plain.variant import REWARDS, SIGHTS, Rules, default_reward, set_rules, with_sight
-from ..plain.view import as_dtype, decode
+from ..plain.variant import (
+    REWARDS,
+    SIGHTS,
+    Rules,
+    default_reward,
+    new_games,
+    rules_from,
+    set_rules,
+    with_sight,
+)
+from ..plain.view import HIDDEN_COUNTS, as_dtype, as_observations, decode
 from ..support.errors import (
     InputError,
     check_choice,
@@ -72,12 +82,35 @@ class States:
     def sample(
         cls, observation: np.ndarray, count: int, rng: np.random.Generator, **rules: Any
     ) -> Self:
-        """`count` games that fit one observation, each drawn as `sample_state` draws one."""
+        """`count` games that fit one observation, each drawn as `sample_state` draws one.
+
+        A batch of solo observations, (n, 780), gives `count` games for each row, row after row.
+        """
         count = check_integer("count", count, 1, MAX_BATCH)
         rng = np.random.default_rng(rng)
+        if getattr(observation, "ndim", 1) == 2:
+            return cls._sample_each(as_observations(observation, 2), count, rng, rules_from(rules))
         first = sample_state(observation, rng, **rules)
         states = cls._of(np.tile(first._memory, count), first.rules)
         if not decode(observation).stock:
+            shuffle_unseen(states._memory, rng.integers(2**64, dtype=np.uint64))
+        return states
+
+    @classmethod
+    def _sample_each(
+        cls, observations: np.ndarray, count: int, rng: np.random.Generator, rules: Rules
+    ) -> Self:
+        if rules.players > 1 or observations.shape[1] > OBSERVATION_SIZE:
+            raise InputError("at a table, sample from one observation at a time")
+        check_integer("the number of games", count * len(observations), 0, MAX_BATCH)
+        memory = new_games(rules, len(observations))
+        if rules.sight == "top" or not read_games(observations, memory):
+            raise InputError(f"A game cannot be sampled from these: {HIDDEN_COUNTS}")
+        states = cls._of(memory, rules)
+        if not np.array_equal(states.observations(observations.dtype), observations):
+            raise InputError(f"these observations are not of ({rules}): give their task or sight")
+        states = states[np.arange(len(observations)).repeat(count)]
+        if rules.sight != "open":
             shuffle_unseen(states._memory, rng.integers(2**64, dtype=np.uint64))
         return states
 

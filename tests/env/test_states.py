@@ -89,6 +89,16 @@ def test_every_unseen_card_is_as_likely_in_every_place(players):
     assert len(set(states.keys())) == len(states)
 
 
+@pytest.mark.parametrize("task", ["hand2", "open3"])
+def test_a_batch_of_observations_is_sampled_row_after_row(task):
+    rng = np.random.default_rng(0)
+    real = States(play_a_little(State(deal, task=task), deal, rng) for deal in range(5))
+    states = States.sample(real.observations(), 3, rng, task=task)
+    assert np.array_equal(states.observations(), real.observations().repeat(3, 0))
+    assert np.array_equal(states.masks(), real.masks().repeat(3, 0))
+    assert len(set(states.keys())) == (5 if task == "open3" else 15)
+
+
 def test_samples_know_what_the_sight_shows_and_no_more():
     def sample(observation, seed=0, **rules):
         return States.sample(observation, 8, np.random.default_rng(seed), **rules)
@@ -144,7 +154,8 @@ def with_last(actions, last):
      (lambda s, a: States([s, State(9, sight="open")]), "one set of rules"),
      (lambda s, a: States([]), "at least one"), (lambda s, a: States(s[0]), "a list"),
      (lambda s, a: States([7]), "p13env.State"), (lambda s, a: s.observations(sight=[]), "sight"),
-     (lambda s, a: States.sample(s.observations(), 2, 0), "shape"),
+     (lambda s, a: States.sample(s.observations()[None], 2, 0), "shape"),
+     (lambda s, a: States.sample(s.observations(), 2, 0, task="open3"), "sampled|their task"),
      (lambda s, a: States.sample(s[0].observation(), 10**12, 0), "count"),
      (lambda s, a: States.sample(s[0].observation(), 2, 0, hand_size=3), "hand_size")],
 )  # fmt: skip
