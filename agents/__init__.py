@@ -37,7 +37,7 @@ _HOMES = {
     "seat_env": ".seat",
     "train": ".training",
 }
-_PUBLIC_MODULES = ("heuristics", "ppo", "search")
+_PUBLIC_MODULES = ("heuristics", "nn", "ppo", "search")
 
 pickles.keep_former_homes()
 

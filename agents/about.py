@@ -36,4 +36,5 @@ class About:
     trained_on: Rules | None = None
     training: Training | None = None
     kind: Kind | None = None  # of an agent that the protocol's tracks are not for
+    reference_network: int | None = None  # its version, if the agent is that network unchanged
     seed: int | None = None  # of the evaluation that played it

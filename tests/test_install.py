@@ -205,9 +205,3 @@ def test_the_light_install_works_with_its_own_requirements_and_says_what_it_lack
 )
 def test_examples(run_example, example, arguments, ending):
     assert re.search(ending, run_example(example, *arguments))
-
-
-@pytest.mark.parametrize("switch", [[], ["--recurrent"]])
-def test_the_single_file_ppo_learns(run_example, switch):
-    lines = run_example("torch_ppo", "--steps", 50_000, *switch).splitlines()
-    assert float(lines[-1].split()[-1]) < float(lines[0].split()[-1]) - 15

@@ -29,6 +29,8 @@ PUBLIC = {
     "p13env.multiplayer": "TableEnv env",
     "p13agents": "evaluate export from_sb3 from_text load open_result seat_env train",
     "p13agents.heuristics": "Careful Random Tips greedy",
+    "p13agents.nn": "ActorCritic Encoder QNetwork RecurrentActorCritic RecurrentEncoder "
+    "RecurrentQNetwork ValueNetwork",
     "p13agents.ppo": "RankPolicy RecurrentMaskablePPO RecurrentRankPolicy make_vec_env",
     "p13agents.search": "Search",
 }

@@ -7,6 +7,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from p13env.plain.tasks import find_task
+
 from ..evaluation.figures import Figures, SuiteFigures, TaskFigures
 from ..evaluation.intervals import Estimate
 from ..evaluation.tables import (
@@ -66,12 +68,21 @@ def _suite(figures: Figures, whole: SuiteFigures) -> Shown:
         (label, whole.suite[label]) for label in figures.ranking if label in whole.suite
     ):
         track = f", {own.standing.track} track" * bool(own.standing.track)
+        track += ", on the reference network" * bool(own.standing.reference_network)
         name = table.head[1].lower()
         notes.append(f"{label}: {name} {_share(own.score)}, IQM {_share(own.iqm)}{track}")
     notes += [
         f"{label} is in no track: {'; '.join(own.standing.outside_tracks)}"
         for label, own in whole.suite.items()
         if not (own.standing.track or own.standing.listed_as)
+    ]
+    weak: dict[str, list[str]] = {}
+    for pair in (pair for pair in whole.twins if pair.too_weak):
+        names = (find_task(task).name for task in (pair.first, pair.second))
+        weak.setdefault(pair.agent, []).append(" and ".join(names))
+    notes += [
+        f"{label} is too weak for a gap to mean anything between {'; '.join(pairs)}"
+        for label, pairs in weak.items()
     ]
     return ["agent", "partial" if whole.partial else "suite", *table.head[3:-1]], rows, notes
 

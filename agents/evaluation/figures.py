@@ -37,6 +37,7 @@ class Standing:
     track: str | None
     outside_tracks: list[str]  # empty if it has a track
     listed_as: Kind | None = None
+    reference_network: int | None = None  # its version, if every run is that network unchanged
 
     def __str__(self) -> str:
         return self.track or self.listed_as or "none"
@@ -191,6 +192,7 @@ class Twins:
     first: str
     second: str
     gap: Estimate = _with_plain_interval()
+    too_weak: bool = False  # it wins so little of either task that the gap says nothing of it
 
 
 @dataclass(frozen=True)

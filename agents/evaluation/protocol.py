@@ -64,7 +64,12 @@ def standing(tasks: Sequence[TaskGames], label: str) -> Standing:
     abouts = [run.about for runs in groups for run in runs]
     moves, kinds = max(map(_moves, abouts)), {about.kind for about in abouts}
     track = None if reasons else next(name for name, most in TRACKS.items() if moves <= most)
-    return Standing(track, reasons, kinds.pop() if len(kinds) == 1 else None)
+    networks = {about.reference_network for about in abouts}
+    return Standing(track, reasons, _only(kinds), _only(networks))
+
+
+def _only(values: set[Any]) -> Any:
+    return values.pop() if len(values) == 1 else None
 
 
 def _moves(about: About) -> int:

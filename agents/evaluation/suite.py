@@ -20,6 +20,8 @@ TWINS = {
     ("open2", "hand2"): "planning",
     ("hand3", "memory"): "memory",
 }
+# Just above `greedy`, which neither plans nor remembers: below it, neither has been learned.
+WEAKEST_SCORE = 0.2
 _RESAMPLES = 400
 
 Aggregate = Callable[[np.ndarray], np.ndarray]  # (..., runs, tasks) -> (...)
@@ -51,6 +53,7 @@ def suite_figures(tasks: Sequence[TaskGames], asked: int) -> SuiteFigures:
             find_task(a).id,
             find_task(b).id,
             paired_gap(*(own[n][:, possible[n]] for n in (a, b))),
+            all(own[n][:, possible[n]].mean() < WEAKEST_SCORE for n in (a, b)),
         )
         for label, own in wins.items()
         for a, b in TWINS

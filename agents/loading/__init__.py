@@ -27,6 +27,7 @@ from ..support.paths import without_home
 from ..support.weights import Weights
 from .adapting import adapt, built
 from .built_in import A_TABLE, AN_OPEN_STOCK, BUILT_IN, NAMED, Need, network_for, weights_file
+from .files import agent_in_file
 from .names import ATTRIBUTE, OURS, SCOREBOARD, WEIGHTS, as_path, built_in_name, names_code, runs_in
 
 
@@ -150,6 +151,10 @@ def _from_object(given: object, known: dict[str, Any], tracker: bool, rules: Rul
         from ..ppo.playing import from_sb3
 
         found = from_sb3(found)  # which lets go of the model's environment
+    elif "p13agents.nn" in sys.modules and hasattr(found, "state_dict"):
+        from .reference import live_module
+
+        found = network.agent() if (network := live_module(found)) else found
     remake = functools.partial(
         _from_object, given if inspect.isclass(given) else found, known, tracker
     )
@@ -176,8 +181,6 @@ def _from_path(path: Path, allow_pickle: bool) -> Agent:
                 f"{path} {holds}: name the folder of one training run, or its {WEIGHTS}"
             )
         path /= WEIGHTS
-    from ..ppo.files import agent_in_file  # loads torch
-
     return agent_in_file(path, allow_pickle)
 
 

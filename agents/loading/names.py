@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from p13env import InputError
-from p13env.plain.tasks import SUITE
+from p13env.plain.tasks import EVERY_TASK
 
 from ..about import Options
 from ..support.paths import path_exists
@@ -54,7 +54,7 @@ def names_code(text: str) -> bool:
 
 def runs_in(folder: Path) -> list[tuple[str | None, Path]]:
     """The runs that `train` wrote there, each with its task's id if the folder is for several."""
-    places = [(None, folder), *((task.id, folder / task.name) for task in SUITE)]
+    places = [(None, folder), *((task.id, folder / task.name) for task in EVERY_TASK)]
     return [
         (task, run)
         for task, place in places

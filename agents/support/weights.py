@@ -18,6 +18,8 @@ from .memory import require_memory
 from .storage import parse_json, write_bytes, write_json
 
 FORMAT = 1
+REFERENCE_VERSION = 1  # of `p13agents.nn`
+REFERENCE = f"reference-{REFERENCE_VERSION}"  # its architecture
 Tensors = dict[str, np.ndarray]
 
 _NOTES = "p13env"

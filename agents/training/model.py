@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from p13env.support.errors import InputError
 
+from ..muon import MuonAdam
 from ..ppo.architectures import (
     ARCHITECTURES,
     MLP,
@@ -25,7 +26,6 @@ from ..ppo.architectures import (
 )
 from ..ppo.mlp import FlatPolicy
 from ..ppo.network import RankNetwork
-from ..ppo.optimizer import MuonAdam
 from ..ppo.policy import SIGHT_TENSOR, RankPolicy
 from ..ppo.recurrent import RecurrentMaskablePPO
 from ..ppo.surprises import SurpriseBuffer

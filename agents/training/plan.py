@@ -14,7 +14,7 @@ from p13env.support.errors import InputError, check_integer, shorten
 from ..agent import Agent
 from ..loading import agent_for, weights_of
 from ..support.console import notice
-from ..support.weights import Weights
+from ..support.weights import REFERENCE, Weights
 from . import folder as files
 from .config import RULE_SETTINGS, Config, checked_settings, make_config
 from .deals import chosen_decks
@@ -137,6 +137,8 @@ def _starting_weights(init: str, rules: Rules) -> Weights:
     weights = weights_of(init, rules)
     if weights is None:
         raise InputError(f"init must name a network's weights, and {init!r} has none")
+    if weights.description["architecture"] == REFERENCE:
+        raise InputError(f"{init} is a reference network: init takes a run of `p13 train`")
     return weights
 
 

@@ -13,11 +13,11 @@ from sb3_contrib import MaskablePPO
 
 import p13agents
 from p13agents.heuristics.lookahead import safe_masks
+from p13agents.muon import MuonAdam
 from p13agents.ppo import RankPolicy, RecurrentMaskablePPO, RecurrentRankPolicy, make_vec_env
 from p13agents.ppo.graph import MOST_EDGES, RELATIONS, build_graph
 from p13agents.ppo.lean_policy import to_device
 from p13agents.ppo.messages import PassMessages, SumCards
-from p13agents.ppo.optimizer import MuonAdam
 from p13agents.ppo.surprises import SurpriseBuffer, draw_by_size
 from p13agents.training.config import make_config
 from p13agents.training.teacher import move_values, teach

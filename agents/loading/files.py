@@ -4,28 +4,39 @@ from pathlib import Path
 
 from p13env.support.errors import InputError, check_integer
 
-from ..about import Training
+from ..about import Curve, Training
 from ..agent import Agent
+from ..support.extras import require_torch
 from ..support.storage import damage_in
-from ..support.weights import Weights, read_weights
-from .architectures import ARCHITECTURES
-from .playing import stored_network
-from .sb3_files import read_sb3_file
+from ..support.weights import REFERENCE, Weights, read_weights
 
 
 def agent_in_file(path: Path, allow_pickle: bool) -> Agent:
-    is_ours = path.suffix in (".safetensors", ".json")
-    found = read_weights(path) if is_ours else read_sb3_file(path, allow_pickle)
+    require_torch("a network")
+    if path.suffix in (".safetensors", ".json"):
+        found: Weights | Agent = read_weights(path)
+    else:
+        from ..ppo.sb3_files import read_sb3_file
+
+        found = read_sb3_file(path, allow_pickle)
     if isinstance(found, Agent):
         return found
     architecture = found.description.get("architecture")
+    if architecture == REFERENCE:
+        from .reference import stored_module
+
+        with damage_in(path):
+            return stored_module(found).agent(*_record(found))
+    from ..ppo.architectures import ARCHITECTURES
+    from ..ppo.playing import stored_network
+
     if isinstance(architecture, str) and architecture not in ARCHITECTURES:
         raise InputError(f"{path} has the unknown architecture {architecture!r}: upgrade p13env")
     with damage_in(path):
-        return stored_agent(found)
+        return stored_network(found).agent(*_record(found))
 
 
-def stored_agent(weights: Weights) -> Agent:
+def _record(weights: Weights) -> tuple[Training | None, Curve | None]:
     described = weights.description
     curve: list[list[float]] = [
         [check_integer("steps", point["steps"], 0), float(point["win_rate"])]
@@ -37,4 +48,4 @@ def stored_agent(weights: Weights) -> Agent:
         aids = (bool(settings.get(name)) for name in ("teacher", "init", "tracker", "deals"))
         finished, run = steps >= settings["steps"], f"seed {settings['seed']}"
         training = Training(steps, rollout, "record", finished, run, *aids)
-    return stored_network(weights).agent(training, curve or None)
+    return training, curve or None

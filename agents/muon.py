@@ -1,4 +1,4 @@
-"""Muon for a network's matrices and Adam for the rest, as the one optimiser that SB3 expects."""
+"""Muon for a network's matrices and Adam for the rest, as one optimiser."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn.functional import hardshrink
+
+from p13env import InputError
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Muon's published coefficients
 _NEWTON_SCHULZ_STEPS = 5
@@ -45,6 +47,14 @@ class MuonAdam(torch.optim.Adam):
                 weight.mul_(1 - rate * self._decay)
                 weight.add_(update, alpha=-rate * _ADAM_STEP_SIZE * columns**0.5)
         super().step()
+
+
+def make_optimizer(name: str, parameters: Iterable[Tensor], lr: float) -> torch.optim.Adam:
+    if name == "muon":
+        return MuonAdam(parameters, lr, decay=0.05)
+    if name == "adam":
+        return torch.optim.Adam(parameters, lr, (0.9, 0.99), fused=True)
+    raise InputError(f"optimizer must be muon or adam, not {name!r}")
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:
