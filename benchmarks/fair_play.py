@@ -123,7 +123,7 @@ def cost() -> None:
     with (
         tempfile.TemporaryDirectory() as out,
         mock.patch.object(scoring, "with_grades", timed(scoring.with_grades)),
-        mock.patch.object(replays, "_add_chances", timed(replays._add_chances)),
+        mock.patch.object(replays, "add_chances", timed(replays.add_chances)),
     ):
         main(["evaluate", "--games", "2", "--workers", "0", "--out", f"{out}/first"])
         spent[0], began = 0, time.process_time()

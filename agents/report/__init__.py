@@ -1,5 +1,6 @@
 """`report.html`, which needs no other file and no network, and its tables and charts as files."""
 
+import base64
 import functools
 from pathlib import Path
 
@@ -58,15 +59,18 @@ def _write_page(
     **more: object,
 ) -> None:
     files.mkdir(parents=True)
-    pictures = {}
+    pictures, saved = {}, dict[str, bytes]()
     for name, chart in drawn.items():
         pdf, svg = as_pdf_and_svg(chart)
-        write_bytes(files / f"{name}.pdf", pdf)
-        write_bytes(files / f"{name}.svg", svg.encode())
+        saved |= {f"{name}.pdf": pdf, f"{name}.svg": svg.encode()}
         pictures[name] = Markup(svg[svg.index("<svg") :])
     for name, table in tabled.items():
-        write_bytes(files / f"{name}.tex", table.as_latex().encode())
-        write_bytes(files / f"{name}.md", table.as_markdown().encode())
+        saved |= {
+            f"{name}.tex": table.as_latex().encode(),
+            f"{name}.md": table.as_markdown().encode(),
+        }
+    for name, content in saved.items():
+        write_bytes(files / name, content)
     text = (
         _templates()
         .get_template(f"{kind}.html.jinja")
@@ -77,12 +81,17 @@ def _write_page(
             ranking=figures.ranking,
             charts=pictures,
             tables=tabled,
-            files=files.relative_to(page.parent).as_posix(),
+            files={name: _as_address(content) for name, content in saved.items()},
             **more,
         )
     )
     with replacing(page, "utf-8") as file:
         file.write(text)
+
+
+def _as_address(content: bytes) -> str:
+    """A browser saves this. A file beside a page on disk, it would go to instead."""
+    return f"data:application/octet-stream;base64,{base64.b64encode(content).decode()}"
 
 
 @functools.cache
@@ -97,5 +106,6 @@ def _templates() -> jinja2.Environment:
     pages.filters |= {"share": share_cell, "gap": gap_cell, "name": task_name}
     pages.filters |= {"text": printable, "number": "{:,}".format}
     pages.globals |= {"kinds": KINDS, "most_agents": MOST_AGENTS, "level_with": tables.level_with}
-    pages.globals["format"] = FORMAT
+    pages.globals |= {"format": FORMAT, "folder": FILES}
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return pages

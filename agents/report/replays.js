@@ -1,11 +1,10 @@
 "use strict";
 // Every piece of text goes in through textContent, so a label can never become markup.
-const games = JSON.parse(document.getElementById("replay-data").textContent);
+const { agents, lines } = JSON.parse(document.getElementById("replay-data").textContent);
 const byId = (id) => document.getElementById(id);
 const RANKS = ["", "A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
 const SUITS = ["♠", "♥", "♦", "♣"];
-let game = games[0];
-let at = 0;
+let agent, game, at;
 
 function element(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -48,8 +47,7 @@ function drawTable(frame) {
     frame.stockSize === null ? "" : `Stock ${frame.stockSize}`,
     frame.stock.map((card) => cardElement(card, frame, false)),
   );
-  const who = atTable ? [] : [strip(game.seats[0], [])];
-  byId("felt").replaceChildren(...who, pyramid, ...hands, strip("Pile", pile), stock);
+  byId("felt").replaceChildren(pyramid, ...hands, strip("Pile", pile), stock);
 }
 
 function drawLosingMove(frame) {
@@ -70,13 +68,21 @@ function drawChances(frame) {
   byId("chances").replaceChildren(...title, ...rows);
 }
 
+function gradeOf(frame) {
+  return [frame.grade, frame.note].filter(Boolean).join("; ");
+}
+
+// The prompt's fold is never made anew, so it stays as the reader left it.
 function drawCalls(frame) {
-  const parts = frame.calls.flatMap((call) => {
-    const prompt = element("details", "");
-    prompt.append(element("summary", "", "Prompt"), element("pre", "", call.prompt));
-    return [prompt, call.accepted ? "Reply" : "Reply, which is no move", element("pre", "", call.reply)];
-  });
-  byId("calls").replaceChildren(...parts);
+  const text = (numbers) => element("pre", "", numbers.map((number) => lines[number]).join("\n"));
+  const replies = frame.calls.flatMap((call) => [
+    element("b", "", call.accepted ? "Reply" : "Reply, which is no move"),
+    text(call.reply),
+  ]);
+  byId("calls").replaceChildren(...replies);
+  byId("prompts").replaceChildren(...frame.calls.map((call) => text(call.prompt)));
+  byId("prompt").hidden = !frame.calls.length;
+  for (const prompt of byId("prompts").children) prompt.scrollTop = prompt.scrollHeight;
 }
 
 function show(index) {
@@ -85,6 +91,8 @@ function show(index) {
   const frame = game.frames[at];
   drawTable(frame);
   byId("caption").textContent = at < last ? `Move ${at + 1} of ${last}: ${frame.move}` : frame.move;
+  byId("grade").textContent = gradeOf(frame);
+  byId("grade").className = frame.isWrong ? "losing" : "";
   drawLosingMove(frame);
   drawChances(frame);
   drawCalls(frame);
@@ -92,34 +100,79 @@ function show(index) {
   [...list.children].forEach((item, i) => item.classList.toggle("current", i === at));
   const current = list.children[Math.min(at, last - 1)];
   if (current) list.scrollTop = current.offsetTop - list.clientHeight / 2;
+  const place = { agent: agent.label, run: game.run, game: game.game, move: at + 1 };
+  byId("address").href = `#${new URLSearchParams(place)}`;
 }
 
-function open(index) {
-  game = games[index];
+function listGames() {
+  const groups = new Map();
+  agent.games.forEach((one, index) => {
+    groups.set(one.group, [...(groups.get(one.group) ?? []), new Option(one.title, index)]);
+  });
+  const parts = [...groups].flatMap(([label, options]) => {
+    const group = Object.assign(element("optgroup", ""), { label });
+    group.append(...options);
+    return label ? [group] : options;
+  });
+  byId("game").replaceChildren(...parts);
+}
+
+function open(newAgent, newGame, move = 0) {
+  const isAnother = newAgent !== agent;
+  [agent, game] = [newAgent, newGame];
+  if (isAnother) listGames();
+  byId("agent").value = agents.indexOf(agent);
+  byId("game").value = agent.games.indexOf(game);
+  const who = [agent.label, game.group].filter(Boolean).join(", ");
+  byId("playing").textContent = `${who}${game.source && ` (${game.source})`}: ${game.title}`;
   const items = game.frames.slice(0, -1).map((frame, i) => {
     const mover = game.seats.length > 1 ? `Seat ${frame.seat}: ` : "";
     const item = element("li", frame.isWrong ? "losing" : "", mover + frame.move);
-    if (frame.note) item.append(element("small", "", frame.note));
-    item.addEventListener("click", () => show(i));
+    if (gradeOf(frame)) item.append(element("small", "", gradeOf(frame)));
+    item.addEventListener("click", () => step(i));
     return item;
   });
   byId("moves").replaceChildren(...items);
   byId("to-losing").disabled = game.turn === null;
   byId("to-losing").textContent = game.turn?.name ?? "Losing move";
-  show(0);
+  show(move);
 }
 
-byId("game").append(...games.map((one, index) => new Option(one.title, index)));
-byId("game").addEventListener("change", (event) => open(event.target.selectedIndex));
-byId("first").addEventListener("click", () => show(0));
-byId("back").addEventListener("click", () => show(at - 1));
-byId("next").addEventListener("click", () => show(at + 1));
-byId("last").addEventListener("click", () => show(Infinity));
-byId("to-losing").addEventListener("click", () => show(game.turn.move));
+// Each game that is picked is an entry in the browser's history. Its moves share that entry.
+function pick(newAgent, newGame) {
+  open(newAgent, newGame);
+  history.pushState(null, "", byId("address").hash);
+}
+
+function step(index) {
+  show(index);
+  history.replaceState(null, "", byId("address").hash);
+}
+
+function openAddress() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  const named = agents.find((one) => one.label === asked.get("agent"));
+  const isAsked = (one) => one.run === +asked.get("run") && one.game === +asked.get("game");
+  const found = named?.games.find(isAsked);
+  byId("no-replay").hidden = Boolean(found) || !asked.has("agent");
+  if (found) open(named, found, (parseInt(asked.get("move")) || 1) - 1);
+  else if (!game || !location.hash) open(agents[0], agents[0].games[0]);
+  if (asked.has("agent")) byId("replays").scrollIntoView();
+}
+
+byId("agent").append(...agents.map((one, index) => new Option(one.name, index)));
+byId("agent").addEventListener("change", ({ target }) => pick(agents[target.value], agents[target.value].games[0]));
+byId("game").addEventListener("change", ({ target }) => pick(agent, agent.games[target.value]));
+byId("first").addEventListener("click", () => step(0));
+byId("back").addEventListener("click", () => step(at - 1));
+byId("next").addEventListener("click", () => step(at + 1));
+byId("last").addEventListener("click", () => step(Infinity));
+byId("to-losing").addEventListener("click", () => step(game.turn.move));
 document.addEventListener("keydown", (event) => {
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (!step || event.altKey || event.metaKey || event.target.closest(".scroll")) return;
+  const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!by || event.altKey || event.metaKey || event.target.closest(".scroll")) return;
   event.preventDefault(); // or the list of games would move too
-  show(at + step);
+  step(at + by);
 });
-open(0);
+addEventListener("hashchange", openAddress);
+openAddress();

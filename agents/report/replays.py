@@ -1,5 +1,6 @@
-"""A few games of each agent, as data for the page's replay."""
+"""Some games of each agent, or all of them, as data for the page's replay."""
 
+from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any
 
@@ -7,39 +8,52 @@ import numpy as np
 
 from p13env import Move, State
 from p13env.game.state import positions_of, scene_of
-from p13env.solver.post_mortem import LosingMove
 
 from ..evaluation.records import Match, TaskGames
-from ..evaluation.regrets import graded_stock, new_grader
 from ..support.console import printable
-from ..support.wording import chance_in_words, move_in_words
 from .drawing import short_names
+from .grades import Frame, add_chances, grade_every_move, mark_the_loss
 
-_GAMES_AN_AGENT = 3
-_MOST_GAMES = 120  # about 15 kB each
+_SAMPLE, _MOST_SAMPLED = 3, 120  # games an agent, and in all. Each is about 15 kB
+_FEW, _MOST_WHOLE = 20, 240  # an agent with few games has all of them shown, while there is room
+_OF_A_MODEL = 100
 _LONGEST_TEXT = 6000  # of a prompt or a reply. transcripts.jsonl has them whole
 
-Game = tuple[Match, int, int]  # with the agent's seat, and the game's number
+Seat = tuple[Match, int]
+Lines = dict[str, int]  # prompts share most of their lines, so each is kept once, by number
 
 
-def choose_replays(task: TaskGames, labels: list[str]) -> list[dict[str, Any]]:
-    """For each agent: a broken-off game, two losses and a win, as it has them."""
-    seats: dict[str, list[tuple[Match, int]]] = {label: [] for label in labels}
+def choose_replays(task: TaskGames, labels: Sequence[str]) -> dict[str, Any]:
+    seats: dict[str, list[Seat]] = {label: [] for label in labels}
     for match in task.matches:
         for seat, entrant in enumerate(match.lineup):
             seats[entrant.label].append((match, seat))
-    count, names = max(min(_GAMES_AN_AGENT, _MOST_GAMES // len(labels)), 1), short_names(labels)
-    return [
-        _replay(task, names, *game)
-        for label in labels[:_MOST_GAMES]
-        for game in _choose(seats[label], count)
-    ]
+    models = [label for label in labels if any(map(_is_a_model, seats[label]))]
+    sample, room = max(min(_SAMPLE, _MOST_SAMPLED // len(labels)), 1), _MOST_WHOLE
+    names, lines, agents = short_names(labels), Lines(), []
+    for label in list(dict.fromkeys([*models, *labels]))[:_MOST_SAMPLED]:
+        played = len(seats[label]) * len(task.deals)
+        count = min(played, _OF_A_MODEL) if label in models else played * (played <= _FEW)
+        count = count if sample < count <= room else sample
+        room -= count
+        games = [
+            _replay(task, *seats[label][run], game, lines)
+            | {"run": run + 1, "game": game + 1, "group": _company(task, seats[label], run, names)}
+            for run, game in sorted(_choose(seats[label], count))
+        ]
+        agents.append({"label": printable(label), "name": names[label], "games": games})
+    return {"agents": agents, "lines": list(lines)}
 
 
-def _choose(seats: list[tuple[Match, int]], count: int) -> list[Game]:
-    """At a table, the agent's lineups take turns."""
+def _is_a_model(held: Seat) -> bool:
+    return any(call.seat == held[1] for call in held[0].calls)
+
+
+def _choose(seats: list[Seat], count: int) -> list[tuple[int, int]]:
+    """Places in `seats`, which take turns, and games: a broken-off one, two losses and a win."""
     by_seat = []
-    for match, seat in seats[:: max(len(seats) // count, 1)]:
+    for turn, run in enumerate(range(0, len(seats), max(len(seats) // count, 1))):
+        match, seat = seats[run]
         faults = [game for game, fault in match.faults.items() if fault.seat == seat][:1]
         found = [game for game, move in match.findings.items() if move and move.proved]
         graded = zip(match.grades, match.won(), strict=False)
@@ -50,20 +64,30 @@ def _choose(seats: list[tuple[Match, int]], count: int) -> list[Game]:
         )
         ends = [game for _, game in lost[-1:] + lost[:1]]
         losses = list(dict.fromkeys([*found[:1], *ends, *found[1:]]))[:2]
-        wins = np.flatnonzero(match.won(seat))[:1].tolist()
-        games = dict.fromkeys([*faults, *losses, *wins, *range(min(len(match.records), count))])
-        by_seat.append([(match, seat, game) for game in games])
+        kinds = losses + np.flatnonzero(match.won(seat))[:1].tolist()
+        start = turn % max(len(kinds), 1)  # so that three seeds do not show three losses
+        games = [*faults, *kinds[start:], *kinds, *range(min(len(match.records), count))]
+        by_seat.append([(run, game) for game in dict.fromkeys(games)])
     return list(islice(filter(None, chain(*zip_longest(*by_seat))), count))
 
 
-def _replay(
-    task: TaskGames, names: dict[str, str], match: Match, seat: int, game: int
-) -> dict[str, Any]:
+def _company(task: TaskGames, seats: list[Seat], run: int, names: dict[str, str]) -> str:
+    """Which seed played, or at a table, in which seat."""
+    match, seat = seats[run]
+    if task.rules.players == 1:
+        return f"seed {run + 1} of {len(seats)}" * (len(seats) > 1)
+    others = dict.fromkeys(names[one.label] for at, one in enumerate(match.lineup) if at != seat)
+    return f"in seat {seat} {'with' if task.rules.cooperative else 'against'} {', '.join(others)}"
+
+
+def _replay(task: TaskGames, match: Match, seat: int, game: int, lines: Lines) -> dict[str, Any]:
     actions, labels = match.actions(game), [entrant.label for entrant in match.lineup]
     states = positions_of(State(task.deals.items[game], **task.rules.as_dict()), actions)
     frames = [_frame(state, action) for state, action in zip(states, [*actions, None], strict=True)]
     outcome = "won" if match.won(seat)[game] else "lost"
-    regrets = _add_chances(frames, states, actions) if match.grades else {}
+    if match.calls and task.verdicts is not None:
+        grade_every_move(frames, states, actions)
+    regrets = add_chances(frames, states, actions) if match.grades else {}
     turn = None
     if any(regrets.values()):
         turn = {"move": max(regrets, key=regrets.__getitem__), "name": "Worst blunder"}
@@ -71,74 +95,37 @@ def _replay(
         outcome += " after a blunder" if turn else " by bad luck"
     if (found := match.findings.get(game)) and found.proved:
         at = found.move - 1
-        _mark_the_loss(frames[at], states[at], found, regrets.get(at))
+        mark_the_loss(frames[at], states[at], found, regrets.get(at))
         if regrets.get(at) != 0:
             outcome, turn = f"lost at move {found.move}", {"move": at, "name": "Losing move"}
         turn = turn or {"move": at, "name": "Bad luck"}
+    for at in regrets if match.calls else ():
+        frames[at].setdefault("note", "a best move")
     if fault := match.faults.get(game):
         frames[-1]["move"] = printable(f"Stopped: {labels[fault.seat]} {fault.reason}")
-        outcome = "failed" if fault.seat == seat else f"{outcome}, as another seat failed"
+        outcome = "failed" if fault.seat == seat else f"{outcome} by a fault"
     for call in (call for call in match.calls if call.game == game and call.reply is not None):
         own = [frame for frame in frames if frame["seat"] == call.seat] or frames
-        texts = {"prompt": _lines(call.prompt), "reply": _lines(call.reply or "")}
+        texts = {"prompt": _kept(call.prompt, lines), "reply": _kept(call.reply or "", lines)}
         own[min(call.move, len(own)) - 1]["calls"].append(texts | {"accepted": call.accepted})
-    number = task.deals.label(game)
+    number, source = task.deals.label(game), match.lineup[seat].about.source
     deal = f"deal {number}" if isinstance(number, int) else f"game {game + 1}"
-    rivals = dict.fromkeys(names[label] for place, label in enumerate(labels) if place != seat)
-    word = "with" if task.rules.cooperative else "against"
-    company = f" in seat {seat} {word} {', '.join(rivals)}" * bool(rivals)
     return {
-        "title": f"{names[labels[seat]]}{company}: {deal}, {outcome}",
+        "title": f"{deal}, {outcome}",
+        "source": printable(source) if source and source != labels[seat] else "",
         "seats": list(map(printable, labels)),
         "turn": turn,
         "frames": frames,
     }
 
 
-def _mark_the_loss(
-    frame: dict[str, Any], state: State, found: LosingMove, regret: float | None
-) -> None:
-    """The move after which no win was left. `regret` is None where it was not graded."""
-    is_hidden = state.rules.sight != "open"
-    if regret == 0:
-        frame["note"], why = "bad luck: a best move", "Bad luck: no move had a better chance."
-    else:
-        frame |= {"note": frame.get("note", "the losing move"), "isWrong": True}
-        why = f"The losing move ({found.kind})."
-        why += " It may have been a fair bet." * (is_hidden and regret is None)
-    better = dict.fromkeys(move_in_words(state, action) for action in found.winning_actions)
-    kept = "With this order of the stock, the" if is_hidden else "The"
-    frame |= {"better": list(better), "why": f"{why} {kept} win was kept by:"}
-
-
-def _add_chances(
-    frames: list[dict[str, Any]], states: list[State], actions: list[int]
-) -> dict[int, float]:
-    """Each late move's frame gets every legal move's exact chance. Returns their regrets."""
-    rules, regrets = states[0].rules, {}
-    grader, stock = new_grader(rules), graded_stock(rules) or 0
-    for at, (state, played) in enumerate(zip(states, actions, strict=False)):
-        chances = grader.values_in_reach(state) if len(state.stock) <= stock else None
-        if chances is None or not (best := np.nanmax(chances)):
-            continue
-        regrets[at] = float(best - chances[played])
-        frames[at]["chances"] = [
-            [chance_in_words(chances[action]), move_in_words(state, action), action == played]
-            for action in np.argsort(-chances, kind="stable")[: state.mask().sum()].tolist()
-        ]
-        if regrets[at]:
-            note = f"a blunder: it gave away {chance_in_words(regrets[at])}"
-            frames[at] |= {"note": note, "isWrong": True}
-    return regrets
-
-
-def _lines(text: str) -> str:
+def _kept(text: str, lines: Lines) -> list[int]:
     if len(text) > _LONGEST_TEXT:
         text = f"{text[: _LONGEST_TEXT // 2]}\n[…]\n{text[-_LONGEST_TEXT // 2 :]}"
-    return "\n".join(map(printable, text.expandtabs(4).splitlines()))
+    return [lines.setdefault(printable(one), len(lines)) for one in text.expandtabs(4).splitlines()]
 
 
-def _frame(state: State, action: int | None) -> dict[str, Any]:
+def _frame(state: State, action: int | None) -> Frame:
     scene = scene_of(state)
     move = None if action is None else Move.from_action(action, state.observation())
     return {

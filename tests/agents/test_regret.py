@@ -112,7 +112,8 @@ def test_late_moves_are_graded_and_a_best_move_is_never_called_losing():
             values = fair_values(before.observation(), task="hand2")
             seen.add(was_best := bool(values[found.action] == np.nanmax(values)))
             alone = replace(task, matches=(replace(match, findings={game: found}),))
-            replay = choose_replays(alone, ["ppo"])[0]
+            games = choose_replays(alone, ["ppo"])["agents"][0]["games"]
+            replay = next(one for one in games if one["game"] == game + 1)
             frame = replay["frames"][found.move - 1]
             assert ("losing" in json.dumps([frame, replay["turn"]]).lower()) != was_best
             assert ("bad luck" in frame["note"]) == was_best

@@ -1,4 +1,5 @@
 import csv
+import itertools
 import os
 import re
 import shutil
@@ -7,10 +8,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import p13agents
 from p13agents.report.drawing import Cast, draw_curves, new_axes, short_names
+from p13env import State, winning_actions
 
 HOSTILE = ["</script><img src=x onerror=alert(1)>", "=1+1", "$a_{$ [red]牌\x1b[2J", "_{{ 7*7 }}"]
 HOSTILE += [r"[1]*a_b % & \input{/no/file} #~^|é"]
@@ -50,6 +52,7 @@ def test_replays_step_and_mark_the_losing_move(visit):
     summary = p13agents.evaluate(["careful"], 60, workers=0, out="r").summary
     losing = summary["agents"]["careful"]["losing_moves"]["moves"][0]
     page = visit("r/report.html")
+    page.select_option("#game", label=f"deal {losing['deal']}, lost at move {losing['move']}")
     assert page.locator(".pyramid .card").count() == 28
     page.click("#next")
     for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
@@ -59,10 +62,12 @@ def test_replays_step_and_mark_the_losing_move(visit):
     assert page.inner_text("#caption").startswith(f"Move {losing['move']} of")
     assert losing["kind"] in page.inner_text("#better")
     assert page.locator("#better li").count() == len(losing["winning_actions"])
+    page.select_option("#game", index=0)
     page.focus("#game")
     for key in ("ArrowDown", "ArrowRight", "ArrowDown", "ArrowRight", "ArrowRight"):
         page.keyboard.press(key)
     assert page.input_value("#game") == "2" and page.inner_text("#caption").startswith("Move 3 of")
+    page.select_option("#game", label=page.locator("#game option", has_text="won").inner_text())
     page.click("#last")
     assert (
         page.inner_text("#caption").startswith("Won")
@@ -105,7 +110,7 @@ def test_the_latex_compiles_with_labels_as_text():
     start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     Path("paper.tex").write_text(start + tables + r"\end{document}")
     done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
-    assert done.returncode == 0 and tables.count("input") == 5, done.stdout[-500:]
+    assert done.returncode == 0 and tables.count("input") == 7, done.stdout[-500:]
 
 
 OVERLAPS = """() => [...document.querySelectorAll("figure svg")].flatMap((chart) => {
@@ -130,9 +135,6 @@ def test_a_suites_pages_with_few_and_many_long_labels(visit, count):
     assert page.locator("#suite tr:not(.notes)").count() == count + 1
     for name in ("open3", None):
         assert page.evaluate(OVERLAPS) == []
-        links = page.eval_on_selector_all(".save a", "all => all.map((a) => a.pathname)")
-        assert len(links) == 2 * page.locator("figure, table").count()
-        assert all(Path(link).stat().st_size for link in links)
         assert {"rate-00", "rate-01"} <= {
             t[-7:] for t in page.locator("svg text").all_text_contents()
         }
@@ -154,10 +156,12 @@ def test_a_tournaments_page_names_each_seat_and_the_offender(visit):
     page = visit("r/report.html")
     assert page.locator("#who_beats_whom tr:has-text('cheat') td.below").count() == 2
     assert summary["agents"]["cheat"]["wins"] == 0
-    for index, title in enumerate(page.locator("#game option").all_text_contents()):
-        page.select_option("#game", index=index)
+    for agent, game in itertools.product(agents, range(3)):
+        page.select_option("#agent", label=agent)
+        page.select_option("#game", index=game)
         page.click("#last")
-        who, seat, other = re.match(r"(\w+) in seat (\d) against (\w+)", title).groups()
+        title = page.inner_text("#playing")
+        who, seat, other = re.match(r"(\w+), in seat (\d) against (\w+)", title).groups()
         seats = page.locator(".seat .title").all_text_contents()
         assert set(seats) == {f"Seat {seat}: {who}", f"Seat {1 - int(seat)}: {other}"}
         assert page.inner_text("#caption").startswith("Stopped: cheat") == ("cheat" in title)
@@ -173,6 +177,75 @@ def test_a_models_prompts_and_replies_are_kept_and_shown_as_text(visit):
     assert len(played.transcripts) == 2 * sum(row["steps"] for row in played.games)
     page = visit("r/report.html")
     assert page.locator("#calls > pre").all_text_contents() == [model(""), "1"]
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_every_move_of_a_models_every_game_is_graded_beside_its_prompt(visit):
+    model = p13agents.from_text(lambda prompt: "Move: 1")
+    result = p13agents.evaluate({"model": model}, 10, task="open3", workers=0, out="r")
+    page = visit("r/report.html")
+    assert page.locator("#game option").count() == 10
+    seen = set()
+    for index, row in enumerate(result.games):
+        page.select_option("#game", index=index)
+        state, grades = State(row["deal"], task="open3"), page.locator("#moves small")
+        for action, grade in zip(row["actions"].split(), grades.all_text_contents(), strict=True):
+            winning, legal = winning_actions(state), state.mask().sum()
+            words = "kept the win" if int(action) in winning else "left no win"
+            if winning and legal > 1:
+                assert grade.startswith(f"{words} ({len(winning)} of {legal} moves")
+                seen.add(words)
+            assert bool(winning) != (grade in ("this deal has no win", "no win was left"))
+            state.step(int(action))
+    assert len(seen) == 2
+    for call in [call for call in result.transcripts if call["row"] == 9][:2]:
+        assert page.inner_text("#prompts").strip() == call["prompt"].strip()  # which is on show
+        assert page.inner_text("#grade") == page.inner_text("#moves .current small")
+        page.click("#next")
+    page.click("#prompt summary")
+    page.click("#next")
+    assert not page.is_visible("#prompts")
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_replay_has_an_address_and_back_returns_to_it(visit):
+    agents = {"a & b": ["greedy", "tips"], "careful": "careful"}
+    p13agents.evaluate(agents, 30, workers=0, out="r", losing_moves=2)
+    page = visit("r/report.html")
+
+    def shown():
+        picked = page.locator("#game option:checked").inner_text()
+        assert page.inner_text("#playing").endswith(picked)
+        assert page.inner_text("#playing").startswith(page.inner_text("#agent option:checked"))
+        return page.inner_text("#playing"), page.inner_text("#caption")
+
+    first = shown()
+    page.select_option("#agent", label="a & b")
+    page.select_option("#game", index=2)
+    page.click("#next")
+    address, second = page.url, shown()
+    assert second[0].startswith("a & b, seed 2 of 2 (tips)") and second[1].startswith("Move 2 of")
+    page.goto("about:blank")
+    page.go_back()
+    assert shown() == second
+    page.go_back()
+    page.go_back()
+    assert shown() == first
+    page.goto("about:blank")
+    page.goto(address)
+    assert shown() == second and not page.is_visible("#no-replay")
+    page.goto(address.replace("run=2", "run=9"))
+    expect(page.locator("#no-replay")).to_be_visible()
+
+
+def test_a_page_alone_saves_its_tables_and_charts(visit):
+    p13agents.evaluate(["greedy"], 4, workers=0, out="r", ceiling=False)
+    page = visit(shutil.move("r/report.html", "report.html"))
+    for name in ("results.tex", "results.md", "win_rates.pdf", "win_rates.svg"):
+        with page.expect_download() as saved:
+            page.click(f"a[download='{name}']")
+        assert saved.value.path().read_bytes() == Path("r/report_files", name).read_bytes()
+        assert saved.value.suggested_filename == name and page.url.endswith("report.html")
 
 
 def test_short_names_are_all_different():
