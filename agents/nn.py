@@ -74,7 +74,7 @@ class _Ramps(nn.Module):
 
     def forward(self, *counts: Tensor) -> Tensor:
         ramps = torch.addmm(self.offsets, torch.stack(counts).flatten(1).T, self.slopes)
-        return ramps.clamp_(-0.2, 0.8).unflatten(0, counts[0].shape)  # so the mean is near 0
+        return ramps.clamp(-0.2, 0.8).unflatten(0, counts[0].shape)  # so the mean is near 0
 
 
 class _Table(NamedTuple):

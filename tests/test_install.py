@@ -199,6 +199,7 @@ def test_the_light_install_works_with_its_own_requirements_and_says_what_it_lack
         ("own_agent", [], r"greedy: won 2\d"),
         ("own_search", [], r"won [1-9]\d* of 50"),
         ("maskable_ppo", [4000], "of 500 validation deals"),
+        ("reference_sb3", [2000], r"mine won [\d.]+% "),
         ("tree_search", [30, 8], r"search leads by \+[1-9]"),
         ("table_game", [], "player_1 gets"),
     ],

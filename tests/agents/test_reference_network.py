@@ -80,10 +80,11 @@ def test_it_tells_the_pile_from_an_open_stock(task):
         assert sizes[2:4].tolist() == [len(view.pile), len(view.hand)]
 
 
-def test_it_is_one_graph_and_runs_on_another_device():
+def test_it_is_one_graph_and_runs_under_vmap_and_on_another_device():
     seen, network = rollout("open3", 5)[0][-1], nn.RecurrentActorCritic()
     traced = torch.compile(network, backend="eager", fullgraph=True)
     assert all(map(torch.equal, traced(seen), network(seen)))
+    assert torch.allclose(torch.vmap(network.network)(seen[None])[1][0], network.network(seen)[1])
     assert network.to("meta")(seen.to("meta"))[0].shape == (6, 58)
 
 

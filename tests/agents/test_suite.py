@@ -47,7 +47,15 @@ def test_a_label_may_have_an_agent_for_each_task():
     assert tuple(summary["tasks"]) == (TASKS[1], TASKS[3]) and summary["suite"]["mine"]["partial"]
     assert summary["suite"]["mine"]["scores"] == [[0, 1], [0, 1]]
     (twins,) = summary["twins"]
-    assert (twins["first"], twins["gap"]) == (TASKS[3], 1)
+    assert (twins["first"], twins["gap"], twins["too_weak"]) == (TASKS[3], 1, False)
+
+
+def test_the_summary_says_who_is_too_weak_for_a_gap_to_mean_anything(p13):
+    flags = "--task", "hand3", "open3", "--games", 20, "--workers", 0, "--losing-moves", 0
+    out = p13("evaluate", "random", "careful", *flags).out
+    twins = p13agents.open_result("report").summary["twins"]
+    assert {pair["agent"]: pair["too_weak"] for pair in twins} == {"random": True, "careful": False}
+    assert "random is too weak" in out and "careful is too weak" not in out
 
 
 @pytest.mark.parametrize(

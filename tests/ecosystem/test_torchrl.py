@@ -1,5 +1,7 @@
 """The lines that the docs give for TorchRL."""
 
+import re
+
 import gymnasium as gym
 import pytest
 
@@ -24,6 +26,11 @@ def test_the_native_batch_rolls_out(mode):
     env = GymWrapper(gym.make_vec("Pyramid13-v0", 4, autoreset_mode=mode))
     steps = env.rollout(201, break_when_any_done=False)
     assert steps.batch_size == (4, 201) and steps["next", "done"].any(1).all()
+
+
+def test_its_ppo_learns_with_the_reference_network(run_example):
+    mine, greedy = re.findall(r"won ([\d.]+)%", run_example("reference_torchrl"))
+    assert float(mine) > float(greedy) + 5
 
 
 def test_a_table_is_played_under_its_mask():
