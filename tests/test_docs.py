@@ -27,9 +27,19 @@ def test_the_manuals_python_runs():
     assert run_python_of("docs/fair-play.md")["regret"] > 0
 
 
-def run_python_of(page):
+def test_a_users_own_loop_gives_a_row_on_the_reference_network(no_charts):
+    shorter = {"1_000_000": "500", ', "scoreboard": "scoreboard"': "", 'out="report"': "games=4"}
+    mine = run_python_of("docs/own-algorithm.md", shorter)["result"].figures.standing("mine")
+    assert mine.reference_network == 1
+    assert mine.outside_tracks == ["it played other deals than the 10,000 test deals"]
+
+
+def run_python_of(page, changes=()):
     """TorchRL's lines are left to the ecosystem tests."""
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    text = (ROOT / page).read_text("utf-8")
+    for old in changes:
+        text = text.replace(old, changes[old])
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     names = {}
     exec("\n".join(block for block in blocks if "torchrl" not in block), names)
     return names
