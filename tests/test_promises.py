@@ -25,6 +25,7 @@ PUBLIC = {
     "p13env.wrappers": "AsText GradeMoves MaskInObservation TopOnly",
     "p13env.tabular": "Model Numbered model",
     "p13env.jax": "Env Params State make",
+    "p13agents.nn_jax": "apply encode init",
     "p13env.trl": "Game game_dataset puzzle_dataset puzzle_reward",
     "p13env.multiplayer": "TableEnv env",
     "p13agents": "evaluate export from_sb3 from_text load open_result seat_env train",

@@ -48,6 +48,11 @@ class RunSettings:
     def updates(self) -> int:
         return -(-self.steps // (self.n_envs * self.n_steps))
 
+    @property
+    def stops(self) -> list[int]:
+        """The updates, counted from 1, after which a run validates and saves."""
+        return sorted({-(-self.updates * n // _VALIDATIONS) for n in range(1, _VALIDATIONS + 1)})
+
 
 class Run:
     """Call `after_update` at each update. It validates now and then, and keeps the latest weights.
@@ -81,7 +86,7 @@ class Run:
     ) -> None:
         """`update` counts from 1. `counts` go into the curve, and into the line of progress."""
         settings, updates = self._settings, self._settings.updates
-        if update * _VALIDATIONS // updates == (update - 1) * _VALIDATIONS // updates:
+        if update not in settings.stops:
             return
         tensors = {
             name: np.ascontiguousarray(array.cpu() if hasattr(array, "cpu") else array)
