@@ -15,8 +15,9 @@ from pages import ROOT, publish, table
 import p13agents
 from p13agents.evaluation.new_rows import add_rows
 from p13agents.evaluation.tables import task_name, task_score
-from p13agents.report.drawing import STYLE, Cast
-from p13agents.report.suite_charts import shares
+from p13agents.report.bars import suite_bars
+from p13agents.report.cast import Cast
+from p13agents.report.drawing import STYLE, draw
 from p13agents.support.wording import gap, percent, span
 from p13env import InputError
 from p13env.plain.tasks import find_task
@@ -29,7 +30,8 @@ def share(estimate: tuple[float, float, float] | None) -> str:
 
 
 def write_docs() -> None:
-    figures = p13agents.open_result("p13:scoreboard").figures
+    result = p13agents.open_result("p13:scoreboard")
+    figures = result.figures
     labels, tasks, suite = figures.ranking, figures.tasks, figures.whole.suite
     names = [f"`{task_name(task)}`" for task in tasks]
 
@@ -44,7 +46,8 @@ def write_docs() -> None:
     publish("README.md", "scoreboard", table(["agent", "suite score", *names, "track"], rows))
     publish(PAGE, "scores", table(["agent", *names], in_full))
     with matplotlib.rc_context(STYLE):
-        shares(figures, Cast(labels)).savefig(ROOT / "docs/images/suite.png", dpi=130)
+        chart = suite_bars(figures, Cast(result))["shares"]
+        draw(chart).savefig(ROOT / "docs/images/suite.png", dpi=150)
 
     rows = [
         [name, f"{task.ceiling.winnable:,}", share(task.ceiling.rate), f"`{task.ranking[0]}`"]

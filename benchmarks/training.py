@@ -14,6 +14,7 @@ import gymnasium as gym
 import matplotlib
 import numpy as np
 import torch
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from pages import ROOT, publish, table
 from sb3_contrib import MaskablePPO
@@ -21,7 +22,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import Work, compare, machine
 
 import p13agents
-from p13agents.report.drawing import COLOURS, STYLE, new_axes
+from p13agents.report.cast import COLOURS
+from p13agents.report.drawing import STYLE
 from p13agents.support.wording import percent
 from p13agents.training.config import Config, make_config
 from p13agents.training.games import make_env
@@ -102,14 +104,16 @@ def race() -> str:
         )
 
     with matplotlib.rc_context(STYLE):
-        figure, axes = new_axes(3, 6)
+        figure = Figure((6, 3), layout="constrained")
+        axes = figure.subplots()
         for (name, curve), colour in zip(curves.items(), COLOURS, strict=False):
             axes.plot(*zip(*curve, strict=True), marker=".", color=colour, label=name)
         axes.axhline(TARGET, color="#888888", linestyle="--", linewidth=1)
         axes.set(xlabel="seconds", ylabel="validation games won")
         axes.set(xlim=0, ylim=0)
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.legend()
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False)
         figure.savefig(ROOT / "docs/images/race.png", dpi=120)
     rows = [
         [

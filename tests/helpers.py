@@ -112,3 +112,7 @@ def wait_until(condition, seconds=200):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+HOSTILE = ["</script><img src=x onerror=alert(1)>", "=1+1", "$a_{$ [red]牌\x1b[2J", "_{{ 7*7 }}"]
+HOSTILE += [r"[1]*a_b % & \input{/no/file} #~^|é"]

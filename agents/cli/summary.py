@@ -59,17 +59,16 @@ def _share(share: Estimate | None) -> str:
 
 def _suite(figures: Figures, whole: SuiteFigures) -> Shown:
     """80 columns have room for the tasks' figures, and their intervals are in the report."""
-    table = headline(figures)
-    rows = [
-        [c if isinstance(c, str) else c.text for c in [*row[:2], *row[3:-1]]] for row in table.rows
-    ]
+    table, order = headline(figures), figures.ranking.index
+    lines = ([c if isinstance(c, str) else c.text for c in row] for row in table.rows)
+    rows = sorted((line[1:] for line in lines if line[1:]), key=lambda row: order(row[0]))
     notes = [table.caption.partition(",")[0] + "."]
     for label, own in (
         (label, whole.suite[label]) for label in figures.ranking if label in whole.suite
     ):
         track = f", {own.standing.track} track" * bool(own.standing.track)
         track += ", on the reference network" * bool(own.standing.reference_network)
-        name = table.head[1].lower()
+        name = table.head[2].lower()
         notes.append(f"{label}: {name} {_share(own.score)}, IQM {_share(own.iqm)}{track}")
     notes += [
         f"{label} is in no track: {'; '.join(own.standing.outside_tracks)}"
@@ -84,7 +83,7 @@ def _suite(figures: Figures, whole: SuiteFigures) -> Shown:
         f"{label} is too weak for a gap to mean anything between {'; '.join(pairs)}"
         for label, pairs in weak.items()
     ]
-    return ["agent", "partial" if whole.partial else "suite", *table.head[3:-1]], rows, notes
+    return ["agent", "partial" if whole.partial else "suite", *table.head[3:]], rows, notes
 
 
 def _solo(task: TaskFigures) -> Shown:

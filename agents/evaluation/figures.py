@@ -160,7 +160,7 @@ class TaskFigures:
     @property
     def ranking(self) -> list[str]:
         """By wins, and then by score, which also ranks agents that never win."""
-        by_score = sorted(self.agents, key=lambda label: self.agents[label].mean_score.value)
+        by_score = sorted(self.agents, key=lambda a: (self.agents[a].mean_score.value, a))
         return sorted(by_score, key=lambda label: -self.agents[label].merit.value)
 
     def difference(self, first: str, second: str) -> Difference:
@@ -196,10 +196,18 @@ class Twins:
 
 
 @dataclass(frozen=True)
+class SuiteDifference:
+    first: str
+    second: str
+    score_difference: Estimate = _with_plain_interval()
+
+
+@dataclass(frozen=True)
 class SuiteFigures:
     partial: bool
     suite: dict[str, SuiteScore]
     twins: list[Twins]
+    differences: list[SuiteDifference]
 
 
 @dataclass(frozen=True)
@@ -215,7 +223,13 @@ class Figures:
             return self.tasks[0].ranking
         labels = dict.fromkeys(label for task in self.tasks for label in task.agents)
         scores = {label: one.score.value for label, one in self.whole.suite.items()}
-        return sorted(labels, key=lambda label: -scores.get(label, -1))
+        return sorted(labels, key=lambda label: (-scores.get(label, -1), label))
+
+    def abouts(self, label: str) -> list[About]:
+        """Of each of its runs, on each task."""
+        agents = [task.agents[label] for task in self.tasks if label in task.agents]
+        runs = [run.about for agent in agents for run in agent.runs or ()]
+        return runs + [agent.about for agent in agents if agent.about]
 
     def standing(self, label: str) -> Standing | None:
         """An agent with no suite score has that of the first task that it played."""

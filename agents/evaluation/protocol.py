@@ -62,10 +62,18 @@ def standing(tasks: Sequence[TaskGames], label: str) -> Standing:
         for reason, names in names_by_reason.items()
     ]
     abouts = [run.about for runs in groups for run in runs]
-    moves, kinds = max(map(_moves, abouts)), {about.kind for about in abouts}
-    track = None if reasons else next(name for name, most in TRACKS.items() if moves <= most)
+    track, kinds = None if reasons else budget_of(abouts), {about.kind for about in abouts}
     networks = {about.reference_network for about in abouts}
     return Standing(track, reasons, _only(kinds), _only(networks))
+
+
+def budget_of(abouts: Sequence[About]) -> str | None:
+    """The first track that has room for these runs' moves, if they learned with no aid."""
+    for about in abouts:
+        if about.kind or not about.training or any(getattr(about.training, aid) for aid in AIDS):
+            return None
+    moves = max(map(_moves, abouts))
+    return next((name for name, most in TRACKS.items() if moves <= most), None)
 
 
 def _only(values: set[Any]) -> Any:

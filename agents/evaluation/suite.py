@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from p13env import TASKS
 from p13env.plain.tasks import find_task
 
-from .figures import SuiteFigures, SuiteScore, Twins
-from .intervals import Estimate, paired_gap, wilson
+from .figures import SuiteDifference, SuiteFigures, SuiteScore, Twins
+from .intervals import Estimate, bounded_mean, paired_gap, wilson
 from .protocol import standing
 from .records import UNWINNABLE, WINNABLE, TaskGames
 
@@ -59,7 +60,29 @@ def suite_figures(tasks: Sequence[TaskGames], asked: int) -> SuiteFigures:
         for a, b in TWINS
         if a in own and b in own
     ]
-    return SuiteFigures(partial, suite, twins)
+    return SuiteFigures(partial, suite, twins, _differences(suite, wins, possible))
+
+
+def _differences(
+    suite: dict[str, SuiteScore],
+    wins: dict[str, dict[str, np.ndarray]],
+    possible: dict[str, np.ndarray],
+) -> list[SuiteDifference]:
+    """A score is a mean over the deals, each of which counts for every task that it can win."""
+    worth = {name: 1 / (len(possible) * deals.mean()) for name, deals in possible.items()}
+    most, by_deal, seeds = sum(worth.values()), {}, {}
+    for label, own in suite.items():
+        by_deal[label] = sum(worth[name] * runs.mean(0) for name, runs in wins[label].items())
+        counts = list(map(len, wins[label].values()))
+        seeds[label] = _over_seeds(np.array(own.scores), counts, _mean)
+    gaps = {
+        (a, b): bounded_mean(np.asarray(by_deal[a] - by_deal[b]), -most, most)
+        for a, b in combinations(suite, 2)
+    }
+    return [
+        SuiteDifference(a, b, gap.widened(seeds[a], seeds[b], low=-1))
+        for (a, b), gap in gaps.items()
+    ]
 
 
 def _mean(scores: np.ndarray) -> np.ndarray:

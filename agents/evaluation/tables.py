@@ -1,13 +1,17 @@
 """The one table that sums a result up, for the report, the terminal and notebooks."""
 
 import math
+from collections.abc import Collection
 
 from p13env.plain.tasks import find_task
 
-from ..support.tabular import Cell, Table
+from ..support.tabular import Cell, Mark, Row, Table
 from ..support.wording import duration, percent, points, span, with_sign
-from .figures import Figures, SuiteFigures, TaskFigures
+from .figures import Figures, TaskFigures
 from .intervals import Estimate
+from .standings import merit, standings
+
+NARROW_PAGE = 345  # points: the text of LaTeX's own article
 
 
 def share_cell(share: Estimate | None) -> Cell:
@@ -17,14 +21,14 @@ def share_cell(share: Estimate | None) -> Cell:
 
 
 def gap_cell(gap: Estimate) -> Cell:
-    shade = "above" if gap.low > 0 else "below" if gap.high < 0 else ""
-    return Cell(points(gap.value), span(gap[1:], signed=True), shade)
+    mark: Mark = "better" if gap.low > 0 else "worse" if gap.high < 0 else ""
+    return Cell(points(gap.value), span(gap[1:], signed=True), mark)
 
 
 def score_gap_cell(gap: Estimate) -> Cell:
-    """A lower score is the better one, so it is shaded as a lead."""
+    """A lower score is the better one, so it is marked as a lead."""
     value, low, high = map(with_sign, gap)
-    return Cell(value, f"{low} to {high}", gap_cell(gap.negated()).shade)
+    return Cell(value, f"{low} to {high}", gap_cell(gap.negated()).mark)
 
 
 def task_name(task: TaskFigures) -> str:
@@ -52,46 +56,53 @@ def unknown_deals(figures: Figures) -> str:
     return " Some deals are undecided, so each share of the winnable is a lower bound." * has_any
 
 
-def headline(figures: Figures) -> Table:
-    return _suite(figures, figures.whole) if figures.whole else _one_game(figures)
-
-
-def _suite(figures: Figures, whole: SuiteFigures) -> Table:
-    rows: list[list[Cell | str]] = []
-    for label in figures.ranking:
-        own = whole.suite.get(label)
-        shares: list[Estimate | None] = [own.score, own.iqm] if own else [None, None]
-        shares += [task_score(task, label) for task in figures.tasks]
-        rows.append([label, *map(share_cell, shares), str(figures.standing(label))])
-    what = "Shares of the winnable deals" if figures.tasks[0].ceiling else "Win rates"
-    score = "Partial score" if whole.partial else "Suite score"
-    head = ["Agent", score, "IQM", *map(task_name, figures.tasks), "Track"]
+def headline(figures: Figures, own: Collection[str] = ()) -> Table:
+    """Grouped by track. `own` are the labels to mark as the reader's."""
+    task, places, group = figures.tasks[0], standings(figures), ""
+    cells = {a: _in_suite(figures, a) if figures.whole else _in_game(task, a) for a in places}
+    head = list(next(iter(cells.values())))
+    rows: list[Row] = [] if figures.whole else _best_possible(task, head)
+    for label, place in places.items():
+        if place.group != group:
+            rows.append([group := place.group])
+        marked = Cell(label, mark="own" if label in own else "")
+        rows.append([place.place, marked, *cells[label].values()])
+    what = "Results"
+    if figures.whole:
+        what = "Shares of the winnable deals" if task.ceiling else "Win rates"
     caption = f"{what}, with 95% intervals: {setting(figures)}.{unknown_deals(figures)}"
-    return Table(caption, head, rows, words=(0, len(head) - 1), stacked=True)
+    ties = " Agents that these games cannot tell apart share a place (=)."
+    caption += ties * any("=" in one.place for one in places.values())
+    return Table(caption, ["", "Agent", *head], rows, (1,), bool(figures.whole), NARROW_PAGE)
 
 
-def _one_game(figures: Figures) -> Table:
-    task, rows = figures.tasks[0], list[dict[str, Cell | str]]()
-    for label in task.ranking:
-        agent = task.agents[label]
-        score, low, high = agent.mean_score
-        row: dict[str, Cell | str] = {
-            "Agent": label + (f" ({len(agent.runs)} seeds)" if agent.runs else "")
-        }
-        if task.optimum:
-            row["Of the optimum"] = share_cell(agent.share_of_optimum)
-        row["Win rate"] = share_cell(agent.win_rate)
-        if task.ceiling:
-            row["Of the winnable"] = share_cell(agent.share_of_winnable)
-        row["Games"] = f"{agent.games:,}"
-        row["Mean score"] = Cell(f"{score:.1f}", f"{low:.1f}–{high:.1f}")
-        row["Cards left"] = f"{agent.mean_cards_left:.1f}"
-        rows.append(row | {"Time a move": duration(agent.seconds_per_move)})
-    head = list(rows[0])
+def _in_suite(figures: Figures, label: str) -> dict[str, Cell | str]:
+    score = "Partial score" if figures.whole and figures.whole.partial else "Suite score"
+    tasks = {task_name(task): share_cell(task_score(task, label)) for task in figures.tasks}
+    return {score: share_cell(merit(figures, label)), **tasks}
+
+
+def _in_game(task: TaskFigures, label: str) -> dict[str, Cell | str]:
+    agent, row = task.agents[label], dict[str, Cell | str]()
+    score, low, high = agent.mean_score
+    if task.optimum:
+        row["Of the optimum"] = share_cell(agent.share_of_optimum)
+    row["Win rate"] = share_cell(agent.win_rate)
+    if task.ceiling:
+        row["Of the winnable"] = share_cell(agent.share_of_winnable)
+    seeds = len(agent.runs or ())
+    row["Games"] = f"{seeds} × {agent.games // seeds:,}" if seeds else f"{agent.games:,}"
+    row["Mean score"] = Cell(f"{score:.1f}", f"{low:.1f}–{high:.1f}")
+    row["Cards left"] = f"{agent.mean_cards_left:.1f}"
+    if any(other.seconds_per_move is not None for other in task.agents.values()):
+        row["Time a move"] = duration(agent.seconds_per_move)
+    return row
+
+
+def _best_possible(task: TaskFigures, head: list[str]) -> list[Row]:
+    name, most = "Optimum", Cell(percent(task.optimum))
     if task.ceiling:
         unknown = f" ({task.ceiling.unknown:,} unknown)" * bool(task.ceiling.unknown)
-        rows.insert(0, {"Agent": f"Ceiling{unknown}", "Win rate": share_cell(task.ceiling.rate)})
-    if task.optimum:
-        rows.insert(0, {"Agent": "Optimum", "Win rate": percent(task.optimum)})
-    caption = f"Results, with 95% intervals: {setting(figures)}.{unknown_deals(figures)}"
-    return Table(caption, head, [[row.get(name, "") for name in head] for row in rows])
+        name, most = f"Ceiling{unknown}", share_cell(task.ceiling.rate)
+    row: Row = ["", name, *(most if column == "Win rate" else "" for column in head)]
+    return [row] if task.ceiling or task.optimum else []

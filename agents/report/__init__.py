@@ -2,10 +2,11 @@
 
 import base64
 import functools
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import jinja2
-from markupsafe import Markup
 
 from p13env.solver.post_mortem import KINDS
 
@@ -13,80 +14,80 @@ from ..evaluation.figures import Figures
 from ..evaluation.games_csv import FORMAT
 from ..evaluation.records import TaskGames
 from ..evaluation.result import Result
-from ..evaluation.tables import gap_cell, setting, share_cell, task_name
+from ..evaluation.tables import gap_cell, setting, task_name
 from ..support.console import printable
 from ..support.storage import replacing, write_bytes
 from ..support.tabular import Table
-from . import charts, suite_charts, tables
-from .drawing import MOST_AGENTS, Chart, as_pdf_and_svg
+from . import bars, findings, tables
+from .cast import MOST_AGENTS, Cast
+from .curves import Curves, learning_curves
+from .drawing import as_pdf_and_svg
+from .latex import as_latex
 from .replays import choose_replays
 
 PAGE, FILES = "report.html", "report_files"
 _SOURCES = Path(__file__).parent
 
 
+class _Page(NamedTuple):
+    path: Path
+    files: Path
+    figures: Figures
+    games: TaskGames | None  # None for a suite
+    charts: Mapping[str, bars.Bars | Curves]
+
+
 def write_report(folder: Path, result: Result) -> None:
-    figures = result.figures
+    cast = Cast(result)
+    for page in _pages(folder, result, cast):
+        drawn = {name: as_pdf_and_svg(chart) for name, chart in page.charts.items()}
+        _write_page(page, result, cast, drawn)
+
+
+def _pages(folder: Path, result: Result, cast: Cast) -> list[_Page]:
+    def page(path: Path, files: Path, figures: Figures, games: TaskGames | None) -> _Page:
+        rows = bars.game_bars(figures, games, cast) if games else bars.suite_bars(figures, cast)
+        return _Page(path / PAGE, files, figures, games, {**rows, **learning_curves(figures, cast)})
+
+    figures, files = result.figures, folder / FILES
     if figures.whole is None:
-        _write_game(folder / PAGE, folder / FILES, result, figures, result.tasks[0], suite=None)
-        return
-    exhibits = suite_charts.suite_charts(figures), tables.suite_tables(figures, figures.whole)
-    _write_page("suite", folder / PAGE, folder / FILES, result, figures, *exhibits)
+        return [page(folder, files, figures, result.tasks[0])]
+    pages = [page(folder, files, figures, None)]
     for task, games in zip(figures.tasks, result.tasks, strict=True):
-        own, alone = folder / FILES / task_name(task), Figures(figures.deals, [task])
-        _write_game(own / PAGE, own, result, alone, games, suite=f"../../{PAGE}")
-
-
-def _write_game(
-    page: Path, files: Path, result: Result, figures: Figures, games: TaskGames, suite: str | None
-) -> None:
-    kind, task = "solo" if games.rules.players == 1 else "tournament", figures.tasks[0]
-    exhibits = charts.game_charts(task, games), tables.game_tables(figures)
-    replays = choose_replays(games, task.ranking)
-    _write_page(
-        kind, page, files, result, figures, *exhibits, task=task, replays=replays, suite=suite
-    )
+        own = files / task_name(task)
+        pages.append(page(own, own, Figures(figures.deals, [task]), games))
+    return pages
 
 
 def _write_page(
-    kind: str,
-    page: Path,
-    files: Path,
-    result: Result,
-    figures: Figures,
-    drawn: dict[str, Chart],
-    tabled: dict[str, Table],
-    **more: object,
+    page: _Page, result: Result, cast: Cast, drawn: Mapping[str, tuple[bytes, bytes]]
 ) -> None:
-    files.mkdir(parents=True)
-    pictures, saved = {}, dict[str, bytes]()
-    for name, chart in drawn.items():
-        pdf, svg = as_pdf_and_svg(chart)
-        saved |= {f"{name}.pdf": pdf, f"{name}.svg": svg.encode()}
-        pictures[name] = Markup(svg[svg.index("<svg") :])
-    for name, table in tabled.items():
-        saved |= {
-            f"{name}.tex": table.as_latex().encode(),
-            f"{name}.md": table.as_markdown().encode(),
-        }
-    for name, content in saved.items():
-        write_bytes(files / name, content)
-    text = (
-        _templates()
-        .get_template(f"{kind}.html.jinja")
-        .render(
-            result=result,
-            figures=figures,
-            setting=setting(figures),
-            ranking=figures.ranking,
-            charts=pictures,
-            tables=tabled,
-            files={name: _as_address(content) for name, content in saved.items()},
-            **more,
-        )
-    )
-    with replacing(page, "utf-8") as file:
+    figures, games = page.figures, page.games
+    shown: dict[str, Any] = {"result": result, "figures": figures, "cast": cast}
+    if games:
+        kind = "solo" if games.rules.players == 1 else "tournament"
+        tabled = tables.game_tables(figures, cast)
+        labels = sorted(figures.ranking, key=lambda label: label not in cast.own)
+        shown |= {"task": figures.tasks[0], "replays": choose_replays(games, labels)}
+    else:
+        assert figures.whole
+        kind, tabled = "suite", tables.suite_tables(figures, figures.whole, cast)
+    shown["comparisons"] = compared = tables.comparisons(figures, cast)
+    if compared:
+        tabled["differences"] = next(iter(compared.values()))
+    pictures = {name: {"pdf": pdf, "svg": svg} for name, (pdf, svg) in drawn.items()}
+    page.files.mkdir(parents=True)
+    for name, forms in [*pictures.items(), *zip(tabled, map(_forms, tabled.values()), strict=True)]:
+        for suffix, content in forms.items():
+            write_bytes(page.files / f"{name}.{suffix}", content)
+    shown |= {"charts": page.charts, "pictures": pictures, "tables": tabled}
+    text = _templates().get_template(f"{kind}.html.jinja").render(shown)
+    with replacing(page.path, "utf-8") as file:
         file.write(text)
+
+
+def _forms(table: Table) -> dict[str, bytes]:
+    return {"tex": as_latex(table).encode(), "md": table.as_markdown().encode()}
 
 
 def _as_address(content: bytes) -> str:
@@ -103,9 +104,10 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"share": share_cell, "gap": gap_cell, "name": task_name}
-    pages.filters |= {"text": printable, "number": "{:,}".format}
-    pages.globals |= {"kinds": KINDS, "most_agents": MOST_AGENTS, "level_with": tables.level_with}
-    pages.globals |= {"format": FORMAT, "folder": FILES}
+    pages.filters |= {"gap": gap_cell, "name": task_name, "text": printable, "forms": _forms}
+    pages.filters |= {"number": "{:,}".format, "along": "{:.2%}".format, "address": _as_address}
+    pages.filters["points"] = lambda points: " ".join(f"{x:g},{y:g}" for x, y in points)
+    pages.globals |= {"kinds": KINDS, "most_agents": MOST_AGENTS, "format": FORMAT}
+    pages.globals |= {"findings": findings, "setting": setting, "folder": FILES}
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return pages

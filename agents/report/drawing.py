@@ -1,151 +1,196 @@
-"""What all charts share: a style that reads in grey at a column's width, and short labels."""
+"""Charts as files for a paper. They read in grey, at a column's width or a page's.
+
+All is laid out here, in points from the top left: matplotlib's axes and layouts take five times
+as long, and a suite has some thirty charts.
+"""
 
 import io
-import os
 import warnings
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Affine2D
 
-from ..about import Curve
-from ..evaluation.intervals import Estimate
-from ..support.console import printable
+from .bars import Bars, Panel
+from .cast import Look
+from .curves import Curves, Plot
 
-MOST_AGENTS = 20  # in a chart or a table of pairs
-COLUMN, PAGE_WIDTH = 4.2, 7.0  # inches. In a column of 3.25, the 9-point text is still 7
-# Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
-_DASHES, _MARKERS = ("-", "--", "-.", ":"), "os^Dv"  # 20 pairs that need no colour
+COLUMN, PAGE_WIDTH = 260, 468  # 6.5 inches. In a column of half that, the 8-point text is still 7
 STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "p13",
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "text.parse_math": False,  # a label with dollar signs is text
     "text.usetex": False,
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "lines.linewidth": 1.3,
-    "lines.markersize": 3.5,
+    "font.size": 8,
     "hatch.linewidth": 0.6,
 }
-_LONGEST_LABEL = 22
+_ROW, _EDGE, _FAINT = 11, 3, "#d9d9d9"
+_HATCHES = ("", "/////", "....", "\\\\\\\\\\", "xxxx", "----")
 
-Chart = Callable[[], Figure]
 
-
-def as_pdf_and_svg(chart: Chart) -> tuple[bytes, str]:
-    pdf, svg = io.BytesIO(), io.StringIO()
-    # matplotlib warns of glyphs that its font lacks. In the SVG, the browser draws them.
+def as_pdf_and_svg(chart: Bars | Curves) -> tuple[bytes, bytes]:
+    pdf, svg = io.BytesIO(), io.BytesIO()
+    # matplotlib warns of glyphs that its font lacks. In the SVG, the viewer draws them.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-        figure = chart()
+        figure = draw(chart)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        figure.set_layout_engine(None)  # once is enough
         blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(svg, format="svg", metadata=blank)
     return pdf.getvalue(), svg.getvalue()
 
 
-def new_axes(height: float, width: float = COLUMN) -> tuple[Figure, Axes]:
-    figure = Figure((width, height), layout="constrained")
-    return figure, figure.subplots()
+@matplotlib.rc_context(STYLE)
+def draw(chart: Bars | Curves) -> Figure:
+    sheet = _Sheet(PAGE_WIDTH if chart.panels[1:] else COLUMN)
+    height = _draw_bars(sheet, chart) if isinstance(chart, Bars) else _draw_curves(sheet, chart)
+    sheet.figure.set_size_inches(sheet.width / 72, height / 72)
+    sheet.inches.translate(0, height / 72)
+    return sheet.figure
 
 
-def in_percent(axis: Axis, ticks: int = 4) -> None:
-    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(lambda value, _: f"{round(100 * value, 2):g}%")
+class _Sheet:
+    def __init__(self, width: float) -> None:
+        self.width, self.figure, self.inches = width, Figure(), Affine2D().scale(1 / 72, -1 / 72)
+        self._points = self.inches + self.figure.dpi_scale_trans
+
+    def text(self, x: float, y: float, text: str, ha: str = "left", **style: Any) -> None:
+        self.figure.text(x, y + 2.8, text, ha=ha, transform=self._points, **style)
+
+    def line(self, points: Any, colour: str = "black", width: float = 0.6, **style: Any) -> None:
+        xs, ys = np.reshape(np.array(points, float), (-1, 2)).T
+        self.figure.add_artist(Line2D(xs, ys, lw=width, c=colour, transform=self._points, **style))
+
+    def fill(self, outlines: Sequence[Any], colour: str, **style: Any) -> None:
+        usual: Any = {"facecolor": colour, "edgecolor": "white", "linewidth": 0, "zorder": 1}
+        self.figure.add_artist(PolyCollection(outlines, transform=self._points, **usual | style))
+
+    def curve(self, points: Any, markers: Any, look: Look, is_own: bool) -> None:
+        self.line(points, look.colour, 1.7 if is_own else 1, linestyle=(0, look.dashes or None))
+        shapes = [point + 2.3 * np.array(look.shape) for point in np.array(markers)]
+        inside = "white" if look.is_hollow else look.colour
+        self.fill(shapes, inside, edgecolor=look.colour, linewidth=0.7, zorder=3)
+
+    def legend(self, top: float, names: Sequence[str], own: Sequence[bool]) -> list[Any]:
+        """Writes the names. Returns where each one's sample begins."""
+        widest = 26 + max(map(_length, names, own))
+        columns = min(max(int(self.width // widest), 1), len(names))
+        left = (self.width - columns * widest) / 2 + _EDGE
+        rows_and_columns = (divmod(place, columns) for place in range(len(names)))
+        places = [(left + column * widest, top + row * _ROW) for row, column in rows_and_columns]
+        for (x, y), name, is_own in zip(places, names, own, strict=True):
+            self.text(x + 20, y, name, weight=_weight(is_own))
+        return places
 
 
-def short_names(labels: Iterable[str]) -> dict[str, str]:
-    """Each label in few characters, and no two alike."""
-    whole = {label: printable(label) for label in labels}
-    names = {label: _shorten(text, len(text)) for label, text in whole.items()}
-    for name, count in Counter(names.values()).items():
-        if count > 1:  # show where they differ
-            alike = [label for label in names if names[label] == name]
-            same = len(os.path.commonprefix([whole[label] for label in alike]))  # noqa: RUF071
-            names |= {label: _shorten(whole[label], same + 7) for label in alike}
-    counts = Counter(names.values())
-    return {
-        label: f"{name} #{place}" if counts[name] > 1 else name
-        for place, (label, name) in enumerate(names.items(), 1)
-    }
+def _weight(is_own: bool) -> Any:
+    return "bold" if is_own else "normal"
 
 
-def _shorten(text: str, end: int) -> str:
-    """The start of the text, and what stands before `end`."""
-    most = _LONGEST_LABEL if text.isascii() else _LONGEST_LABEL * 2 // 3  # some letters are wide
-    if len(text) <= most:
-        return text
-    start, end = most // 3, min(max(end, most), len(text))
-    return f"{text[:start]}…{text[end - (most - start - 2) : end]}{'…' * (end < len(text))}"
+def _length(text: str, is_own: bool = False) -> float:
+    font = FontProperties(weight=_weight(is_own))
+    return float(text_to_path.get_text_width_height_descent(text, font, False)[0])
 
 
-class Cast:
-    """The labels that a page's charts show, each with one name and one look throughout."""
-
-    def __init__(self, agents: Sequence[str], others: Iterable[str] = ()) -> None:
-        self.agents = list(agents[:MOST_AGENTS])
-        extra = [label for label in dict.fromkeys(others) if label not in agents][:MOST_AGENTS]
-        self.names = short_names([*self.agents, *extra])
-
-    def look(self, label: str) -> dict[str, Any]:
-        place = list(self.names).index(label)
-        return {
-            "color": COLOURS[place % len(COLOURS)],
-            "linestyle": _DASHES[place % len(_DASHES)],
-            "marker": _MARKERS[place % len(_MARKERS)],
-            "markevery": (0.03 * (place % 5), 0.15),
-        }
-
-    def add_legend(self, figure: Figure, lines: dict[str, Any]) -> None:
-        add_legend(figure, {self.names[label]: line for label, line in lines.items()})
+def _box(left: float, right: float, y: float) -> list[tuple[float, float]]:
+    return [(left, y - 4), (right, y - 4), (right, y + 4), (left, y + 4)]
 
 
-def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
-    widest = 0.65 + 0.078 * max(len(name) * (1 if name.isascii() else 1.3) for name in handles)
-    columns = max(int(figure.get_figwidth() / widest), 1)
-    options = {"ncols": columns, "handlelength": 2.8, "columnspacing": 1}
-    figure.legend(handles.values(), handles, loc="outside lower center", **options)
-    figure.set_figheight(figure.get_figheight() + 0.19 * -(-len(handles) // columns))
+def _hatch(chart: Bars, part: int) -> str:
+    """Colours that are in no order need one, to be told apart in grey."""
+    return _HATCHES[part] * (len(chart.colours) > len(chart.parts) > 0)
 
 
-def draw_bars(axes: Axes, rows: Sequence[Estimate | None]) -> None:
-    """A bar with its interval for each row, the first at the top."""
-    found = {place: row for place, row in enumerate(rows) if row and not np.isnan(row.value)}
-    values, *ends = np.reshape(list(found.values()), (-1, 3)).T
-    errors = np.abs(np.array(ends) - values) if found else None
-    axes.barh(list(found), values, 0.68, xerr=errors, color="#7fb8d8", error_kw={"linewidth": 1})
-    axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
+def _draw_bars(sheet: _Sheet, chart: Bars) -> float:
+    left = 2 * _EDGE + 4 + max(_length(row.name, row.is_own) for row in chart.rows)
+    y, places = _ROW * (chart.panels[0].title != "" or bool(chart.panels[0].line)) - 3.0, []
+    for row in chart.rows:
+        if row.heading:
+            sheet.text(_EDGE, y := y + _ROW + 2, row.heading, color="#555555", size=7)
+        sheet.text(_EDGE + 4, y := y + _ROW, row.name, weight=_weight(row.is_own))
+        places.append(y)
+    across = (sheet.width - left) / len(chart.panels)
+    for number, panel in enumerate(chart.panels):
+        width = across - (14 if chart.parts else 28)
+        _draw_panel(sheet, chart, panel, left + number * across, width, places)
+    sheet.text((left + sheet.width) / 2 - 8, y := y + 27, chart.axis, "center")
+    if chart.parts:
+        samples = sheet.legend(y + 14, chart.parts, [False] * len(chart.parts))
+        for part, (x, y) in enumerate(samples):
+            sheet.fill([_box(x + 2, x + 17, y)], chart.colours[part], hatch=_hatch(chart, part))
+    return y + 8
 
 
-def draw_curves(axes: Axes, curves: Mapping[str, list[Curve]], cast: Cast) -> dict[str, Any]:
-    """Each run whole. Where all of a group's runs have figures, their mean, in a band."""
-    lines = {}
-    for label in (label for label in cast.names if label in curves):
-        runs, look = [np.array(run, float).T for run in curves[label]], cast.look(label)
-        steps = np.unique(np.concatenate([run[0] for run in runs]))
-        steps = steps[
-            (steps >= max(r[0, 0] for r in runs)) & (steps <= min(r[0, -1] for r in runs))
-        ]
-        rates = np.array([np.interp(steps, *run) for run in runs])
-        for run in runs if len(runs) > 1 else ():
-            axes.plot(*run, color=look["color"], linestyle=look["linestyle"], lw=0.6, alpha=0.7)
-        axes.fill_between(steps, rates.min(0), rates.max(0), color=look["color"], alpha=0.2, lw=0)
-        look["markevery"] = max(len(steps) // 8, 1)
-        (lines[label],) = axes.plot(steps, rates.mean(0), **look)
-    axes.set(xlim=(0, None), ylim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator(3 if len(axes.figure.axes) > 1 else 5))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    in_percent(axes.yaxis)
-    return lines
+def _draw_panel(
+    sheet: _Sheet, chart: Bars, panel: Panel, left: float, width: float, places: list[float]
+) -> None:
+    bars = {y: bar for y, bar in zip(places, panel.bars, strict=True) if bar}
+    sheet.text(left, 7, panel.title)
+    sheet.fill([_box(left, left + width, y) for y in bars], "#f2f2f2")
+    edges = {y: left + width * np.cumsum([0, *bar.parts]) for y, bar in bars.items()}
+    for part in range(len(chart.parts) or 1):
+        boxes = [_box(own[part], own[part + 1], y) for y, own in edges.items()]
+        sheet.fill(boxes, chart.colours[part], hatch=_hatch(chart, part))
+    ends = ((end, y) for y, bar in bars.items() for end in (*bar.interval, np.nan))
+    sheet.line([(left + width * end, y) for end, y in ends], width=1, solid_capstyle="butt")
+    for y in places if not chart.parts else ():
+        sheet.text(left + width + 2, y, bars[y].text if y in bars else "–", size=7)
+    bottom = places[-1] + 7
+    sheet.line([(left, bottom), (left + width, bottom)])
+    for share in (0, 0.5, 1) if width > 60 else (0, 1):
+        x = left + width * share
+        sheet.line([(x, bottom), (x, bottom + 2)])
+        sheet.text(x, bottom + 8, f"{share:.0%}" if chart.parts else f"{100 * share:g}", "center")
+    if panel.line:
+        x = left + width * panel.line[0]
+        sheet.line([(x, 13), (x, bottom)], linestyle="--")
+        sheet.text(x, 7, panel.line[1], "right" if panel.line[0] > 0.8 else "center")
+
+
+def _draw_curves(sheet: _Sheet, chart: Curves) -> float:
+    rows = -(-len(chart.panels) // 3)
+    columns = -(-len(chart.panels) // rows)
+    cell = np.array([(sheet.width - 14) / columns, 160 if columns == 1 else 135])
+    for number, plot in enumerate(chart.panels):
+        corner = cell * divmod(number, columns)[::-1] + (44, 15 if plot.title else 8)
+        _draw_plot(sheet, chart, plot, corner, cell - (42, 32 if plot.title else 25))
+    y = rows * cell[1]
+    won = {"rotation": 90, "rotation_mode": "anchor"}
+    sheet.text(10, y / 2 - 6, "validation games won", "center", **won)
+    sheet.text(sheet.width / 2 + 16, y + 3, chart.axis, "center")
+    names, own, _ = zip(*chart.legend, strict=True)
+    samples = sheet.legend(y + 17, names, own)
+    for (x, y), key in zip(samples, chart.legend, strict=True):
+        sheet.curve([(x, y), (x + 17, y)], [(x + 8.5, y)], key.look, key.is_own)
+    return float(y + 8)
+
+
+def _draw_plot(
+    sheet: _Sheet, chart: Curves, plot: Plot, corner: np.ndarray, size: np.ndarray
+) -> None:
+    def placed(points: Any) -> np.ndarray:
+        return np.asarray(corner + size * np.reshape(points, (-1, 2)))
+
+    (left, top), (_, bottom) = corner, corner + size
+    sheet.text(left, top - 8, plot.title)
+    grid = [[(0, y), (1, y), (np.nan, y)] for y, _ in plot.up]
+    grid += [[(x, 0), (x, 1), (x, np.nan)] for x, _ in plot.across]
+    sheet.line(placed(grid), _FAINT, 0.4, zorder=0)
+    sheet.line(placed([(0, 0), (0, 1), (1, 1)]))
+    for y, text in plot.up:
+        sheet.text(left - 3, top + size[1] * y, text, "right", size=7)
+    for x, text in plot.across:
+        sheet.text(left + size[0] * x, bottom + 8, text, "center", size=7)
+    for line in plot.lines:
+        _, is_own, look = chart.legend[line.key]
+        sheet.fill([placed(line.band)] * bool(line.band), look.colour, alpha=0.22)
+        for run in line.runs:
+            sheet.line(placed(run), look.colour, 0.4)
+        sheet.curve(placed(line.mean), placed(line.markers), look, is_own)

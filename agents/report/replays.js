@@ -124,7 +124,7 @@ function open(newAgent, newGame, move = 0) {
   byId("agent").value = agents.indexOf(agent);
   byId("game").value = agent.games.indexOf(game);
   const who = [agent.label, game.group].filter(Boolean).join(", ");
-  byId("playing").textContent = `${who}${game.source && ` (${game.source})`}: ${game.title}`;
+  byId("playing").textContent = `${who}${game.source && ` (${game.source})`}: ${game.title}${game.deal}`;
   const items = game.frames.slice(0, -1).map((frame, i) => {
     const mover = game.seats.length > 1 ? `Seat ${frame.seat}: ` : "";
     const item = element("li", frame.isWrong ? "losing" : "", mover + frame.move);

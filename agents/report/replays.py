@@ -11,7 +11,7 @@ from p13env.game.state import positions_of, scene_of
 
 from ..evaluation.records import Match, TaskGames
 from ..support.console import printable
-from .drawing import short_names
+from .cast import short_names
 from .grades import Frame, add_chances, grade_every_move, mark_the_loss
 
 _SAMPLE, _MOST_SAMPLED = 3, 120  # games an agent, and in all. Each is about 15 kB
@@ -109,9 +109,9 @@ def _replay(task: TaskGames, match: Match, seat: int, game: int, lines: Lines) -
         texts = {"prompt": _kept(call.prompt, lines), "reply": _kept(call.reply or "", lines)}
         own[min(call.move, len(own)) - 1]["calls"].append(texts | {"accepted": call.accepted})
     number, source = task.deals.label(game), match.lineup[seat].about.source
-    deal = f"deal {number}" if isinstance(number, int) else f"game {game + 1}"
     return {
-        "title": f"{deal}, {outcome}",
+        "title": f"game {game + 1}, {outcome}",
+        "deal": f" (deal {number})" if isinstance(number, int) else "",
         "source": printable(source) if source and source != labels[seat] else "",
         "seats": list(map(printable, labels)),
         "turn": turn,

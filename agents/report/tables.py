@@ -1,159 +1,180 @@
 """The tables of a report, by the names of their files."""
 
-from collections.abc import Mapping
-from itertools import permutations
+from collections.abc import Callable, Mapping
 
 from p13env.plain.tasks import find_task
 from p13env.solver.post_mortem import KINDS
 
 from ..about import About
-from ..evaluation.figures import Figures, Regret, Run, Standing, SuiteFigures, TaskFigures
-from ..evaluation.suite import TWINS
+from ..evaluation.figures import Figures, Regret, Run, SuiteFigures, TaskFigures
+from ..evaluation.standings import lead, merit, standings
 from ..evaluation.tables import gap_cell, headline, score_gap_cell, share_cell, task_name
-from ..support.tabular import Cell, Table
+from ..support.tabular import Cell, Row, Table
 from ..support.wording import percent
-from .drawing import MOST_AGENTS
+from .cast import Cast
+from .findings import excuse, tests
 
-Pairs = Mapping[tuple[str, str], Cell]
-_SHADED = "A cell is shaded where its 95% interval leaves out 0."
+_MOST_COLUMNS = 6  # of agents
 
 
-def game_tables(figures: Figures) -> dict[str, Table]:
-    task, tables = figures.tasks[0], {"results": headline(figures)}
-    agents = {label: task.agents[label] for label in task.ranking}
-    if task.differences:
-        tables |= _differences(task)
+def game_tables(figures: Figures, cast: Cast) -> dict[str, Table]:
+    task, tables = figures.tasks[0], {"results": headline(figures, cast.own)}
+    agents = {label: task.agents[label] for label in standings(figures)}
     found = {label: agent.losing_moves for label, agent in agents.items() if agent.losing_moves}
     if any(one.analysed for one in found.values()):
-        rows = [
-            [label, *(f"{n:,}" for n in (one.analysed, *one.kinds.values(), one.undecided))]
-            for label, one in found.items()
+        rows: list[Row] = [
+            [
+                _name(a, cast),
+                *(f"{n:,}" for n in (one.analysed, *one.kinds.values(), one.undecided)),
+            ]
+            for a, one in found.items()
         ]
         head = ["Agent", "Games analysed", *KINDS, "undecided"]
-        tables["losing_moves"] = Table("Losing moves by kind.", head, rows)
+        caption = "Losing moves by kind. An undecided one was beyond the solver's budget."
+        tables["losing_moves"] = Table(caption, head, rows)
     if regrets := {label: agent.regret for label, agent in agents.items() if agent.regret}:
-        tables["regrets"] = _regrets(regrets)
+        tables["regrets"] = _regrets(regrets, cast)
     if task.rules.players > 1:
         tables |= _meetings(task)
-    if standings := {label: agent.standing for label, agent in agents.items() if agent.standing}:
-        tables["tracks"] = _tracks(standings)
-    return tables | {"agents": _versions(figures)}
+    return tables | _making(figures, cast)
 
 
-def suite_tables(figures: Figures, whole: SuiteFigures) -> dict[str, Table]:
-    tables = {"suite": headline(figures), "agents": _versions(figures)}
+def suite_tables(figures: Figures, whole: SuiteFigures, cast: Cast) -> dict[str, Table]:
+    tables = {"suite": headline(figures, cast.own)}
     if whole.twins:
-        tables["twins"] = _twins(figures.ranking, whole)
-    if whole.suite:
-        scored = (label for label in figures.ranking if label in whole.suite)
-        tables["tracks"] = _tracks({label: whole.suite[label].standing for label in scored})
-    ceilings: list[list[Cell | str]] = [
+        tables["twins"] = _twins(figures, whole, cast)
+    rows: list[Row] = [
+        [_name(label, cast), share_cell(own.score), share_cell(own.iqm), str(own.standing)]
+        for label in standings(figures)
+        if (own := whole.suite.get(label))
+    ]
+    if rows:
+        caption = "The mean over the tasks, and the mean of the middle half of all runs' scores."
+        tables["iqm"] = Table(caption, ["Agent", "Mean", "IQM", "Track"], rows, words=(0, 3))
+    rows = [
         [task_name(task), share_cell(found.rate), f"{found.winnable:,}", f"{found.unknown:,}"]
         for task in figures.tasks
         if (found := task.ceiling)
     ]
-    if ceilings:
+    if rows:
         caption = "The deals that can be won with the stock's order known."
-        tables["ceilings"] = Table(caption, ["Task", "Ceiling", "Winnable", "Unknown"], ceilings)
-    return tables
+        tables["ceilings"] = Table(caption, ["Task", "Ceiling", "Winnable", "Unknown"], rows)
+    return tables | _making(figures, cast)
 
 
-def _differences(task: TaskFigures) -> dict[str, Table]:
-    gaps = {pair: task.difference(*pair) for pair in permutations(task.ranking[:MOST_AGENTS], 2)}
-    wins = {pair: gap_cell(gap.lead) for pair, gap in gaps.items()}
-    scores = {pair: score_gap_cell(gap.mean_score_difference) for pair, gap in gaps.items()}
-    merit = "share of the optimum" if task.optimum else "win rate"
-    of_wins = f"The row's {merit} less the column's, in points, deal by deal. {_SHADED}"
-    of_scores = f"The row's mean score less the column's, deal by deal. Lower is better. {_SHADED}"
-    return {
-        "differences": _matrix(of_wins, task.ranking, wins),
-        "score_differences": _matrix(of_scores, task.ranking, scores),
-    }
+def comparisons(figures: Figures, cast: Cast) -> dict[str, Table]:
+    """For each agent, the reader's own first: how it did against each of the others."""
+    task = figures.tasks[0]
+    labels = [label for label in cast.shown(figures) if merit(figures, label)]
+    meetings = {(row.agent, row.others): row for row in task.teams or task.head_to_head or ()}
+    columns: dict[str, Callable[[str, str], Cell]] = {}
+    if task.teams:
+        caption = "Games won by {}, in each seat in turn, with the other agent in every other seat."
+        columns["Win rate"] = lambda *pair: share_cell(meetings[pair].win_rate)
+    elif task.head_to_head:
+        caption = "Games of {}, in each seat in turn, with the other agent in every other seat."
+        columns["Lead in points"] = lambda *pair: gap_cell(lead(figures, *pair))
+        columns["Sole wins"] = lambda *pair: share_cell(meetings[pair].sole_wins)
+        columns["Nobody wins"] = lambda *pair: share_cell(meetings[pair].nobody_wins)
+    else:
+        caption = "The figures of {} less each other agent's, deal by deal."
+        name = "Score" if figures.whole else "Of the optimum" if task.optimum else "Win rate"
+        columns[f"{name}, in points"] = lambda *pair: gap_cell(lead(figures, *pair))
+    if task.differences and not figures.whole:
+        caption += " A lower mean score is better."
+        columns["Mean score"] = lambda *p: score_gap_cell(task.difference(*p).mean_score_difference)
+
+    def table(label: str) -> Table:
+        others = (other for other in figures.ranking if other in labels and other != label)
+        rows = [[_name(b, cast), *(cell(label, b) for cell in columns.values())] for b in others]
+        head = ["With" if task.teams else "Against", *columns]
+        return Table(caption.format(label), head, rows, stacked=len(columns) > 1)
+
+    return {label: table(label) for label in labels if labels[1:]}
 
 
-def level_with(task: TaskFigures, leader: str) -> tuple[list[str], Cell | None]:
-    """Those whom the leader is not shown to beat in wins, and its lead over the second."""
-    gaps = [task.difference(leader, other) for other in task.ranking if other != leader]
-    level = [gap.second for gap in gaps if gap.lead.low <= 0]
-    return level, gap_cell(gaps[0].lead) if gaps else None
+def _name(label: str, cast: Cast) -> Cell:
+    return Cell(label, mark="own" if label in cast.own else "")
 
 
-def _matrix(caption: str, labels: list[str], cells: Pairs) -> Table:
-    shown = labels[:MOST_AGENTS]
-    rows: list[list[Cell | str]] = [
-        [row, *(cells.get((row, column), "") for column in shown)] for row in shown
-    ]
-    return Table(caption, ["", *shown], rows, stacked=True)
-
-
-def _regrets(regrets: dict[str, Regret]) -> Table:
+def _regrets(regrets: dict[str, Regret], cast: Cast) -> Table:
     head = ["Agent", "Games", "Best chance", "Given away", "Share kept", "Blunders"]
     head += ["Lost after a blunder", "Lost by bad luck"]
-    rows: list[list[Cell | str]] = [
+    rows: list[Row] = [
         [
-            label, f"{one.games:,}",
+            _name(label, cast), f"{one.games:,}",
             *(percent(part) if one.games else "" for part in (one.best_chance, one.given_away)),
             share_cell(one.kept), f"{one.blunders:,} of {one.moves:,}",
             f"{one.lost_after_a_blunder:,}", f"{one.lost_by_bad_luck:,}",
         ]
         for label, one in regrets.items()
     ]  # fmt: skip
-    stock, missed = (
-        max(r.stock for r in regrets.values()),
-        sum(r.out_of_reach for r in regrets.values()),
-    )
+    stock = max(one.stock for one in regrets.values())
+    missed = sum(one.out_of_reach for one in regrets.values())
     caption = f"Moves made with a stock of {stock} or less, in games that still had a chance then."
     return Table(caption + f" {missed:,} games were too large to grade." * bool(missed), head, rows)
 
 
 def _meetings(task: TaskFigures) -> dict[str, Table]:
     others = "the column's agent" + " in every other seat" * (task.rules.players > 2)
-    rows = {(row.agent, row.others): row for row in task.teams or task.head_to_head or ()}
-
-    def shares(caption: str, name: str) -> Table:
-        cells = {pair: share_cell(getattr(row, name)) for pair, row in rows.items()}
-        return _matrix(caption, task.ranking, cells)
-
+    cells: Mapping[tuple[str, str], Cell]
     if task.teams:
+        name, cells = "teams", {(t.agent, t.others): share_cell(t.win_rate) for t in task.teams}
         caption = f"The win rate of the row's agent, in each seat in turn, together with {others}."
-        return {"teams": shares(caption, "win_rate")}
-    leads = {pair: gap_cell(row.sole_win_lead) for pair, row in rows.items() if row.sole_win_lead}
-    caption = f"The row's sole wins less one opponent's, in points, against {others}. {_SHADED}"
-    alone = f"Games that the row's agent alone won, in each seat in turn, against {others}."
-    return {
-        "who_beats_whom": _matrix(caption, task.ranking, leads),
-        "sole_wins": shares(alone, "sole_wins"),
-        "nobody_wins": shares("Games that nobody won.", "nobody_wins"),
-    }
+    else:
+        name, met = "who_beats_whom", task.head_to_head or ()
+        cells = {(m.agent, m.others): gap_cell(m.sole_win_lead) for m in met if m.sole_win_lead}
+        caption = f"The row's sole wins less one opponent's, in points, against {others}."
+    best = task.ranking[:_MOST_COLUMNS]
+    caption += f" The columns are the best {len(best)} agents." * (best != task.ranking)
+    rows: list[Row] = [[a, *(cells.get((a, b), "") for b in best)] for a in task.ranking]
+    return {name: Table(caption, ["", *best], rows, stacked=True)}
 
 
-def _twins(labels: list[str], whole: SuiteFigures) -> Table:
-    gaps = {
-        (row.agent, find_task(row.first).name, find_task(row.second).name): gap_cell(row.gap)
-        for row in whole.twins
-    }
-    pairs = [pair for pair in TWINS if any(key[1:] == pair for key in gaps)]
-    rows: list[list[Cell | str]] = [[a, *(gaps.get((a, *p), "") for p in pairs)] for a in labels]
-    caption = f"Gaps between twin tasks, in points of the winnable, deal by deal. {_SHADED}"
-    head = ["Agent", *(" − ".join(pair) for pair in pairs)]
-    return Table(caption, head, [row for row in rows if any(row[1:])])
+def _twins(figures: Figures, whole: SuiteFigures, cast: Cast) -> Table:
+    """Each gap is turned so that more is better."""
+    cells: dict[str, dict[str, Cell | str]] = {}
+    for pair in whole.twins:
+        names, gap = [find_task(task).name for task in (pair.first, pair.second)], pair.gap
+        if tests(pair) == "memory":
+            names, gap = names[::-1], gap.negated()
+        column = cells.setdefault(f"{tests(pair).title()}: {' − '.join(names)}", {})
+        column[pair.agent] = excuse(figures, pair) or gap_cell(gap)
+    head = sorted(cells, key=lambda name: name.startswith("Memory"))
+    rows: list[Row] = [
+        [_name(label, cast), *(cells[name].get(label, "") for name in head)]
+        for label in standings(figures)
+        if any(label in column for column in cells.values())
+    ]
+    caption = "Gaps between twin tasks, in points of the winnable, deal by deal."
+    return Table(caption, ["Agent", *head], rows, stacked=True)
 
 
-def _tracks(standings: dict[str, Standing]) -> Table:
-    rows = [[label, str(one), "; ".join(one.outside_tracks)] for label, one in standings.items()]
-    caption = "The protocol's tracks: short is 1,000,000 training moves a task, long is 10,000,000."
-    return Table(caption, ["Agent", "Track", "What keeps it out"], rows, words=(0, 1, 2))
+def _making(figures: Figures, cast: Cast) -> dict[str, Table]:
+    """The scoreboard's rows are the package's to explain."""
+    labels = [label for label in standings(figures) if label not in cast.stored]
+    tables = {"agents": _versions(figures, labels)} if labels else {}
+    rows: list[Row] = [
+        [label, str(one), "; ".join(one.outside_tracks)]
+        for label in standings(figures)
+        if (one := figures.standing(label))
+    ]
+    if rows:
+        caption = "The tracks: short is 1,000,000 training moves a task, and long is 10,000,000."
+        tables["tracks"] = Table(caption, ["Agent", "Track", "What keeps it out"], rows, (0, 1, 2))
+    return tables
 
 
-def _versions(figures: Figures) -> Table:
+def _versions(figures: Figures, labels: list[str]) -> Table:
     """An agent that is the same on every task has one row."""
     runs = [
         (task, label, run, bool(agent.runs))
         for task in figures.tasks
         for label, agent in task.agents.items()
+        if label in labels
         for run in agent.runs or [Run(0, agent.about or About(None))]
     ]
-    seeds_differ = len({run.about.seed for _, _, run, _ in runs}) > 1
+    seeds_differ = len({one.seed for a in figures.ranking for one in figures.abouts(a)}) > 1
     places: dict[tuple[str, str], list[TaskFigures]] = {}
     for task, label, run, in_a_group in runs:
         about, words = run.about, _version(label, run.about)

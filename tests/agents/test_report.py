@@ -3,19 +3,16 @@ import itertools
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from helpers import HOSTILE
 from playwright.sync_api import expect, sync_playwright
 
 import p13agents
-from p13agents.report.drawing import Cast, draw_curves, new_axes, short_names
 from p13env import State, winning_actions
 
-HOSTILE = ["</script><img src=x onerror=alert(1)>", "=1+1", "$a_{$ [red]牌\x1b[2J", "_{{ 7*7 }}"]
-HOSTILE += [r"[1]*a_b % & \input{/no/file} #~^|é"]
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -52,7 +49,9 @@ def test_replays_step_and_mark_the_losing_move(visit):
     summary = p13agents.evaluate(["careful"], 60, workers=0, out="r").summary
     losing = summary["agents"]["careful"]["losing_moves"]["moves"][0]
     page = visit("r/report.html")
-    page.select_option("#game", label=f"deal {losing['deal']}, lost at move {losing['move']}")
+    page.select_option(
+        "#game", label=f"game {losing['deal'] - 10**9 + 1}, lost at move {losing['move']}"
+    )
     assert page.locator(".pyramid .card").count() == 28
     page.click("#next")
     for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
@@ -97,56 +96,9 @@ def test_users_text_stays_text(visit, capsys, players):
     }
     assert "'=1+1" in cells and not any(cell.startswith(tuple("=+-@")) for cell in cells)
     for row in Path("r/report_files/results.md").read_text("utf-8").splitlines()[2:]:
-        assert re.sub(r"\\.", "", row).count("|") == (11 if players == 1 else 9)
+        assert re.sub(r"\\.", "", row).count("|") == (12 if players == 1 else 10)
     for chart in Path("r/report_files").glob("*.svg"):
         assert "=1+1" in "".join(ElementTree.parse(chart).getroot().itertext())
-
-
-@pytest.mark.usefixtures("no_charts")
-@pytest.mark.skipif(not (shutil.which("pdflatex") or os.environ.get("CI")), reason="needs pdflatex")
-def test_the_latex_compiles_with_labels_as_text():
-    p13agents.evaluate(dict.fromkeys(HOSTILE, "greedy"), 8, workers=0, out="r")
-    tables = "\n\n".join(rf"\input{{{path}}}" for path in Path("r").glob("*/*.tex"))
-    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    Path("paper.tex").write_text(start + tables + r"\end{document}")
-    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
-    assert done.returncode == 0 and tables.count("input") == 7, done.stdout[-500:]
-
-
-OVERLAPS = """() => [...document.querySelectorAll("figure svg")].flatMap((chart) => {
-    const box = (node) => node.getBoundingClientRect();
-    const across = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left);
-    const down = (a, b) => Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
-    const cut = (a) => across(a, box(chart)) < a.width - 2 || down(a, box(chart)) < a.height - 2;
-    const meet = (a, b) => across(a, b) > 0 && down(a, b) > 1;
-    return [...chart.querySelectorAll("text")]
-        .filter((a, i, all) => cut(box(a)) || all.slice(0, i).some((b) => meet(box(a), box(b))))
-        .map((text) => text.textContent);
-})"""
-
-
-@pytest.mark.parametrize("count", [2, 22])
-def test_a_suites_pages_with_few_and_many_long_labels(visit, count):
-    labels = [f"runs/a-long-name-for-a-sweep/learning-rate-{n:02}" for n in range(count)]
-    curves = {label: {"all": [(0, 0), (12_500_000, n / 30)]} for n, label in enumerate(labels)}
-    options = {"task": "open3,memory", "losing_moves": 2, "workers": 0, "curves": curves}
-    p13agents.evaluate(dict.fromkeys(labels, "greedy"), 6, out="r", **options)
-    page = visit("r/report.html")
-    assert page.locator("#suite tr:not(.notes)").count() == count + 1
-    for name in ("open3", None):
-        assert page.evaluate(OVERLAPS) == []
-        assert {"rate-00", "rate-01"} <= {
-            t[-7:] for t in page.locator("svg text").all_text_contents()
-        }
-        if name:
-            page.click(f"nav >> text={name}")
-            page.wait_for_url(f"**/{name}/report.html")
-    assert "cannot tell from" in page.inner_text(".lead") and "leads" not in page.inner_text(
-        ".lead"
-    )
-    assert page.locator(".strip .card").count() == 24  # the open stock too
-    copied = page.inner_text("#results").splitlines()  # as the clipboard has it
-    assert re.search(r"%\t\([\d.–]+\)\t", next(line for line in copied if labels[0] in line))
 
 
 @pytest.mark.usefixtures("no_charts")
@@ -154,8 +106,10 @@ def test_a_tournaments_page_names_each_seat_and_the_offender(visit):
     agents = {"tips": "tips", "greedy": "greedy", "cheat": lambda observation, mask: 99}
     summary = p13agents.evaluate(agents, 40, workers=0, out="r", players=2).summary
     page = visit("r/report.html")
-    assert page.locator("#who_beats_whom tr:has-text('cheat') td.below").count() == 2
+    assert page.locator("#who_beats_whom tr:has-text('cheat') td.worse").count() == 2
     assert summary["agents"]["cheat"]["wins"] == 0
+    assert page.inner_text(".lead").startswith("There is no clear winner: tips won")
+    assert "not shown to beat greedy head to head" in page.inner_text(".lead")
     for agent, game in itertools.product(agents, range(3)):
         page.select_option("#agent", label=agent)
         page.select_option("#game", index=game)
@@ -215,7 +169,7 @@ def test_a_replay_has_an_address_and_back_returns_to_it(visit):
 
     def shown():
         picked = page.locator("#game option:checked").inner_text()
-        assert page.inner_text("#playing").endswith(picked)
+        assert f": {picked} (deal " in page.inner_text("#playing")
         assert page.inner_text("#playing").startswith(page.inner_text("#agent option:checked"))
         return page.inner_text("#playing"), page.inner_text("#caption")
 
@@ -248,17 +202,60 @@ def test_a_page_alone_saves_its_tables_and_charts(visit):
         assert saved.value.suggested_filename == name and page.url.endswith("report.html")
 
 
-def test_short_names_are_all_different():
-    labels = [
-        f"{'a' * 40}{middle}{'z' * 40}{end}" for middle in "123" for end in ("", "x" * 30 + "1")
-    ]
-    names = short_names([*labels, "a\x1b", "a\\x1b", "short"])
-    assert len(set(names.values())) == 9 and max(map(len, names.values())) <= 26
-    assert names["short"] == "short"
+# All that is cut off at the page's edge or in a picker, or is printed over other words.
+LOST = """() => {
+    const box = (node) => node.getBoundingClientRect();
+    const across = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left);
+    const down = (a, b) => Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
+    const meet = (a, b) => across(a, b) > 0.5 && down(a, b) > 1;
+    const words = [...document.querySelectorAll("figure :is(text, .who, .value, .line, button)")]
+        .filter((node) => node.textContent);
+    const boxes = words.map(box);
+    const isLost = (a, i) => a.left < 0 || a.right > innerWidth || a.height < 12
+        || boxes.slice(0, i).some((b) => meet(a, b));
+    const pen = document.createElement("canvas").getContext("2d");
+    const isCut = (option) => {
+        const picker = option.closest("select");
+        pen.font = getComputedStyle(picker).font;
+        return pen.measureText(option.text).width > picker.clientWidth - 40;
+    };
+    const options = [...document.querySelectorAll("option")].filter(isCut);
+    return [...words.filter((_, i) => isLost(boxes[i], i)), ...options].map((a) => a.textContent);
+}"""
+BRIGHTNESS = """(node) => ["color", "backgroundColor"].map((part) =>
+    getComputedStyle(node)[part].match(/\\d+/g).slice(0, 3).reduce((a, b) => a + +b, 0) / 3)"""
 
 
-def test_every_runs_whole_curve_is_drawn():
-    _, axes = new_axes(2)
-    draw_curves(axes, {"a": [[[0, 0], [10, 0.2]], [[0, 0], [40, 0.4]]]}, Cast(["a"]))
-    ends = [line.get_xydata()[-1].tolist() for line in axes.lines]
-    assert ends == [[10, 0.2], [40, 0.4], [10, pytest.approx(0.15)]]
+@pytest.mark.usefixtures("no_charts")
+def test_a_suites_pages_lose_nothing_with_many_long_labels(visit):
+    labels = [f"runs/a-long-name-for-a-sweep/learning-rate-{n:02}" for n in range(26)]
+    curves = {a: {"all": [(0, 0), (500_000 * (n + 1), n / 30)]} for n, a in enumerate(labels)}
+    options = {"task": "open3,memory", "losing_moves": 2, "workers": 0, "curves": curves}
+    p13agents.evaluate(dict.fromkeys(labels, "greedy"), 6, out="r", **options)
+    page, titles = visit("r/report.html"), set()
+    assert page.locator("#suite tbody tr:not(.notes, .group)").count() == len(labels)
+    for name in ("suite", "memory", "open3"):
+        if name != "suite":
+            page.goto(Path("r/report.html").resolve().as_uri())
+            page.click(f"nav >> text={name}")
+            page.wait_for_url(f"**/{name}/report.html")
+        assert page.evaluate(LOST) == [] and name in page.title()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert {"rate-00", "rate-01"} <= {t[-7:] for t in page.locator(".who").all_text_contents()}
+        assert "23 more tie: each" in page.inner_text(".lead")
+        titles.add(page.title())
+    assert len(titles) == 3 and page.locator(".strip .card").count() == 24  # the open stock too
+    copied = page.inner_text("#results").splitlines()  # as the clipboard has it
+    assert re.search(r"%\t\([\d.–]+\)\t", next(line for line in copied if labels[0] in line))
+
+    page.select_option("#compared", index=3)
+    assert f"The figures of {labels[3]} less" in page.inner_text(".compared:visible")
+    page.click(".legend button >> nth=2")
+    assert page.locator("g[data-key]:not(.faded) title").text_content().endswith("rate-02")
+    page.set_viewport_size({"width": 1100, "height": 800})
+    assert page.evaluate(LOST) == []
+    assert page.eval_on_selector(".compared:visible .scroll", "a => a.scrollWidth <= a.clientWidth")
+    ink, paper = page.eval_on_selector("body", BRIGHTNESS)
+    page.emulate_media(color_scheme="dark")
+    light_ink, dark_paper = page.eval_on_selector("body", BRIGHTNESS)
+    assert max(ink, dark_paper) < 50 and min(paper, light_ink) > 200
