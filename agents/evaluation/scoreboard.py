@@ -3,8 +3,10 @@
 A move is kept as its place among the legal ones, which packs small, and is played again to be read.
 """
 
+import contextlib
 import io
 import lzma
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,8 +21,9 @@ from p13env.plain.variant import each_rules_from
 from p13env.solver.fair import Grade
 from p13env.solver.post_mortem import KINDS, LosingMove
 from p13env.support.errors import shorten
+from p13env.support.threads import ThreadPool
 
-from ..about import Options
+from ..about import Curve, Options
 from ..play import MOST_MOVES, RECORD, replay
 from ..support.storage import read_json, write_bytes, write_json
 from .ceiling import shipped_verdicts
@@ -79,31 +82,42 @@ def read_scoreboard(
     if options.keys() - {"track"} or not isinstance(chosen, list) or {*chosen} - {*tracks}:
         raise InputError(f"write scoreboard[track=short], with any of {'+'.join(tracks)}")
     rows = {label: row for label, row in rows.items() if row["track"] in chosen}
-    files = {
-        label: np.load(io.BytesIO(lzma.decompress((FOLDER / f"{label}.xz").read_bytes())))
-        for label in rows
-    }
-    deals, tasks = Deals("test", TEST_DEALS[:games]), []
-    decks, suite = as_decks(deals.items), each_rules_from({"task": "all"})
-    for rules in [rules for rules in suite if rules in (wanted or ())] or suite:
-        matches, curves = [], {}
-        for label, row in rows.items():
-            own = [(n, run) for n, run in enumerate(row["runs"]) if run["task"] == rules.task]
-            for place, (number, run) in enumerate(own):
-                records = _read_moves(rules, decks, files[label][f"moves {number}"])
-                findings = _read_findings(files[label][f"losing {number}"])
-                grades = _read_grades(files[label][f"grades {number}"])
-                lineup = (Entrant(label, place, read_about(run)),)
-                match = Match(lineup, records, findings=findings, grades=grades)
-                matches.append(match.first(len(deals)))
-            if names := [name for name in files[label] if name.startswith(f"curve {rules.task} ")]:
-                curves[label] = [[[int(s), r] for s, r in files[label][n].tolist()] for n in names]
+    deals, suite = Deals("test", TEST_DEALS[:games]), each_rules_from({"task": "all"})
+    played = [rules for rules in suite if rules in (wanted or ())] or suite
+    # Unpacking and replaying both let go of the interpreter's lock.
+    with contextlib.closing(ThreadPool(os.cpu_count() or 1)) as threads:
+        decks = as_decks(deals.items)
+        reading = [threads.submit(_read_row, *row, played, decks) for row in rows.items()]
+        found, tasks = dict(zip(rows, (one.result() for one in reading), strict=True)), []
+    for rules in played:
+        matches = tuple(match for own in found.values() for match in own[rules][0])
+        curves = {label: own[rules][1] for label, own in found.items() if own[rules][1]}
         verdicts = shipped_verdicts(deals.items, rules)
-        tasks += [TaskGames(rules, deals, tuple(matches), verdicts, curves)] * bool(matches)
+        tasks += [TaskGames(rules, deals, matches, verdicts, curves)] * bool(matches)
     origins = (
         replace(read_origin(row), source=f"scoreboard/{label}") for label, row in rows.items()
     )
     return Result(tuple(tasks), len(TASKS), Origin({"p13env": __version__}), tuple(origins))
+
+
+def _read_row(
+    label: str, row: Json, played: Sequence[Rules], decks: np.ndarray
+) -> dict[Rules, tuple[list[Match], list[Curve]]]:
+    arrays, found = np.load(io.BytesIO(lzma.decompress((FOLDER / f"{label}.xz").read_bytes()))), {}
+    for rules in played:
+        own = [(n, run) for n, run in enumerate(row["runs"]) if run["task"] == rules.task]
+        matches = [
+            Match(
+                (Entrant(label, place, read_about(run)),),
+                _read_moves(rules, decks, arrays[f"moves {number}"]),
+                findings=_read_findings(arrays[f"losing {number}"]),
+                grades=_read_grades(arrays[f"grades {number}"]),
+            ).first(len(decks))
+            for place, (number, run) in enumerate(own)
+        ]
+        curves = (arrays[name] for name in arrays if name.startswith(f"curve {rules.task} "))
+        found[rules] = matches, [[[int(s), r] for s, r in curve.tolist()] for curve in curves]
+    return found
 
 
 def _packed_moves(rules: Rules, decks: np.ndarray, records: np.ndarray) -> np.ndarray:

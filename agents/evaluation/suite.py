@@ -1,9 +1,9 @@
 """From several tasks' games to the suite's figures: its score, its IQM, and the gaps of twins."""
 
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -90,9 +90,9 @@ def _mean(scores: np.ndarray) -> np.ndarray:
 
 
 def _iqm(scores: np.ndarray) -> np.ndarray:
-    from scipy.stats import trim_mean
-
-    return np.asarray(trim_mean(scores.reshape(*scores.shape[:-2], -1), 0.25, axis=-1))
+    ranked = np.sort(scores.reshape(*scores.shape[:-2], -1))
+    count = ranked.shape[-1]
+    return np.asarray(ranked[..., count // 4 : count - count // 4].mean(-1))
 
 
 def aggregates(
@@ -123,31 +123,28 @@ def aggregates(
     return figures[0], figures[1], scores.tolist()
 
 
-def _bootstrap(count: int, statistic: Callable[[np.ndarray], np.ndarray]) -> Any:
-    """`statistic` takes rows of indices below `count`."""
-    from scipy.stats import bootstrap
+def _resamples(count: int) -> Iterator[np.ndarray]:
+    """Rows of indices below `count`, a few megabytes at a time, and the same for every agent."""
+    rng, batch = np.random.default_rng(0), max(2**22 // count, 1)
+    for first in range(0, _RESAMPLES, batch):
+        yield rng.integers(count, size=(min(batch, _RESAMPLES - first), count))
 
-    return bootstrap(
-        (np.arange(count),),
-        lambda chosen, axis: statistic(chosen),
-        n_resamples=_RESAMPLES,
-        batch=max(2**22 // count, 1),
-        method="percentile",
-        rng=np.random.default_rng(0),
-    )
+
+@functools.lru_cache(maxsize=1)
+def _deal_weights(deals: int) -> list[np.ndarray]:
+    """How often each resample draws each deal."""
+    return [
+        np.array([np.bincount(row, minlength=deals) for row in rows], np.uint8)
+        for rows in _resamples(deals)
+    ]
 
 
 def _over_deals(scores_on: Aggregate, deals: int) -> list[list[float]]:
-    """Every task and run has the same deals, so they are resampled together."""
+    """A percentile bootstrap. Every task and run has the same deals, so they are drawn together."""
     if deals < 2:
         return [[0.0, 1.0]] * 2
-
-    def statistic(chosen: np.ndarray) -> np.ndarray:
-        weights = np.array([np.bincount(row, minlength=deals) for row in chosen], np.float32)
-        scores = scores_on(weights)
-        return np.array([_mean(scores), _iqm(scores)])
-
-    return list(np.transpose(_bootstrap(deals, statistic).confidence_interval).tolist())
+    scores = np.concatenate([scores_on(one.astype(np.float32)) for one in _deal_weights(deals)])
+    return [np.quantile(aggregate(scores), (0.025, 0.975)).tolist() for aggregate in (_mean, _iqm)]
 
 
 def _over_seeds(scores: np.ndarray, counts: list[int], aggregate: Aggregate) -> float:
@@ -160,5 +157,7 @@ def _over_seeds(scores: np.ndarray, counts: list[int], aggregate: Aggregate) -> 
     fewest = min((count for count in counts if count > 1), default=0)
     if not fewest:
         return 0.0
-    error = _bootstrap(len(scores), lambda rows: aggregate(scores[rows])).standard_error
+    error = np.concatenate([aggregate(scores[rows]) for rows in _resamples(len(scores))]).std(
+        ddof=1
+    )
     return float(stdtrit(fewest - 1, 0.975) * error * math.sqrt(len(scores) / (fewest - 1)))

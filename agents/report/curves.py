@@ -13,6 +13,7 @@ from ..evaluation.tables import task_name
 from .cast import Cast, Look
 
 _SLIVER = 4  # where one run is this many times as long as another, the scale is logarithmic
+_TICKS_APART = 0.15  # of a panel
 _MOST_POINTS, _MARKERS = 200, 4
 
 Points = list[list[float]]
@@ -85,9 +86,14 @@ def _steps_scale(lengths: Sequence[float]) -> tuple[bool, Scale, list[float]]:
         ticks = [tick for tick in _round_ticks(longest, 4) if tick <= longest]
         return False, lambda steps: steps / longest, ticks
     knee = shortest / 4
-    powers = range(math.ceil(math.log10(knee * 0.6)), int(math.log10(longest)) + 1)
-    ticks = [0.0, *(10.0**power for power in powers[:: -(-len(powers) // 4)])]
-    return True, lambda steps: np.arcsinh(steps / knee) / math.asinh(longest / knee), ticks
+
+    def scale(steps: np.ndarray) -> np.ndarray:
+        return np.asarray(np.arcsinh(steps / knee) / math.asinh(longest / knee))
+
+    ticks = [0.0]
+    for tick in 10.0 ** np.arange(int(math.log10(longest)) + 1):
+        ticks += [tick] * bool(scale(tick) - scale(np.array(ticks[-1])) > _TICKS_APART)
+    return True, scale, ticks
 
 
 def _round_ticks(most: float, parts: int) -> list[float]:

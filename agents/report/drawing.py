@@ -13,7 +13,6 @@ import matplotlib
 import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
@@ -21,6 +20,7 @@ from matplotlib.transforms import Affine2D
 from .bars import Bars, Panel
 from .cast import Look
 from .curves import Curves, Plot
+from .fonts import font_for
 
 COLUMN, PAGE_WIDTH = 260, 468  # 6.5 inches. In a column of half that, the 8-point text is still 7
 STYLE: Any = {
@@ -29,7 +29,6 @@ STYLE: Any = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "text.parse_math": False,  # a label with dollar signs is text
     "text.usetex": False,
-    "font.size": 8,
     "hatch.linewidth": 0.6,
 }
 _ROW, _EDGE, _FAINT = 11, 3, "#d9d9d9"
@@ -61,8 +60,11 @@ class _Sheet:
         self.width, self.figure, self.inches = width, Figure(), Affine2D().scale(1 / 72, -1 / 72)
         self._points = self.inches + self.figure.dpi_scale_trans
 
-    def text(self, x: float, y: float, text: str, ha: str = "left", **style: Any) -> None:
-        self.figure.text(x, y + 2.8, text, ha=ha, transform=self._points, **style)
+    def text(
+        self, x: float, y: float, text: str, size: float = 8, bold: bool = False, **style: Any
+    ) -> None:
+        font = font_for(text, size, bold)
+        self.figure.text(x, y + 2.8, text, font=font, transform=self._points, **style)
 
     def line(self, points: Any, colour: str = "black", width: float = 0.6, **style: Any) -> None:
         xs, ys = np.reshape(np.array(points, float), (-1, 2)).T
@@ -86,17 +88,14 @@ class _Sheet:
         rows_and_columns = (divmod(place, columns) for place in range(len(names)))
         places = [(left + column * widest, top + row * _ROW) for row, column in rows_and_columns]
         for (x, y), name, is_own in zip(places, names, own, strict=True):
-            self.text(x + 20, y, name, weight=_weight(is_own))
+            self.text(x + 20, y, name, bold=is_own)
         return places
 
 
-def _weight(is_own: bool) -> Any:
-    return "bold" if is_own else "normal"
-
-
-def _length(text: str, is_own: bool = False) -> float:
-    font = FontProperties(weight=_weight(is_own))
-    return float(text_to_path.get_text_width_height_descent(text, font, False)[0])
+def _length(text: str, bold: bool) -> float:
+    return float(
+        text_to_path.get_text_width_height_descent(text, font_for(text, 8, bold), False)[0]
+    )
 
 
 def _box(left: float, right: float, y: float) -> list[tuple[float, float]]:
@@ -114,13 +113,13 @@ def _draw_bars(sheet: _Sheet, chart: Bars) -> float:
     for row in chart.rows:
         if row.heading:
             sheet.text(_EDGE, y := y + _ROW + 2, row.heading, color="#555555", size=7)
-        sheet.text(_EDGE + 4, y := y + _ROW, row.name, weight=_weight(row.is_own))
+        sheet.text(_EDGE + 4, y := y + _ROW, row.name, bold=row.is_own)
         places.append(y)
     across = (sheet.width - left) / len(chart.panels)
     for number, panel in enumerate(chart.panels):
         width = across - (14 if chart.parts else 28)
         _draw_panel(sheet, chart, panel, left + number * across, width, places)
-    sheet.text((left + sheet.width) / 2 - 8, y := y + 27, chart.axis, "center")
+    sheet.text((left + sheet.width) / 2 - 8, y := y + 27, chart.axis, ha="center")
     if chart.parts:
         samples = sheet.legend(y + 14, chart.parts, [False] * len(chart.parts))
         for part, (x, y) in enumerate(samples):
@@ -147,11 +146,13 @@ def _draw_panel(
     for share in (0, 0.5, 1) if width > 60 else (0, 1):
         x = left + width * share
         sheet.line([(x, bottom), (x, bottom + 2)])
-        sheet.text(x, bottom + 8, f"{share:.0%}" if chart.parts else f"{100 * share:g}", "center")
+        sheet.text(
+            x, bottom + 8, f"{share:.0%}" if chart.parts else f"{100 * share:g}", ha="center"
+        )
     if panel.line:
         x = left + width * panel.line[0]
         sheet.line([(x, 13), (x, bottom)], linestyle="--")
-        sheet.text(x, 7, panel.line[1], "right" if panel.line[0] > 0.8 else "center")
+        sheet.text(x, 7, panel.line[1], ha="right" if panel.line[0] > 0.8 else "center")
 
 
 def _draw_curves(sheet: _Sheet, chart: Curves) -> float:
@@ -163,8 +164,8 @@ def _draw_curves(sheet: _Sheet, chart: Curves) -> float:
         _draw_plot(sheet, chart, plot, corner, cell - (42, 32 if plot.title else 25))
     y = rows * cell[1]
     won = {"rotation": 90, "rotation_mode": "anchor"}
-    sheet.text(10, y / 2 - 6, "validation games won", "center", **won)
-    sheet.text(sheet.width / 2 + 16, y + 3, chart.axis, "center")
+    sheet.text(10, y / 2 - 6, "validation games won", ha="center", **won)
+    sheet.text(sheet.width / 2 + 16, y + 3, chart.axis, ha="center")
     names, own, _ = zip(*chart.legend, strict=True)
     samples = sheet.legend(y + 17, names, own)
     for (x, y), key in zip(samples, chart.legend, strict=True):
@@ -185,9 +186,9 @@ def _draw_plot(
     sheet.line(placed(grid), _FAINT, 0.4, zorder=0)
     sheet.line(placed([(0, 0), (0, 1), (1, 1)]))
     for y, text in plot.up:
-        sheet.text(left - 3, top + size[1] * y, text, "right", size=7)
+        sheet.text(left - 3, top + size[1] * y, text, ha="right", size=7)
     for x, text in plot.across:
-        sheet.text(left + size[0] * x, bottom + 8, text, "center", size=7)
+        sheet.text(left + size[0] * x, bottom + 8, text, ha="center", size=7)
     for line in plot.lines:
         _, is_own, look = chart.legend[line.key]
         sheet.fill([placed(line.band)] * bool(line.band), look.colour, alpha=0.22)
