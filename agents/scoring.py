@@ -120,7 +120,7 @@ def evaluate(
         result = Result(tuple(tasks), plan.asked, origin, plan.joined)
         errors = [text for task in tasks for text in _report_faults(task, plan.asked > 1)]
         if folder is not None:
-            _write(folder, result, errors)
+            _write(folder, result, errors, workers=int(workers != 0 and plan.asked > 1))
     return result
 
 
@@ -172,13 +172,15 @@ def _report_faults(task: TaskGames, in_suite: bool) -> list[str]:
     return errors
 
 
-def _write(folder: Path, result: Result, errors: list[str]) -> None:
-    from . import report  # loads matplotlib
+def _write(folder: Path, result: Result, errors: list[str], workers: int) -> None:
+    """A suite has enough charts to be worth a worker, which draws while the rest is written."""
+    from . import report
 
     names = (store.SUMMARY, store.GAMES, store.TRANSCRIPTS, report.PAGE, report.FILES, PRIVATE_LOG)
-    with replacing_together(folder, names) as staging:
+    with replacing_together(folder, names) as staging, open_runner(workers, None) as runner:
+        pages = report.Report(staging, result, runner)
         store.write_result(staging, result)
-        report.write_report(staging, result)
+        pages.write()
         if errors:
             head = "PRIVATE: agents' errors can hold keys and paths. Do not share this file.\n"
             lines = "\n".join([head, *errors]).splitlines()

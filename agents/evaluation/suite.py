@@ -2,8 +2,8 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -123,27 +123,19 @@ def aggregates(
     return figures[0], figures[1], scores.tolist()
 
 
-def _resamples(count: int) -> Iterator[np.ndarray]:
-    """Rows of indices below `count`, a few megabytes at a time, and the same for every agent."""
-    rng, batch = np.random.default_rng(0), max(2**22 // count, 1)
-    for first in range(0, _RESAMPLES, batch):
-        yield rng.integers(count, size=(min(batch, _RESAMPLES - first), count))
-
-
-@functools.lru_cache(maxsize=1)
-def _deal_weights(deals: int) -> list[np.ndarray]:
-    """How often each resample draws each deal."""
-    return [
-        np.array([np.bincount(row, minlength=deals) for row in rows], np.uint8)
-        for rows in _resamples(deals)
-    ]
+@functools.lru_cache(maxsize=1)  # every agent gets the same ones
+def _weights(deals: int, first: int, last: int) -> np.ndarray:
+    """How often each of these resamples draws each deal."""
+    drawn = np.random.default_rng(first).integers(deals, size=(last - first, deals))
+    return np.array([np.bincount(row, minlength=deals) for row in drawn], np.float32)
 
 
 def _over_deals(scores_on: Aggregate, deals: int) -> list[list[float]]:
     """A percentile bootstrap. Every task and run has the same deals, so they are drawn together."""
     if deals < 2:
         return [[0.0, 1.0]] * 2
-    scores = np.concatenate([scores_on(one.astype(np.float32)) for one in _deal_weights(deals)])
+    batches = pairwise([*range(0, _RESAMPLES, max(2**22 // deals, 1)), _RESAMPLES])
+    scores = np.concatenate([scores_on(_weights(deals, *batch)) for batch in batches])
     return [np.quantile(aggregate(scores), (0.025, 0.975)).tolist() for aggregate in (_mean, _iqm)]
 
 
@@ -157,7 +149,6 @@ def _over_seeds(scores: np.ndarray, counts: list[int], aggregate: Aggregate) -> 
     fewest = min((count for count in counts if count > 1), default=0)
     if not fewest:
         return 0.0
-    error = np.concatenate([aggregate(scores[rows]) for rows in _resamples(len(scores))]).std(
-        ddof=1
-    )
+    rows = np.random.default_rng(0).integers(len(scores), size=(_RESAMPLES, len(scores)))
+    error = aggregate(scores[rows]).std(ddof=1)
     return float(stdtrit(fewest - 1, 0.975) * error * math.sqrt(len(scores) / (fewest - 1)))

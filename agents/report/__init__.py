@@ -15,13 +15,13 @@ from ..evaluation.games_csv import FORMAT
 from ..evaluation.records import TaskGames
 from ..evaluation.result import Result
 from ..evaluation.tables import gap_cell, setting, task_name
+from ..runner import Runner, Work
 from ..support.console import printable
 from ..support.storage import replacing, write_bytes
 from ..support.tabular import Table
 from . import bars, findings, tables
 from .cast import MOST_AGENTS, Cast
 from .curves import Curves, learning_curves
-from .drawing import as_pdf_and_svg
 from .latex import as_latex
 from .replays import choose_replays
 
@@ -37,11 +37,26 @@ class _Page(NamedTuple):
     charts: Mapping[str, bars.Bars | Curves]
 
 
-def write_report(folder: Path, result: Result) -> None:
-    cast = Cast(result)
-    for page in _pages(folder, result, cast):
-        drawn = {name: as_pdf_and_svg(chart) for name, chart in page.charts.items()}
-        _write_page(page, result, cast, drawn)
+class Report:
+    """Its charts' files are drawn by the runner, from when it is made until `write` needs them."""
+
+    def __init__(self, folder: Path, result: Result, runner: Runner) -> None:
+        self._result, self._cast = result, Cast(result)
+        self._pages = _pages(folder, result, self._cast)
+        charts = [chart for page in self._pages for chart in page.charts.values()]
+        self._drawing = runner.start(runner.executor.run, Work(_draw, (charts,)).run)
+
+    def write(self) -> None:
+        contents = [_contents(page, self._result, self._cast) for page in self._pages]
+        drawn = iter(self._drawing.result())
+        for page, shown in zip(self._pages, contents, strict=True):
+            _write_page(page, shown | {"pictures": {name: next(drawn) for name in page.charts}})
+
+
+def _draw(charts: list[bars.Bars | Curves]) -> list[dict[str, bytes]]:
+    from .drawing import as_files  # loads matplotlib
+
+    return as_files(charts)
 
 
 def _pages(folder: Path, result: Result, cast: Cast) -> list[_Page]:
@@ -59,28 +74,28 @@ def _pages(folder: Path, result: Result, cast: Cast) -> list[_Page]:
     return pages
 
 
-def _write_page(
-    page: _Page, result: Result, cast: Cast, drawn: Mapping[str, tuple[bytes, bytes]]
-) -> None:
+def _contents(page: _Page, result: Result, cast: Cast) -> dict[str, Any]:
     figures, games = page.figures, page.games
-    shown: dict[str, Any] = {"result": result, "figures": figures, "cast": cast}
+    shown = {"result": result, "figures": figures, "cast": cast, "charts": page.charts}
     if games:
-        kind = "solo" if games.rules.players == 1 else "tournament"
         tabled = tables.game_tables(figures, cast)
         labels = sorted(figures.ranking, key=lambda label: label not in cast.own)
         shown |= {"task": figures.tasks[0], "replays": choose_replays(games, labels)}
     else:
         assert figures.whole
-        kind, tabled = "suite", tables.suite_tables(figures, figures.whole, cast)
-    shown["comparisons"] = compared = tables.comparisons(figures, cast)
-    if compared:
+        tabled = tables.suite_tables(figures, figures.whole, cast)
+    if compared := tables.comparisons(figures, cast):
         tabled["differences"] = next(iter(compared.values()))
-    pictures = {name: {"pdf": pdf, "svg": svg} for name, (pdf, svg) in drawn.items()}
+    return shown | {"tables": tabled, "comparisons": compared}
+
+
+def _write_page(page: _Page, shown: dict[str, Any]) -> None:
     page.files.mkdir(parents=True)
-    for name, forms in [*pictures.items(), *zip(tabled, map(_forms, tabled.values()), strict=True)]:
+    tabled = {name: _forms(table) for name, table in shown["tables"].items()}
+    for name, forms in (shown["pictures"] | tabled).items():
         for suffix, content in forms.items():
             write_bytes(page.files / f"{name}.{suffix}", content)
-    shown |= {"charts": page.charts, "pictures": pictures, "tables": tabled}
+    kind = "suite" if not page.games else "solo" if page.games.rules.players == 1 else "tournament"
     text = _templates().get_template(f"{kind}.html.jinja").render(shown)
     with replacing(page.path, "utf-8") as file:
         file.write(text)

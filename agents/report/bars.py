@@ -91,7 +91,9 @@ def game_bars(figures: Figures, games: TaskGames, cast: Cast) -> dict[str, Bars]
         [_bar(task.agents[label].win_rate) for label in rows],
         line=None if most is None else (most, f"{name} {most:.1%}"),
     )
-    caption = "Win rates with their intervals" + ", shared wins included" * (task.rules.players > 1)
+    caption = "Win rates in percent, with intervals" + ", shared wins included" * (
+        task.rules.players > 1
+    )
     charts = {"win_rates": Bars(f"{caption}.", "percent of games won", [*rows.values()], [rates])}
     if task.rules.players > 1:
         return charts
@@ -105,7 +107,7 @@ def game_bars(figures: Figures, games: TaskGames, cast: Cast) -> dict[str, Bars]
         label: _counts(np.concatenate([run.records["score"] for run in runs]), _SCORES)
         for label, runs in games.by_label().items()
     }
-    caption = "Games by their score: the sum of the ranks left in the pyramid. Lower is better."
+    caption = "Percent of games by score, the sum of the ranks left in the pyramid. 0 is best."
     charts["scores"] = Bars(
         caption, "games, by score", *stacked(scores), _spans(_SCORES), _IN_ORDER
     )
@@ -114,12 +116,13 @@ def game_bars(figures: Figures, games: TaskGames, cast: Cast) -> dict[str, Bars]
         times = {a: _counts([move.move for move in one.moves], _MOVES) for a, one in found.items()}
         kinds = {label: list(one.kinds.values()) for label, one in found.items()}
         charts["losing_times"] = Bars(
-            "Losing moves, by their number in the game.",
+            "Percent of losing moves, by their number in the game.",
             "losing moves, by number", *stacked(times), _spans(_MOVES), _IN_ORDER,
         )  # fmt: skip
         charts["losing_kinds"] = Bars(
-            "Losing moves, by kind.", "losing moves, by kind", *stacked(kinds), list(KINDS), COLOURS
-        )
+            "Percent of losing moves, by kind.",
+            "losing moves, by kind", *stacked(kinds), list(KINDS), COLOURS,
+        )  # fmt: skip
     return charts
 
 

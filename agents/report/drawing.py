@@ -5,8 +5,10 @@ as long, and a suite has some thirty charts.
 """
 
 import io
+import tempfile
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -20,7 +22,7 @@ from matplotlib.transforms import Affine2D
 from .bars import Bars, Panel
 from .cast import Look
 from .curves import Curves, Plot
-from .fonts import font_for
+from .fonts import Fonts
 
 COLUMN, PAGE_WIDTH = 260, 468  # 6.5 inches. In a column of half that, the 8-point text is still 7
 STYLE: Any = {
@@ -29,26 +31,33 @@ STYLE: Any = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "text.parse_math": False,  # a label with dollar signs is text
     "text.usetex": False,
+    "font.family": ["DejaVu Sans", "sans-serif"],
     "hatch.linewidth": 0.6,
 }
+_NO_DATES = {"pdf": {"CreationDate": None}, "svg": dict.fromkeys(("Creator", "Date"))}
 _ROW, _EDGE, _FAINT = 11, 3, "#d9d9d9"
 _HATCHES = ("", "/////", "....", "\\\\\\\\\\", "xxxx", "----")
 
 
-def as_pdf_and_svg(chart: Bars | Curves) -> tuple[bytes, bytes]:
-    pdf, svg = io.BytesIO(), io.BytesIO()
-    # matplotlib warns of glyphs that its font lacks. In the SVG, the viewer draws them.
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-        figure = draw(chart)
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(svg, format="svg", metadata=blank)
-    return pdf.getvalue(), svg.getvalue()
+def as_files(charts: Sequence[Bars | Curves]) -> list[dict[str, bytes]]:
+    """Each chart's files, by suffix."""
+    with (
+        matplotlib.rc_context(STYLE),
+        warnings.catch_warnings(action="ignore"),  # of glyphs that the font lacks
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+    ):
+        figures = (draw(chart, Fonts(Path(folder))) for chart in charts)
+        return [{suffix: _saved(figure, suffix) for suffix in _NO_DATES} for figure in figures]
+
+
+def _saved(figure: Figure, suffix: str) -> bytes:
+    figure.savefig(file := io.BytesIO(), format=suffix, metadata=_NO_DATES[suffix])
+    return file.getvalue()
 
 
 @matplotlib.rc_context(STYLE)
-def draw(chart: Bars | Curves) -> Figure:
-    sheet = _Sheet(PAGE_WIDTH if chart.panels[1:] else COLUMN)
+def draw(chart: Bars | Curves, fonts: Fonts | None = None) -> Figure:
+    sheet = _Sheet(PAGE_WIDTH if chart.panels[1:] else COLUMN, fonts or Fonts())
     height = _draw_bars(sheet, chart) if isinstance(chart, Bars) else _draw_curves(sheet, chart)
     sheet.figure.set_size_inches(sheet.width / 72, height / 72)
     sheet.inches.translate(0, height / 72)
@@ -56,15 +65,20 @@ def draw(chart: Bars | Curves) -> Figure:
 
 
 class _Sheet:
-    def __init__(self, width: float) -> None:
+    def __init__(self, width: float, fonts: Fonts) -> None:
+        self._fonts = fonts
         self.width, self.figure, self.inches = width, Figure(), Affine2D().scale(1 / 72, -1 / 72)
         self._points = self.inches + self.figure.dpi_scale_trans
 
     def text(
         self, x: float, y: float, text: str, size: float = 8, bold: bool = False, **style: Any
     ) -> None:
-        font = font_for(text, size, bold)
+        font = self._fonts.of(text, size, bold)
         self.figure.text(x, y + 2.8, text, font=font, transform=self._points, **style)
+
+    def length(self, text: str, bold: bool) -> float:
+        font = self._fonts.of(text, 8, bold)
+        return float(text_to_path.get_text_width_height_descent(text, font, False)[0])
 
     def line(self, points: Any, colour: str = "black", width: float = 0.6, **style: Any) -> None:
         xs, ys = np.reshape(np.array(points, float), (-1, 2)).T
@@ -82,7 +96,7 @@ class _Sheet:
 
     def legend(self, top: float, names: Sequence[str], own: Sequence[bool]) -> list[Any]:
         """Writes the names. Returns where each one's sample begins."""
-        widest = 26 + max(map(_length, names, own))
+        widest = 26 + max(map(self.length, names, own))
         columns = min(max(int(self.width // widest), 1), len(names))
         left = (self.width - columns * widest) / 2 + _EDGE
         rows_and_columns = (divmod(place, columns) for place in range(len(names)))
@@ -90,12 +104,6 @@ class _Sheet:
         for (x, y), name, is_own in zip(places, names, own, strict=True):
             self.text(x + 20, y, name, bold=is_own)
         return places
-
-
-def _length(text: str, bold: bool) -> float:
-    return float(
-        text_to_path.get_text_width_height_descent(text, font_for(text, 8, bold), False)[0]
-    )
 
 
 def _box(left: float, right: float, y: float) -> list[tuple[float, float]]:
@@ -108,7 +116,7 @@ def _hatch(chart: Bars, part: int) -> str:
 
 
 def _draw_bars(sheet: _Sheet, chart: Bars) -> float:
-    left = 2 * _EDGE + 4 + max(_length(row.name, row.is_own) for row in chart.rows)
+    left = 2 * _EDGE + 4 + max(sheet.length(row.name, row.is_own) for row in chart.rows)
     y, places = _ROW * (chart.panels[0].title != "" or bool(chart.panels[0].line)) - 3.0, []
     for row in chart.rows:
         if row.heading:
@@ -163,7 +171,7 @@ def _draw_curves(sheet: _Sheet, chart: Curves) -> float:
         corner = cell * divmod(number, columns)[::-1] + (44, 15 if plot.title else 8)
         _draw_plot(sheet, chart, plot, corner, cell - (42, 32 if plot.title else 25))
     y = rows * cell[1]
-    won = {"rotation": 90, "rotation_mode": "anchor"}
+    won: Any = {"rotation": 90, "rotation_mode": "anchor"}
     sheet.text(10, y / 2 - 6, "validation games won", ha="center", **won)
     sheet.text(sheet.width / 2 + 16, y + 3, chart.axis, ha="center")
     names, own, _ = zip(*chart.legend, strict=True)

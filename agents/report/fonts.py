@@ -1,9 +1,5 @@
 """The charts' font, cut down to Latin letters once. Each PDF would take 0.1 s a weight to do it."""
 
-import atexit
-import functools
-import shutil
-import tempfile
 from pathlib import Path
 
 from fontTools import subset
@@ -12,25 +8,27 @@ from matplotlib.font_manager import FontProperties, findfont
 _LATIN = {*map(chr, range(0x20, 0x7F)), *map(chr, range(0xA0, 0x100)), *"–…"}
 
 
-def font_for(text: str, size: float, is_bold: bool) -> FontProperties:
-    file = _latin_font(is_bold) if _LATIN.issuperset(text) else None
-    return _font(is_bold, size, file)
+class Fonts:
+    """With no `folder` to keep the small ones in, it gives the whole font."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+
+    def of(self, text: str, size: float, is_bold: bool) -> FontProperties:
+        font = FontProperties(weight="bold" if is_bold else "normal", size=size)
+        if self._folder and _LATIN.issuperset(text):
+            path = self._folder / f"{font.get_weight()}.ttf"
+            if not path.exists():
+                _cut_down(findfont(font), path)
+            font.set_file(path)
+        return font
 
 
-def _font(is_bold: bool, size: float | None = None, file: Path | None = None) -> FontProperties:
-    weight = "bold" if is_bold else "normal"
-    return FontProperties(["DejaVu Sans", "sans-serif"], weight=weight, size=size, fname=file)
-
-
-@functools.cache
-def _latin_font(is_bold: bool) -> Path:
+def _cut_down(whole: str, path: Path) -> None:
     options = subset.Options(drop_tables=["GSUB", "GPOS", "MATH", "FFTM"], glyph_names=True)
     options.legacy_kern = options.notdef_outline = True
     subsetter = subset.Subsetter(options)
     subsetter.populate(text="".join(_LATIN))
-    path = Path(tempfile.mkdtemp(prefix="p13-"), "font.ttf")
-    atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
-    with subset.load_font(findfont(_font(is_bold)), options) as font:
+    with subset.load_font(whole, options) as font:
         subsetter.subset(font)
         subset.save_font(font, path, options)
-    return path

@@ -34,7 +34,7 @@ def choose_replays(task: TaskGames, labels: Sequence[str]) -> dict[str, Any]:
     for label in list(dict.fromkeys([*models, *labels]))[:_MOST_SAMPLED]:
         played = len(seats[label]) * len(task.deals)
         count = min(played, _OF_A_MODEL) if label in models else played * (played <= _FEW)
-        count = count if sample < count <= room else sample
+        count = max(min(count, room), sample)
         room -= count
         games = [
             _replay(task, *seats[label][run], game, lines)
@@ -85,7 +85,7 @@ def _replay(task: TaskGames, match: Match, seat: int, game: int, lines: Lines) -
     states = positions_of(State(task.deals.items[game], **task.rules.as_dict()), actions)
     frames = [_frame(state, action) for state, action in zip(states, [*actions, None], strict=True)]
     outcome = "won" if match.won(seat)[game] else "lost"
-    if match.calls and task.verdicts is not None:
+    if match.calls and (task.verdicts is not None or match.grades):
         grade_every_move(frames, states, actions)
     regrets = add_chances(frames, states, actions) if match.grades else {}
     turn = None
