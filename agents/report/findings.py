@@ -112,7 +112,7 @@ def _own(figures: Figures, ranked: list[str], label: str) -> Markup | None:
     peers = (alike if standing and standing.track else []) or as_long
     said = Markup()
     if peers or label != ranked[0]:
-        said = _say("Your {} {}", _names([label]), _did(figures, label))
+        said = _say("Your agent {} {}", _names([label]), _did(figures, label))
         for rival in (peers or others)[:1]:
             gap, kind = lead(figures, label, rival), ""
             if peers:

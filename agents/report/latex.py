@@ -42,7 +42,7 @@ def as_latex(table: Table) -> str:
             heading = rf"\multicolumn{{{len(head)}}}{{@{{}}l}}{{\emph{{{_latex(line[0].text)}}}}}"
             return rf"\addlinespace[3pt] {heading} \\"
         cells = map(functools.partial(_cell, anchor), line, widths, words)
-        return " & ".join(cells) + r" \\"
+        return r"\noalign{\vskip-2pt}" * line[0].is_note + " & ".join(cells) + r" \\"
 
     columns = "".join("l" if is_words else "r" for is_words in words)
     parts = [
