@@ -3,6 +3,7 @@
 It trains the seeds SEED, SEED + 1, ... under one `vmap`, and needs no torch.
 """
 
+import signal
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -168,4 +169,5 @@ def train(settings: Settings) -> Weights:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # or Ctrl-C would wait for the compiled loop
     main(Settings, train, __doc__)
