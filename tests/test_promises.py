@@ -10,6 +10,7 @@ import shutil
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from helpers import DATA, ones
 from sb3_contrib import MaskablePPO
 
@@ -98,6 +99,17 @@ def test_stored_weights_play_the_stored_result(monkeypatch):
     assert summary.keys() <= result.summary.keys()
     for label, figures in summary["agents"].items():
         assert figures.keys() <= result.summary["agents"][label].keys()
+
+
+def test_version_1_of_the_reference_network_computes_what_it_did():
+    agent = p13agents.load(DATA / "0.2.0/reference", task="memory")
+    game, state = p13env.State(3, task="open3"), None  # a sight that fills every input
+    for _ in range(12):
+        logits, value, state = agent.network.policy(torch.tensor(game.observation())[None], state)
+        game.step(game.mask().argmax())
+    wanted = [3.6678, -3.8124, 13.0348, 3.6268, 11.7775, -4.7693, -1.4934, -2.2150, 0.3237]
+    assert [*logits[0, ::8].tolist(), value.item()] == pytest.approx(wanted, abs=1e-3)
+    assert agent.about.reference_network == 1 and len(agent.curve) == 10
 
 
 def test_a_stored_run_resumes_and_its_model_opens():
