@@ -6,7 +6,7 @@ import gymnasium as gym
 import torch
 from tensordict import TensorDictBase
 from tensordict.nn import TensorDictModule, TensorDictSequential
-from torchrl.envs import GymWrapper
+from torchrl.envs import ExplorationType, GymWrapper
 from torchrl.modules import MaskedCategorical, ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
@@ -31,7 +31,11 @@ body = TensorDictModule(network, ["observation"], ["logits", "value"])
 column = TensorDictModule(lambda value: value[..., None], ["value"], ["state_value"])
 critic = TensorDictSequential(body, column)
 actor = ProbabilisticActor(
-    body, ["logits", "mask"], distribution_class=MaskedCategorical, return_log_prob=True
+    body,
+    ["logits", "mask"],
+    distribution_class=MaskedCategorical,
+    default_interaction_type=ExplorationType.RANDOM,  # or it would never explore
+    return_log_prob=True,
 )
 advantages = GAE(gamma=0.99, lmbda=0.95, value_network=critic)
 losses = ClipPPOLoss(actor, critic, normalize_advantage=True, functional=False)
