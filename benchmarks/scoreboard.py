@@ -14,6 +14,7 @@ from pages import ROOT, publish, table
 
 import p13agents
 from p13agents.evaluation.new_rows import add_rows
+from p13agents.evaluation.standings import standings
 from p13agents.evaluation.tables import task_name, task_score
 from p13agents.report.bars import suite_bars
 from p13agents.report.cast import Cast
@@ -32,18 +33,21 @@ def share(estimate: tuple[float, float, float] | None) -> str:
 def write_docs() -> None:
     result = p13agents.open_result("p13:scoreboard")
     figures = result.figures
-    labels, tasks, suite = figures.ranking, figures.tasks, figures.whole.suite
+    places, tasks, suite = standings(figures), figures.tasks, figures.whole.suite
     names = [f"`{task_name(task)}`" for task in tasks]
 
-    rows, in_full = [], []
-    for label in labels:
+    rows, in_full, group = [], [], None
+    for label, place in places.items():
+        if group != (group := place.group):
+            in_full.append([f"**{group}**", *[""] * len(tasks)])
+            rows.append([*in_full[-1], ""])
         scores = [task_score(task, label) for task in tasks]
         score = suite[label].score if label in suite else None
         whole = f"{100 * score.value:.1f} ({span(score[1:])})" if score else ""
         cells = [f"{100 * one.value:.0f}" if one else "" for one in scores]
-        rows.append([f"`{label}`", whole, *cells, figures.standing(label)])
+        rows.append([f"`{label}`", whole, *cells])
         in_full.append([f"`{label}`", *(share(one).replace("%", "") for one in scores)])
-    publish("README.md", "scoreboard", table(["agent", "suite score", *names, "track"], rows))
+    publish("README.md", "scoreboard", table(["agent", "suite score", *names], rows))
     publish(PAGE, "scores", table(["agent", *names], in_full))
     with matplotlib.rc_context(STYLE):
         chart = suite_bars(figures, Cast(result))["shares"]
@@ -55,12 +59,14 @@ def write_docs() -> None:
     ]
     publish(PAGE, "ceilings", table(["task", "winnable test deals", "share", "best row"], rows))
 
-    gaps: dict[str, dict[str, str]] = {label: {} for label in labels if label in suite}
+    gaps: dict[str, dict[str, str]] = {label: {} for label in places if label in suite}
     for row in (row for row in figures.whole.twins if row.agent in gaps):
         pair = " − ".join(f"`{find_task(task).name}`" for task in (row.first, row.second))
-        gaps[row.agent][pair] = gap(row.gap.value, row.gap[1:])
+        gaps[row.agent][pair] = (
+            "too weak to tell" if row.too_weak else gap(row.gap.value, row.gap[1:])
+        )
     rows = [[f"`{label}`", share(suite[label].iqm), *own.values()] for label, own in gaps.items()]
-    publish(PAGE, "twins", table(["agent", "IQM", *gaps[labels[0]]], rows))
+    publish(PAGE, "twins", table(["agent", "IQM", *gaps[figures.ranking[0]]], rows))
 
 
 if __name__ == "__main__":

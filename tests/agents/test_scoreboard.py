@@ -49,7 +49,7 @@ def labels(agents, **options):
 
 
 def test_a_track_can_be_asked_for_and_the_rows_keep_their_names():
-    short = {"default-short", "mlp-short"}
+    short = {"default-short", "mlp-short", "ref-ppo", "ref-pqn"}
     assert labels(["scoreboard[track=short]"]) == short
     assert labels(["scoreboard[track=short+long]"]) == short | {"default-long"}
     assert labels({"scoreboard": "scoreboard"}) == labels(["scoreboard"]) > short
