@@ -146,7 +146,7 @@ def test_with_undecided_deals_no_share_is_above_the_truth():
 
 
 def test_fresh_deals_are_new_each_time_and_are_kept_like_any_other(monkeypatch):
-    def stop(*arguments):
+    def stop(*arguments, **options):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(running, "CHUNK", 3)

@@ -123,7 +123,7 @@ def test_an_edited_agent_with_its_old_version_is_another_agent(monkeypatch):
         sys.modules.pop("edited", None)
         Path("edited.py").write_text(EDITED.format(place))
 
-    def stop(*arguments):
+    def stop(*arguments, **options):
         raise KeyboardInterrupt
 
     write(0)

@@ -51,7 +51,7 @@ def test_a_label_may_have_an_agent_for_each_task():
 
 
 def test_the_summary_says_who_is_too_weak_for_a_gap_to_mean_anything(p13):
-    flags = "--task", "hand3", "open3", "--games", 20, "--workers", 0, "--losing-moves", 0
+    flags = "--task", "hand3,open3", "--games", 20, "--workers", 0, "--losing-moves", 0
     out = p13("evaluate", "random", "careful", *flags).out
     twins = p13agents.open_result("report").summary["twins"]
     assert {pair["agent"]: pair["too_weak"] for pair in twins} == {"random": True, "careful": False}

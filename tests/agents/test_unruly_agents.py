@@ -88,7 +88,7 @@ def test_no_process_outlives_the_command():
 
 @pytest.mark.parametrize("changes", [True, False])
 def test_a_changed_agents_games_are_played_again(monkeypatch, capsys, changes):
-    def stop(*arguments):
+    def stop(*arguments, **options):
         raise KeyboardInterrupt
 
     np.save("w.npy", np.arange(58.0))
@@ -97,7 +97,7 @@ def test_a_changed_agents_games_are_played_again(monkeypatch, capsys, changes):
         evaluate(["file_weights:agent"], 30, out="r")
     np.save("w.npy", -np.arange(58.0) if changes else np.arange(58.0))
     del sys.modules["file_weights"]
-    monkeypatch.setattr("p13agents.scoring._write", lambda *arguments: None)
+    monkeypatch.setattr("p13agents.scoring._write", lambda *arguments, **options: None)
     assert (
         evaluate(["file_weights:agent"], 30, out="r").games
         == evaluate(["file_weights:agent"], 30).games
