@@ -83,13 +83,14 @@ class ReferenceNetwork:
                 "a ValueNetwork looks ahead in solo games whose cards it can count: leave out the "
                 "other players, or the task memory, or give it the tracker"
             )
-        about = About(None, weights_sha256=self.digest(), trained_on=self._trained_on)
         is_ours = bool(self.weights) or _is_unchanged(self.policy)
         agent = Agent(
             functools.partial(in_batches, own.act),
             own.act,
-            replace(
-                about,
+            About(
+                None,
+                weights_sha256=self.digest(),
+                trained_on=self._trained_on,
                 training=training,
                 kind="search" if searches else None,
                 reference_network=REFERENCE_VERSION if is_ours else None,

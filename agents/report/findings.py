@@ -80,16 +80,16 @@ def _did(figures: Figures, label: str) -> str:
 
 def _leader(figures: Figures, ranked: list[str]) -> Markup:
     (best, *rest), task = ranked, figures.tasks[0]
-    level = [other for other in rest if lead(figures, best, other).low <= 0]
-    equal = [other for other in level if lead(figures, best, other).value == 0]
+    leads = {other: lead(figures, best, other) for other in rest}
+    level = [other for other in rest if leads[other].low <= 0]
+    equal = [other for other in level if leads[other].value == 0]
     said = _say("{} {}", _names([best]), _did(figures, best))
     if equal:
         said = _say("{} tie: each {}", _names([best, *equal]), _did(figures, best))
     if near := [other for other in level if other not in equal]:
         said += _say(", which these games cannot tell from {}", _names(near, "or"))
     elif rest and not level:
-        gap = lead(figures, best, rest[0])
-        said += _say(", and leads {} by {}", _names(rest[:1]), _points(gap))
+        said += _say(", and leads {} by {}", _names(rest[:1]), _points(leads[rest[0]]))
     said += "."
     if figures.whole:
         return said
