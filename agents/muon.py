@@ -60,8 +60,8 @@ def make_optimizer(name: str, parameters: Iterable[Tensor], lr: float) -> torch.
 def _orthogonalise(matrices: Tensor) -> Tensor:
     a, b, c = _NEWTON_SCHULZ
     matrices = hardshrink(matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7), _NEGLIGIBLE)
+    tall = matrices.mT.contiguous()  # a CPU multiplies them faster this way up
     for _ in range(_NEWTON_SCHULZ_STEPS):
-        gram = matrices @ matrices.mT
-        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
-        matrices = torch.baddbmm(matrices, factor, matrices, beta=a)
-    return matrices
+        gram = tall.mT.bmm(tall)
+        tall = tall.baddbmm(tall, gram.baddbmm(gram, gram, beta=b, alpha=c), beta=a)
+    return tall.mT
