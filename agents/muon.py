@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import hardshrink
 
-from p13env import InputError
+from p13env.support.errors import check_choice
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Muon's published coefficients
 _NEWTON_SCHULZ_STEPS = 5
@@ -50,11 +50,10 @@ class MuonAdam(torch.optim.Adam):
 
 
 def make_optimizer(name: str, parameters: Iterable[Tensor], lr: float) -> torch.optim.Adam:
+    check_choice("optimizer", name, ("muon", "adam"))
     if name == "muon":
         return MuonAdam(parameters, lr, decay=0.05)
-    if name == "adam":
-        return torch.optim.Adam(parameters, lr, (0.9, 0.99), fused=True)
-    raise InputError(f"optimizer must be muon or adam, not {name!r}")
+    return torch.optim.Adam(parameters, lr, (0.9, 0.99), fused=True)
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

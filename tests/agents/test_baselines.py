@@ -69,7 +69,10 @@ def test_an_afterstate_holds_no_card_that_the_agent_has_not_seen(task):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [(["--task", "memory"], "too little to look ahead"), (["--optimizer", "sgd"], "muon or adam")],
+    [
+        (["--task", "memory"], "too little to look ahead"),
+        (["--optimizer", "sgd"], "'muon', 'adam'"),
+    ],
 )
 def test_bad_flags_get_one_line_and_make_no_folder(arguments, words, tmp_path):
     command = [sys.executable, "-m", "p13agents.baselines.afterstates", *arguments]
