@@ -99,7 +99,7 @@ def _action_texts(records: np.ndarray) -> list[str]:
 
 def as_cell(text: str) -> str:
     """Users' text for a spreadsheet: an apostrophe keeps it from being run as a formula."""
-    text = text if text.isprintable() else printable(text)
+    text = printable(text)
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 

@@ -24,11 +24,13 @@ _BIDI_CONTROLS = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
 
 def printable(text: object) -> str:
     """Text with its control characters spelled out, so that it cannot steer a terminal."""
+    if (text := str(text)).isprintable():
+        return text
     return "".join(
         ascii(char)[1:-1]
         if unicodedata.category(char) in ("Cc", "Cs") or ord(char) in _BIDI_CONTROLS
         else char
-        for char in str(text)
+        for char in text
     )
 
 
