@@ -38,14 +38,14 @@ class MuonAdam(torch.optim.Adam):
             mean = self.state[weight]["momentum"].lerp_(weight.grad, 1 - momentum)
             direction = weight.grad.lerp(mean, momentum)
             weight.grad = None  # so that Adam leaves it alone
-            is_tall = weight.shape[0] > weight.shape[1]
-            wide = (weight.T, direction.T) if is_tall else (weight, direction)
-            by_shape[wide[0].shape].append(wide)
-        for (_, columns), pairs in by_shape.items():
+            is_tall = weight.shape[0] >= weight.shape[1]  # a CPU multiplies faster that way up
+            tall = (weight, direction) if is_tall else (weight.T, direction.T)
+            by_shape[tall[0].shape].append(tall)
+        for (rows, _), pairs in by_shape.items():
             updates = _orthogonalise(torch.stack([direction for _, direction in pairs]))
             for (weight, _), update in zip(pairs, updates, strict=True):
                 weight.mul_(1 - rate * self._decay)
-                weight.add_(update, alpha=-rate * _ADAM_STEP_SIZE * columns**0.5)
+                weight.add_(update, alpha=-rate * _ADAM_STEP_SIZE * rows**0.5)
         super().step()
 
 
@@ -56,11 +56,10 @@ def make_optimizer(name: str, parameters: Iterable[Tensor], lr: float) -> torch.
     return torch.optim.Adam(parameters, lr, (0.9, 0.99), fused=True)
 
 
-def _orthogonalise(matrices: Tensor) -> Tensor:
+def _orthogonalise(tall: Tensor) -> Tensor:
     a, b, c = _NEWTON_SCHULZ
-    matrices = hardshrink(matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7), _NEGLIGIBLE)
-    tall = matrices.mT.contiguous()  # a CPU multiplies them faster this way up
+    tall = hardshrink(tall / (tall.norm(dim=(1, 2), keepdim=True) + 1e-7), _NEGLIGIBLE)
     for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = tall.mT.bmm(tall)
         tall = tall.baddbmm(tall, gram.baddbmm(gram, gram, beta=b, alpha=c), beta=a)
-    return tall.mT
+    return tall

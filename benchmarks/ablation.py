@@ -42,6 +42,8 @@ STUDIES = {
         {"steps": 300_000, "validate_every": 300_000, "validation_games": 300},
         {
             "the defaults": {},
+            "without the pair inputs": {"pair_inputs": False},
+            "one lambda, of 0.75": {"gae_lambda": 0.75, "value_lambda": 0.0},
             "learning from every move": {"learn_from": 1.0},
             "playing and learning in turn": {"overlap": False},
             "without the mean of the weights": {"averaging": 0.0},

@@ -38,7 +38,8 @@ def write_docs() -> None:
 
     rows, in_full, group = [], [], None
     for label, place in places.items():
-        if group != (group := place.group):
+        if group != place.group:
+            group = place.group
             in_full.append([f"**{group}**", *[""] * len(tasks)])
             rows.append([*in_full[-1], ""])
         scores = [task_score(task, label) for task in tasks]

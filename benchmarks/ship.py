@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from p13agents.loading.built_in import PRETRAINED
+from p13agents.migrations.runs import whole_settings
 from p13agents.support.weights import Weights, read_weights, write_weights
 from p13agents.training.config import as_toml, make_config
 from p13agents.training.folder import BEST
@@ -21,7 +22,7 @@ def ship(run: str, name: str) -> None:
     tensors = {key: array.astype(np.float16) for key, array in best.tensors.items()}
     write_weights(PRETRAINED / f"{name}.safetensors", Weights(tensors, best.description))
     command = f"# p13 train --config agents/pretrained/{name}.toml --out runs/{name}\n"
-    settings = as_toml(make_config(best.description["training"]))
+    settings = as_toml(make_config(whole_settings(best.description["training"])))
     (PRETRAINED / f"{name}.toml").write_text(command + settings, "utf-8")
 
 

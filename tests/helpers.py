@@ -16,7 +16,7 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 P13 = [sys.executable, "-m", "p13agents"]
 TINY = {
-    "steps": 1024, "n_envs": 16, "batch_size": 128, "validate_every": 512,
+    "steps": 1024, "n_envs": 16, "n_steps": 16, "batch_size": 128, "validate_every": 512,
     "validation_games": 20, "width": 16, "rounds": 1,
 }  # fmt: skip
 POSITION = """\
@@ -36,6 +36,10 @@ removed: 10 3
 
 def flags(settings):
     return [part for k, v in settings.items() for part in (f"--{k.replace('_', '-')}", str(v))]
+
+
+def interrupt(*arguments, **options):
+    raise KeyboardInterrupt
 
 
 def reference_games(name):

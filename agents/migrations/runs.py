@@ -10,12 +10,19 @@ from ..support.weights import read_description
 FORMAT_1: dict[str, Any] = {
     "steps": 1_000_000, "batch_size": 512, "learning_rate": 0.006, "gae_lambda": 0.7,
     "validate_every": 100_000, "learn_from": 1.0, "warmup": 0.0, "overlap": False,
-    "averaging": 0.0, "lookahead": 0.0,
+    "averaging": 0.0, "lookahead": 0.0, "pair_inputs": False, "value_lambda": 0.0, "n_steps": 16,
+    "gamma": 0.99, "ent_coef": 0.003, "rounds": 4,
 }  # fmt: skip
 
 
 def whole_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     return FORMAT_1 | dict(stored)
+
+
+def whole_network(policy: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """What stored weights leave unsaid is `RankPolicy`'s default, and not a new run's."""
+    unsaid = {} if policy == "mlp" else {"width": 48, "rounds": 4, "pair_inputs": False}
+    return unsaid | settings
 
 
 def whole_notes(notes: dict[str, Any]) -> dict[str, Any]:

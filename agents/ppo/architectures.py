@@ -25,7 +25,9 @@ ARCHITECTURES: dict[str, type[MaskableActorCriticPolicy]] = {
     MLP: MaskableActorCriticPolicy,
 }
 ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU", "Mish", "Sigmoid", "Softplus")
-_RANK_SETTINGS = ("width", "rounds", "message_width", "derived_inputs", "messages", "sight")
+_RANK_SETTINGS = (
+    "width", "rounds", "message_width", "derived_inputs", "pair_inputs", "messages", "sight",
+)  # fmt: skip
 SETTINGS = {
     RANK: _RANK_SETTINGS,
     RECURRENT: (*_RANK_SETTINGS, "memory_width"),

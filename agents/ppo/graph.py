@@ -13,15 +13,17 @@ import numpy as np
 
 from p13env.engine.bits import count_bits, lowest_bit, wide
 from p13env.engine.jit import entry, kernel
-from p13env.engine.layout import ACTIONS, KING, PILE_COLUMN, SIGHT_OPEN
+from p13env.engine.layout import ACTIONS, HAND_COLUMN, KING, PILE_COLUMN
 from p13env.plain.variant import SIGHTS
 from p13env.support.errors import InputError
 
 from . import inputs
+from .pairs import find_pairs
 from .places import (
     ALL_RANKS,
     CARDS_SHAPE,
     DRAWS,
+    HAND,
     PLACES,
     PLACES_BENEATH,
     PLACES_ON,
@@ -59,12 +61,17 @@ class Graph(NamedTuple):
 
 
 def build_graph(
-    observations: np.ndarray, links_cards: bool, sight: str = "standard", blanked: bool = False
+    observations: np.ndarray,
+    links_cards: bool,
+    sight: str = "standard",
+    blanked: bool = False,
+    reads_pairs: bool = False,
 ) -> Graph:
     """The graph holds no more than `sight` shows. `blanked` observations may show less."""
     games = len(observations)
     most_nodes = games * MOST_NODES + _PADDING
-    columns = inputs.INPUTS + inputs.STOCK_INPUTS * (sight == "open")
+    columns = inputs.INPUTS + inputs.PAIR_INPUTS * reads_pairs
+    columns += inputs.STOCK_INPUTS * (sight == "open")
     graph = Graph(
         np.empty((most_nodes, columns), np.float32),
         np.empty(most_nodes, np.int64),
@@ -80,7 +87,8 @@ def build_graph(
             "The rank network cannot read these observations, whose cards do not pair up: remove "
             "the TopOnly wrapper or whatever else changes them, or declare no sight for it"
         )
-    sizes = _fill(observations, cards, SIGHTS.index(sight), links_cards, counts, graph)
+    pairs = np.empty(len(PLACES_OVER) * reads_pairs, np.int64)
+    sizes = _fill(observations, cards, sight == "open", links_cards, pairs, counts, graph)
     return _trimmed(graph, games, *sizes)
 
 
@@ -115,17 +123,18 @@ def _read(observations: np.ndarray, sight: int, blanked: bool, cards: np.ndarray
 def _fill(
     observations: np.ndarray,
     cards: np.ndarray,
-    sight: int,
+    reads_stock: bool,
     links_cards: bool,
+    pairs: np.ndarray,
     counts: np.ndarray,
     graph: Graph,
 ) -> tuple[int, int, int]:
-    """Returns the numbers of nodes, edges and moves."""
+    """Returns the numbers of nodes, edges and moves. With no room for `pairs`, it reads none."""
     edges, moves = _link_games(cards, graph), 0
     for game in range(len(observations)):
         first = wide(graph.first_card[game])
-        _describe_nodes(game, observations[game], cards[game], sight == SIGHT_OPEN, counts, graph)
-        edges = _link_cards(game, cards[game], links_cards, graph, edges)
+        _describe_nodes(game, observations[game], cards[game], reads_stock, pairs, counts, graph)
+        edges = _link_cards(game, cards[game], links_cards, pairs, graph, edges)
         moves = add_moves(game, cards[game, PLACES], first, graph.moves, moves)
     return wide(graph.first_card[len(observations)]), edges, moves
 
@@ -161,12 +170,15 @@ def _describe_nodes(
     observation: np.ndarray,
     cards: np.ndarray,
     reads_stock: bool,
+    pairs: np.ndarray,
     counts: np.ndarray,
     graph: Graph,
 ) -> None:
-    present = wide(cards[PLACES, ALL_RANKS])
+    present, reads_pairs = wide(cards[PLACES, ALL_RANKS]), len(pairs) > 0
+    if reads_pairs:
+        find_pairs(cards, pairs)
     inputs.count_game(observation, cards[ROWS], present, counts)
-    inputs.write_inputs(counts, reads_stock, graph.inputs[game])
+    inputs.write_inputs(counts, reads_pairs, reads_stock, graph.inputs[game])
     graph.game_of[game], graph.rank_of[game] = game, 0
     places, draws = present, wide(cards[DRAWS, ALL_RANKS])
     for node in range(graph.first_card[game], graph.first_card[game + 1]):
@@ -175,15 +187,19 @@ def _describe_nodes(
         own, partners = wide(cards[ROWS, rank]), wide(cards[ROWS, KING - rank])
         inputs.count_card(place, own, partners, present, counts)
         inputs.count_rank(rank, own, partners, counts)
+        if reads_pairs:
+            inputs.count_pairs(place, own, partners, pairs, counts)
         if reads_stock:
             own, partners = wide(cards[DRAWS, rank]), wide(cards[DRAWS, KING - rank])
             inputs.count_draws(draw, own, partners, counts)
-        inputs.write_inputs(counts, reads_stock, graph.inputs[node])
+        inputs.write_inputs(counts, reads_pairs, reads_stock, graph.inputs[node])
         graph.game_of[node], graph.rank_of[node] = game, rank
 
 
 @kernel
-def _link_cards(game: int, cards: np.ndarray, links_cards: bool, graph: Graph, edges: int) -> int:
+def _link_cards(
+    game: int, cards: np.ndarray, links_cards: bool, pairs: np.ndarray, graph: Graph, edges: int
+) -> int:
     """Let each card hear from its game and from related cards. Returns the edges so far."""
     present, stock = wide(cards[PLACES, ALL_RANKS]), wide(cards[DRAWS, ALL_RANKS])
     first = wide(graph.first_card[game])
@@ -199,6 +215,8 @@ def _link_cards(game: int, cards: np.ndarray, links_cards: bool, graph: Graph, e
             graph.first_edge[node * RELATIONS + relation] = edges
             if links_cards:
                 related = _related_places(relation, place, rank, cards[PLACES])
+                if len(pairs) and MAY_PAIR <= relation <= PARTNER_ELSEWHERE:
+                    related &= wide(pairs[place]) | HAND if 0 <= place < HAND_COLUMN else -1
                 edges = _add_edges(relation, related, present, first, graph.senders, edges)
             if links_cards and stock:
                 related = _related_draws(relation, draw, rank, cards[DRAWS])

@@ -19,7 +19,8 @@ from p13env.engine.layout import (
     UNSEEN_COLUMN,
 )
 
-from .places import PILE, PLACES_OVER, PLACES_UNDER, PYRAMID, ROW
+from .pairs import most_pairs
+from .places import PILE, PLACES_OVER, PLACES_UNDER, PYRAMID, ROW, TABLE
 
 # The counts of a node. Those before COVERED_BY are read straight off the observation, and those
 # from IN_STOCK on need an open stock.
@@ -30,10 +31,11 @@ from .places import PILE, PLACES_OVER, PLACES_UNDER, PYRAMID, ROW
     PARTNERS_IN_HAND, PARTNERS_IN_PILE, PARTNERS_UNSEEN, PARTNERS_OUTSIDE, PARTNER_ON_TOP,
     SAME_BESIDE, SAME_OVER, SAME_UNDER, SAME_IN_PILE, SHORTAGE,
     PYRAMID_PARTNER_COVER, PILE_PARTNER_DEPTH, CARDS_LEFT, PILE_SIZE, HAND_SIZE, SCORE,
+    PAIRS, FEW_WAYS, FEW_PAIRS, FEW_PAIRS_WITHOUT_IT,
     IN_STOCK, DRAW, DRAWS_TO_SAME, DRAWS_TO_PARTNER, DRAWS_TO_LAST_PARTNER, PARTNERS_TO_COME,
     DRAWS_SINCE_PARTNER,
     COUNTS,
-) = range(42)  # fmt: skip
+) = range(46)  # fmt: skip
 _FAR = 12  # the cover or depth of a partner that is not there
 _NEVER = 24  # the draws to a card that is not in the stock
 _SHORTAGE_ZERO = 3
@@ -64,18 +66,22 @@ _DERIVED = [
     *_ramp(PILE_PARTNER_DEPTH, _FAR), *_ramp(PILE_PARTNER_DEPTH, 3),
     *_ramp(CARDS_LEFT, 28), *_ramp(PILE_SIZE, 16), *_ramp(HAND_SIZE, 10), *_ramp(SCORE, 280),
 ]  # fmt: skip
+_PAIRS = [
+    *_steps(PAIRS, 2), *_steps(FEW_WAYS, 2), *_steps(FEW_PAIRS, 3),
+    *_steps(FEW_PAIRS_WITHOUT_IT, 3),
+]  # fmt: skip
 _RAW_STOCK = [*_steps(IN_STOCK, 1), *_ramp(DRAW, _NEVER), *_ramp(DRAW, 6), *_steps(DRAW, 2)]
 _DERIVED_STOCK = [
     *_ramp(DRAWS_TO_PARTNER, _NEVER), *_ramp(DRAWS_TO_PARTNER, 8), *_steps(DRAWS_TO_PARTNER, 3),
     *_ramp(DRAWS_TO_SAME, _NEVER), *_ramp(DRAWS_TO_SAME, 4), *_ramp(DRAWS_TO_LAST_PARTNER, _NEVER),
     *_steps(PARTNERS_TO_COME, 2), *_ramp(DRAWS_SINCE_PARTNER, _FAR), *_ramp(DRAWS_SINCE_PARTNER, 3),
 ]  # fmt: skip
-RAW_INPUTS, INPUTS = len(_RAW), len(_RAW + _DERIVED)
+RAW_INPUTS, INPUTS, PAIR_INPUTS = len(_RAW), len(_RAW + _DERIVED), len(_PAIRS)
 RAW_STOCK_INPUTS, STOCK_INPUTS = len(_RAW_STOCK), len(_RAW_STOCK + _DERIVED_STOCK)
 _SOURCE, _OFFSET, _SCALE = (
     np.array(column, dtype)
     for column, dtype in zip(
-        zip(*_RAW, *_DERIVED, *_RAW_STOCK, *_DERIVED_STOCK, strict=True),
+        zip(*_RAW, *_DERIVED, *_PAIRS, *_RAW_STOCK, *_DERIVED_STOCK, strict=True),
         (np.uint8, np.float32, np.float32),
         strict=True,
     )
@@ -161,6 +167,19 @@ def count_rank(rank: int, own: int, partners: int, counts: np.ndarray) -> None:
 
 
 @kernel
+def count_pairs(place: int, own: int, partners: int, pairs: np.ndarray, counts: np.ndarray) -> None:
+    """The `FEW_` counts say how far a number is below 2. A king's are 0."""
+    itself, loose = 1 << place if place >= 0 else 0, count_bits(partners & ~TABLE)
+    cards, pairs_up = own & TABLE, counts[IS_KING] == 0
+    needed = count_bits(cards) - loose  # so many pairs must be made on the table
+    counts[PAIRS] = count_bits(pairs[place]) if itself else 0
+    counts[FEW_WAYS] = (2 - counts[PAIRS] - loose) * pairs_up
+    spare = most_pairs(cards | itself, pairs) - needed - (place >= HAND_COLUMN)
+    counts[FEW_PAIRS] = (2 - spare) * pairs_up
+    counts[FEW_PAIRS_WITHOUT_IT] = (2 - most_pairs(cards & ~itself, pairs) + needed) * pairs_up
+
+
+@kernel
 def count_draws(draw: int, own: int, partners: int, counts: np.ndarray) -> None:
     """`own` and `partners` are two ranks' draws. They are counted from this card's, or from now."""
     counts[IN_STOCK], counts[DRAW] = draw >= 0, max(draw, 0)
@@ -187,9 +206,13 @@ def _input(column: int, counts: np.ndarray) -> np.float32:
 
 
 @kernel
-def write_inputs(counts: np.ndarray, reads_stock: bool, out: np.ndarray) -> None:
+def write_inputs(counts: np.ndarray, reads_pairs: bool, reads_stock: bool, out: np.ndarray) -> None:
     for column in range(INPUTS):
         out[column] = _input(column, counts)
-    if reads_stock:
-        for column in range(INPUTS, INPUTS + STOCK_INPUTS):
+    if reads_pairs:
+        for column in range(INPUTS, INPUTS + PAIR_INPUTS):
             out[column] = _input(column, counts)
+    if reads_stock:
+        last = out[len(out) - STOCK_INPUTS :]
+        for column in range(STOCK_INPUTS):
+            last[column] = _input(INPUTS + PAIR_INPUTS + column, counts)

@@ -10,7 +10,7 @@ from p13env.engine.layout import ACTIONS
 from p13env.plain.view import as_observations
 
 from .graph import RELATIONS, Graph, build_graph
-from .inputs import INPUTS, RAW_INPUTS, RAW_STOCK_INPUTS, STOCK_INPUTS
+from .inputs import INPUTS, PAIR_INPUTS, RAW_INPUTS, RAW_STOCK_INPUTS, STOCK_INPUTS
 from .lean_policy import to_device
 from .messages import PassMessages, SumCards
 from .places import NARROWEST_FIRST, widest_sight_shown
@@ -68,9 +68,10 @@ class RankNetwork(nn.Module):
         derived_inputs: bool,
         messages: bool,
         sight: str | None,
+        pair_inputs: bool,
     ) -> None:
         super().__init__()
-        self.inputs = INPUTS if derived_inputs else RAW_INPUTS
+        self.inputs = INPUTS + PAIR_INPUTS * pair_inputs if derived_inputs else RAW_INPUTS
         self.sight = sight
         of_stock = STOCK_INPUTS if derived_inputs else RAW_STOCK_INPUTS
         self.messages = messages
@@ -131,7 +132,8 @@ class RankNetwork(nn.Module):
         if self.sight is None and self.training and torch.is_grad_enabled():
             self.widest_sight.clamp_(min=NARROWEST_FIRST.index(widest_sight_shown(seen)))
         may_be_blanked = self.expects_blanks or self.sight is None
-        graph = build_graph(seen, self.messages, self.sight_learned, may_be_blanked)
+        reads_pairs = self.inputs > INPUTS
+        graph = build_graph(seen, self.messages, self.sight_learned, may_be_blanked, reads_pairs)
         if self.inputs != RAW_INPUTS:
             return graph
         raw = graph.inputs[:, :RAW_INPUTS], graph.inputs[:, INPUTS:][:, :RAW_STOCK_INPUTS]

@@ -25,7 +25,7 @@ _PLACES = HAND_COLUMN + 10
 PYRAMID = (1 << PILE_COLUMN) - 1
 PILE = (1 << HAND_COLUMN) - 1 - PYRAMID
 HAND = (1 << _PLACES) - 1 - PILE - PYRAMID
-TOP = 1 << PILE_COLUMN
+TOP, TABLE = 1 << PILE_COLUMN, PYRAMID | PILE
 _SHOWN_UNDER_TOP = ((1 << UNSEEN_COLUMN) - 1 - PILE) | TOP
 
 # By place: the places anywhere over it, and those that lie directly on it. Then their converses.
@@ -81,7 +81,7 @@ def read_cards(observation: np.ndarray, sight: int, cards: np.ndarray) -> bool:
 @kernel
 def _place_rank(rank: int, cards: np.ndarray) -> bool:
     row, taken = wide(cards[ROWS, rank]), wide(cards[PLACES, ALL_RANKS])
-    places = row & (PYRAMID | PILE)
+    places = row & TABLE
     if (row >> HAND_COLUMN) & 15:
         places |= 1 << (HAND_COLUMN + min(count_bits(taken & HAND), 9))
     cards[PLACES, rank], cards[PLACES, ALL_RANKS] = places, taken | places

@@ -26,6 +26,7 @@ class RankPolicy(LeanPolicy):
         rounds: rounds of messages between cards.
         message_width: numbers in one message.
         derived_inputs: whether cards are given counts of their partners and covers.
+        pair_inputs: whether those include counts of the pairs that can still be made.
         messages: whether cards hear from each other, or only from the game as a whole.
         sight: to read no more than this sight shows. By default it learns from all that the
             environment shows, and in play reads no more than it has learned from.
@@ -45,6 +46,7 @@ class RankPolicy(LeanPolicy):
         rounds: int = 4,
         message_width: int = 8,
         derived_inputs: bool = True,
+        pair_inputs: bool = False,
         messages: bool = True,
         sight: str | None = None,
         **kwargs: Any,
@@ -55,6 +57,7 @@ class RankPolicy(LeanPolicy):
                 "remove the wrappers that change it"
             )
         check_choice("derived_inputs", derived_inputs, (False, True))
+        check_choice("pair_inputs", pair_inputs, (False, True))
         check_choice("messages", messages, (False, True))
         check_choice("sight", sight, (None, *SIGHTS))
         self.settings: dict[str, Any] = {
@@ -62,6 +65,7 @@ class RankPolicy(LeanPolicy):
             "rounds": check_integer("rounds", rounds, 0, 32),
             "message_width": check_integer("message_width", message_width, 1, 256),
             "derived_inputs": derived_inputs,
+            "pair_inputs": pair_inputs,
             "messages": messages,
             "sight": sight,
         }

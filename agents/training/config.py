@@ -41,8 +41,11 @@ FORMAT = 1
 MAX_ROLLOUT = 2**22
 
 
-def _setting(default: Any, meaning: str) -> Any:
-    return dataclasses.field(default=default, metadata={"help": meaning})
+def _setting(default: Any, meaning: str, elsewhere: Any = None) -> Any:
+    """`default` suits the rank network with the pile in sight, and `elsewhere` the others."""
+    if elsewhere is not None:
+        meaning += f' For recurrent, mlp and the sight "top" the default is {elsewhere}.'
+    return dataclasses.field(default=default, metadata={"help": meaning, "elsewhere": elsewhere})
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Config:
     """Users give the rules as flat settings: `task`, or the rule options."""
 
     rules: Rules = Rules()
-    steps: int = _setting(3_500_000, "Moves to train on.")
+    steps: int = _setting(2_700_000, "Moves to train on.", 3_500_000)
     seed: int = _setting(0, "The same seed repeats a run on the same CPU.")
     policy: Literal["rank", "recurrent", "mlp"] = _setting(
         "rank", 'The rank network; the same with a memory, the default of the sight "top"; an MLP.'
@@ -81,13 +84,13 @@ class Config:
     )
 
     n_envs: int = _setting(256, "Games played at once.")
-    n_steps: int = _setting(16, "Moves of each game between updates.")
-    batch_size: int = _setting(256, "Moves in one gradient step; 512 for recurrent and mlp.")
+    n_steps: int = _setting(32, "Moves of each game between updates.", 16)
+    batch_size: int = _setting(256, "Moves in one gradient step.", 512)
     n_epochs: int = _setting(1, "Passes over each rollout.")
     learn_from: float = _setting(
-        0.5,
-        "The share of a rollout's moves that a pass takes, drawn by how much they surprised; "
-        "1 for recurrent and mlp.",
+        0.375,
+        "The share of a rollout's moves that a pass takes, drawn by how much they surprised.",
+        1.0,
     )
     overlap: bool = _setting(
         True, "Learn from each rollout in a second thread, while the next is being played."
@@ -105,18 +108,26 @@ class Config:
         "of the moves so far.",
     )
     weight_decay: float = _setting(0.05, "Muon: how fast matrices shrink.")
-    gamma: float = _setting(0.99, "The discount.")
-    gae_lambda: float = _setting(0.75, "Generalised advantage estimation's lambda.")
+    gamma: float = _setting(0.995, "The discount.", 0.99)
+    gae_lambda: float = _setting(0.5, "Generalised advantage estimation's lambda.", 0.75)
+    value_lambda: float = _setting(
+        0.95, "Above 0, the lambda of the critic's targets, in gae_lambda's place.", 0.0
+    )
     clip_range: float = _setting(0.2, "PPO's limit on the change of a move's probability.")
-    ent_coef: float = _setting(0.003, "The weight of the entropy bonus.")
+    ent_coef: float = _setting(0.006, "The weight of the entropy bonus.", 0.003)
     vf_coef: float = _setting(20.0, "The weight of the value loss.")
     max_grad_norm: float = _setting(0.5, "Gradients are clipped to this length.")
 
     width: int = _setting(48, "Rank network: numbers held for each card.")
-    rounds: int = _setting(4, "Rank network: rounds of messages.")
+    rounds: int = _setting(6, "Rank network: rounds of messages.", 4)
     message_width: int = _setting(8, "Rank network: numbers in a message.")
     derived_inputs: bool = _setting(
         True, "Rank network: give each card counts of its partners and covers."
+    )
+    pair_inputs: bool = _setting(
+        True,
+        "Rank network: add to those counts the pairs that can still be made.",
+        False,
     )
     messages: bool = _setting(True, "Rank network: pass messages between cards.")
     memory_width: int = _setting(32, "Recurrent network: numbers remembered for each rank.")
@@ -148,7 +159,11 @@ MACHINE_SETTINGS = ("device", "threads", "precision")
 RULE_SETTINGS = ("task", *OPTIONS)
 # The defaults that depend on other settings.
 _FINE_TUNING = {"learning_rate": 0.001}
-_OTHER_POLICIES = {"learn_from": 1.0, "batch_size": 512}
+_ELSEWHERE = {
+    field.name: field.metadata["elsewhere"]
+    for field in dataclasses.fields(Config)
+    if field.metadata.get("elsewhere") is not None
+}
 _FEWEST_VALIDATIONS = 10  # so that a run of any length has a curve
 
 _TYPES = typing.get_type_hints(Rules) | typing.get_type_hints(Config) | {"task": Any}
@@ -160,7 +175,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "gamma": (0, 1), "gae_lambda": (0, 1), "width": (1, 1024), "rounds": (0, 32),
     "message_width": (1, 256), "memory_width": (1, 1024), "net_arch": (1, 8192),
     "validate_every": (1, 10**13), "validation_games": (1, 10_000), "threads": (1, MAX_WORKERS),
-    "learn_from": (0, 1), "warmup": (0, 1), "averaging": (0, 1),
+    "learn_from": (0, 1), "warmup": (0, 1), "averaging": (0, 1), "value_lambda": (0, 1),
     "clip_range": (0, _LARGEST_FACTOR**2),
     "learning_rate": (0, _LARGEST_FACTOR), "weight_decay": (0, _LARGEST_FACTOR),
     "hand_size": (1, MAX_HAND_SIZE), "players": (1, MAX_PLAYERS),
@@ -173,7 +188,7 @@ def make_config(settings: Mapping[str, Any]) -> Config:
     rules = rules_from({name: given.pop(name) for name in RULE_SETTINGS if name in given})
     given.setdefault("policy", "recurrent" if rules.sight == "top" else "rank")
     defaults: dict[str, Any] = dict(_FINE_TUNING) if given.get("init") else {}
-    defaults |= {} if given["policy"] == "rank" else _OTHER_POLICIES
+    defaults |= {} if given["policy"] == "rank" and rules.sight != "top" else _ELSEWHERE
     defaults["reward"] = default_reward(rules)
     tenth = math.ceil(given.get("steps", Config.steps) / _FEWEST_VALIDATIONS)
     defaults["validate_every"] = min(Config.validate_every, tenth)
@@ -201,6 +216,8 @@ def _check_together(config: Config) -> None:
             "the recurrent policy learns from unbroken runs of moves: leave learn_from at 1, "
             "and give n_steps at least 2"
         )
+    if config.policy == "recurrent" and config.value_lambda:
+        raise InputError("the recurrent policy has only gae_lambda: leave value_lambda at 0")
     if len(config.net_arch) > 32:
         raise InputError("net_arch can have at most 32 layers")
 

@@ -56,7 +56,7 @@ def make_model(config: Config, network: dict[str, Any], env: VecEnv) -> Maskable
     adam = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
     choosy = {
         "rollout_buffer_class": SurpriseBuffer,
-        "rollout_buffer_kwargs": {"share": config.learn_from},
+        "rollout_buffer_kwargs": {"share": config.learn_from, "value_lambda": config.value_lambda},
     }
     architecture = network["architecture"]
     model = _model(

@@ -13,6 +13,7 @@ from p13env.support.errors import InputError, check_integer, shorten
 
 from ..agent import Agent
 from ..loading import agent_for, weights_of
+from ..migrations.runs import whole_network
 from ..support.console import notice
 from ..support.weights import REFERENCE, Weights
 from . import folder as files
@@ -149,7 +150,7 @@ def _shaped_like(start: Weights, asked: dict[str, Any]) -> Config:
         policy = "recurrent"
     shape = {"policy": policy} | {
         name: value
-        for name, value in start.description["settings"].items()
+        for name, value in whole_network(policy, start.description["settings"]).items()
         if hasattr(Config, name) and name not in RULE_SETTINGS and not isinstance(value, dict)
     }
     for name, value in checked_settings(shape).items():

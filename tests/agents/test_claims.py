@@ -9,7 +9,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import DATA, TINY
+from helpers import DATA, TINY, interrupt
 from sb3_contrib import MaskablePPO
 
 import p13agents
@@ -146,12 +146,9 @@ def test_with_undecided_deals_no_share_is_above_the_truth():
 
 
 def test_fresh_deals_are_new_each_time_and_are_kept_like_any_other(monkeypatch):
-    def stop(*arguments, **options):
-        raise KeyboardInterrupt
-
     monkeypatch.setattr(running, "CHUNK", 3)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("p13agents.scoring._write", stop)
+        patch.setattr("p13agents.scoring._write", interrupt)
         evaluate(["greedy"], 6, deals="fresh", out="r")
     with monkeypatch.context() as patch:
         patch.setattr("p13agents.evaluation.chunks.play", None)  # it goes on, and plays nothing

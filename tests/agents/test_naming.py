@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import DATA
+from helpers import DATA, interrupt
 
 import p13agents
 from p13agents.heuristics import Careful
@@ -107,7 +107,7 @@ def test_a_folders_runs_share_their_settings(refused):
         path.write_text(json.dumps(described))
         if seed == 1:
             assert len(evaluate(["mine"]).summary["agents"]["mine"]["runs"]) == 2
-    assert "gamma is 0.99 in mine/seed-0 and 0.5 in mine/seed-2" in refused("evaluate", "mine")
+    assert "gamma is 0.995 in mine/seed-0 and 0.5 in mine/seed-2" in refused("evaluate", "mine")
 
 
 EDITED = """
@@ -123,14 +123,11 @@ def test_an_edited_agent_with_its_old_version_is_another_agent(monkeypatch):
         sys.modules.pop("edited", None)
         Path("edited.py").write_text(EDITED.format(place))
 
-    def stop(*arguments, **options):
-        raise KeyboardInterrupt
-
     write(0)
     old = evaluate(["edited:Agent"], out="whole").games
     assert evaluate(["whole", "edited:Agent"]).games == old
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("p13agents.scoring._write", stop)
+        patch.setattr("p13agents.scoring._write", interrupt)
         evaluate(["edited:Agent"], out="stopped")
     write(-1)
     assert (

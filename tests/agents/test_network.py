@@ -61,7 +61,7 @@ def edges_of(graph):
     ("width", "dtype"), [(8, torch.float32), (20, torch.float32), (7, torch.bfloat16)]
 )
 def test_sums_and_their_gradients_are_the_plain_ones(device, sight, width, dtype):
-    graph = build_graph(played(sight)[0], True, sight)
+    graph = build_graph(played(sight)[0], True, sight, reads_pairs=width == 20)
     games, end = len(graph.first_card) - 1, graph.first_card[-1]
     cases = [
         (PassMessages, (graph.senders, graph.first_edge), len(graph.first_edge) - 1, None),
@@ -93,7 +93,7 @@ def results_and_gradients(network, observations, recalled):
     [
         {},
         {"sight": "standard", "width": 16},
-        {"sight": "open", "width": 80, "rounds": 2},
+        {"sight": "open", "width": 80, "rounds": 2, "pair_inputs": True},
         {"sight": "open", "width": 16, "derived_inputs": False},
         {"sight": "top", "width": 32, "rounds": 1, "messages": False},
     ],
@@ -243,7 +243,7 @@ for options in {{"sight": "top"}}, {{"sight": "open"}}, {{"players": 2}}:
     state = p13env.State(1, **options)
     for _ in range(6):
         state.step(state.mask().nonzero()[0][-1])
-    graph = build_graph(state.seat_observation()[None], True, state.rules.sight)
+    graph = build_graph(state.seat_observation()[None], True, state.rules.sight, False, True)
     print(hashlib.sha256(b"".join(part.tobytes() for part in graph[:-1])).hexdigest())
 """
     plain = python("-W", "error", "-c", script, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
@@ -359,23 +359,40 @@ def test_moves_are_drawn_with_the_chances_that_they_are_weighted_by():
     assert draw_by_size(np.zeros(8), 4)[1].tolist() == [0.5] * 8
 
 
-def test_learning_from_a_share_of_the_moves_keeps_the_mean_advantage():
-    options = {"rollout_buffer_class": SurpriseBuffer, "rollout_buffer_kwargs": {"share": 0.25}}
-    model = MaskablePPO("MlpPolicy", make_vec_env(8), n_steps=16, n_epochs=1, seed=0, **options)
-    buffer = model.learn(1).rollout_buffer
-    buffer.advantages[:] = np.random.exponential(size=buffer.advantages.shape) ** 3
+def surprises(share, value_lambda=0.0):
+    arguments = {"share": share, "value_lambda": value_lambda}
+    return {"rollout_buffer_class": SurpriseBuffer, "rollout_buffer_kwargs": arguments}
+
+
+def test_the_policy_and_the_critic_each_get_sb3s_targets_for_their_own_lambda():
+    def rollout(**options):
+        model = MaskablePPO("MlpPolicy", make_vec_env(4), n_steps=64, seed=0, **options)
+        model.train = lambda: None
+        return model.learn(1).rollout_buffer
+
+    ours = rollout(gae_lambda=0.5, **surprises(1, 0.9))
+    assert np.array_equal(ours.advantages, rollout(gae_lambda=0.5).advantages)
+    batch, far = next(ours.get()), rollout(gae_lambda=0.9)
+    assert np.array_equal(np.sort(batch.returns.flatten()), np.sort(far.returns.ravel()))
+
+
+def test_learning_from_a_share_of_the_moves_keeps_the_mean_advantage_and_error():
+    options = {"n_steps": 16, "n_epochs": 1, "seed": 0} | surprises(0.25)
+    buffer = MaskablePPO("MlpPolicy", make_vec_env(8), **options).learn(1).rollout_buffer
+    buffer.advantages[:], buffer.errors[:] = np.random.exponential(size=(2, 16, 8)) ** 3
     batches = [batch for _ in range(100) for batch in buffer.get(16)]
     assert len(batches) == 200 and {len(batch.actions) for batch in batches} == {16}
     errors = torch.cat([batch.returns - batch.old_values for batch in batches])
-    assert errors.mean().item() == pytest.approx(buffer.advantages.mean(), rel=0.03)
+    assert errors.mean().item() == pytest.approx(buffer.errors.mean(), rel=0.03)
+    advantages = torch.cat([batch.advantages for batch in batches])
+    assert advantages.mean().item() == pytest.approx(buffer.advantages.mean(), rel=0.03)
     assert all(b.action_masks.gather(1, b.actions.long()).all() for b in batches)
 
 
 def test_learning_from_every_move_takes_sb3s_own_batches():
-    options = {"rollout_buffer_class": SurpriseBuffer, "rollout_buffer_kwargs": {"share": 1}}
     stock, ours = (
         MaskablePPO("MlpPolicy", make_vec_env(5), **SMALL, **changes).learn(1).policy.state_dict()
-        for changes in ({}, options)
+        for changes in ({}, surprises(1))
     )
     torch.testing.assert_close(ours, stock, atol=0, rtol=0)
 

@@ -11,9 +11,10 @@ from helpers import DATA, TINY, flags, pick
 from sb3_contrib import MaskablePPO
 
 import p13agents
+from p13agents.loading.built_in import PRETRAINED
 from p13agents.ppo import RankPolicy, RecurrentMaskablePPO
 from p13agents.support.weights import digest, read_tensors, read_weights
-from p13agents.training.config import make_config
+from p13agents.training.config import make_config, read_settings
 from p13agents.training.deals import chosen_decks
 from p13agents.training.folder import BEST, read_checkpoint, stored_settings
 from p13agents.training.games import make_env
@@ -187,7 +188,7 @@ def test_a_resume_names_what_has_changed_in_the_folder(refused, tiny_run, releas
     for edited, named in [
         ("", "steps is"),
         (text[: text.index("\nwidth")], "width is"),
-        (text.replace("gamma = 0.99", "gamma = 0.5"), "gamma is 0.5 but was 0.99"),
+        (text.replace("vf_coef = 20", "vf_coef = 5"), "vf_coef is 5.0 but was 20.0"),
     ]:
         config.write_text(edited)
         assert named in refused(*resume)
@@ -202,6 +203,22 @@ def test_a_stored_run_keeps_the_released_value_of_each_setting_that_it_lacks():
     small = {"batch_size": 512, "validate_every": 100_000, "validation_games": 1000}
     assert lacking == make_config(stored_settings(DATA / "format1/run") | small)
     assert (lacking.learn_from, lacking.warmup) == (1, 0)
+
+
+def test_a_shipped_networks_settings_leave_nothing_to_todays_defaults():
+    files = list(PRETRAINED.glob("*.toml"))
+    assert files
+    for settings in map(read_settings, files):
+        assert settings.keys() == make_config(settings).as_settings().keys()
+
+
+@pytest.mark.parametrize("arguments", [{}, {"rounds": 1, "pair_inputs": True}])
+def test_a_run_from_an_sb3_file_has_its_network_whatever_the_defaults_are(arguments):
+    model = MaskablePPO(RankPolicy, gym.make("Pyramid13-v0"), policy_kwargs=dict(arguments))
+    model.save("model.zip")
+    settings = {"init": "model.zip", "steps": 1, "n_envs": 2, "validation_games": 1}
+    stored = stored_settings(p13agents.train(settings).path)
+    assert all(stored[name] == model.policy.settings[name] for name in ("rounds", "pair_inputs"))
 
 
 def test_a_short_run_validates_often_enough_for_a_curve():
@@ -222,7 +239,7 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(refused, monkeypatch)
 @pytest.mark.parametrize(("precision", "gib"), [("auto", 1.1), ("bfloat16", 0.6)])
 def test_the_memory_that_a_run_needs_follows_its_precision(refused, monkeypatch, precision, gib):
     monkeypatch.setattr("p13agents.support.memory._room", lambda: 0)
-    flags = "--n-envs", 512, "--batch-size", 8192, "--learn-from", 1, "--device", "cpu"
+    flags = "--n-envs", 512, "--n-steps", 16, "--batch-size", 8192, "--rounds", 4, "--device", "cpu"
     assert f"about {gib} GiB" in refused("train", *flags, "--precision", precision)
 
 

@@ -88,6 +88,8 @@ def test_stock_maskable_ppo_opens_the_model_and_trains_on(policy):
         {"teacher": 1.0, "lookahead": 1.0, "reward": "win"},
         {"overlap": False},
         {"learn_from": 1.0},
+        {"value_lambda": 0.0},
+        {"pair_inputs": False},
         {"mask": False},
         {"optimizer": "adam"},
         {"precision": "float32", "messages": False},

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, P13, wait_until
+from helpers import DATA, P13, interrupt, wait_until
 
 import p13agents
 from p13agents.evaluation import chunks, running
@@ -88,12 +88,9 @@ def test_no_process_outlives_the_command():
 
 @pytest.mark.parametrize("changes", [True, False])
 def test_a_changed_agents_games_are_played_again(monkeypatch, capsys, changes):
-    def stop(*arguments, **options):
-        raise KeyboardInterrupt
-
     np.save("w.npy", np.arange(58.0))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("p13agents.scoring._write", stop)
+        patch.setattr("p13agents.scoring._write", interrupt)
         evaluate(["file_weights:agent"], 30, out="r")
     np.save("w.npy", -np.arange(58.0) if changes else np.arange(58.0))
     del sys.modules["file_weights"]
