@@ -107,7 +107,7 @@ def test_a_folders_runs_share_their_settings(refused):
         path.write_text(json.dumps(described))
         if seed == 1:
             assert len(evaluate(["mine"]).summary["agents"]["mine"]["runs"]) == 2
-    assert "gamma is 0.995 in mine/seed-0 and 0.5 in mine/seed-2" in refused("evaluate", "mine")
+    assert "gamma is 0.99 in mine/seed-0 and 0.5 in mine/seed-2" in refused("evaluate", "mine")
 
 
 EDITED = """
