@@ -208,6 +208,7 @@ def _link_cards(
     for node in range(first, graph.first_card[game + 1]):
         place, draw, places, draws = _take_next(places, draws)
         rank = wide(graph.rank_of[node])
+        drops_crossed = len(pairs) > 0 and 0 <= place < HAND_COLUMN
         graph.first_edge[node * RELATIONS] = edges
         graph.senders[edges] = game * RELATIONS + GAME
         edges += 1
@@ -215,8 +216,8 @@ def _link_cards(
             graph.first_edge[node * RELATIONS + relation] = edges
             if links_cards:
                 related = _related_places(relation, place, rank, cards[PLACES])
-                if len(pairs) and MAY_PAIR <= relation <= PARTNER_ELSEWHERE:
-                    related &= wide(pairs[place]) | HAND if 0 <= place < HAND_COLUMN else -1
+                if drops_crossed and relation in (MAY_PAIR, PARTNER_ELSEWHERE):
+                    related &= wide(pairs[place]) | HAND
                 edges = _add_edges(relation, related, present, first, graph.senders, edges)
             if links_cards and stock:
                 related = _related_draws(relation, draw, rank, cards[DRAWS])

@@ -25,14 +25,14 @@ def find_pairs(cards: np.ndarray, pairs: np.ndarray) -> None:
             places &= places - 1
             under = PILE if place >= HAND_COLUMN else wide(PLACES_UNDER[place]) | 1 << place
             over = wide(PLACES_OVER[place])
-            partners = wide(cards[ROWS, KING - rank]) & TABLE & ~(over | under) & (1 << place) - 1
+            partners = wide(cards[ROWS, KING - rank]) & TABLE & ~(over | under) & ((1 << place) - 1)
             while partners:
                 other = lowest_bit(partners)
                 partners &= partners - 1
                 beneath = under | wide(PLACES_UNDER[other]) | 1 << other
                 if not _is_crossed(cards[ROWS], over | wide(PLACES_OVER[other]), beneath):
                     pairs[place] |= 1 << other
-                    pairs[other] |= 1 << place & TABLE
+                    pairs[other] |= (1 << place) & TABLE
 
 
 @kernel

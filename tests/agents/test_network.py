@@ -60,8 +60,9 @@ def edges_of(graph):
 @pytest.mark.parametrize(
     ("width", "dtype"), [(8, torch.float32), (20, torch.float32), (7, torch.bfloat16)]
 )
-def test_sums_and_their_gradients_are_the_plain_ones(device, sight, width, dtype):
-    graph = build_graph(played(sight)[0], True, sight, reads_pairs=width == 20)
+@pytest.mark.parametrize("reads_pairs", [False, True])
+def test_sums_and_their_gradients_are_the_plain_ones(device, sight, width, dtype, reads_pairs):
+    graph = build_graph(played(sight)[0], True, sight, reads_pairs=reads_pairs)
     games, end = len(graph.first_card) - 1, graph.first_card[-1]
     cases = [
         (PassMessages, (graph.senders, graph.first_edge), len(graph.first_edge) - 1, None),
