@@ -3,17 +3,18 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .migrations import pickles
+from p13agents.migrations.former_names import FORMER_NAMES
+from p13env.toolkit.support import keep_former_names
 
 if TYPE_CHECKING:
-    from .datasets import export
-    from .evaluation.joining import open_result
-    from .loading import load
-    from .ppo.playing import from_sb3
-    from .scoring import evaluate
-    from .seat import seat_env
-    from .text import from_text
-    from .training import train
+    from p13agents.datasets import export
+    from p13agents.evaluation.evaluate import evaluate
+    from p13agents.evaluation.planning.joining import open_result
+    from p13agents.loading import load
+    from p13agents.ppo.playing import from_sb3
+    from p13agents.seat import seat_env
+    from p13agents.text import from_text
+    from p13agents.training import train
 
 __all__ = [
     "evaluate",
@@ -28,18 +29,18 @@ __all__ = [
 
 # Each loads on first use: torch alone takes longer to import than most evaluations take to run.
 _HOMES = {
-    "evaluate": ".scoring",
+    "evaluate": ".evaluation.evaluate",
     "export": ".datasets",
     "from_sb3": ".ppo.playing",
     "from_text": ".text",
     "load": ".loading",
-    "open_result": ".evaluation.joining",
+    "open_result": ".evaluation.planning.joining",
     "seat_env": ".seat",
     "train": ".training",
 }
 _PUBLIC_MODULES = ("heuristics", "nn", "ppo", "search")
 
-pickles.keep_former_homes()
+keep_former_names(FORMER_NAMES)
 
 
 def __getattr__(name: str) -> Any:

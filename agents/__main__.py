@@ -2,6 +2,6 @@
 
 import sys
 
-from .cli import main
+from p13agents.cli import main
 
 sys.exit(main())

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import hardshrink
 
-from p13env.support.errors import check_choice
+from p13env.toolkit.support import check_choice
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Muon's published coefficients
 _NEWTON_SCHULZ_STEPS = 5

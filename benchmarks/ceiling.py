@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from pages import publish, table
 from timing import machine
 
-from p13agents.evaluation import ceiling
+from p13agents.evaluation.analysis import ceiling
 from p13agents.support.console import progress_bar
 from p13env import TEST_DEALS, VALIDATION_DEALS, Rules, State, solve, winning_actions
 from p13env.game.state import positions_of

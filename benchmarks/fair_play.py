@@ -23,11 +23,11 @@ from starts import late_positions
 from timing import machine
 
 import p13agents
-from p13agents import scoring
 from p13agents.cli import main
-from p13agents.evaluation.regrets import share_kept
-from p13agents.evaluation.tables import share_cell
-from p13agents.report import replays
+from p13agents.evaluation import evaluate as scoring
+from p13agents.evaluation.report import replays
+from p13agents.evaluation.statistics.regret import share_kept
+from p13agents.evaluation.statistics.tables import share_cell
 from p13env import VALIDATION_DEALS, InputError, fair_values, tabular
 
 PAGE = "docs/fair-play.md"
@@ -137,14 +137,14 @@ def endgame(*agents: str) -> None:
     result = p13agents.evaluate(list(agents or BUILT_IN), task="endgame", workers=0, progress=True)
     block = (ROOT / PAGE).read_text("utf-8").partition("<!-- endgame -->")[2].partition("<!--")[0]
     rows = {row[0]: row for row in (r.split(" | ") for r in re.findall(r"\| (`.*) \|\n", block))}
-    for label, agent in result.figures.tasks[0].agents.items():
+    for label, agent in result.statistics.tasks[0].agents.items():
         shares = (share_cell(one) for one in (agent.share_of_optimum, agent.win_rate))
         cells = [f"{cell.text} ({cell.interval})" for cell in shares]
         name = f"`{label}`"
         rows[name] = [name, *cells, f"{agent.games:,}", worth(*games_of(result, label))]
     ranked = sorted(rows.values(), key=lambda row: -float(row[1].partition("%")[0]))
     head = ["agent", "share of the optimum", "win rate", "games", "a game is worth"]
-    optimum = f"The optimum is a win rate of {result.figures.tasks[0].optimum:.2%}."
+    optimum = f"The optimum is a win rate of {result.statistics.tasks[0].optimum:.2%}."
     publish(PAGE, "endgame", f"{table(head, ranked)}\n\n{optimum}")
 
 

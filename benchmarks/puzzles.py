@@ -11,7 +11,7 @@ from pages import ROOT, publish, table
 
 import p13agents
 import p13env
-from p13agents.evaluation.intervals import student, wilson
+from p13agents.evaluation.statistics.intervals import student, wilson
 from p13env import Puzzle, State, States
 from p13env.puzzle import FORMAT, KINDS, in_turns
 from p13env.puzzle.making import find_puzzles

@@ -28,7 +28,7 @@ def evaluate(name: str, agents: Any, **options: Any) -> Any:
 def headline() -> None:
     result = evaluate("headline", ["scoreboard"], task="classic")
     summary = result.summary
-    agents = {name: summary["agents"][name] for name in result.figures.ranking}
+    agents = {name: summary["agents"][name] for name in result.statistics.ranking}
     rows = [["*ceiling*", share(summary["ceiling"], "rate", "interval"), "", ""]]
     for name, figures in agents.items():
         rates = share(figures, "win_rate"), share(figures, "share_of_winnable")

@@ -13,12 +13,12 @@ import matplotlib
 from pages import ROOT, publish, table
 
 import p13agents
-from p13agents.evaluation.new_rows import add_rows
-from p13agents.evaluation.standings import standings
-from p13agents.evaluation.tables import task_name, task_score
-from p13agents.report.bars import suite_bars
-from p13agents.report.cast import Cast
-from p13agents.report.drawing import STYLE, draw
+from p13agents.evaluation.report.bars import suite_bars
+from p13agents.evaluation.report.cast import Cast
+from p13agents.evaluation.report.drawing import STYLE, draw
+from p13agents.evaluation.statistics.standings import standings
+from p13agents.evaluation.statistics.tables import task_name, task_score
+from p13agents.evaluation.storage.new_rows import add_rows
 from p13agents.support.wording import gap, percent, span
 from p13env import InputError
 from p13env.plain.tasks import find_task
@@ -32,7 +32,7 @@ def share(estimate: tuple[float, float, float] | None) -> str:
 
 def write_docs() -> None:
     result = p13agents.open_result("p13:scoreboard")
-    figures = result.figures
+    figures = result.statistics
     places, tasks, suite = standings(figures), figures.tasks, figures.whole.suite
     names = [f"`{task_name(task)}`" for task in tasks]
 

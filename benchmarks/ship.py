@@ -12,9 +12,9 @@ import numpy as np
 
 from p13agents.loading.built_in import PRETRAINED
 from p13agents.migrations.runs import whole_settings
+from p13agents.runs.folder import BEST
 from p13agents.support.weights import Weights, read_weights, write_weights
 from p13agents.training.config import as_toml, make_config
-from p13agents.training.folder import BEST
 
 
 def ship(run: str, name: str) -> None:

@@ -5,24 +5,25 @@ from types import ModuleType
 
 import gymnasium
 
-from . import tabular, wrappers
-from ._version import __version__
-from .envs.settings import MAX_EPISODE_STEPS
-from .envs.single import Pyramid13Env
-from .envs.vector import Pyramid13VectorEnv
-from .game.deal import TEST_DEALS, VALIDATION_DEALS, Deal
-from .game.state import State, sample_state
-from .game.states import States
-from .game.tracker import Tracker
-from .plain.migrations import keep_former_classes
-from .plain.moves import Move, legal_moves
-from .plain.tasks import EVERY_TASK, TASKS
-from .plain.variant import Rules
-from .plain.view import decode
-from .puzzle import Puzzle, puzzles
-from .solver import solve, winning_actions
-from .solver.fair import fair_values
-from .support.errors import InputError
+from p13env import tabular, wrappers
+from p13env._version import __version__
+from p13env.envs.settings import MAX_EPISODE_STEPS
+from p13env.envs.single import Pyramid13Env
+from p13env.envs.vector import Pyramid13VectorEnv
+from p13env.game.deal import TEST_DEALS, VALIDATION_DEALS, Deal
+from p13env.game.state import State, sample_state
+from p13env.game.states import States
+from p13env.game.tracker import Tracker
+from p13env.migrations import FORMER_NAMES
+from p13env.migrations.former_names import keep_former_names
+from p13env.plain.moves import Move, legal_moves
+from p13env.plain.tasks import EVERY_TASK, TASKS
+from p13env.plain.variant import Rules
+from p13env.plain.view import decode
+from p13env.puzzle import Puzzle, puzzles
+from p13env.solver import solve, winning_actions
+from p13env.solver.fair import fair_values
+from p13env.support.errors import InputError
 
 __all__ = [
     "TASKS",
@@ -50,7 +51,7 @@ __all__ = [
     "wrappers",
 ]
 
-keep_former_classes()
+keep_former_names(FORMER_NAMES)
 
 for _task in EVERY_TASK:
     if _task.id not in gymnasium.registry:

@@ -24,17 +24,15 @@ from inspect_ai.scorer import (
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import registry_info
 
-from . import puzzle
-from ._version import __version__
-from .game.deal import HELD_OUT
-from .game.state import State, positions_of
-from .notation.dialogue import RETRIES, Dialogue, check_retries
-from .notation.prompts import rules_text
-from .notation.replies import read_reply
-from .plain.tasks import find_tasks
-from .support.errors import InputError, check_choice, check_integer
-
-LOG_FORMAT = 1  # of a game's sample, which `p13 evaluate` reads
+from p13env import puzzle
+from p13env._version import __version__
+from p13env.game.deal import HELD_OUT
+from p13env.game.state import State, positions_of
+from p13env.notation.dialogue import INSPECT_LOG_FORMAT, RETRIES, Dialogue, check_retries
+from p13env.notation.prompts import rules_text
+from p13env.notation.replies import read_reply
+from p13env.plain.tasks import find_tasks
+from p13env.support.errors import InputError, check_choice, check_integer
 
 
 class _OptionError(click.ClickException, InputError):
@@ -84,7 +82,7 @@ def games(
         for deal in deals  # outermost, so that Inspect's --limit cuts all tasks alike
         for one in find_tasks(task)
     ]
-    made = {"p13env_format": LOG_FORMAT, "p13env_version": __version__}
+    made = {"p13env_format": INSPECT_LOG_FORMAT, "p13env_version": __version__}
     return Task(samples, solver=play(check_retries(retries)), scorer=game(), metadata=made)
 
 

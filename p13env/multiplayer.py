@@ -8,18 +8,18 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import DTypeLike
 
-from .engine.bare_games import mask_one, observe_one, play_one
-from .engine.layout import ACTIONS, TABLE_OBSERVATION_SIZE
-from .envs.episodes import Episodes, check_stored, private_names, stored_attributes
-from .envs.ignored_masks import GameWatch
-from .envs.renderer import Renderer
-from .envs.settings import MAX_EPISODE_STEPS, Settings
-from .game.deal import Deal, DealLike
-from .game.state import State
-from .plain.actions import as_action, masked_action_error
-from .plain.variant import MAX_PLAYERS, Rules
-from .render.scene import RENDER_FPS, RENDER_MODES
-from .support.errors import check_choice, check_integer
+from p13env.engine.bare_games import mask_one, observe_one, play_one
+from p13env.engine.layout import ACTIONS, TABLE_OBSERVATION_SIZE
+from p13env.envs.episodes import Episodes, check_stored, private_names, stored_attributes
+from p13env.envs.ignored_masks import GameWatch
+from p13env.envs.renderer import Renderer
+from p13env.envs.settings import MAX_EPISODE_STEPS, EnvSettings
+from p13env.game.deal import Deal, DealLike
+from p13env.game.state import State
+from p13env.plain.actions import as_action, masked_action_error
+from p13env.plain.variant import MAX_PLAYERS, Rules
+from p13env.render.scene import RENDER_FPS, RENDER_MODES
+from p13env.support.errors import check_choice, check_integer
 
 try:
     from pettingzoo import AECEnv
@@ -65,7 +65,7 @@ class TableEnv(AECEnv):
         rules = Rules(
             goal, hand_size, check_integer("players", players, 2, MAX_PLAYERS), cooperative, sight
         )
-        self._settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
+        self._settings = EnvSettings(rules, reward, illegal, deals, dtype, render_mode)
         self._episodes = Episodes(self._settings, 1)
         self._renderer = Renderer()
         self._watch = GameWatch()

@@ -8,13 +8,13 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
-from .engine.game import GAME
-from .engine.layout import ACTIONS, DECK_SIZE, OBSERVATION_SIZE
-from .game.starts import TYPED
-from .game.state import State
-from .game.states import States
-from .plain.tasks import find_task
-from .support.errors import InputError, shorten
+from p13env.engine.game import GAME
+from p13env.engine.layout import ACTIONS, DECK_SIZE, OBSERVATION_SIZE
+from p13env.game.starts import TYPED
+from p13env.game.state import State
+from p13env.game.states import States
+from p13env.plain.tasks import find_task
+from p13env.support.errors import InputError, short_repr
 
 __all__ = ["Model", "Numbered", "model"]
 
@@ -113,7 +113,7 @@ class Model:
         elif given.shape != (count, ACTIONS):
             raise InputError(
                 f"a policy is an array of {count:,} actions, or of shape ({count}, {ACTIONS}) with "
-                f"probabilities, not {shorten(getattr(policy, 'shape', policy))}"
+                f"probabilities, not {short_repr(getattr(policy, 'shape', policy))}"
             )
         legal = np.where(self.masks, given, 0)
         totals = legal.sum(1)

@@ -3,15 +3,15 @@
 import random
 from typing import TYPE_CHECKING, Any
 
-from .game.state import State
-from .game.states import States
-from .notation.dialogue import RETRIES, as_chat
-from .notation.prompts import BY_TOOL, moves_in_words, position_text, rules_text
-from .notation.replies import read_reply
-from .plain.tasks import find_task
-from .plain.variant import rules_from
-from .puzzle import TRAINING_DEALS, puzzles
-from .support.errors import InputError, check_integer
+from p13env.game.state import State
+from p13env.game.states import States
+from p13env.notation.dialogue import RETRIES, as_chat
+from p13env.notation.prompts import BY_TOOL, moves_in_words, position_text, rules_text
+from p13env.notation.replies import read_reply
+from p13env.plain.tasks import find_task
+from p13env.plain.variant import rules_from
+from p13env.puzzle import TRAINING_DEALS, puzzles
+from p13env.support.errors import InputError, check_integer
 
 if TYPE_CHECKING:
     from datasets import Dataset

@@ -10,16 +10,16 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
-from .engine.layout import ACTIONS, KING, OBSERVATION_SIZE, ROW_SIZE, TOP_SIGHT_COLUMNS
-from .envs.settings import with_rules
-from .envs.shared_text import SharedText
-from .envs.single import Pyramid13Env
-from .game.state import State, in_sight
-from .notation.prompts import moves_in_words, position_text, rules_text
-from .notation.replies import read_reply
-from .plain.variant import Rules, with_sight
-from .solver import can_win
-from .support.errors import InputError
+from p13env.engine.layout import ACTIONS, KING, OBSERVATION_SIZE, ROW_SIZE, TOP_SIGHT_COLUMNS
+from p13env.envs.settings import with_rules
+from p13env.envs.shared_text import SharedText
+from p13env.envs.single import Pyramid13Env
+from p13env.game.state import State, in_sight
+from p13env.notation.prompts import moves_in_words, position_text, rules_text
+from p13env.notation.replies import read_reply
+from p13env.plain.variant import Rules, with_sight
+from p13env.solver import can_win
+from p13env.support.errors import InputError
 
 __all__ = ["AsText", "GradeMoves", "MaskInObservation", "TopOnly"]
 

@@ -98,4 +98,4 @@ def tiny_run(tmp_path_factory):
 @pytest.fixture
 def no_charts(monkeypatch):
     """Charts take most of a small report's time."""
-    monkeypatch.setattr("p13agents.report._draw", lambda charts: [{}] * len(charts))
+    monkeypatch.setattr("p13agents.evaluation.report._draw", lambda charts: [{}] * len(charts))

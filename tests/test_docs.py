@@ -29,7 +29,7 @@ def test_the_manuals_python_runs():
 
 def test_a_users_own_loop_gives_a_row_on_the_reference_network(no_charts):
     shorter = {"1_000_000": "500", ', "scoreboard": "scoreboard"': "", 'out="report"': "games=4"}
-    mine = run_python_of("docs/own-algorithm.md", shorter)["result"].figures.standing("mine")
+    mine = run_python_of("docs/own-algorithm.md", shorter)["result"].statistics.standing("mine")
     assert mine.reference_network == 1
     assert mine.outside_tracks == ["it played other deals than the 10,000 test deals"]
 

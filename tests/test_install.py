@@ -46,7 +46,7 @@ def test_train_py_says_what_to_install():
 
 def test_the_rules_hold_without_the_compiler():
     tests = [
-        ROOT / "tests/env/test_rules.py",
+        ROOT / "tests/env/engine/test_rules.py",
         "-k",
         "not agrees and not mirroring",
         "-p",

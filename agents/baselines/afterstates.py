@@ -13,7 +13,7 @@ from p13agents import nn
 from p13agents.baselines.runs import Run, RunSettings, main
 from p13agents.muon import make_optimizer
 from p13env import InputError, Rules, States
-from p13env.plain.variant import rules_from
+from p13env.toolkit.game import rules_from
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from p13agents.baselines.runs import Run, RunSettings, main
 from p13agents.nn_jax import Weights
 from p13env import InputError
 from p13env import jax as p13jax
-from p13env.support.errors import check_choice
+from p13env.toolkit.support import check_choice
 
 # At a learning rate of 1: each update scales their steps by its own.
 OPTIMIZERS = {

@@ -14,14 +14,12 @@ from typing import Any, TypeVar
 import gymnasium as gym
 import numpy as np
 
+from p13agents.support.console import command_line, printable
+from p13agents.support.weights import REFERENCE, Weights, write_weights
+from p13agents.support.wording import whole_number
 from p13env import VALIDATION_DEALS, InputError
-from p13env.plain.tasks import find_task
-from p13env.plain.variant import rules_from
-from p13env.support.errors import check_integer
-
-from ..support.console import command_line, printable
-from ..support.weights import REFERENCE, Weights, write_weights
-from ..support.wording import whole_number
+from p13env.toolkit.game import find_task, rules_from
+from p13env.toolkit.support import check_integer
 
 Policy = Callable[[np.ndarray, np.ndarray], Any]  # observations and masks -> actions
 

@@ -10,9 +10,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from p13agents.support.console import command_line, printable
 from p13env import InputError, __version__
-
-from ..support.console import command_line, printable
 
 COMMANDS = {
     "train": "train a masked PPO agent",

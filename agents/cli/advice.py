@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from p13agents.heuristics.lookahead import safe_masks
+from p13agents.search import MAX_EFFORT
+from p13agents.search.quick import Quick
 from p13env import Move, State, decode, legal_moves, winning_actions
-from p13env.engine.layout import ACTIONS
-from p13env.solver.fair import FairPlay
-from p13env.support.errors import check_integer
-
-from ..heuristics.lookahead import safe_masks
-from ..search import MAX_EFFORT
-from ..search.quick import Quick
+from p13env.toolkit.layout import ACTIONS
+from p13env.toolkit.solver import FairPlay
+from p13env.toolkit.support import check_integer
 
 SAMPLES = 4000
 EXACT_BUDGET = 5_000_000  # positions: about two seconds

@@ -3,19 +3,16 @@
 import argparse
 import json
 
+from p13agents.cli.advice import SAMPLES, describe_action, rank_moves
+from p13agents.cli.flags import add_allow_pickle, add_rules, rules_of, whole_number
+from p13agents.core.play import Player
+from p13agents.loading import agent_for
+from p13agents.support.console import printable
+from p13agents.support.wording import chance_in_words
 from p13env import State
-from p13env.game.state import scene_of
-from p13env.render.text import draw_text
-from p13env.support.errors import errors_at
-from p13env.support.files import read_text
-from p13env.support.limits import MAX_SMALL_FILE_BYTES
-
-from ..loading import agent_for
-from ..play import Player
-from ..support.console import printable
-from ..support.wording import chance_in_words
-from .advice import SAMPLES, describe_action, rank_moves
-from .flags import add_allow_pickle, add_rules, rules_of, whole_number
+from p13env.toolkit.envs import draw_text
+from p13env.toolkit.game import scene_of
+from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, prefix_errors, read_text
 
 _WHOSE_CHANCE = {
     "quick": '\nA chance is that of the agent "quick" playing on from that move, over {samples:,}\n'
@@ -42,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     rules = rules_of(arguments)
     text = read_text(arguments.file, MAX_SMALL_FILE_BYTES)
-    with errors_at(arguments.file):
+    with prefix_errors(arguments.file):
         state = State.parse(text, **rules.as_dict())
     choices = []
     for name in arguments.agent:

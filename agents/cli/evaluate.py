@@ -5,18 +5,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from p13agents.cli.flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
+from p13agents.cli.summary import print_summary
+from p13agents.evaluation.evaluate import LOSING_MOVES, LOSING_MOVES_IN_A_SUITE, evaluate
+from p13agents.evaluation.running.matches import TIME_LIMIT
+from p13agents.loading.built_in import BUILT_IN
+from p13agents.loading.names import OURS
+from p13agents.support.console import notice, printable
+from p13agents.support.extras import has_torch
+from p13agents.support.paths import path_exists
 from p13env import InputError
-from p13env.plain.variant import each_rules_from
-
-from ..evaluation.running import TIME_LIMIT
-from ..loading.built_in import BUILT_IN
-from ..loading.names import OURS
-from ..scoring import LOSING_MOVES, LOSING_MOVES_IN_A_SUITE, evaluate
-from ..support.console import notice, printable
-from ..support.extras import has_torch
-from ..support.paths import path_exists
-from .flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
-from .summary import print_summary
+from p13env.toolkit.game import rules_of_each_task
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -73,7 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _built_in_agents(arguments: argparse.Namespace) -> list[str]:
-    games = each_rules_from(rule_options(arguments))
+    games = rules_of_each_task(rule_options(arguments))
     names = [name for name, row in BUILT_IN.items() if any(map(row.needs.is_met_by, games))]
     if games[0].players > 1:
         names = ["greedy", "tips", "careful", "ppo" if arguments.cooperative else "duel"]
@@ -122,7 +121,7 @@ def run(arguments: argparse.Namespace) -> int:
         progress=True,
         **rule_options(arguments),
     )
-    print_summary(result.figures)
+    print_summary(result.statistics)
     print(printable(f"The report is {arguments.out / 'report.html'}"))
-    agents = (agent for task in result.figures.tasks for agent in task.agents.values())
+    agents = (agent for task in result.statistics.tasks for agent in task.agents.values())
     return int(any(agent.faults >= agent.games for agent in agents))  # it never played a game out

@@ -2,9 +2,9 @@
 
 import argparse
 
-from ..datasets import export
-from ..support.console import printable
-from .flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
+from p13agents.cli.flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
+from p13agents.datasets import export
+from p13agents.support.console import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

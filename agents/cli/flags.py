@@ -5,13 +5,10 @@ import os
 import secrets
 from typing import Any
 
-from p13env import Deal, InputError
-from p13env.game.deal import read_deals
-from p13env.plain.tasks import EVERY_TASK
-from p13env.plain.variant import GOALS, OPTIONS, SIGHTS, Rules, rules_from
-
-from ..support.paths import path_exists
-from ..support.wording import whole_number as whole_number
+from p13agents.support.paths import path_exists
+from p13agents.support.wording import whole_number as whole_number
+from p13env import Deal, InputError, Rules
+from p13env.toolkit.game import EVERY_TASK, GOALS, OPTIONS, SIGHTS, read_deals, rules_from
 
 
 def add_rules(parser: argparse.ArgumentParser, tables: bool = False, several: bool = False) -> None:

@@ -3,17 +3,15 @@
 import argparse
 from pathlib import Path
 
+from p13agents.cli.flags import add_allow_pickle, add_deal, add_rules, deal_of, rules_of
+from p13agents.core.play import play
+from p13agents.loading import agent_for
+from p13agents.loading.names import OURS
+from p13agents.support.console import printable
+from p13agents.support.storage import atomic_write_together, write_bytes
 from p13env import InputError, State
-from p13env.game.deal import as_decks
-from p13env.game.state import positions_of, scene_of
-from p13env.render.animation import as_gif
-
-from ..loading import agent_for
-from ..loading.names import OURS
-from ..play import play
-from ..support.console import printable
-from ..support.storage import replacing_together, write_bytes
-from .flags import add_allow_pickle, add_deal, add_rules, deal_of, rules_of
+from p13env.toolkit.game import as_decks, positions_of, scene_of
+from p13env.toolkit.gif import as_gif
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     (game,), out = played.records, arguments.out
     states = positions_of(State(deal, **rules.as_dict()), game["actions"][: game["steps"]].tolist())
     out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing_together(out.parent, [out.name]) as staging:
+    with atomic_write_together(out.parent, [out.name]) as staging:
         write_bytes(staging / out.name, as_gif(list(map(scene_of, states)), arguments.seconds))
     outcome = scene_of(states[-1]).outcome.lower()
     print(printable(f"{arguments.out}: {title}, {outcome} after {len(states) - 1} moves"))

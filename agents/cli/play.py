@@ -2,12 +2,11 @@
 
 import argparse
 
+from p13agents.cli.flags import add_allow_pickle, add_deal, add_rules, deal_of, rules_of
+from p13agents.cli.terminal_game import TerminalGame
+from p13agents.loading import agent_for
+from p13agents.loading.names import OURS
 from p13env import InputError, State
-
-from ..loading import agent_for
-from ..loading.names import OURS
-from .flags import add_allow_pickle, add_deal, add_rules, deal_of, rules_of
-from .terminal_game import TerminalGame
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

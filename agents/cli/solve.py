@@ -8,19 +8,17 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 
-from p13env import InputError, State
-from p13env.plain.variant import Rules, with_sight
-from p13env.solver import check_budget
-from p13env.support.files import read_text
-from p13env.support.limits import MAX_SMALL_FILE_BYTES
-
-from ..evaluation.ceiling import SOLVED_A_JOB, solve_all
-from ..evaluation.deals import choose_deals
-from ..runner import open_runner
-from ..runner.journal import Journal, cache_folder, key_of, open_journal
-from ..support.console import progress_bar
-from ..support.wording import moves_in_words
-from .flags import add_rules, add_workers, rules_of, whole_number
+from p13agents.cli.flags import add_rules, add_workers, rules_of, whole_number
+from p13agents.evaluation.analysis.ceiling import SOLVED_A_JOB, solve_all
+from p13agents.evaluation.deals import choose_deals
+from p13agents.runner import open_runner
+from p13agents.runner.journal import Journal, cache_folder, key_of, open_journal
+from p13agents.support.console import progress_bar
+from p13agents.support.wording import moves_in_words
+from p13env import InputError, Rules, State
+from p13env.toolkit.game import with_sight
+from p13env.toolkit.solver import check_budget
+from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, read_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,11 +7,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from p13env.plain.tasks import find_task
-
-from ..evaluation.figures import Figures, SuiteFigures, TaskFigures
-from ..evaluation.intervals import Estimate
-from ..evaluation.tables import (
+from p13agents.evaluation.statistics.intervals import Estimate
+from p13agents.evaluation.statistics.tables import (
     gap_cell,
     headline,
     score_gap_cell,
@@ -19,16 +16,18 @@ from ..evaluation.tables import (
     share_cell,
     unknown_deals,
 )
-from ..support.console import plain_console, printable
-from ..support.tabular import Cell
-from ..support.wording import duration, percent
+from p13agents.evaluation.statistics.types import Statistics, SuiteStatistics, TaskStatistics
+from p13agents.support.console import plain_console, printable
+from p13agents.support.tabular import Cell
+from p13agents.support.wording import duration, percent
+from p13env.toolkit.game import find_task
 
 _WORDS = ("agent", "against", "with")
 
 Shown = tuple[Sequence[str], list[list[str]], list[str]]  # the head, the rows, and notes
 
 
-def print_summary(figures: Figures) -> None:
+def print_summary(figures: Statistics) -> None:
     task = figures.tasks[0]
     if figures.whole:
         head, rows, notes = _suite(figures, figures.whole)
@@ -57,7 +56,7 @@ def _share(share: Estimate | None) -> str:
     return _whole(share_cell(share))
 
 
-def _suite(figures: Figures, whole: SuiteFigures) -> Shown:
+def _suite(figures: Statistics, whole: SuiteStatistics) -> Shown:
     """80 columns have room for the tasks' figures, and their intervals are in the report."""
     table, order = headline(figures), figures.ranking.index
     lines = ([c if isinstance(c, str) else c.text for c in row] for row in table.rows)
@@ -86,7 +85,7 @@ def _suite(figures: Figures, whole: SuiteFigures) -> Shown:
     return ["agent", "partial" if whole.partial else "suite", *table.head[3:]], rows, notes
 
 
-def _solo(task: TaskFigures) -> Shown:
+def _solo(task: TaskStatistics) -> Shown:
     head = ["agent", "games", "win rate (95%)", "of winnable", "score", "a move"]
     if task.optimum:
         head[3] = "of optimum (95%)"
@@ -115,7 +114,7 @@ def _solo(task: TaskFigures) -> Shown:
     return head, rows, notes
 
 
-def _tournament(task: TaskFigures) -> Shown:
+def _tournament(task: TaskStatistics) -> Shown:
     if task.first_seat_advantage is None:
         rows = [[t.agent, t.others, f"{t.games:,}", _share(t.win_rate)] for t in task.teams or ()]
         return ["agent", "with", "games", "win rate (95%)"], rows, []

@@ -8,21 +8,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from p13agents.cli.advice import EXACT_BUDGET
+from p13agents.core.agent import Agent
+from p13agents.core.play import Player
+from p13agents.heuristics.lookahead import safe_masks
+from p13agents.search import Search
+from p13agents.support.console import printable
+from p13agents.support.wording import chance_in_words, move_in_words
 from p13env import InputError, Move, State, legal_moves
-from p13env.game.state import positions_of, scene_of
-from p13env.notation.cards import clean
-from p13env.notation.moves import parse_move
-from p13env.render.text import draw_text
-from p13env.solver.fair import FairPlay
-from p13env.solver.post_mortem import LosingMove, find_losing_move
-
-from ..agent import Agent
-from ..heuristics.lookahead import safe_masks
-from ..play import Player
-from ..search import Search
-from ..support.console import printable
-from ..support.wording import chance_in_words, move_in_words
-from .advice import EXACT_BUDGET
+from p13env.toolkit.envs import draw_text
+from p13env.toolkit.game import positions_of, scene_of
+from p13env.toolkit.notation import clean, parse_move
+from p13env.toolkit.solver import FairPlay, LosingMove, find_losing_move
 
 _WIDTH, _MESSAGE_LINES = 79, 4
 _KEYS = 'Pair: "5 8"   King: "K"   Discard: "d 9"   hint  moves  undo  rules  quit'

@@ -6,14 +6,13 @@ import typing
 from pathlib import Path
 from typing import Any
 
+from p13agents.cli.flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
+from p13agents.runs.folder import read_record, settings_in, stored_settings
+from p13agents.support.console import command_line, printable
+from p13agents.training import TrainedRun, train
+from p13agents.training.config import RULE_SETTINGS, Config, make_config
 from p13env import TASKS, Rules
-from p13env.plain.tasks import find_task
-
-from ..support.console import command_line, printable
-from ..training import Run, train
-from ..training.config import RULE_SETTINGS, Config, make_config
-from ..training.folder import read_record, settings_in, stored_settings
-from .flags import add_allow_pickle, add_rules, add_workers, rule_options, whole_number
+from p13env.toolkit.game import find_task
 
 _SETTINGS = {field.name: field for field in dataclasses.fields(Config) if field.metadata}
 
@@ -80,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(printable(f"Evaluate it with: p13 evaluate greedy {command_line(rest)}"))
 
 
-def _agent_and_rules(runs: list[Run]) -> list[str]:
+def _agent_and_rules(runs: list[TrainedRun]) -> list[str]:
     agent = "mine=" * (len(runs) > 1) + ",".join(str(run.path) for run in runs)
     rules = make_config(stored_settings(runs[0].path)).rules
     if rules.task and rules != Rules():

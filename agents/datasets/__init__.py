@@ -4,19 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from p13agents.evaluation.deals import Deals
+from p13agents.evaluation.planning.naming import is_stored
+from p13agents.evaluation.planning.plan import Plan, make_plan
+from p13agents.evaluation.records import TaskGames
+from p13agents.evaluation.running.matches import TIME_LIMIT, play_plan
+from p13agents.evaluation.running.spending import open_spending
+from p13agents.runner import open_runner
+from p13agents.support.console import notice, progress_bar
 from p13env import InputError
-from p13env.game.deal import HELD_OUT, as_decks
-from p13env.plain.tasks import find_task
-from p13env.support.errors import shorten
-
-from ..evaluation.deals import Deals
-from ..evaluation.naming import is_stored
-from ..evaluation.plan import Plan, make_plan
-from ..evaluation.records import TaskGames
-from ..evaluation.running import TIME_LIMIT, play_plan
-from ..evaluation.spending import open_spending
-from ..runner import open_runner
-from ..support.console import notice, progress_bar
+from p13env.toolkit.game import HELD_OUT, as_decks, find_task
+from p13env.toolkit.support import short_repr
 
 
 def export(
@@ -48,7 +46,7 @@ def export(
         held_out: allow test and validation deals. So does asking for "test" or "validation".
     """
     try:
-        from . import episodes, minari_files
+        from p13agents.datasets import episodes, minari_files
     except ImportError as error:
         raise InputError(f'export needs Minari: pip install "minari[hdf5]" ({error})') from None
 
@@ -82,7 +80,9 @@ def _one_agent(plan: Plan, label: str | None) -> Plan:
     if label is None and len(labels) == 1:
         return plan
     if label not in labels:
-        cause = "a data set holds one agent" if label is None else f"there is no {shorten(label)}"
+        cause = (
+            "a data set holds one agent" if label is None else f"there is no {short_repr(label)}"
+        )
         raise InputError(f"{cause}: choose among {', '.join(labels)} with --label")
     matches = tuple(match for match in task.matches if match.entrant.label == label)
     return replace(plan, tasks=(replace(task, matches=matches),))

@@ -8,15 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from minari.data_collector import EpisodeBuffer
 
+from p13agents.evaluation.records import TaskGames
+from p13agents.evaluation.storage.scoreboard import read_scoreboard
+from p13agents.runner import FunctionJob, Runner
 from p13env import TASKS, Deal, Rules, State, winning_actions
-from p13env.engine.layout import ACTIONS
-from p13env.game.deal import as_decks, seed_word
-from p13env.game.tables import Tables
-from p13env.plain.variant import default_reward
-
-from ..evaluation.records import TaskGames
-from ..evaluation.scoreboard import read_scoreboard
-from ..runner import Runner, Work
+from p13env.toolkit.game import Tables, as_decks, default_reward, seed_word
+from p13env.toolkit.layout import ACTIONS
 
 DTYPE = "uint8"  # of observations: a quarter of float32's size. TorchRL's loader takes no int8
 _GAMES_A_BATCH = 50
@@ -47,7 +44,9 @@ def _grade(state: State, line: list[int]) -> Grades:
 def batches_of(task: TaskGames, grader: Runner | None) -> Iterator[list[EpisodeBuffer]]:
     """A few episodes at a time, in the games' order. With a `grader` they hold winning actions."""
     grades = (
-        grader.map(Work(_grades, batch) for batch in _batches(task)) if grader else repeat(None)
+        grader.map(FunctionJob(_grades, batch) for batch in _batches(task))
+        if grader
+        else repeat(None)
     )
     return map(_episodes, _batches(task), grades)
 

@@ -15,14 +15,12 @@ from minari.dataset.minari_storage import MinariStorage
 from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage import get_dataset_path
 
+from p13agents.datasets.episodes import DTYPE, reference_scores
+from p13agents.evaluation.planning.plan import Plan
+from p13agents.evaluation.statistics.types import as_json
+from p13agents.support.storage import LOCK_NAME, atomic_write_together, lock_folder
 from p13env import TASKS, InputError, __version__
-from p13env.support.errors import shorten
-from p13env.support.threads import ThreadPool
-
-from ..evaluation.figures import as_json
-from ..evaluation.plan import Plan
-from ..support.storage import LOCK_NAME, replacing_together, sole_writer
-from .episodes import DTYPE, reference_scores
+from p13env.toolkit.support import ThreadPool, short_repr
 
 FORMAT = 1
 _ID = re.compile(r"([\w-]{2,}/([\w-]+/)*)?[\w-]+-v\d+")
@@ -35,7 +33,7 @@ Writer = Callable[[list[EpisodeBuffer]], None]
 def folder_of(dataset_id: str) -> Path:
     if not isinstance(dataset_id, str) or not _ID.fullmatch(dataset_id):
         raise InputError(
-            f"{shorten(dataset_id)} is not a Minari id: write a name and a version, "
+            f"{short_repr(dataset_id)} is not a Minari id: write a name and a version, "
             "as in careful-v0 or pyramid13/careful-v0"
         )
     for part in dataset_id.split("/")[:-1]:
@@ -61,10 +59,10 @@ def new_dataset(dataset_id: str, plan: Plan) -> Iterator[Writer]:
     game = gymnasium.make(rules.task or TASKS[0], dtype="int8", **options)
     spec = gymnasium.wrappers.DtypeObservation(game, DTYPE).spec
     made = [place for place in (folder, *folder.parents) if not place.exists()]
-    with sole_writer(folder):
+    with lock_folder(folder):
         try:
             check_is_new(dataset_id)
-            with replacing_together(folder, [_DATA]) as staging:
+            with atomic_write_together(folder, [_DATA]) as staging:
                 storage = MinariStorage.new(staging / _DATA, env_spec=spec, data_format="hdf5")
                 storage.update_metadata(_describe(dataset_id, plan))
                 with _writing_to(storage) as write:

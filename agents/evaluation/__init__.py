@@ -1,3 +1,1 @@
-"""From names to a plan, from a plan to games, and from games to figures and files."""
-
-from ..migrations.pickles import Evaluation as Evaluation
+"""Evaluating agents. Start at `evaluate.py`, which calls each of the other parts in turn."""

@@ -13,14 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from p13env import Deal
-from p13env.engine.layout import DECK, DECK_SIZE
-from p13env.game.deal import HELD_OUT, as_deal, as_decks, read_deals
-from p13env.game.starts import HELD_OUT_POSITIONS
-from p13env.support.errors import InputError, check_integer, shorten
-from p13env.support.limits import MAX_DEAL_POOL, MAX_GAMES
-
-from ..support.wording import whole_number
+from p13agents.support.wording import whole_number
+from p13env import Deal, InputError
+from p13env.toolkit.game import HELD_OUT, HELD_OUT_POSITIONS, as_deal, as_decks, read_deals
+from p13env.toolkit.layout import DECK, DECK_SIZE
+from p13env.toolkit.support import MAX_DEAL_POOL, MAX_GAMES, check_integer, short_repr
 
 FRESH = "fresh"
 
@@ -99,7 +96,7 @@ def choose_deals(deals: Any, games: int | None, count: int = 10_000, secret: str
     else:
         raise InputError(
             'deals must be "test", "validation", "fresh", a number, a file or a list, '
-            f"not {shorten(deals)}"
+            f"not {short_repr(deals)}"
         )
     if (games or 1) > len(items):
         raise InputError(

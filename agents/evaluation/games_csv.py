@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from p13env.engine.layout import ACTIONS
-
-from ..support.console import printable
-from ..support.storage import replacing
-from .records import LETTERS, TaskGames
+from p13agents.evaluation.records import LETTERS, TaskGames
+from p13agents.support.console import printable
+from p13agents.support.storage import atomic_write
+from p13env.toolkit.layout import ACTIONS
 
 FORMAT = 1
 GAMES = "games.csv"
@@ -109,7 +108,7 @@ def _field(value: int | str) -> int | str:
 
 def write_csv(path: Path, games: Rows) -> None:
     """Text is quoted, and numbers are not. What a block's rows share is formatted once."""
-    with replacing(path, "utf-8") as file:
+    with atomic_write(path, "utf-8") as file:
         file.write(",".join(games[0]) + "\n")
         for block in games.blocks():
             fields, columns = [], []

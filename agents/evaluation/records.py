@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from p13agents.core.about import About, Curve
+from p13agents.core.calls import Call
+from p13agents.core.faults import Fault
+from p13agents.evaluation.deals import Deals
 from p13env import Rules
-from p13env.solver.fair import Grade
-from p13env.solver.post_mortem import LosingMove
-
-from ..about import About, Curve
-from ..calls import Call
-from ..faults import Fault
-from .deals import Deals
+from p13env.toolkit.solver import Grade, LosingMove
 
 WINNABLE, UNWINNABLE, UNKNOWN = "W", "-", "?"
 LETTERS = {"winnable": WINNABLE, "unwinnable": UNWINNABLE, "unknown": UNKNOWN}

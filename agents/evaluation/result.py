@@ -4,17 +4,16 @@ import functools
 from dataclasses import dataclass, field
 from typing import Any
 
+from p13agents.core.calls import Call
+from p13agents.evaluation.deals import Deals
+from p13agents.evaluation.games_csv import FORMAT, Rows
+from p13agents.evaluation.records import Entrant, Origin, TaskGames
+from p13agents.evaluation.statistics.solo import solo_figures
+from p13agents.evaluation.statistics.suite import suite_figures
+from p13agents.evaluation.statistics.tables import headline
+from p13agents.evaluation.statistics.tournament import tournament_figures
+from p13agents.evaluation.statistics.types import Statistics, as_json
 from p13env import __version__
-
-from ..calls import Call
-from .deals import Deals
-from .figures import Figures, as_json
-from .games_csv import FORMAT, Rows
-from .records import Entrant, Origin, TaskGames
-from .solo import solo_figures
-from .suite import suite_figures
-from .tables import headline
-from .tournament import tournament_figures
 
 Json = dict[str, Any]
 
@@ -34,10 +33,10 @@ class Result:
         return self.tasks[0].deals
 
     @functools.cached_property
-    def figures(self) -> Figures:
+    def statistics(self) -> Statistics:
         of_task = solo_figures if self.tasks[0].rules.players == 1 else tournament_figures
         whole = suite_figures(self.tasks, self.asked) if self.asked > 1 else None
-        return Figures(self.deals, list(map(of_task, self.tasks)), whole)
+        return Statistics(self.deals, list(map(of_task, self.tasks)), whole)
 
     @property
     def seed(self) -> int | None:
@@ -54,11 +53,11 @@ class Result:
         head = {"format": FORMAT, "package_version": __version__, "deals": self.deals.describe()}
         head |= {"seed": self.seed, "made": made | {"joined": as_json(self.joined)}}
         tasks = {}
-        for task in self.figures.tasks:
+        for task in self.statistics.tasks:
             tasks[task.rules.task] = own = head | as_json(task)
             if task.rules.players == 1:
                 own.setdefault("ceiling", None)
-        return head | as_json(self.figures.whole) | {"tasks": tasks} if self.asked > 1 else own
+        return head | as_json(self.statistics.whole) | {"tasks": tasks} if self.asked > 1 else own
 
     @property
     def games(self) -> Rows:
@@ -75,13 +74,13 @@ class Result:
 
     def __getstate__(self) -> Json:
         """The figures follow from the games, so a pickle holds none of their classes."""
-        return {name: value for name, value in vars(self).items() if name != "figures"}
+        return {name: value for name, value in vars(self).items() if name != "statistics"}
 
     def __repr__(self) -> str:
         return f"<Result of {len(self.games):,} games>"
 
     def _repr_html_(self) -> str:
-        return headline(self.figures).as_html(with_caption=True)
+        return headline(self.statistics).as_html(with_caption=True)
 
 
 def as_line(call: Call, lineup: tuple[Entrant, ...], deals: Deals) -> Json:

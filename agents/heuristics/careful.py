@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .greedy import greedy
-from .lookahead import PlaysByRules, safe_masks
+from p13agents.heuristics.greedy import greedy
+from p13agents.heuristics.lookahead import PlaysByRules, safe_masks
 
 
 class Careful(PlaysByRules):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from p13env.game.first_sight import best_at_first_sight
+from p13env.toolkit.game import best_at_first_sight
 
 
 def greedy(observation: np.ndarray, mask: np.ndarray) -> int:

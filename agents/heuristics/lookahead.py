@@ -6,14 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from p13env.engine.layout import ACTIONS
-from p13env.engine.reading import read_games
-from p13env.plain.variant import Rules, as_solo, new_games
-from p13env.plain.view import HIDDEN_COUNTS, as_observations
-from p13env.solver.relaxed import find_safe_moves, new_relaxed
-from p13env.support.errors import InputError, shorten
-
-from ..migrations.results import as_rules
+from p13agents.migrations.results import as_rules
+from p13env import InputError, Rules
+from p13env.toolkit.compiled import find_safe_moves, new_relaxed, read_games
+from p13env.toolkit.game import HIDDEN_COUNTS, as_observations, as_solo, new_games
+from p13env.toolkit.layout import ACTIONS
+from p13env.toolkit.support import short_repr
 
 _CLASSIC = Rules()
 _ACTION_BITS = 1 << np.arange(ACTIONS)
@@ -26,7 +24,7 @@ class PlaysByRules:
     def __init__(self, rules: Rules = _CLASSIC) -> None:
         if not isinstance(rules, Rules):
             raise InputError(
-                f"expected p13env.Rules, such as Rules(goal='all'), not {shorten(rules)}"
+                f"expected p13env.Rules, such as Rules(goal='all'), not {short_repr(rules)}"
             )
         self.rules = rules
 

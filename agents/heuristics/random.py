@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..agent import Chooser, agent_rng, as_batch
+from p13agents.core.agent import ActionFunction, agent_rng, as_batch
 
 
 class Random:
@@ -15,7 +15,7 @@ class Random:
         _, allowed = as_batch(observations, masks)
         return np.asarray(((1 + self._rng.random(allowed.shape)) * allowed).argmax(1))
 
-    def new_game(self, rng: np.random.Generator) -> Chooser:
+    def new_game(self, rng: np.random.Generator) -> ActionFunction:
         def choose(observation: np.ndarray, mask: np.ndarray) -> int:
             legal = mask.nonzero()[0]
             return int(legal[rng.integers(len(legal))])

@@ -1,7 +1,7 @@
 """The questions that the advice asks about the table."""
 
 from p13env import Move
-from p13env.plain.view import PlayerView, check_whole
+from p13env.toolkit.game import PlayerView, check_whole
 
 Place = tuple[int, int]  # row, position
 

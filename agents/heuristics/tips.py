@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from p13agents.heuristics.table import Table
 from p13env import Move, decode
-from p13env.plain.moves import moves_in
-from p13env.support.errors import check_choice
-
-from .table import Table
+from p13env.toolkit.game import moves_in
+from p13env.toolkit.support import check_choice
 
 
 def bottom_first(move: Move, table: Table) -> float:

@@ -11,24 +11,39 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from p13env.plain.tasks import find_task
-from p13env.plain.variant import Rules, from_the_deal, rules_from, with_sight
-from p13env.support.errors import InputError, check_choice, check_integer, shorten
-
-from ..about import About, Options
-from ..agent import Agent
-from ..faults import in_full
-from ..heuristics import Tips
-from ..heuristics.lookahead import PlaysByRules
-from ..migrations.pickles import Entry as Entry
-from ..search.known_stock import Solver
-from ..support.console import notice
-from ..support.paths import without_home
-from ..support.weights import Weights
-from .adapting import adapt, built
-from .built_in import A_TABLE, AN_OPEN_STOCK, BUILT_IN, NAMED, Need, network_for, weights_file
-from .files import agent_in_file
-from .names import ATTRIBUTE, OURS, SCOREBOARD, WEIGHTS, as_path, built_in_name, names_code, runs_in
+from p13agents.core.about import About, AgentOptions
+from p13agents.core.agent import Agent
+from p13agents.core.faults import describe_error
+from p13agents.heuristics import Tips
+from p13agents.heuristics.lookahead import PlaysByRules
+from p13agents.loading.adapting import adapt, built
+from p13agents.loading.built_in import (
+    A_TABLE,
+    AN_OPEN_STOCK,
+    BUILT_IN,
+    NAMED,
+    Need,
+    network_for,
+    weights_file,
+)
+from p13agents.loading.files import agent_in_file
+from p13agents.loading.names import (
+    ATTRIBUTE,
+    OURS,
+    SCOREBOARD,
+    WEIGHTS,
+    as_path,
+    built_in_name,
+    names_code,
+    runs_in,
+)
+from p13agents.search.known_stock import Solver
+from p13agents.support.console import notice
+from p13agents.support.paths import without_home
+from p13agents.support.weights import Weights
+from p13env import InputError, Rules
+from p13env.toolkit.game import find_task, rules_from, with_sight, without_start
+from p13env.toolkit.support import check_choice, check_integer, short_repr
 
 
 class CannotPlayError(InputError):
@@ -45,7 +60,9 @@ def load(
     `sight`, `players` and `cooperative`), `without` for `tips`, and `effort` for `search` and
     `guided`. With `tracker`, the agent gets the standard observation under the sight "top" too.
     """
-    own: Options = {name: options.pop(name) for name in ("without", "effort") if name in options}
+    own: AgentOptions = {
+        name: options.pop(name) for name in ("without", "effort") if name in options
+    }
     check_choice("tracker", tracker, (False, True))
     seed = check_integer("seed", seed, 0)
     return agent_for(agent, rules_from(options), seed, allow_pickle, own, tracker)
@@ -56,7 +73,7 @@ def agent_for(
     rules: Rules,
     seed: int = 0,
     allow_pickle: bool = False,
-    options: Options | None = None,
+    options: AgentOptions | None = None,
     tracker: bool = False,
 ) -> Agent:
     """The agent that plays these rules, with a notice if it was trained on others."""
@@ -65,10 +82,10 @@ def agent_for(
     if agent.sees_table:
         _require(A_TABLE, name, rules)
     seen = _as_seen(rules, agent.tracked)
-    if trained and trained not in (seen, from_the_deal(seen)):
+    if trained and trained not in (seen, without_start(seen)):
         notice(
-            f"{name} was trained on other rules ({in_words(trained)}) "
-            f"than it plays ({in_words(seen)})"
+            f"{name} was trained on other rules ({describe_rules(trained)}) "
+            f"than it plays ({describe_rules(seen)})"
         )
     return agent
 
@@ -78,7 +95,7 @@ def find_agent(
     rules: Rules,
     seed: int = 0,
     allow_pickle: bool = False,
-    options: Options | None = None,
+    options: AgentOptions | None = None,
     tracker: bool = False,
 ) -> Agent:
     if name := built_in_name(spec):
@@ -104,7 +121,7 @@ def weights_of(spec: str, rules: Rules) -> Weights | None:
     return network.weights if network else None
 
 
-def in_words(rules: Rules) -> str:
+def describe_rules(rules: Rules) -> str:
     return f"the task {find_task(rules.task).name}" if rules.task else str(rules)
 
 
@@ -118,13 +135,13 @@ def _require(need: Need, name: str, rules: Rules) -> None:
         raise CannotPlayError(f"{name} {need.refusal}")
 
 
-def _built_in(name: str, seed: int, options: Options, tracker: bool, rules: Rules) -> Agent:
+def _built_in(name: str, seed: int, options: AgentOptions, tracker: bool, rules: Rules) -> Agent:
     if name == SCOREBOARD:
         raise InputError(f"{name} holds games, not agents: name one of {', '.join(BUILT_IN)}")
     row = NAMED[name]
     for key in options.keys() - {row.option}:
         has = f"its option is {row.option}" if row.option else "it has none"
-        raise InputError(f"{name} has no option {shorten(key)}: {has}")
+        raise InputError(f"{name} has no option {short_repr(key)}: {has}")
     _require(row.needs, name, rules)
     seen, given = _as_seen(rules, tracker or row.tracked), dict[str, object](options)
     about = About(name, f"{name}-{row.version}", options or None, kind=row.kind)
@@ -148,11 +165,11 @@ def _from_object(given: object, known: dict[str, Any], tracker: bool, rules: Rul
     """`known` is what its name tells of it."""
     found = built(given, _as_seen(rules, tracker)) if inspect.isclass(given) else given
     if hasattr(found, "predict") and hasattr(found, "action_space") and not hasattr(found, "act"):
-        from ..ppo.playing import from_sb3
+        from p13agents.ppo.playing import from_sb3
 
         found = from_sb3(found)  # which lets go of the model's environment
     elif "p13agents.nn" in sys.modules and hasattr(found, "state_dict"):
-        from .reference import live_module
+        from p13agents.loading.reference import live_module
 
         found = network.agent() if (network := live_module(found)) else found
     remake = functools.partial(
@@ -192,7 +209,7 @@ def _from_module(spec: str) -> tuple[object, dict[str, str]]:
             raise InputError(f"{spec}: there is no such run or file; check the path")
         hint = f"did you mean {close[0]}? Or name" if close else f"use {', '.join(BUILT_IN)},"
         raise InputError(
-            f"unknown agent {shorten(spec)}: {hint} a run's folder, a weights file, "
+            f"unknown agent {short_repr(spec)}: {hint} a run's folder, a weights file, "
             "or module:attribute"
         )
     name, attribute = match.groups()
@@ -203,7 +220,9 @@ def _from_module(spec: str) -> tuple[object, dict[str, str]]:
         found = module = importlib.import_module(name)
     except (Exception, SystemExit) as error:
         missing = isinstance(error, ModuleNotFoundError) and name.startswith(str(error.name))
-        cause = "is neither installed nor in the working folder" if missing else in_full(error)
+        cause = (
+            "is neither installed nor in the working folder" if missing else describe_error(error)
+        )
         raise InputError(f"the module {name} of {spec} cannot be imported: it {cause}") from error
     source, local = Path(getattr(module, "__file__", None) or ""), Path(f"{name}.py")
     if local.is_file() and not (source.is_file() and source.samefile(local)):

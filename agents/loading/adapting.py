@@ -7,13 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from p13agents.core.about import About
+from p13agents.core.agent import (
+    ActionFunction,
+    Agent,
+    Answers,
+    BatchContext,
+    Policy,
+    Turn,
+    one_per_game,
+    stateless_policy,
+)
+from p13agents.core.calls import UnfinishedError
+from p13agents.core.faults import describe_error
 from p13env import InputError, Rules
-from p13env.support.errors import shorten
-
-from ..about import About
-from ..agent import Agent, Answers, Batch, Chooser, Policy, Turn, in_batches, one_each
-from ..calls import UnfinishedError
-from ..faults import in_full
+from p13env.toolkit.support import short_repr
 
 _ARGUMENTS = {"new_games": 2, "new_game": 1, "act": 2}  # that each method is called with
 
@@ -22,7 +30,7 @@ def built(kind: type, rules: Rules) -> object:
     try:
         return _with_rules(kind, rules, 0)()
     except (Exception, SystemExit) as error:
-        failure = f"{kind.__name__}() failed (it {in_full(error)})"
+        failure = f"{kind.__name__}() failed (it {describe_error(error)})"
         raise InputError(f"{failure}: name an instance") from error
 
 
@@ -34,7 +42,7 @@ def adapt(given: Any, rules: Rules) -> Agent:
     if not (new_games or new_game or act):
         if not callable(given):
             raise InputError(
-                f"{shorten(given)} is not an agent: give a function (observation, mask) -> action, "
+                f"{short_repr(given)} is not an agent: give a function (observation, mask) -> action, "
                 "or an object with act, new_game or new_games"
             )
         function = _with_rules(given, rules, 2)
@@ -42,25 +50,27 @@ def adapt(given: Any, rules: Rules) -> Agent:
     if new_games:
         begin = functools.partial(_in_step, new_games)
     else:
-        begin = functools.partial(_by_game if new_game else in_batches, new_game or act)
+        begin = functools.partial(_by_game if new_game else stateless_policy, new_game or act)
     version = getattr(given, "version", None)
     about = About(None, version if isinstance(version, str | int) else None)
     sees_table = bool(getattr(given, "sees_table", False))
     return Agent(begin, act, about, sees_table=sees_table, runs_users_code=True)
 
 
-def _same(function: Chooser, rng: np.random.Generator) -> Chooser:
+def _same(function: ActionFunction, rng: np.random.Generator) -> ActionFunction:
     return function
 
 
-def _each(function: Chooser, observations: np.ndarray, masks: np.ndarray) -> Answers:
+def _each(function: ActionFunction, observations: np.ndarray, masks: np.ndarray) -> Answers:
     return [
         function(seen.copy(), mask.copy()) for seen, mask in zip(observations, masks, strict=True)
     ]
 
 
-def _by_game(new_game: Callable[[np.random.Generator], Chooser], batch: Batch) -> Policy:
-    choosers: dict[int, Chooser] = {}
+def _by_game(
+    new_game: Callable[[np.random.Generator], ActionFunction], batch: BatchContext
+) -> Policy:
+    choosers: dict[int, ActionFunction] = {}
 
     def answer(game: int, observation: np.ndarray, mask: np.ndarray, is_new: bool) -> object:
         batch.before_a_call()
@@ -76,7 +86,9 @@ def _by_game(new_game: Callable[[np.random.Generator], Chooser], batch: Batch) -
     return lambda turn: list(map(answer, turn.games.tolist(), *turn[1:]))
 
 
-def _in_step(new_games: Callable[[int, np.random.Generator], Chooser], batch: Batch) -> Policy:
+def _in_step(
+    new_games: Callable[[int, np.random.Generator], ActionFunction], batch: BatchContext
+) -> Policy:
     """The user's policy moves every row's state on, so games that do not keep step get one each."""
     if not batch.in_step:
         return _by_game(functools.partial(_batch_of_one, new_games), batch)
@@ -89,7 +101,7 @@ def _in_step(new_games: Callable[[int, np.random.Generator], Chooser], batch: Ba
         masks = np.zeros((batch.count, turn.masks.shape[1]), np.int8)
         shown[0][turn.games], masks[turn.games] = turn.observations, turn.masks
         batch.before_a_call()
-        answers = one_each(policy(shown[0].copy(), masks), batch.count)
+        answers = one_per_game(policy(shown[0].copy(), masks), batch.count)
         if isinstance(answers, np.ndarray):
             return answers[turn.games]
         return [answers[game] for game in turn.games]
@@ -97,9 +109,11 @@ def _in_step(new_games: Callable[[int, np.random.Generator], Chooser], batch: Ba
     return choose
 
 
-def _batch_of_one(new_games: Callable[..., Chooser], rng: np.random.Generator) -> Chooser:
+def _batch_of_one(
+    new_games: Callable[..., ActionFunction], rng: np.random.Generator
+) -> ActionFunction:
     policy = new_games(1, rng)
-    return lambda observation, mask: one_each(policy(observation[None], mask[None]), 1)[0]
+    return lambda observation, mask: one_per_game(policy(observation[None], mask[None]), 1)[0]
 
 
 def _with_rules(function: Any, rules: Rules, arguments: int) -> Any:

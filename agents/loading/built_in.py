@@ -4,17 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from p13agents.core.about import AgentKind
+from p13agents.heuristics import Careful, Random, Tips, greedy
+from p13agents.search import Search
+from p13agents.search.fair import Fair
+from p13agents.search.guided import Guided
+from p13agents.search.known_stock import Solver
+from p13agents.search.quick import Quick
 from p13env import Rules
-from p13env.plain.tasks import find_task
-from p13env.plain.variant import from_the_deal
-
-from ..about import Kind
-from ..heuristics import Careful, Random, Tips, greedy
-from ..search import Search
-from ..search.fair import Fair
-from ..search.guided import Guided
-from ..search.known_stock import Solver
-from ..search.quick import Quick
+from p13env.toolkit.game import find_task, without_start
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))
@@ -45,7 +43,7 @@ A_LATE_START = Need(
 
 class BuiltIn(NamedTuple):
     build: Callable[..., Any] | None = None  # (rules, seed, **options) -> any kind of agent
-    kind: Kind | None = None
+    kind: AgentKind | None = None
     version: int = 1  # raised whenever its play changes
     needs: Need = Need(lambda rules: True)
     option: str | None = None
@@ -85,7 +83,7 @@ def network_for(name: str, rules: Rules) -> str:
     """`ppo` and `best` are the networks of the task with these rules, or else those of classic."""
     if name not in ("ppo", "best"):
         return name
-    task = from_the_deal(rules).task
+    task = without_start(rules).task
     own = f"{name}-{find_task(task).name}" if task else name
     return own if own in SHIPPED else f"{name}-classic"
 

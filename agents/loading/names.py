@@ -6,14 +6,13 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
+from p13agents.core.about import AgentOptions
+from p13agents.loading.built_in import NAMED
+from p13agents.support.paths import path_exists
+from p13agents.support.storage import report_damage_in
+from p13agents.support.weights import read_description
 from p13env import InputError
-from p13env.plain.tasks import EVERY_TASK
-
-from ..about import Options
-from ..support.paths import path_exists
-from ..support.storage import damage_in
-from ..support.weights import read_description
-from .built_in import NAMED
+from p13env.toolkit.game import EVERY_TASK
 
 OURS = "p13:"  # before a built-in name, it means ours whatever lies in the working folder
 SCOREBOARD, WEIGHTS, SUMMARY = "scoreboard", "best.safetensors", "summary.json"
@@ -24,7 +23,7 @@ _MAY_DIFFER = ("seed", "device", "threads", "precision")  # between the runs of 
 
 class Name(NamedTuple):
     name: str
-    options: Options
+    options: AgentOptions
 
 
 def built_in_name(spec: object) -> Name | None:
@@ -76,7 +75,7 @@ def check_one_experiment(folder: Path, runs: list[tuple[str | None, Path]]) -> N
         )
     firsts: dict[str | None, tuple[Path, dict[str, object]]] = {}
     for task, run in runs if len(runs) > 1 else ():
-        with damage_in(run):
+        with report_damage_in(run):
             settings = dict(
                 read_description((run / WEIGHTS).with_suffix(".json")).get("training", {})
             )

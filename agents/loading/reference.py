@@ -8,16 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from p13agents import nn
+from p13agents.baselines.afterstates import Settings, look_ahead
+from p13agents.core.about import About, Curve, TrainingRecord
+from p13agents.core.agent import Agent, Answers, BatchContext, Policy, Turn, stateless_policy
+from p13agents.support.sights import restrict_to_sight
+from p13agents.support.weights import REFERENCE_VERSION, Weights, digest
 from p13env import InputError, Rules
-from p13env.engine.layout import ACTIONS
-from p13env.plain.variant import with_sight
-
-from .. import nn
-from ..about import About, Curve, Training
-from ..agent import Agent, Answers, Batch, Policy, Turn, in_batches
-from ..baselines.afterstates import Settings, look_ahead
-from ..support.sights import narrowed
-from ..support.weights import REFERENCE_VERSION, Weights, digest
+from p13env.toolkit.game import with_sight
+from p13env.toolkit.layout import ACTIONS
 
 _PLAYERS = (
     nn.ActorCritic, nn.QNetwork, nn.ValueNetwork, nn.RecurrentActorCritic, nn.RecurrentQNetwork,
@@ -72,7 +71,7 @@ class ReferenceNetwork:
 
     def agent(
         self,
-        training: Training | None = None,
+        training: TrainingRecord | None = None,
         curve: Curve | None = None,
         rules: Rules | None = None,
     ) -> Agent:
@@ -85,7 +84,7 @@ class ReferenceNetwork:
             )
         is_ours = bool(self.weights) or _is_unchanged(self.policy)
         agent = Agent(
-            functools.partial(in_batches, own.act),
+            functools.partial(stateless_policy, own.act),
             own.act,
             About(
                 None,
@@ -124,7 +123,7 @@ class ReferenceNetwork:
                 )
         return probabilities, values
 
-    def _remembering(self, batch: Batch) -> Policy:
+    def _remembering(self, batch: BatchContext) -> Policy:
         states = self.policy.new_state(batch.count)
 
         def choose(turn: Turn) -> Answers:
@@ -141,7 +140,7 @@ class ReferenceNetwork:
         """The legal actions' scores, and whatever else the module gives."""
         rules = self._rules
         if self._trained_on and self._trained_on.sight != "open":  # no more than it can read
-            observations = narrowed(observations, self._trained_on.sight)
+            observations = restrict_to_sight(observations, self._trained_on.sight)
             rules = with_sight(rules, "standard") if rules.sight == "open" else rules
         if isinstance(self.policy, nn.ValueNetwork):
             gamma = (

@@ -4,9 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from p13agents.core.faults import Fault, traceback_locations
 from p13env import Rules
-
-from ..faults import Fault, places_in
 
 Json = dict[str, Any]
 
@@ -48,7 +47,9 @@ def without_secrets(fault: Fault) -> Fault:
     reason = re.sub(r"^((?:raised|exited with) \w+):.*", r"\1", fault.reason, flags=re.DOTALL)
     reason = re.sub(r"^returned (?![\w-]+,).*(, (?:which|and) .*)", r"returned an object\1", reason)
     private = fault.private or fault.reason * (reason != fault.reason)
-    return replace(fault, reason=reason, traceback=places_in(fault.traceback), private=private)
+    return replace(
+        fault, reason=reason, traceback=traceback_locations(fault.traceback), private=private
+    )
 
 
 def as_rules(stored: Rules | str) -> Rules:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..support.weights import read_description
+from p13agents.support.weights import read_description
 
 # What a stored run had for each setting that it lacks, where today's default may differ.
 FORMAT_1: dict[str, Any] = {

@@ -11,12 +11,11 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from p13env.support.errors import check_choice, check_integer
-
-from ..support.weights import Tensors, Weights
-from .policy import RankPolicy
-from .recurrent_policies import RecurrentRankPolicy
+from p13agents.ppo.policy import RankPolicy
+from p13agents.ppo.recurrent_policies import RecurrentRankPolicy
+from p13agents.support.weights import Tensors, Weights
+from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.toolkit.support import check_choice, check_integer
 
 RANK, RECURRENT, MLP = "rank-1", "recurrent-1", "mlp-1"
 ARCHITECTURES: dict[str, type[MaskableActorCriticPolicy]] = {

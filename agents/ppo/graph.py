@@ -11,15 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from p13env.engine.bits import count_bits, lowest_bit, wide
-from p13env.engine.jit import entry, kernel
-from p13env.engine.layout import ACTIONS, HAND_COLUMN, KING, PILE_COLUMN
-from p13env.plain.variant import SIGHTS
-from p13env.support.errors import InputError
-
-from . import inputs
-from .pairs import find_pairs
-from .places import (
+from p13agents.ppo import inputs
+from p13agents.ppo.pairs import find_pairs
+from p13agents.ppo.places import (
     ALL_RANKS,
     CARDS_SHAPE,
     DRAWS,
@@ -35,7 +29,11 @@ from .places import (
     rank_at,
     read_cards,
 )
-from .wiring import add_moves, node_at
+from p13agents.ppo.wiring import add_moves, node_at
+from p13env import InputError
+from p13env.toolkit.compiled import count_bits, entry, kernel, lowest_bit, wide
+from p13env.toolkit.game import SIGHTS
+from p13env.toolkit.layout import ACTIONS, HAND_COLUMN, KING, PILE_COLUMN
 
 # Relations. Each has its converse in the list, so passing messages is a symmetric operation.
 GAME, MAY_PAIR, PARTNER_ELSEWHERE, SAME_RANK, OVER_IT, UNDER_IT, ON_IT, BENEATH_IT = range(8)

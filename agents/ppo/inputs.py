@@ -5,9 +5,10 @@ Stored weights depend on the order and meaning of these inputs. To change them, 
 
 import numpy as np
 
-from p13env.engine.bits import count_bits, lowest_bit, wide
-from p13env.engine.jit import kernel
-from p13env.engine.layout import (
+from p13agents.ppo.pairs import most_pairs
+from p13agents.ppo.places import PILE, PLACES_OVER, PLACES_UNDER, PYRAMID, ROW, TABLE
+from p13env.toolkit.compiled import count_bits, kernel, lowest_bit, wide
+from p13env.toolkit.layout import (
     HAND_COLUMN,
     HAND_SIZES,
     KING,
@@ -18,9 +19,6 @@ from p13env.engine.layout import (
     STOCK_SIZES,
     UNSEEN_COLUMN,
 )
-
-from .pairs import most_pairs
-from .places import PILE, PLACES_OVER, PLACES_UNDER, PYRAMID, ROW, TABLE
 
 # The counts of a node. Those before COVERED_BY are read straight off the observation, and those
 # from IN_STOCK on need an open stock.

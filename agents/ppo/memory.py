@@ -9,7 +9,7 @@ Stored weights depend on the order and meaning of its inputs. To change them, ad
 import torch
 from torch import Tensor, nn
 
-from p13env.engine.layout import (
+from p13env.toolkit.layout import (
     ACTIONS,
     DISCARD,
     HAND_COLUMN,

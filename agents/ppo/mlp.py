@@ -6,11 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from p13env.engine.bits import lowest_bit, wide
-from p13env.engine.jit import entry
-
-from .lean_policy import LeanPolicy
-from .messages import sum_rows
+from p13agents.ppo.lean_policy import LeanPolicy
+from p13agents.ppo.messages import sum_rows
+from p13env.toolkit.compiled import entry, lowest_bit, wide
 
 
 class FlatPolicy(LeanPolicy):

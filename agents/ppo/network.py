@@ -6,15 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from p13env.engine.layout import ACTIONS
-from p13env.plain.view import as_observations
-
-from .graph import RELATIONS, Graph, build_graph
-from .inputs import INPUTS, PAIR_INPUTS, RAW_INPUTS, RAW_STOCK_INPUTS, STOCK_INPUTS
-from .lean_policy import to_device
-from .messages import PassMessages, SumCards
-from .places import NARROWEST_FIRST, widest_sight_shown
-from .wiring import KINDS_OF_MOVE
+from p13agents.ppo.graph import RELATIONS, Graph, build_graph
+from p13agents.ppo.inputs import INPUTS, PAIR_INPUTS, RAW_INPUTS, RAW_STOCK_INPUTS, STOCK_INPUTS
+from p13agents.ppo.lean_policy import to_device
+from p13agents.ppo.messages import PassMessages, SumCards
+from p13agents.ppo.places import NARROWEST_FIRST, widest_sight_shown
+from p13agents.ppo.wiring import KINDS_OF_MOVE
+from p13env.toolkit.game import as_observations
+from p13env.toolkit.layout import ACTIONS
 
 POOL_SCALE = 0.125
 # Masked logits get no gradient, so nothing but a bound keeps them from drifting.

@@ -7,11 +7,9 @@ Each pair is looked at alone, and no move is tried.
 
 import numpy as np
 
-from p13env.engine.bits import count_bits, lowest_bit, wide
-from p13env.engine.jit import kernel, subroutine
-from p13env.engine.layout import HAND_COLUMN, KING
-
-from .places import PILE, PLACES, PLACES_OVER, PLACES_UNDER, ROWS, TABLE
+from p13agents.ppo.places import PILE, PLACES, PLACES_OVER, PLACES_UNDER, ROWS, TABLE
+from p13env.toolkit.compiled import count_bits, kernel, lowest_bit, subroutine, wide
+from p13env.toolkit.layout import HAND_COLUMN, KING
 
 
 @subroutine

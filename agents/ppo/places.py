@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from p13env.engine.bits import count_bits, lowest_bit, wide
-from p13env.engine.jit import kernel
-from p13env.engine.layout import (
+from p13env.toolkit.compiled import count_bits, kernel, lowest_bit, read_row, wide
+from p13env.toolkit.layout import (
     HAND_COLUMN,
     KING,
     MAX_PILE,
@@ -18,7 +17,6 @@ from p13env.engine.layout import (
     SLOT_PLACES,
     UNSEEN_COLUMN,
 )
-from p13env.engine.observation import read_row
 
 # A card's place is a bit: a pyramid slot, a depth in the pile, or one of ten places in the hand.
 _PLACES = HAND_COLUMN + 10

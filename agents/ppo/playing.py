@@ -11,18 +11,17 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecNormalize
 
-from p13env import Rules, State
-from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from p13env.support.errors import InputError, shorten
-
-from ..about import About, Curve, Training
-from ..agent import Agent, Answers, Batch, Policy, Turn, in_batches
-from ..support.sights import narrowed
-from ..support.weights import Weights, digest
-from .architectures import build_policy, tensors_of
-from .policy import RankPolicy
-from .recurrent_policies import RecurrentPolicy
-from .sb3_inputs import Inputs, UnknownInputsError, check_model, counted_training
+from p13agents.core.about import About, Curve, TrainingRecord
+from p13agents.core.agent import Agent, Answers, BatchContext, Policy, Turn, stateless_policy
+from p13agents.ppo.architectures import build_policy, tensors_of
+from p13agents.ppo.policy import RankPolicy
+from p13agents.ppo.recurrent_policies import RecurrentPolicy
+from p13agents.ppo.sb3_inputs import Inputs, UnknownInputsError, check_model, counted_training
+from p13agents.support.sights import restrict_to_sight
+from p13agents.support.weights import Weights, digest
+from p13env import InputError, Rules, State
+from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.toolkit.support import short_repr
 
 Transform = Callable[[np.ndarray], Any]
 
@@ -44,7 +43,7 @@ def from_sb3(model: Any, transform: Transform | None = None) -> Agent:
 def live_agent(policy: Any, model: Any, transform: Transform | None = None) -> Agent:
     """`model` holds what is known of the policy's training."""
     if getattr(policy, "action_space", None) != spaces.Discrete(ACTIONS):
-        raise InputError(f"expected an SB3 model trained on Pyramid13, not {shorten(model)}")
+        raise InputError(f"expected an SB3 model trained on Pyramid13, not {short_repr(model)}")
     space, owner = policy.observation_space, getattr(transform, "__self__", None)
     statistics = owner if isinstance(owner, VecNormalize) else None
     if transform is None or statistics is not None:
@@ -62,7 +61,7 @@ def live_agent(policy: Any, model: Any, transform: Transform | None = None) -> A
             raise
         except Exception as error:
             raise UnknownInputsError(
-                f"cannot be played under the mask ({shorten(error, 120)}): wrap it in a function "
+                f"cannot be played under the mask ({short_repr(error, 120)}): wrap it in a function "
                 "(observation, mask) -> action"
             ) from error
     return agent
@@ -91,7 +90,7 @@ class Network:
 
     def agent(
         self,
-        training: Training | None = None,
+        training: TrainingRecord | None = None,
         curve: Curve | None = None,
         rules: Rules | None = None,
     ) -> Agent:
@@ -102,7 +101,7 @@ class Network:
         if rules and rules.sight == "top":
             self.expect_blanks(True)
         agent = Agent(
-            functools.partial(in_batches, self.act),
+            functools.partial(stateless_policy, self.act),
             self.act,
             About(None, weights_sha256=self.digest(), trained_on=trained_on, training=training),
             rules,
@@ -140,7 +139,7 @@ class Network:
             )
         return probabilities, values
 
-    def _with_our_memory(self, batch: Batch) -> Policy:
+    def _with_our_memory(self, batch: BatchContext) -> Policy:
         state, new = self.policy.new_state(batch.count), self.policy.new_state(1)
 
         def choose(turn: Turn) -> Answers:
@@ -159,7 +158,7 @@ class Network:
 
         return choose
 
-    def _with_sb3s_memory(self, batch: Batch) -> Policy:
+    def _with_sb3s_memory(self, batch: BatchContext) -> Policy:
         """For a model that reads stacked frames, or is RecurrentPPO's."""
         frames: dict[int, collections.deque[np.ndarray]] = {}
         memories: dict[int, Any] = {}
@@ -195,7 +194,7 @@ class Network:
             raise InputError("this agent was trained at a table: give it a table's observations")
         observations = observations[:, : self._inputs.size]
         sight = self._inputs.options.get("sight", "open")
-        return observations if sight == "open" else narrowed(observations, sight)
+        return observations if sight == "open" else restrict_to_sight(observations, sight)
 
     def _model_input(self, observations: np.ndarray, allowed: np.ndarray) -> Any:
         if self._transform is not None:

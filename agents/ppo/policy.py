@@ -7,12 +7,12 @@ from gymnasium import spaces
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from p13env.engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from p13env.plain.variant import SIGHTS
-from p13env.support.errors import InputError, check_choice, check_integer
-
-from .lean_policy import LeanPolicy
-from .network import RankNetwork
+from p13agents.ppo.lean_policy import LeanPolicy
+from p13agents.ppo.network import RankNetwork
+from p13env import InputError
+from p13env.toolkit.game import SIGHTS
+from p13env.toolkit.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.toolkit.support import check_choice, check_integer
 
 SIGHT_TENSOR = "network.widest_sight"  # only the weights of a network with no declared sight
 _OF_THE_MLP = ("net_arch", "activation_fn", "features_extractor_class", "features_extractor_kwargs")

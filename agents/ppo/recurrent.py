@@ -18,11 +18,10 @@ from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_suppo
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from p13env.support.errors import InputError
-
-from .lean_policy import choose_actions
-from .memory import NEW_EPISODE
-from .recurrent_policies import History, MlpLstmPolicy, RecurrentPolicy
+from p13agents.ppo.lean_policy import choose_actions
+from p13agents.ppo.memory import NEW_EPISODE
+from p13agents.ppo.recurrent_policies import History, MlpLstmPolicy, RecurrentPolicy
+from p13env import InputError
 
 State = tuple[np.ndarray, np.ndarray]  # each environment's memory and last action
 

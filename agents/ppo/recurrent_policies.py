@@ -9,11 +9,11 @@ from stable_baselines3.common.torch_layers import MlpExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from p13env.support.errors import InputError, check_integer
-
-from .lean_policy import LeanPolicy, choose_actions
-from .memory import NEW_EPISODE, RankMemory, unroll_lstm
-from .policy import RankPolicy
+from p13agents.ppo.lean_policy import LeanPolicy, choose_actions
+from p13agents.ppo.memory import NEW_EPISODE, RankMemory, unroll_lstm
+from p13agents.ppo.policy import RankPolicy
+from p13env import InputError
+from p13env.toolkit.support import check_integer
 
 
 class History(NamedTuple):

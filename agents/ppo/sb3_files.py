@@ -19,17 +19,22 @@ import torch
 from sb3_contrib.ars.policies import ARSPolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 
-from p13env.engine.layout import ACTIONS
-from p13env.support.errors import InputError
-from p13env.support.files import read_bytes
-from p13env.support.limits import MAX_MODEL_BYTES
-
-from ..agent import Agent
-from ..support.storage import damage_in
-from ..support.weights import Tensors, Weights, check_finite
-from .architectures import ACTIVATIONS, MLP, RANK, RECURRENT, SETTINGS, policy_arguments
-from .playing import live_agent
-from .sb3_inputs import UnknownInputsError, check_file, counted_training
+from p13agents.core.agent import Agent
+from p13agents.ppo.architectures import (
+    ACTIVATIONS,
+    MLP,
+    RANK,
+    RECURRENT,
+    SETTINGS,
+    policy_arguments,
+)
+from p13agents.ppo.playing import live_agent
+from p13agents.ppo.sb3_inputs import UnknownInputsError, check_file, counted_training
+from p13agents.support.storage import report_damage_in
+from p13agents.support.weights import Tensors, Weights, check_finite
+from p13env import InputError
+from p13env.toolkit.layout import ACTIONS
+from p13env.toolkit.support import MAX_MODEL_BYTES, read_bytes
 
 # SB3 stores a policy's class as a pickle, beside the names of its module and its methods.
 _POLICIES = {
@@ -63,7 +68,7 @@ def read_sb3_file(path: Path, allow_pickle: bool) -> Weights | Agent:
         ) from None
     try:
         try:
-            with damage_in(path):
+            with report_damage_in(path):
                 weights = _read_weights(json.loads(notes), parameters)
         except _NeedsPickleError as error:
             if allow_pickle:

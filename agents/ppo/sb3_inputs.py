@@ -15,11 +15,10 @@ import numpy as np
 from gymnasium import spaces, wrappers
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from p13agents.core.about import TrainingRecord
+from p13agents.support.sights import options_shown
+from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
 from p13env.wrappers import TopOnly
-
-from ..about import Training
-from ..support.sights import options_shown
 
 SIZES = (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE)
 _SAMPLES = 16
@@ -119,14 +118,14 @@ def check_model(model: Any, space: spaces.Space, statistics: VecNormalize | None
     return inputs
 
 
-def counted_training(model: Mapping[str, Any]) -> Training | None:
+def counted_training(model: Mapping[str, Any]) -> TrainingRecord | None:
     """What a model's attributes, live or in its file, tell of its training."""
     if not (steps := int(model.get("num_timesteps") or 0)):
         return None
     rollout = int(model.get("n_steps") or 1) * int(model.get("n_envs") or 1)
     seed = model.get("seed")
     run = f"begun at {model.get('start_time')}" if seed is None else f"seed {seed}"
-    return Training(steps, rollout, "count", run=run)
+    return TrainingRecord(steps, rollout, "count", run=run)
 
 
 def _layers(env: Any) -> Iterator[Any]:

@@ -11,16 +11,20 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from p13env.engine.dealing import write_hashed_numbers
-from p13env.engine.layout import ACTIONS
-from p13env.engine.stepping import TERMINATED, TRUNCATED
-from p13env.envs.batch import Batch
-from p13env.envs.renderer import Renderer
-from p13env.envs.settings import Settings, check_settable
-from p13env.game.deal import seed_word
-from p13env.plain.variant import rules_from
-from p13env.render.scene import RENDER_FPS
-from p13env.support.errors import InputError, check_choice
+from p13env import InputError
+from p13env.toolkit.compiled import write_hashed_numbers
+from p13env.toolkit.envs import (
+    RENDER_FPS,
+    TERMINATED,
+    TRUNCATED,
+    EnvSettings,
+    GameBatch,
+    Renderer,
+    check_settable,
+)
+from p13env.toolkit.game import rules_from, seed_word
+from p13env.toolkit.layout import ACTIONS
+from p13env.toolkit.support import check_choice
 
 _RENDER_MODES = (None, "rgb_array")
 _RULE_OPTIONS = ("task", "goal", "hand_size", "sight", "start")
@@ -34,7 +38,7 @@ def make_vec_env(n: int, seed: int | None = 0, **options: Any) -> VecEnv:
     check_choice("render_mode", options.get("render_mode"), _RENDER_MODES)
     for name in options:
         check_choice("an option", name, (*_SETTINGS, "render_mode"))
-    env = BatchVecEnv(Batch(Settings(rules, **options), n, max_steps, threads, warns=True))
+    env = BatchVecEnv(GameBatch(EnvSettings(rules, **options), n, max_steps, threads, warns=True))
     env.seed(seed)
     return env
 
@@ -55,7 +59,7 @@ def _refuse_normalising() -> None:
 
 
 class BatchVecEnv(VecEnv):
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: GameBatch) -> None:
         self._batch = batch
         self.render_mode = batch.settings.render_mode
         space = batch.settings.observation_space(batch.settings.rules.observation_size)

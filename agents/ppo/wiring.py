@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from p13env.engine.bits import count_bits, lowest_bit, wide
-from p13env.engine.jit import kernel
-from p13env.engine.layout import (
+from p13agents.ppo.places import ALL_RANKS, HAND, LANE, PLACES_OVER, PYRAMID, TOP, rank_at
+from p13env.toolkit.compiled import count_bits, kernel, lowest_bit, wide
+from p13env.toolkit.layout import (
     ACTIONS,
     DISCARD,
     HAND_COLUMN,
@@ -20,8 +20,6 @@ from p13env.engine.layout import (
     TOP_KING,
     TOP_LANE,
 )
-
-from .places import ALL_RANKS, HAND, LANE, PLACES_OVER, PYRAMID, TOP, rank_at
 
 PAIR, LONE_KING, DISCARDING = range(3)
 KINDS_OF_MOVE = 3

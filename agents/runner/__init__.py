@@ -6,13 +6,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
-from p13env.support.errors import InputError, check_integer
-from p13env.support.limits import MAX_WORKERS
-from p13env.support.threads import Task, ThreadPool
-
-from .executors import Executor, InProcess, Processes, call_again_if_killed
-from .journal import Journal, key_of
-from .worker import Caller
+from p13agents.runner.executors import Executor, InProcess, Processes, call_again_if_killed
+from p13agents.runner.journal import Journal, key_of
+from p13agents.runner.worker import Caller
+from p13env import InputError
+from p13env.toolkit.support import MAX_WORKERS, Future, ThreadPool, check_integer
 
 _QUEUED_A_SLOT = 32  # enough that one slow chunk does not leave the other workers idle
 
@@ -26,7 +24,7 @@ class Job(Protocol):
         """Returns a result that JSON can hold."""
 
 
-class Work(NamedTuple):
+class FunctionJob(NamedTuple):
     """A job that calls a function of ours. The arguments' reprs must tell all of them."""
 
     function: Callable[..., Any]
@@ -55,7 +53,7 @@ class Runner:
         if isinstance(executor, InProcess):  # on this thread, for debuggers and Ctrl-C
             yield from (self._result(job, executor) for job in jobs)
             return
-        queued: deque[Task] = deque()
+        queued: deque[Future] = deque()
         wanted = True
 
         def result_if_wanted(job: Job) -> Any:
@@ -78,7 +76,7 @@ class Runner:
             self.journal.add(job.key, result)
         return result
 
-    def start(self, function: Callable[..., Any], *arguments: Any) -> Task:
+    def start(self, function: Callable[..., Any], *arguments: Any) -> Future:
         """Run a function that hands a series of jobs to the executor, beside the others."""
         return self._threads.submit(function, *arguments)
 
@@ -95,7 +93,7 @@ def open_runner(
     if ray is not None:
         if workers is not None:
             raise InputError("give workers or ray, not both")
-        from .ray_cluster import RayCluster
+        from p13agents.runner.ray_cluster import RayCluster
 
         executor = RayCluster(ray, gpus)
     else:

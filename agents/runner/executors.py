@@ -5,10 +5,9 @@ import queue
 from collections.abc import Callable
 from typing import Any
 
-from p13env.support.threads import WAKE_SECONDS
-
-from ..support.console import notice
-from .worker import Caller, Worker, WorkerStoppedError
+from p13agents.runner.worker import Caller, Worker, WorkerStoppedError
+from p13agents.support.console import notice
+from p13env.toolkit.support import WAKE_SECONDS
 
 _ATTEMPTS = 3
 

@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from p13agents.support.console import notice
+from p13agents.support.storage import lock_folder, move_aside, private_opener
 from p13env import __version__
 
-from ..support.console import notice
-from ..support.storage import move_aside, private_file, sole_writer
-
 FORMAT = 1
-NAME = "progress.jsonl"
+JOURNAL_NAME = "progress.jsonl"
 
 
 def key_of(*parts: Any) -> str:
@@ -63,7 +62,7 @@ class Journal:
     def add(self, key: str, result: Any) -> None:
         if self._path is not None:  # it may hold the whole text of an agent's errors
             record = {"format": FORMAT, "key": key, "result": result, "crc": _checksum(result)}
-            with self._lock, open(self._path, "a", opener=private_file) as file:
+            with self._lock, open(self._path, "a", opener=private_opener) as file:
                 file.write("\n" + json.dumps(record))  # the break first ends any torn line
 
 
@@ -88,14 +87,14 @@ def open_journal(
     if folder is None:
         yield Journal(None)
         return
-    with sole_writer(folder):
-        journal = Journal(folder / NAME)
+    with lock_folder(folder):
+        journal = Journal(folder / JOURNAL_NAME)
         if not (temporary or (resume and journal.unused)):
-            move_aside(folder, [NAME])
+            move_aside(folder, [JOURNAL_NAME])
             journal.unused.clear()
         yield journal
         if journal.unused and not temporary:
-            move_aside(folder, [NAME])
-        (folder / NAME).unlink(missing_ok=True)
+            move_aside(folder, [JOURNAL_NAME])
+        (folder / JOURNAL_NAME).unlink(missing_ok=True)
     if temporary:
         shutil.rmtree(folder, ignore_errors=True)

@@ -8,11 +8,10 @@ from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
-from p13env.support.errors import InputError
-
-from ..support.console import notice
-from .executors import Executor
-from .worker import Caller, Worker
+from p13agents.runner.executors import Executor
+from p13agents.runner.worker import Caller, Worker
+from p13agents.support.console import notice
+from p13env import InputError
 
 _RETRIES = 10  # of a job whose node died
 # An autoscaler adds nodes only for jobs that wait, so a cluster is offered more than it can run.

@@ -4,19 +4,17 @@ import hashlib
 
 import numpy as np
 
-from p13env import State
-from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
-from p13env.plain.variant import Rules
-from p13env.solver import Solution
-from p13env.solver.depth_first import SEARCH, UNKNOWN, WINNABLE, descend_from, new_search, new_table
-from p13env.support.errors import check_integer
-
-from ..agent import Chooser
-from ..heuristics import greedy
-from ..heuristics.lookahead import PlaysByRules, games_behind, safe_masks
-from ..migrations.results import as_rules
-from .known_stock import LineFollower, each_alone
-from .votes import APPEAL, WORTH, vote
+from p13agents.core.agent import ActionFunction
+from p13agents.heuristics import greedy
+from p13agents.heuristics.lookahead import PlaysByRules, games_behind, safe_masks
+from p13agents.migrations.results import as_rules
+from p13agents.search.known_stock import LineFollower, each_alone
+from p13agents.search.votes import APPEAL, WORTH, vote
+from p13env import Rules, State
+from p13env.toolkit.compiled import SEARCH, UNKNOWN, WINNABLE, descend_from, new_search, new_table
+from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
+from p13env.toolkit.solver import Solution
+from p13env.toolkit.support import check_integer
 
 __all__ = ["Search"]
 
@@ -58,7 +56,7 @@ class Search(PlaysByRules):
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return each_alone(self, observations, masks)
 
-    def new_game(self, rng: np.random.Generator | None = None) -> Chooser:
+    def new_game(self, rng: np.random.Generator | None = None) -> ActionFunction:
         if self.rules.sight == "open":
             return LineFollower(self.rules, self._look_for_a_win, self._by_votes)
         return self._by_votes

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from p13agents.core.agent import ActionFunction
+from p13agents.heuristics import greedy
+from p13agents.heuristics.lookahead import PlaysByRules, games_behind
+from p13agents.search.known_stock import each_alone
 from p13env import State
-from p13env.solver.fair import FairPlay
-
-from ..agent import Chooser
-from ..heuristics import greedy
-from ..heuristics.lookahead import PlaysByRules, games_behind
-from .known_stock import each_alone
+from p13env.toolkit.solver import FairPlay
 
 
 class Fair(PlaysByRules):
@@ -17,7 +16,7 @@ class Fair(PlaysByRules):
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return each_alone(lambda seen, mask: self.new_game()(seen, mask), observations, masks)
 
-    def new_game(self, rng: np.random.Generator | None = None) -> Chooser:
+    def new_game(self, rng: np.random.Generator | None = None) -> ActionFunction:
         game = FairPlay()
 
         def choose(observation: np.ndarray, mask: np.ndarray) -> int:

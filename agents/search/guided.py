@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from p13env.plain.variant import Rules
-
-from ..agent import Network, as_batch
-from ..heuristics.lookahead import safe_masks
-from . import Search
+from p13agents.core.agent import Network, as_batch
+from p13agents.heuristics.lookahead import safe_masks
+from p13agents.search import Search
+from p13env import Rules
 
 GUIDED_EFFORT = 32
 _LEAST_ODDS = 0.01  # against the network's choice, of a move that is searched

@@ -4,15 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from p13agents.core.agent import ActionFunction, as_batch
+from p13agents.heuristics import Careful
+from p13agents.heuristics.lookahead import PlaysByRules
 from p13env import InputError, Rules, State, decode, sample_state, solve
-from p13env.solver import Solution
-
-from ..agent import Chooser, as_batch
-from ..heuristics import Careful
-from ..heuristics.lookahead import PlaysByRules
+from p13env.toolkit.solver import Solution
 
 
-def each_alone(choose: Chooser, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+def each_alone(choose: ActionFunction, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
     rows = zip(*as_batch(observations, masks), strict=True)
     return np.array([choose(seen, mask) if mask.any() else 0 for seen, mask in rows], np.int64)
 
@@ -24,7 +23,10 @@ class LineFollower:
     """
 
     def __init__(
-        self, rules: Rules, find: Callable[[State], Solution], undecided: Chooser | None = None
+        self,
+        rules: Rules,
+        find: Callable[[State], Solution],
+        undecided: ActionFunction | None = None,
     ) -> None:
         self._rules, self._find = rules, find
         self._for_points = Careful(rules)
@@ -67,5 +69,5 @@ class Solver(PlaysByRules):
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return each_alone(self, observations, masks)
 
-    def new_game(self, rng: np.random.Generator | None = None) -> Chooser:
+    def new_game(self, rng: np.random.Generator | None = None) -> ActionFunction:
         return LineFollower(self.rules, solve)

@@ -5,16 +5,26 @@ It is compiled, so that thousands of its games can be played out for one piece o
 
 import numpy as np
 
-from p13env.engine.bits import lowest_bit, wide
-from p13env.engine.dealing import random_word, shuffle
-from p13env.engine.game import GAME, Game
-from p13env.engine.jit import entry, subroutine
-from p13env.engine.layout import ACTIONS
-from p13env.solver.ordering import appeal, moves_to_try, pyramid_left
-from p13env.solver.relaxed import RELAXED, Relaxed, advance, may_win
-
-from ..heuristics import greedy
-from ..heuristics.lookahead import PlaysByRules, games_behind, relaxed_workspace
+from p13agents.heuristics import greedy
+from p13agents.heuristics.lookahead import PlaysByRules, games_behind, relaxed_workspace
+from p13env.toolkit.compiled import (
+    GAME,
+    RELAXED,
+    Game,
+    Relaxed,
+    advance,
+    appeal,
+    entry,
+    lowest_bit,
+    may_win,
+    moves_to_try,
+    pyramid_left,
+    random_word,
+    shuffle,
+    subroutine,
+    wide,
+)
+from p13env.toolkit.layout import ACTIONS
 
 _LOST = -1
 _SAMPLES_A_CALL = 200  # Ctrl-C is heard between calls

@@ -2,14 +2,20 @@
 
 import numpy as np
 
-from p13env.engine.bits import wide
-from p13env.engine.dealing import random_word, shuffle
-from p13env.engine.game import GAME
-from p13env.engine.jit import entry
-from p13env.engine.rules import is_legal
-from p13env.solver.depth_first import SEARCH, WINNABLE, descend
-from p13env.solver.ordering import appeal, pyramid_left
-from p13env.solver.relaxed import advance
+from p13env.toolkit.compiled import (
+    GAME,
+    SEARCH,
+    WINNABLE,
+    advance,
+    appeal,
+    descend,
+    entry,
+    is_legal,
+    pyramid_left,
+    random_word,
+    shuffle,
+    wide,
+)
 
 WORTH, APPEAL = range(2)  # the rows of a tally
 # Backtracking makes use of the sampled stock, which a real player will not see. So a win is worth

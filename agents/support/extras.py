@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from p13env.support.errors import InputError
+from p13env import InputError
 
 _FOR_NETWORKS = ("torch", "stable_baselines3", "sb3_contrib")
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from p13env import InputError, decode
-from p13env.engine.layout import (
+from p13env.toolkit.game import check_whole
+from p13env.toolkit.layout import (
     HAND_COLUMN,
     KING,
     OBSERVATION_SIZE,
@@ -13,12 +14,11 @@ from p13env.engine.layout import (
     ROW_SIZE,
     UNSEEN_COLUMN,
 )
-from p13env.plain.view import check_whole
 
 NARROWEST_FIRST = ("top", "standard", "open")
 
 
-def narrowed(observations: np.ndarray, sight: str) -> np.ndarray:
+def restrict_to_sight(observations: np.ndarray, sight: str) -> np.ndarray:
     """A batch of observations, less whatever `sight` hides."""
     shown = observations.copy()
     rows = shown[:, :OBSERVATION_SIZE].reshape(len(shown), KING, ROW_SIZE)  # a view
@@ -35,7 +35,7 @@ def options_shown(observation: np.ndarray) -> dict[str, Any] | None:
     """The rule options that one observation gives away. None if no game looks like this."""
     if not (np.isin(observation, (0, 1)).all() and observation.any()):
         return None
-    standard = narrowed(observation[None], "standard")[0]
+    standard = restrict_to_sight(observation[None], "standard")[0]
     try:
         view = decode(standard)
     except InputError:

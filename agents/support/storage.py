@@ -12,11 +12,9 @@ from typing import IO, Any
 
 from filelock import FileLock, Timeout
 
-from p13env.support.errors import InputError, check_format
-from p13env.support.files import read_text
-from p13env.support.limits import MAX_SMALL_FILE_BYTES
-
-from .console import notice
+from p13agents.support.console import notice
+from p13env import InputError
+from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, check_format, read_text
 
 LOCK_NAME = ".p13env.lock"
 _PARTIAL = ".partial"
@@ -27,7 +25,7 @@ def _partial_name(path: Path) -> Path:
 
 
 @contextlib.contextmanager
-def replacing(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
+def atomic_write(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
     """A file that takes the place of `path` only once all of it is on disk."""
     partial = _partial_name(path)
     try:
@@ -47,18 +45,18 @@ def replacing(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
             partial.unlink()
 
 
-def private_file(path: str, flags: int) -> int:
+def private_opener(path: str, flags: int) -> int:
     """An `opener` for files that only their owner may read."""
     return os.open(path, flags, 0o600)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(data)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
-    with replacing(path, "utf-8") as file:
+    with atomic_write(path, "utf-8") as file:
         json.dump(content, file, indent=2, allow_nan=False)
         file.write("\n")
 
@@ -77,7 +75,7 @@ def read_json(path: Path, supported: int) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def damage_in(what: object) -> Iterator[None]:
+def report_damage_in(what: object) -> Iterator[None]:
     """Whatever goes wrong while a file's contents are put to use is that file's fault."""
     try:
         yield
@@ -88,7 +86,7 @@ def damage_in(what: object) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Make a folder and hold it. The system lets go when the process ends, however it ends."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file: name a folder to write into")
@@ -132,7 +130,7 @@ def move_aside(folder: Path, names: Sequence[str]) -> None:
 
 
 @contextlib.contextmanager
-def replacing_together(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+def atomic_write_together(folder: Path, names: Sequence[str]) -> Iterator[Path]:
     """A place to write these files. Once all are written, the old ones make way for them.
 
     The first name leaves first and arrives last, so where it stands, so do the rest.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from .console import printable
+from p13agents.support.console import printable
 
 Mark = Literal["", "better", "worse", "own"]
 

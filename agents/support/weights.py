@@ -10,12 +10,10 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from p13env.support.errors import InputError
-from p13env.support.files import read_bytes
-from p13env.support.limits import MAX_SMALL_FILE_BYTES
-
-from .memory import require_memory
-from .storage import parse_json, write_bytes, write_json
+from p13agents.support.memory import require_memory
+from p13agents.support.storage import parse_json, write_bytes, write_json
+from p13env import InputError
+from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, read_bytes
 
 FORMAT = 1
 REFERENCE_VERSION = 1  # of `p13agents.nn`

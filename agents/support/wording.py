@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from p13env import Move, State
-from p13env.game.state import positions_of, scene_of
+from p13env.toolkit.game import positions_of, scene_of
 
 
 def whole_number(text: str) -> int:

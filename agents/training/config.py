@@ -15,27 +15,27 @@ from typing import Any, Literal
 
 import tomli_w
 
-from p13env.plain.tasks import find_tasks
-from p13env.plain.variant import (
+from p13agents.training.deals import as_setting
+from p13env import InputError, Rules
+from p13env.toolkit.game import (
     MAX_HAND_SIZE,
     MAX_PLAYERS,
     OPTIONS,
-    Rules,
     default_reward,
+    find_tasks,
     rules_from,
 )
-from p13env.support.errors import (
-    InputError,
+from p13env.toolkit.support import (
+    MAX_BATCH,
+    MAX_SMALL_FILE_BYTES,
+    MAX_WORKERS,
     check_choice,
     check_format,
     check_integer,
-    errors_at,
-    shorten,
+    prefix_errors,
+    read_text,
+    short_repr,
 )
-from p13env.support.files import read_text
-from p13env.support.limits import MAX_BATCH, MAX_SMALL_FILE_BYTES, MAX_WORKERS
-
-from .deals import as_setting
 
 FORMAT = 1
 MAX_ROLLOUT = 2**22
@@ -229,7 +229,7 @@ def checked_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
         if name not in _TYPES:
             close = difflib.get_close_matches(name, _TYPES, 1)
             hint = f"did you mean {close[0]!r}?" if close else "see `p13 train --help`"
-            raise InputError(f"unknown setting {shorten(typed_name)}: {hint}")
+            raise InputError(f"unknown setting {short_repr(typed_name)}: {hint}")
         if name in RULE_SETTINGS and value is None:  # "not given", as everywhere else
             continue
         if name == "task":
@@ -247,7 +247,7 @@ def _checked_value(name: str, value: Any, kind: Any) -> Any:
         check_choice(name, value, typing.get_args(kind))
     elif typing.get_origin(kind) is tuple:
         if not isinstance(value, list | tuple):
-            raise InputError(f"{name} must be a list, not {shorten(value)}")
+            raise InputError(f"{name} must be a list, not {short_repr(value)}")
         return tuple(_checked_value(name, item, typing.get_args(kind)[0]) for item in value)
     elif kind is bool:
         check_choice(name, value, (True, False))
@@ -266,9 +266,9 @@ def _checked_value(name: str, value: Any, kind: Any) -> Any:
                 return number
         least = "above 0" if name in _POSITIVE else "of at least 0"
         span = least if high == math.inf else f"{least} and at most {high:g}"
-        raise InputError(f"{name} must be a number {span}, not {shorten(value)}")
+        raise InputError(f"{name} must be a number {span}, not {short_repr(value)}")
     elif not isinstance(value, str | os.PathLike):
-        raise InputError(f"{name} must be text, not {shorten(value)}")
+        raise InputError(f"{name} must be text, not {short_repr(value)}")
     else:
         return os.fspath(value)
     return value
@@ -292,7 +292,7 @@ def _read_toml(text: str) -> dict[str, Any]:
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     text = read_text(path, MAX_SMALL_FILE_BYTES)
-    with errors_at(path):
+    with prefix_errors(path):
         return parse_settings(text)
 
 
@@ -305,7 +305,7 @@ def differences(now: Mapping[str, Any], before: Config) -> str:
     """The settings that would make another run of it, in words. Empty if there are none."""
     was = before.as_settings()
     return "; ".join(
-        f"{name} is {shorten(value, 80)} but was {shorten(was[name], 80)}"
+        f"{name} is {short_repr(value, 80)} but was {short_repr(was[name], 80)}"
         for name, value in now.items()
         if name in was and name not in MACHINE_SETTINGS and value != was[name]
     )

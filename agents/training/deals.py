@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from p13env.game.deal import HELD_OUT, as_decks, numbered_decks, read_deals
-from p13env.support.errors import InputError, check_integer, shorten
-from p13env.support.limits import MAX_DEAL_POOL
+from p13env import InputError
+from p13env.toolkit.game import HELD_OUT, as_decks, numbered_decks, read_deals
+from p13env.toolkit.support import MAX_DEAL_POOL, check_integer, short_repr
 
 _SPAN = re.compile(r"\s*([0-9]{1,30})\s*(?:[-–]\s*([0-9]{1,30})\s*)?")
 _FORMS = "give deals as numbers and ranges, such as 0-499,1000, or as a file of deals"
@@ -25,7 +25,7 @@ def as_setting(deals: Any) -> str:
         return f"{deals.start}-{deals.stop - 1}"
     listed = isinstance(deals, Sequence | np.ndarray) and len(deals[: MAX_DEAL_POOL + 1]) > 0
     if not listed or not all(isinstance(deal, Integral) for deal in deals[:MAX_DEAL_POOL]):
-        raise InputError(f"{_FORMS}, not {shorten(deals)}")
+        raise InputError(f"{_FORMS}, not {short_repr(deals)}")
     check_integer("the number of deals", len(deals[: MAX_DEAL_POOL + 1]), 1, MAX_DEAL_POOL)
     numbers = [check_integer("a deal number", deal, 0) for deal in deals]
     return f"{numbers[0]}-{numbers[0]}" if len(numbers) == 1 else ",".join(map(str, numbers))
@@ -52,14 +52,16 @@ def _numbers(setting: str) -> Any:
         return HELD_OUT[setting]
     if re.fullmatch(r"\s*([0-9]+|[0-9]{1,3}(,000)+)\s*", setting):
         raise InputError(
-            f"deals {shorten(setting)} could be a count or a deal's number: give a range, "
+            f"deals {short_repr(setting)} could be a count or a deal's number: give a range, "
             "such as 0-499 for 500 deals, or 7-7 for one"
         )
     spans = []
     for part in setting.strip(", ").split(","):
         found = _SPAN.fullmatch(part)
         if not found or int(found[1]) > int(found[2] or found[1]) or re.search(r"\b0\d", part):
-            raise InputError(f"deals {shorten(setting)} is no file and no set of deals: {_FORMS}")
+            raise InputError(
+                f"deals {short_repr(setting)} is no file and no set of deals: {_FORMS}"
+            )
         spans.append(range(int(found[1]), int(found[2] or found[1]) + 1))
     check_integer("the number of deals", sum(s.stop - s.start for s in spans), 1, MAX_DEAL_POOL)
     return chain(*spans)

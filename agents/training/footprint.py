@@ -2,10 +2,9 @@
 
 from itertools import pairwise
 
-from p13env.engine.layout import ACTIONS, KING
-
-from ..support.memory import require_memory
-from .config import Config
+from p13agents.support.memory import require_memory
+from p13agents.training.config import Config
+from p13env.toolkit.layout import ACTIONS, KING
 
 SMALLER = "lower n_envs, n_steps, batch_size or the network's size"
 

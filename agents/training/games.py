@@ -7,28 +7,26 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from p13env.engine.layout import ACTIONS
-from p13env.envs.batch import Batch
-from p13env.envs.settings import Settings
-
-from ..agent import Agent, agent_rng
-from ..play import MOST_MOVES
-from ..ppo.vec_env import BatchVecEnv
-from ..seat import SeatBatch
-from ..support.weights import Tensors
-from .config import Config
-from .teacher import LiveGames
+from p13agents.core.agent import Agent, agent_rng
+from p13agents.core.play import MAX_MOVES
+from p13agents.ppo.vec_env import BatchVecEnv
+from p13agents.seat import SeatBatch
+from p13agents.support.weights import Tensors
+from p13agents.training.config import Config
+from p13agents.training.teacher import LiveGames
+from p13env.toolkit.envs import EnvSettings, GameBatch
+from p13env.toolkit.layout import ACTIONS
 
 
 def make_env(config: Config, opponents: list[Agent], decks: np.ndarray | None = None) -> "Games":
-    settings = Settings(config.rules, config.reward, dtype=np.int8)
+    settings = EnvSettings(config.rules, config.reward, dtype=np.int8)
     if decks is not None and len(decks):
         settings.pool = decks
-    batch: Batch
+    batch: GameBatch
     if config.rules.players > 1:
         batch = SeatBatch(settings, config.n_envs, opponents)
     else:
-        batch = (LiveGames if config.teacher else Batch)(settings, config.n_envs)
+        batch = (LiveGames if config.teacher else GameBatch)(settings, config.n_envs)
     return Games(batch, config.seed)
 
 
@@ -38,11 +36,11 @@ class Games(VecEnvWrapper):
     So a checkpoint holds nothing of the engine's layout, and opponents get their memory back.
     """
 
-    def __init__(self, batch: Batch, seed: int) -> None:
+    def __init__(self, batch: GameBatch, seed: int) -> None:
         self._batch, self._env = batch, BatchVecEnv(batch)
         super().__init__(self._env)
         self._lengths = np.zeros(batch.count, np.int64)  # in legal moves
-        self._moves = np.zeros((batch.count, MOST_MOVES + 1), np.uint8)
+        self._moves = np.zeros((batch.count, MAX_MOVES + 1), np.uint8)
         self.deal_from(seed, 0)
 
     def deal_from(self, seed: int, steps: int) -> None:

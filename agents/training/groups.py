@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from p13env.plain.tasks import SUITE
-from p13env.support.errors import InputError
-
-from . import folder as files
-from .config import differences, make_config
-from .plan import Plan
+from p13agents.runs import folder as files
+from p13agents.training.config import differences, make_config
+from p13agents.training.plan import RunPlan
+from p13env import InputError
+from p13env.toolkit.game import SUITE
 
 _TASKS = {task.name for task in SUITE}
 
 
-def check_group(out: Path, plans: dict[Path, Plan]) -> None:
+def check_group(out: Path, plans: dict[Path, RunPlan]) -> None:
     """Refuse new runs, by their places in `out`, that do not belong with the runs that stay."""
     new = {place: plan.config for place, plan in plans.items() if not plan.resumes}
     if not new:

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 
-from p13env.support.threads import ThreadPool
-
-from .config import Config
+from p13agents.training.config import Config
+from p13env.toolkit.support import ThreadPool
 
 _LARGEST_SANE_WEIGHT = 1e4
 

@@ -12,10 +12,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from p13env.support.errors import InputError
-
-from ..muon import MuonAdam
-from ..ppo.architectures import (
+from p13agents.muon import MuonAdam
+from p13agents.ppo.architectures import (
     ARCHITECTURES,
     MLP,
     RANK,
@@ -24,14 +22,15 @@ from ..ppo.architectures import (
     as_torch,
     policy_arguments,
 )
-from ..ppo.mlp import FlatPolicy
-from ..ppo.network import RankNetwork
-from ..ppo.policy import SIGHT_TENSOR, RankPolicy
-from ..ppo.recurrent import RecurrentMaskablePPO
-from ..ppo.surprises import SurpriseBuffer
-from ..support.weights import Tensors
-from .config import Config
-from .teacher import teach
+from p13agents.ppo.mlp import FlatPolicy
+from p13agents.ppo.network import RankNetwork
+from p13agents.ppo.policy import SIGHT_TENSOR, RankPolicy
+from p13agents.ppo.recurrent import RecurrentMaskablePPO
+from p13agents.ppo.surprises import SurpriseBuffer
+from p13agents.support.weights import Tensors
+from p13agents.training.config import Config
+from p13agents.training.teacher import teach
+from p13env import InputError
 
 _WIDEST_FASTER_COMPILED = 48  # from 64 on, torch in a native bfloat16 overtakes compiled float32
 PPO_SETTINGS = (

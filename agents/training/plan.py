@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from p13env.engine.layout import OBSERVATION_SIZE
-from p13env.plain.variant import Rules, rules_from
-from p13env.support.errors import InputError, check_integer, shorten
-
-from ..agent import Agent
-from ..loading import agent_for, weights_of
-from ..migrations.runs import whole_network
-from ..support.console import notice
-from ..support.weights import REFERENCE, Weights
-from . import folder as files
-from .config import RULE_SETTINGS, Config, checked_settings, make_config
-from .deals import chosen_decks
-from .resuming import check_same_deals, resumed_config
+from p13agents.core.agent import Agent
+from p13agents.loading import agent_for, weights_of
+from p13agents.migrations.runs import whole_network
+from p13agents.runs import folder as files
+from p13agents.support.console import notice
+from p13agents.support.weights import REFERENCE, Weights
+from p13agents.training.config import RULE_SETTINGS, Config, checked_settings, make_config
+from p13agents.training.deals import chosen_decks
+from p13agents.training.resuming import check_same_deals, resumed_config
+from p13env import InputError, Rules
+from p13env.toolkit.game import rules_from
+from p13env.toolkit.layout import OBSERVATION_SIZE
+from p13env.toolkit.support import check_integer, short_repr
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     config: Config
     resumes: bool
     start: Weights | None
@@ -53,7 +53,7 @@ def plan_runs(
     out: Path | None,
     resume: bool,
     allow_pickle: bool,
-) -> dict[Path, Plan]:
+) -> dict[Path, RunPlan]:
     """A plan for each task and seed, under its folder's place in `out`."""
     variants = _variants(settings, seeds)
     begun = [place for place in variants if out is not None and files.holds_run(out / place)]
@@ -79,7 +79,7 @@ def _variants(settings: dict[str, Any], seeds: Sequence[int] | None) -> dict[Pat
     if seeds is None:
         return {Path(name): task for name, task in tasks.items()}
     if not isinstance(seeds, list | tuple | range | np.ndarray) or not len(seeds[:1]):
-        raise InputError(f"seeds must be a list of whole numbers, not {shorten(seeds)}")
+        raise InputError(f"seeds must be a list of whole numbers, not {short_repr(seeds)}")
     check_integer("the number of seeds", len(seeds[:10_001]), 1, 10_000)
     numbers = [check_integer("a seed", seed, 0) for seed in seeds]
     if len(set(numbers)) < len(numbers):
@@ -111,22 +111,22 @@ def _chosen_settings(config: Config, keeps_rules: bool) -> dict[str, Any]:
     return chosen | deciding | (rules if keeps_rules else {})
 
 
-def _new_plan(settings: dict[str, Any], allow_pickle: bool) -> Plan:
+def _new_plan(settings: dict[str, Any], allow_pickle: bool) -> RunPlan:
     rules = rules_from({name: settings[name] for name in RULE_SETTINGS if name in settings})
     start = _starting_weights(settings["init"], rules) if settings.get("init") else None
     config = make_config(settings) if start is None else _shaped_like(start, settings)
     decks = chosen_decks(config.deals, config.rules.start)
-    return Plan(config, False, start, _opponents(config, allow_pickle), decks)
+    return RunPlan(config, False, start, _opponents(config, allow_pickle), decks)
 
 
-def _resumed_plan(settings: dict[str, Any], folder: Path, allow_pickle: bool) -> Plan:
+def _resumed_plan(settings: dict[str, Any], folder: Path, allow_pickle: bool) -> RunPlan:
     config = resumed_config(settings, folder)
     decks = chosen_decks(config.deals, config.rules.start)
     if config.deals:
         check_same_deals(config, decks, folder)
     needs_start = config.init and not (folder / files.CHECKPOINT).exists()
     start = _starting_weights(config.init, config.rules) if needs_start else None
-    return Plan(config, True, start, _opponents(config, allow_pickle), decks)
+    return RunPlan(config, True, start, _opponents(config, allow_pickle), decks)
 
 
 def _opponents(config: Config, allow_pickle: bool) -> list[Agent]:

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from p13env.plain.variant import rules_from
-from p13env.support.errors import InputError
-
-from ..loading.names import names_code
-from ..migrations.runs import settings_at_start, shares_curve, whole_settings
-from ..support.console import command_line
-from ..support.storage import damage_in
-from ..support.weights import digest
-from . import folder as files
-from .config import MACHINE_SETTINGS, Config, differences, make_config
+from p13agents.loading.names import names_code
+from p13agents.migrations.runs import settings_at_start, shares_curve, whole_settings
+from p13agents.runs import folder as files
+from p13agents.support.console import command_line
+from p13agents.support.storage import report_damage_in
+from p13agents.support.weights import digest
+from p13agents.training.config import MACHINE_SETTINGS, Config, differences, make_config
+from p13env import InputError
+from p13env.toolkit.game import rules_from
 
 
 def resumed_config(asked: dict[str, Any], folder: Path) -> Config:
@@ -65,7 +64,7 @@ def _check_files_agree(config: Config, record: dict[str, Any], folder: Path) -> 
     if checkpoint.settings is not None:
         changes = _changes_since(checkpoint.settings, config, folder / files.CHECKPOINT)
     else:
-        with damage_in(folder / files.RECORD):
+        with report_damage_in(folder / files.RECORD):
             same = shares_curve(record, [point.as_stored() for point in checkpoint.curve])
         changes = "" if same else f"its learning curve is not the one in {files.RECORD}"
     if changes:
@@ -76,5 +75,5 @@ def _check_files_agree(config: Config, record: dict[str, Any], folder: Path) -> 
 
 
 def _changes_since(settings: Any, config: Config, source: Path) -> str:
-    with damage_in(source):
+    with report_damage_in(source):
         return differences(config.as_settings(), make_config(whole_settings(settings)))

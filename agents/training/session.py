@@ -9,19 +9,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from p13env.support.errors import InputError
-
-from ..support.console import progress_bar
-from . import folder as files
-from .folder import Validation
-from .footprint import SMALLER
-from .learner import DivergedError
-from .plan import Plan
-from .trainer import Trainer
+from p13agents.runs import folder as files
+from p13agents.runs.folder import Validation
+from p13agents.support.console import progress_bar
+from p13agents.training.footprint import SMALLER
+from p13agents.training.learner import DivergedError
+from p13agents.training.plan import RunPlan
+from p13agents.training.trainer import Trainer
+from p13env import InputError
 
 
 def run_training(
-    plan: Plan, folder: Path, callback: Callable[[Validation], Any] | None, progress: bool
+    plan: RunPlan, folder: Path, callback: Callable[[Validation], Any] | None, progress: bool
 ) -> float:
     """Returns the best validation win rate."""
     threads = torch.get_num_threads()

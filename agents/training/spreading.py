@@ -12,16 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from p13env.support.errors import InputError
-
-from ..runner import Runner
-from ..runner.executors import call_again_if_killed
-from ..runner.shipping import pack
-from ..runner.worker import Caller
-from ..support.console import progress_bar
-from . import folder as files
-from .folder import Validation
-from .plan import Plan
+from p13agents.runner import Runner
+from p13agents.runner.executors import call_again_if_killed
+from p13agents.runner.shipping import pack
+from p13agents.runner.worker import Caller
+from p13agents.runs import folder as files
+from p13agents.runs.folder import Validation
+from p13agents.support.console import progress_bar
+from p13agents.training.plan import RunPlan
+from p13env import InputError
 
 
 @dataclass
@@ -34,7 +33,7 @@ class _Interval:
 
     def train(self) -> tuple[dict[str, bytes], str]:
         """The run's new files, and why it cannot go on, if it cannot."""
-        from .session import run_training
+        from p13agents.training.session import run_training
 
         with tempfile.TemporaryDirectory(prefix="p13-") as scratch:
             folder, failure = Path(scratch), ""
@@ -48,7 +47,7 @@ class _Interval:
 
 def train_spread(
     runner: Runner,
-    plans: dict[Path, Plan],
+    plans: dict[Path, RunPlan],
     overwrite: bool,
     callback: Callable[[Validation], Any] | None,
     progress: bool,
@@ -92,7 +91,7 @@ def _train_interval(runner: Runner, packed_plan: bytes, folder: Path) -> dict[st
     return files.read_record(folder)
 
 
-def _packed(plan: Plan) -> bytes:
+def _packed(plan: RunPlan) -> bytes:
     packed = pack(plan)
     if packed is None:
         raise InputError("an opponent cannot be pickled: train one seed at a time, without --ray")

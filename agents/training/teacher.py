@@ -11,30 +11,35 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from p13env.engine.bare_batches import observe_all, play_all, shuffle_unseen
-from p13env.engine.game import GAME
-from p13env.engine.jit import entry
-from p13env.engine.layout import OBSERVATION_SIZE
-from p13env.engine.rules import forfeit
-from p13env.engine.stepping import EPISODE, TERMINATED, restart
-from p13env.envs.batch import Batch, Outputs
-from p13env.envs.settings import Settings
-from p13env.solver.relaxed import RELAXED, may_win, new_relaxed
-
-from ..heuristics.lookahead import games_behind, safe_masks
-from ..ppo.lean_policy import masked_log_probs
-from ..ppo.policy import RankPolicy
-from .config import Config
+from p13agents.heuristics.lookahead import games_behind, safe_masks
+from p13agents.ppo.lean_policy import masked_log_probs
+from p13agents.ppo.policy import RankPolicy
+from p13agents.training.config import Config
+from p13env.toolkit.compiled import (
+    EPISODE,
+    GAME,
+    RELAXED,
+    entry,
+    forfeit,
+    may_win,
+    new_relaxed,
+    observe_all,
+    play_all,
+    restart,
+    shuffle_unseen,
+)
+from p13env.toolkit.envs import TERMINATED, EnvSettings, GameBatch, StepOutputs
+from p13env.toolkit.layout import OBSERVATION_SIZE
 
 # The target of `lookahead` is softmax(_INERTIA * logits + values / _TEMPERATURE). With a hidden
 # stock each value is one sample, and so small a step makes the network follow their mean.
 _INERTIA, _TEMPERATURE = 0.9, 0.05
 
 
-class LiveGames(Batch):
+class LiveGames(GameBatch):
     """A batch in which no game is provably lost."""
 
-    def __init__(self, settings: Settings, count: int) -> None:
+    def __init__(self, settings: EnvSettings, count: int) -> None:
         super().__init__(settings, count)
         self._relaxed = new_relaxed()
 
@@ -42,7 +47,7 @@ class LiveGames(Batch):
         super().reset(which, *arguments)
         _deal_until_live(self.memory, self.settings.pool, which, self._relaxed)
 
-    def step(self, actions: Any, autoresets: bool) -> Outputs:
+    def step(self, actions: Any, autoresets: bool) -> StepOutputs:
         out = super().step(actions, autoresets)
         _end_lost_games(self.memory, self._relaxed, out.flags[TERMINATED])
         return out

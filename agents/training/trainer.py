@@ -12,22 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from p13env import VALIDATION_DEALS, __version__
-from p13env.game.deal import numbered_decks
-from p13env.support.threads import ThreadPool
-
-from ..agent import Agent, agent_rng
-from ..play import play
-from ..ppo.architectures import as_torch, tensors_of
-from ..ppo.playing import stored_network
-from ..ppo.recurrent import RecurrentMaskablePPO
-from ..support.storage import damage_in, write_bytes
-from ..support.weights import Tensors, Weights, digest, write_weights
-from . import folder as files
-from .folder import Checkpoint, Validation
-from .games import make_env
-from .learner import Learner
-from .model import (
+from p13agents.core.agent import Agent, agent_rng
+from p13agents.core.play import play
+from p13agents.ppo.architectures import as_torch, tensors_of
+from p13agents.ppo.playing import stored_network
+from p13agents.ppo.recurrent import RecurrentMaskablePPO
+from p13agents.runs import folder as files
+from p13agents.runs.folder import Checkpoint, Validation
+from p13agents.support.storage import report_damage_in, write_bytes
+from p13agents.support.weights import Tensors, Weights, digest, write_weights
+from p13agents.training.games import make_env
+from p13agents.training.learner import Learner
+from p13agents.training.model import (
     describe_network,
     export_model,
     make_model,
@@ -35,7 +31,10 @@ from .model import (
     restore_optimizer,
     start_from,
 )
-from .plan import Plan
+from p13agents.training.plan import RunPlan
+from p13env import VALIDATION_DEALS, __version__
+from p13env.toolkit.game import numbered_decks
+from p13env.toolkit.support import ThreadPool
 
 _POINTS_AN_INTERVAL = 20  # in TensorBoard
 _LOSSES = (
@@ -45,7 +44,7 @@ _LOSSES = (
 
 
 class Trainer:
-    def __init__(self, plan: Plan, folder: Path) -> None:
+    def __init__(self, plan: RunPlan, folder: Path) -> None:
         self.config, self.folder, self.decks = plan.config, folder, plan.decks
         self.opponents = plan.opponents
         self.games = make_env(plan.config, self.opponents, plan.decks)
@@ -57,10 +56,10 @@ class Trainer:
         self.model = make_model(plan.config, self.checkpoint.network, self.games)  # it only plays
         self.learner = Learner(twin, self.model, plan.config)
         if stored:
-            with damage_in(folder / files.CHECKPOINT):
+            with report_damage_in(folder / files.CHECKPOINT):
                 self._restore(stored)
         elif plan.start:
-            with damage_in(plan.config.init):
+            with report_damage_in(plan.config.init):
                 start_from(self.learner.policy, plan.start.tensors)
         self.learner.hand_on()
         self._began, self._cpu_began = time.perf_counter(), time.process_time()

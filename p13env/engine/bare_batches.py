@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .bits import count_bits, lowest_bit, wide
-from .dealing import random_word, resume, shuffle
-from .game import GAME, Game, rank_of
-from .jit import entry, kernel
-from .layout import (
+from p13env.engine.bits import count_bits, lowest_bit, wide
+from p13env.engine.dealing import random_word, resume, shuffle
+from p13env.engine.game import GAME, Game, rank_of
+from p13env.engine.jit import entry, kernel
+from p13env.engine.layout import (
     ACTIONS,
     DECK_SIZE,
     LANES,
@@ -14,8 +14,8 @@ from .layout import (
     MAX_SEATS,
     PYRAMID_SIZE,
 )
-from .observation import write_mask, write_observation
-from .rules import is_legal, play, solo_reward
+from p13env.engine.observation import write_mask, write_observation
+from p13env.engine.rules import is_legal, play, solo_reward
 
 _KEY_FLAGS = 6
 KEY_SIZE = _KEY_FLAGS + DECK_SIZE + 1 + MAX_SEATS  # the pile and each hand end in a 0

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .bits import lowest_bit, wide
-from .dealing import deal, resume, shuffle
-from .game import GAME
-from .jit import entry
-from .layout import ACTIONS, DECK_SIZE, TABLE_OBSERVATION_SIZE
-from .observation import write_mask, write_observation, write_table_sizes
-from .rules import is_legal, play, solo_reward
+from p13env.engine.bits import lowest_bit, wide
+from p13env.engine.dealing import deal, resume, shuffle
+from p13env.engine.game import GAME
+from p13env.engine.jit import entry
+from p13env.engine.layout import ACTIONS, DECK_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.engine.observation import write_mask, write_observation, write_table_sizes
+from p13env.engine.rules import is_legal, play, solo_reward
 
 
 @entry

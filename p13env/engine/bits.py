@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from .jit import compile_as
+from p13env.engine.jit import compile_as
 
 
 def wide(number: Any) -> int:

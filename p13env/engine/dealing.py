@@ -6,8 +6,8 @@ changing any constant here changes every numbered deal.
 
 import numpy as np
 
-from .bits import wide
-from .game import (
+from p13env.engine.bits import wide
+from p13env.engine.game import (
     RANK_ROOM,
     Game,
     draw,
@@ -16,8 +16,8 @@ from .game import (
     put_on_pile,
     rank_of,
 )
-from .jit import entry, kernel, subroutine
-from .layout import (
+from p13env.engine.jit import entry, kernel, subroutine
+from p13env.engine.layout import (
     DECK,
     DECK_SIZE,
     GONE,
@@ -29,7 +29,7 @@ from .layout import (
     ON_THE_PILE,
     PYRAMID_SIZE,
 )
-from .rules import note_pyramid_moves, settle
+from p13env.engine.rules import note_pyramid_moves, settle
 
 FIRST_HASHED_DEAL = 2**52
 

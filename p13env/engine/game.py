@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .bits import lowest_bit, wide
-from .jit import kernel
-from .layout import DECK_SIZE, KING, LANES, LOWEST_SLOT, MAX_PILE, MAX_SEATS
+from p13env.engine.bits import lowest_bit, wide
+from p13env.engine.jit import kernel
+from p13env.engine.layout import DECK_SIZE, KING, LANES, LOWEST_SLOT, MAX_PILE, MAX_SEATS
 
 Game: TypeAlias = Any  # one record of dtype GAME
 

@@ -21,8 +21,8 @@ import numpy as np
 from numba.core import caching, serialize
 from numba.extending import overload
 
-from .fingerprint import fingerprint
-from .first_use import announce_compiling
+from p13env.engine.fingerprint import fingerprint
+from p13env.engine.first_use import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .bits import count_bits, spread_32, spread_64, wide
-from .game import Game, cards_in_hands, rank_of, stock_size
-from .jit import entry, kernel
-from .layout import (
+from p13env.engine.bits import count_bits, spread_32, spread_64, wide
+from p13env.engine.game import Game, cards_in_hands, rank_of, stock_size
+from p13env.engine.jit import entry, kernel
+from p13env.engine.layout import (
     ACTIONS,
     DECK_SIZE,
     EVERY_COLUMN,

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .bits import count_bits, lowest_bit, wide
-from .dealing import resume
-from .game import GAME, Game
-from .jit import entry, kernel, subroutine
-from .layout import (
+from p13env.engine.bits import count_bits, lowest_bit, wide
+from p13env.engine.dealing import resume
+from p13env.engine.game import GAME, Game
+from p13env.engine.jit import entry, kernel, subroutine
+from p13env.engine.layout import (
     DECK_SIZE,
     HAND_COLUMN,
     KING,
@@ -17,7 +17,7 @@ from .layout import (
     PILE_COLUMN,
     UNSEEN_COLUMN,
 )
-from .observation import open_stock_columns, read_row
+from p13env.engine.observation import open_stock_columns, read_row
 
 _TABLE_COLUMNS = (1 << HAND_COLUMN) - 1  # the pyramid's and the pile's
 

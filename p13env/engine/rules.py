@@ -1,7 +1,7 @@
 """The rules: which moves are legal, what a move does, and when a game ends."""
 
-from .bits import wide
-from .game import (
+from p13env.engine.bits import wide
+from p13env.engine.game import (
     Game,
     cards_in_hands,
     draw,
@@ -12,8 +12,8 @@ from .game import (
     take_top,
     top_rank,
 )
-from .jit import kernel, subroutine
-from .layout import (
+from p13env.engine.jit import kernel, subroutine
+from p13env.engine.layout import (
     DISCARD,
     FIRST_LANE,
     GOAL_ALL,

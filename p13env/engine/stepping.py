@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .bits import wide
-from .dealing import (
+from p13env.engine.bits import wide
+from p13env.engine.dealing import (
     deal,
     hashed_deal_number,
     random_below,
@@ -16,11 +16,11 @@ from .dealing import (
     shuffle_late_deck,
     starts_late,
 )
-from .game import GAME
-from .jit import entry, kernel, subroutine
-from .layout import ACTIONS, DECK_SIZE
-from .observation import write_mask, write_observation
-from .rules import forfeit, is_legal, play, solo_reward
+from p13env.engine.game import GAME
+from p13env.engine.jit import entry, kernel, subroutine
+from p13env.engine.layout import ACTIONS, DECK_SIZE
+from p13env.engine.observation import write_mask, write_observation
+from p13env.engine.rules import forfeit, is_legal, play, solo_reward
 
 Episode: TypeAlias = Any  # one record of dtype EPISODE
 

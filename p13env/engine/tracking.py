@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .bits import count_bits, wide
-from .game import GAME, Game, draw_next
-from .jit import entry, kernel, subroutine
-from .layout import EVERY_COLUMN, HAND_COLUMNS, KING, TOP_SIGHT_COLUMNS
-from .observation import read_row, write_rows
-from .reading import read_game
-from .rules import is_legal, play
+from p13env.engine.bits import count_bits, wide
+from p13env.engine.game import GAME, Game, draw_next
+from p13env.engine.jit import entry, kernel, subroutine
+from p13env.engine.layout import EVERY_COLUMN, HAND_COLUMNS, KING, TOP_SIGHT_COLUMNS
+from p13env.engine.observation import read_row, write_rows
+from p13env.engine.reading import read_game
+from p13env.engine.rules import is_legal, play
 
 
 @entry

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from ..engine.layout import ACTIONS
-from ..engine.stepping import (
+from p13env.engine.layout import ACTIONS
+from p13env.engine.stepping import (
     CARDS_LEFT,
     ILLEGAL,
     SCORE,
@@ -17,20 +17,20 @@ from ..engine.stepping import (
     restart_batch,
     step_batch,
 )
-from ..plain.actions import as_action, as_actions, masked_action_error
-from ..support.buffers import Recycler
-from ..support.errors import check_integer, errors_at
-from ..support.limits import MAX_BATCH, MAX_WORKERS
-from ..support.threads import ThreadPool
-from .episodes import Episodes
-from .ignored_masks import BatchWatch
-from .settings import MAX_EPISODE_STEPS, Settings
+from p13env.envs.episodes import Episodes
+from p13env.envs.ignored_masks import BatchWatch
+from p13env.envs.settings import MAX_EPISODE_STEPS, EnvSettings
+from p13env.plain.actions import as_action, as_actions, masked_action_error
+from p13env.support.buffers import Recycler
+from p13env.support.errors import check_integer, prefix_errors
+from p13env.support.limits import MAX_BATCH, MAX_WORKERS
+from p13env.support.threads import ThreadPool
 
 # Waking a thread costs about as much as stepping this many games.
 _FEWEST_GAMES_A_THREAD = 2048
 
 
-class Outputs(NamedTuple):
+class StepOutputs(NamedTuple):
     observations: np.ndarray
     masks: np.ndarray
     rewards: np.ndarray
@@ -58,10 +58,10 @@ class Outputs(NamedTuple):
         ]
 
 
-class Batch(Episodes):
+class GameBatch(Episodes):
     def __init__(
         self,
-        settings: Settings,
+        settings: EnvSettings,
         count: int,
         max_steps: int | None = None,
         threads: int = 1,
@@ -85,9 +85,9 @@ class Batch(Episodes):
         self._threads_pid = 0
         self._watch = BatchWatch() if warns else None
 
-    def new_outputs(self) -> Outputs:
+    def new_outputs(self) -> StepOutputs:
         count = self.count
-        return Outputs(
+        return StepOutputs(
             self._observations.empty(),
             np.empty((count, ACTIONS), np.int8),
             np.empty(count),
@@ -95,13 +95,13 @@ class Batch(Episodes):
             np.empty((2, count), np.int64),
         )
 
-    def observe(self) -> Outputs:
+    def observe(self) -> StepOutputs:
         """Every game as it stands. Rewards, terminations and truncations are left unset."""
         out = self.new_outputs()
         self.report(self.everyone, out)
         return out
 
-    def step(self, actions: Any, autoresets: bool) -> Outputs:
+    def step(self, actions: Any, autoresets: bool) -> StepOutputs:
         """Step every game, or none. With `autoresets`, a finished game is reset instead."""
         if not self.started:
             raise ResetNeeded("call reset() before step()")
@@ -130,12 +130,12 @@ class Batch(Episodes):
             for other in others:
                 other.result()
 
-    def restart(self, which: np.ndarray, out: Outputs) -> None:
+    def restart(self, which: np.ndarray, out: StepOutputs) -> None:
         """Deal these games anew, and overwrite their rows of `out` with the new positions."""
         self.deal_anew(which)
         self.report(which, out)
 
-    def report(self, which: np.ndarray, out: Outputs) -> None:
+    def report(self, which: np.ndarray, out: StepOutputs) -> None:
         report_batch(self.memory, which, tuple(out))
 
     def deal_anew(self, which: np.ndarray) -> None:
@@ -147,7 +147,7 @@ class Batch(Episodes):
             raise ResetNeeded(
                 f'game {index} is over: reset it with options={{"reset_mask": ...}} before step()'
             )
-        with errors_at(f"game {index}"):
+        with prefix_errors(f"game {index}"):
             raise masked_action_error(as_action(action), int(record["game"]["legal"]))
 
     def _helpers(self) -> ThreadPool:

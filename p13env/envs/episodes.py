@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.bare_games import shuffle_stock
-from ..engine.dealing import FIRST_HASHED_DEAL, write_hashed_numbers
-from ..engine.game import GAME
-from ..engine.stepping import EPISODE, restart_batch
-from ..game.deal import seed_word, sets_of
-from ..game.state import State, in_sight
-from ..notation.positions import parse_position
-from ..plain.variant import from_the_deal, with_sight
-from ..support.errors import InputError, check_format, check_integer, shorten
-from .settings import Settings
+from p13env.engine.bare_games import shuffle_stock
+from p13env.engine.dealing import FIRST_HASHED_DEAL, write_hashed_numbers
+from p13env.engine.game import GAME
+from p13env.engine.stepping import EPISODE, restart_batch
+from p13env.envs.settings import EnvSettings
+from p13env.game.deal import seed_word, sets_of
+from p13env.game.state import State, in_sight
+from p13env.notation.positions import parse_position
+from p13env.plain.variant import with_sight, without_start
+from p13env.support.errors import InputError, check_format, check_integer, short_repr
 
 _FORMAT = 1
 _RESET_OPTIONS = ("deal", "position")
@@ -22,7 +22,7 @@ _MAX_COUNT = 2**62
 
 
 class Episodes:
-    def __init__(self, settings: Settings, count: int, max_steps: int | None = None) -> None:
+    def __init__(self, settings: EnvSettings, count: int, max_steps: int | None = None) -> None:
         self.settings = settings
         self.count = count
         self.memory = settings.new_episodes(count, max_steps)
@@ -77,11 +77,13 @@ class Episodes:
         """The deal or typed position to play, and whether that gives its stock's order."""
         if not isinstance(options, Mapping):
             raise InputError(
-                f'options must be a dict, such as {{"deal": 7}}, not {shorten(options)}'
+                f'options must be a dict, such as {{"deal": 7}}, not {short_repr(options)}'
             )
         for name in options:
             if name not in _RESET_OPTIONS:
-                raise InputError(f'unknown reset option {shorten(name)}: use "deal" or "position"')
+                raise InputError(
+                    f'unknown reset option {short_repr(name)}: use "deal" or "position"'
+                )
         deal, position = options.get("deal"), options.get("position")
         if position is None:
             return None if deal is None else State(deal, **self.settings.rules.as_dict()), True
@@ -99,9 +101,9 @@ class Episodes:
 
     def set_state(self, index: int, state: State) -> None:
         if not isinstance(state, State):
-            raise InputError(f"expected a p13env.State, not {shorten(state)}")
+            raise InputError(f"expected a p13env.State, not {short_repr(state)}")
         rules = self.settings.rules
-        if from_the_deal(with_sight(state.rules, rules.sight)) != from_the_deal(rules):
+        if without_start(with_sight(state.rules, rules.sight)) != without_start(rules):
             raise InputError(
                 f"the state's rules ({state.rules}) are not the environment's "
                 f"({rules}): make the environment with the same options"

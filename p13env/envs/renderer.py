@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..game.state import State, scene_of
-from ..render.text import draw_text
+from p13env.game.state import State, scene_of
+from p13env.render.text import draw_text
 
 if TYPE_CHECKING:
-    from ..render.window import Window
+    from p13env.render.window import Window
 
 
 class Renderer:
@@ -29,13 +29,13 @@ class Renderer:
         if mode == "human" and find_spec("pygame") is None:
             print(f"{draw_text(scene)}\n(For a window: pip install pygame-ce)\n")
             return None
-        from ..render.picture import draw_picture
+        from p13env.render.picture import draw_picture
 
         frame = np.array(draw_picture(scene))
         if mode == "rgb_array":
             return frame
         if self._window is None:
-            from ..render.window import Window
+            from p13env.render.window import Window
 
             self._window = Window()
         self._window.show(frame)

@@ -9,15 +9,15 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import DTypeLike
 
-from ..engine.layout import OBSERVATION_SIZE
-from ..engine.stepping import EPISODE
-from ..game.deal import Deal, as_decks
-from ..game.starts import late_decks
-from ..plain.variant import OPTIONS, REWARDS, Rules, default_reward, set_rules
-from ..plain.view import as_dtype
-from ..render.scene import RENDER_MODES
-from ..support.errors import InputError, check_choice, shorten
-from ..support.limits import MAX_DEAL_POOL
+from p13env.engine.layout import OBSERVATION_SIZE
+from p13env.engine.stepping import EPISODE
+from p13env.game.deal import Deal, as_decks
+from p13env.game.starts import late_decks
+from p13env.plain.variant import OPTIONS, REWARDS, Rules, default_reward, set_rules
+from p13env.plain.view import as_dtype
+from p13env.render.scene import RENDER_MODES
+from p13env.support.errors import InputError, check_choice, short_repr
+from p13env.support.limits import MAX_DEAL_POOL
 
 Space = TypeVar("Space", bound=spaces.Space[Any])
 
@@ -37,7 +37,7 @@ def check_settable(name: str) -> None:
 
 def _listed(deals: Any) -> Any:
     if isinstance(deals, str | bytes | Mapping) or not isinstance(deals, Iterable):
-        raise InputError(f"deals must be a sequence of deals or numbers, not {shorten(deals)}")
+        raise InputError(f"deals must be a sequence of deals or numbers, not {short_repr(deals)}")
     if not isinstance(deals, range | list | tuple | np.ndarray):
         deals = list(islice(deals, MAX_DEAL_POOL + 1))
     if not 0 < len(deals[: MAX_DEAL_POOL + 1]) <= MAX_DEAL_POOL:
@@ -54,7 +54,7 @@ def with_rules(space: Space, rules: Rules) -> Space:
     return space
 
 
-class Settings:
+class EnvSettings:
     def __init__(
         self,
         rules: Rules,

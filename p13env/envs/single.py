@@ -8,19 +8,19 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import DTypeLike
 
-from ..engine.bare_games import mask_one
-from ..engine.layout import ACTIONS, OBSERVATION_SIZE
-from ..engine.stepping import reset_single, step_single
-from ..game.deal import Deal, DealLike
-from ..game.state import State, in_sight
-from ..plain.actions import as_action, masked_action_error
-from ..plain.variant import rules_from
-from ..render.scene import RENDER_FPS, RENDER_MODES
-from ..support.errors import check_integer
-from .episodes import Episodes, check_stored, private_names, stored_attributes
-from .ignored_masks import GameWatch
-from .renderer import Renderer
-from .settings import Settings, check_settable
+from p13env.engine.bare_games import mask_one
+from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
+from p13env.engine.stepping import reset_single, step_single
+from p13env.envs.episodes import Episodes, check_stored, private_names, stored_attributes
+from p13env.envs.ignored_masks import GameWatch
+from p13env.envs.renderer import Renderer
+from p13env.envs.settings import EnvSettings, check_settable
+from p13env.game.deal import Deal, DealLike
+from p13env.game.state import State, in_sight
+from p13env.plain.actions import as_action, masked_action_error
+from p13env.plain.variant import rules_from
+from p13env.render.scene import RENDER_FPS, RENDER_MODES
+from p13env.support.errors import check_integer
 
 _ONLY_GAME = np.zeros(1, np.int64)
 _INT8 = np.dtype(np.int8)
@@ -66,7 +66,7 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         rules = rules_from(
             {"task": task, "goal": goal, "hand_size": hand_size, "sight": sight, "start": start}
         )
-        settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
+        settings = EnvSettings(rules, reward, illegal, deals, dtype, render_mode)
         self.observation_space = settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(ACTIONS)
         self.render_mode = render_mode

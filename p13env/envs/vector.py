@@ -12,18 +12,18 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
 
-from ..engine.layout import ACTIONS
-from ..engine.stepping import CARDS_LEFT, ILLEGAL, SCORE, SUCCESS, TERMINATED, TRUNCATED
-from ..game.deal import Deal, DealLike
-from ..game.state import State
-from ..plain.variant import rules_from
-from ..render.scene import RENDER_FPS
-from ..support.errors import InputError, check_choice, check_integer, shorten
-from .batch import Batch, Outputs
-from .episodes import check_stored, private_names, stored_attributes
-from .renderer import Renderer
-from .settings import Settings, check_settable
-from .single import Pyramid13Env
+from p13env.engine.layout import ACTIONS
+from p13env.engine.stepping import CARDS_LEFT, ILLEGAL, SCORE, SUCCESS, TERMINATED, TRUNCATED
+from p13env.envs.batch import GameBatch, StepOutputs
+from p13env.envs.episodes import check_stored, private_names, stored_attributes
+from p13env.envs.renderer import Renderer
+from p13env.envs.settings import EnvSettings, check_settable
+from p13env.envs.single import Pyramid13Env
+from p13env.game.deal import Deal, DealLike
+from p13env.game.state import State
+from p13env.plain.variant import rules_from
+from p13env.render.scene import RENDER_FPS
+from p13env.support.errors import InputError, check_choice, check_integer, short_repr
 
 _RENDER_MODES = ("ansi", "rgb_array")
 # A single environment's attributes, and their names on the batch.
@@ -74,8 +74,8 @@ class Pyramid13VectorEnv(VectorEnv):
         rules = rules_from(
             {"task": task, "goal": goal, "hand_size": hand_size, "sight": sight, "start": start}
         )
-        settings = Settings(rules, reward, illegal, deals, dtype, render_mode)
-        self._batch = Batch(settings, num_envs, max_episode_steps, num_threads, warns=True)
+        settings = EnvSettings(rules, reward, illegal, deals, dtype, render_mode)
+        self._batch = GameBatch(settings, num_envs, max_episode_steps, num_threads, warns=True)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self._renderer = Renderer()
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
@@ -131,7 +131,7 @@ class Pyramid13VectorEnv(VectorEnv):
     def _rows_to_reset(self, rows: Any) -> np.ndarray:
         if not isinstance(rows, np.ndarray) or (rows.dtype, rows.shape) != (bool, (self.num_envs,)):
             raise InputError(
-                f"reset_mask must be a NumPy array of {self.num_envs} bools, not {shorten(rows)}"
+                f"reset_mask must be a NumPy array of {self.num_envs} bools, not {short_repr(rows)}"
             )
         if not self._batch.started and not rows.all():
             raise ResetNeeded("the first reset() must reset every game: leave reset_mask out")
@@ -147,13 +147,13 @@ class Pyramid13VectorEnv(VectorEnv):
             self._reset_finished(terminated | truncated, out, info)
         return out.observations, out.rewards, terminated, truncated, info
 
-    def _reset_finished(self, finished: np.ndarray, out: Outputs, info: dict[str, Any]) -> None:
+    def _reset_finished(self, finished: np.ndarray, out: StepOutputs, info: dict[str, Any]) -> None:
         which = finished.nonzero()[0]
         if not len(which):
             return
         final_obs = np.empty(self.num_envs, object)
         final_obs[which] = np.fromiter(out.observations[which], object, len(which))
-        final = Outputs(
+        final = StepOutputs(
             *out[:1], out.masks.copy(), out.rewards, out.flags.copy(), out.counts.copy()
         )
         info["final_obs"], info["_final_obs"] = final_obs, finished
@@ -245,7 +245,7 @@ class Pyramid13VectorEnv(VectorEnv):
         vars(self).update(stored["vars"])
 
 
-def _info(out: Outputs, rows: np.ndarray) -> dict[str, Any]:
+def _info(out: StepOutputs, rows: np.ndarray) -> dict[str, Any]:
     flags, counts = out.flags, out.counts
     return {
         "action_mask": out.masks,

@@ -8,18 +8,18 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from ..engine.bare_games import deal_games
-from ..engine.dealing import write_late_deals, write_numbered_deals
-from ..engine.layout import DECK, DECK_SIZE, KING
-from ..notation.decks import parse_decks
-from ..plain.cards import RANK_NAMES, deck_of
-from ..plain.tasks import find_task
-from ..plain.variant import Rules, new_games
-from ..render.scene import Scene
-from ..support.errors import InputError, check_format, check_integer, errors_at, shorten
-from ..support.files import read_text
-from ..support.limits import MAX_TEXT_BYTES
-from .starts import ENDGAME_STOCK, endgames, late_decks
+from p13env.engine.bare_games import deal_games
+from p13env.engine.dealing import write_late_deals, write_numbered_deals
+from p13env.engine.layout import DECK, DECK_SIZE, KING
+from p13env.game.starts import ENDGAME_STOCK, endgames, late_decks
+from p13env.notation.decks import parse_decks
+from p13env.plain.cards import RANK_NAMES, deck_of
+from p13env.plain.tasks import find_task
+from p13env.plain.variant import Rules, new_games
+from p13env.render.scene import Scene
+from p13env.support.errors import InputError, check_format, check_integer, prefix_errors, short_repr
+from p13env.support.files import read_text
+from p13env.support.limits import MAX_TEXT_BYTES
 
 TEST_DEALS = range(1_000_000_000, 1_000_010_000)
 VALIDATION_DEALS = range(2_000_000_000, 2_000_010_000)
@@ -73,7 +73,7 @@ class Deal:
 
     def _repr_png_(self) -> bytes:
         """All 52 cards, as the default game lays them out."""
-        from ..render.picture import as_png
+        from p13env.render.picture import as_png
 
         memory = new_games(Rules(sight="open"))
         deal_games(memory, np.zeros(1, np.int64), as_decks([self]))
@@ -101,7 +101,7 @@ DealLike: TypeAlias = Deal | int | str | Sequence[int] | np.ndarray
 
 def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     text = read_text(path, MAX_TEXT_BYTES)
-    with errors_at(path):
+    with prefix_errors(path):
         return [Deal._from_cards(cards) for cards in parse_decks(text)]
 
 
@@ -151,7 +151,7 @@ def as_deal(deal: Any) -> Deal:
         return Deal.from_seed(int(deal) if not isinstance(deal, bool) else deal)
     if isinstance(deal, Sequence) and len(deal) <= 10 * DECK_SIZE:
         return Deal(deal)
-    raise InputError(f"a deal is a Deal, its number, its text or 52 ranks, not {shorten(deal)}")
+    raise InputError(f"a deal is a Deal, its number, its text or 52 ranks, not {short_repr(deal)}")
 
 
 def as_decks(deals: Sequence[Any] | np.ndarray, start: str | None = None) -> np.ndarray:

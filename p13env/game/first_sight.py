@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..plain.moves import Move, moves_in
-from ..plain.view import decode
+from p13env.plain.moves import Move, moves_in
+from p13env.plain.view import decode
 
 # Cards on the table go first: the hand can wait, since its cards stay in reach.
 BEST_FIRST = [

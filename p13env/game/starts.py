@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.layout import DECK_SIZE, GONE, ON_THE_PILE, PYRAMID_SIZE
-from ..notation.positions import parse_position
-from ..plain.position import Position
-from ..plain.variant import rules_from
-from ..support.errors import check_format
+from p13env.engine.layout import DECK_SIZE, GONE, ON_THE_PILE, PYRAMID_SIZE
+from p13env.notation.positions import parse_position
+from p13env.plain.position import Position
+from p13env.plain.variant import rules_from
+from p13env.support.errors import check_format
 
 FORMAT = 1
 ENDGAMES = Path(__file__).parent / "endgames.json.xz"

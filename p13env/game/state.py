@@ -6,15 +6,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..engine.bare_batches import KEY_SIZE, write_keys
-from ..engine.bare_games import deal_games, mask_one, observe_one, play_one
-from ..engine.game import GAME
-from ..engine.layout import ACTIONS, OBSERVATION_SIZE
-from ..notation.positions import parse_position
-from ..plain.actions import as_action, masked_action_error
-from ..plain.position import Position
-from ..plain.variant import SIGHTS, Rules, new_games, rules_from, with_sight
-from ..plain.view import (
+from p13env.engine.bare_batches import KEY_SIZE, write_keys
+from p13env.engine.bare_games import deal_games, mask_one, observe_one, play_one
+from p13env.engine.game import GAME
+from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
+from p13env.game.deal import Deal, DealLike, as_decks
+from p13env.notation.positions import parse_position
+from p13env.plain.actions import as_action, masked_action_error
+from p13env.plain.position import Position
+from p13env.plain.variant import SIGHTS, Rules, new_games, rules_from, with_sight
+from p13env.plain.view import (
     WholeObservation,
     as_dtype,
     check_whole,
@@ -22,10 +23,9 @@ from ..plain.view import (
     may_hide_cards,
     table_sizes,
 )
-from ..render.scene import Scene
-from ..render.text import draw_text
-from ..support.errors import InputError, check_choice, check_format, check_integer
-from .deal import Deal, DealLike, as_decks
+from p13env.render.scene import Scene
+from p13env.render.text import draw_text
+from p13env.support.errors import InputError, check_choice, check_format, check_integer
 
 _FORMAT = 1
 _FIRST = np.zeros(1, np.int64)
@@ -198,7 +198,7 @@ class State:
         return f"<State {stage}: {self.cards_left} cards left, score {self.score} ({self._rules})>"
 
     def _repr_png_(self) -> bytes:
-        from ..render.picture import as_png
+        from p13env.render.picture import as_png
 
         return as_png(scene_of(self))
 

@@ -6,7 +6,7 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..engine.bare_batches import (
+from p13env.engine.bare_batches import (
     KEY_SIZE,
     mask_all,
     observe_all,
@@ -14,12 +14,13 @@ from ..engine.bare_batches import (
     shuffle_unseen,
     write_keys,
 )
-from ..engine.bare_games import observe_many
-from ..engine.game import GAME
-from ..engine.layout import ACTIONS, OBSERVATION_SIZE
-from ..engine.reading import read_games
-from ..plain.actions import as_action, as_actions, masked_action_error
-from ..plain.variant import (
+from p13env.engine.bare_games import observe_many
+from p13env.engine.game import GAME
+from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
+from p13env.engine.reading import read_games
+from p13env.game.state import State, marked, sample_state
+from p13env.plain.actions import as_action, as_actions, masked_action_error
+from p13env.plain.variant import (
     REWARDS,
     SIGHTS,
     Rules,
@@ -29,17 +30,16 @@ from ..plain.variant import (
     set_rules,
     with_sight,
 )
-from ..plain.view import HIDDEN_COUNTS, as_dtype, as_observations, decode
-from ..support.errors import (
+from p13env.plain.view import HIDDEN_COUNTS, as_dtype, as_observations, decode
+from p13env.support.errors import (
     InputError,
     check_choice,
     check_format,
     check_integer,
-    errors_at,
-    shorten,
+    prefix_errors,
+    short_repr,
 )
-from ..support.limits import MAX_BATCH
-from .state import State, marked, sample_state
+from p13env.support.limits import MAX_BATCH
 
 _FORMAT = 1
 
@@ -66,7 +66,7 @@ class States:
     def __init__(self, states: Iterable["State | States"]) -> None:
         parts = list(states) if isinstance(states, Iterable) else []
         if not parts:
-            raise InputError(f"States takes a list of at least one State, not {shorten(states)}")
+            raise InputError(f"States takes a list of at least one State, not {short_repr(states)}")
         for part in parts:
             _check_fits(part, getattr(parts[0], "rules", None))
         self._memory = np.concatenate([part._memory for part in parts])
@@ -129,7 +129,7 @@ class States:
         before = (self.seat, self.over) if competes else None
         refused = play_all(self._memory, numbers, reward == "score", rewards)
         if refused >= 0:
-            with errors_at(f"game {refused}"):
+            with prefix_errors(f"game {refused}"):
                 legal = int(self._field("legal")[refused])
                 raise masked_action_error(as_action(int(numbers[refused])), legal)
         if before is None:
@@ -259,7 +259,7 @@ class States:
 
 def _check_fits(games: Any, rules: Rules | None) -> None:
     if not isinstance(games, State | States):
-        raise InputError(f"expected a p13env.State or States, not {shorten(games)}")
+        raise InputError(f"expected a p13env.State or States, not {short_repr(games)}")
     if games.rules is not rules and games.rules != rules:
         raise InputError(
             f"a batch has one set of rules, and these differ: ({rules}) and ({games.rules})"
@@ -281,7 +281,7 @@ def _as_places(index: Any, count: int) -> np.ndarray:
     if places.dtype.kind not in "iu" or places.ndim > 1 or isinstance(index, tuple):
         raise InputError(
             f"an index is an integer, a slice, a row of integers or {count} bools, "
-            f"not {shorten(index)}"
+            f"not {short_repr(index)}"
         )
     for place in (int(places.min()), int(places.max())):
         if not -count <= place < count:

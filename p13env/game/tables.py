@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..engine.bare_games import deal_games, observe_many, play_many, replay_many
-from ..engine.game import GAME
-from ..engine.layout import ACTIONS
-from ..plain.variant import Rules, new_games
-from .state import State
+from p13env.engine.bare_games import deal_games, observe_many, play_many, replay_many
+from p13env.engine.game import GAME
+from p13env.engine.layout import ACTIONS
+from p13env.game.state import State
+from p13env.plain.variant import Rules, new_games
 
 
 class Tables:

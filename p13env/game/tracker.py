@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.layout import (
+from p13env.engine.layout import (
     HAND_COLUMN,
     KING,
     OBSERVATION_SIZE,
@@ -12,11 +12,11 @@ from ..engine.layout import (
     ROW_SIZE,
     UNSEEN_COLUMN,
 )
-from ..engine.tracking import follow
-from ..plain.actions import as_action
-from ..plain.variant import Rules, new_games
-from ..plain.view import WholeObservation, as_observations
-from ..support.errors import InputError
+from p13env.engine.tracking import follow
+from p13env.plain.actions import as_action
+from p13env.plain.variant import Rules, new_games
+from p13env.plain.view import WholeObservation, as_observations
+from p13env.support.errors import InputError
 
 # No game ends later than one with this goal, and no other option changes what a move does.
 _TWO_GAMES = new_games(Rules(goal="all"), 2)

@@ -17,7 +17,7 @@ try:
 except ImportError as error:
     raise ImportError(f"p13env.jax needs JAX: pip install jax ({error})") from None
 
-from ..engine.layout import (
+from p13env.engine.layout import (
     ACTIONS,
     DECK_SIZE,
     GONE,
@@ -26,12 +26,12 @@ from ..engine.layout import (
     ON_THE_PILE,
     PYRAMID_SIZE,
 )
-from ..game.deal import Deal
-from ..game.starts import late_decks
-from ..plain.tasks import find_task
-from ..plain.variant import REWARDS, Rules, default_reward
-from ..support.errors import InputError, check_choice
-from .rules import State, deal, is_won, lay_out, observe, play, random_deck, shuffle_stock
+from p13env.game.deal import Deal
+from p13env.game.starts import late_decks
+from p13env.jax.rules import State, deal, is_won, lay_out, observe, play, random_deck, shuffle_stock
+from p13env.plain.tasks import find_task
+from p13env.plain.variant import REWARDS, Rules, default_reward
+from p13env.support.errors import InputError, check_choice
 
 __all__ = ["Env", "Params", "State", "make"]
 

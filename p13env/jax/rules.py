@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from ..engine.layout import (
+from p13env.engine.layout import (
     ACTION_LANES,
     ACTIONS,
     DECK_SIZE,
@@ -31,7 +31,7 @@ from ..engine.layout import (
     TOP_KING,
     TOP_LANE,
 )
-from ..plain.variant import Rules
+from p13env.plain.variant import Rules
 
 RANKS = np.arange(1, KING + 1, dtype=np.uint8)
 EVERY_RANK = np.uint16(2 ** (KING + 1) - 2)

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from ..plain.cards import RANK_NAMES, RANKS
-from ..support.errors import InputError, shorten
+from p13env.plain.cards import RANK_NAMES, RANKS
+from p13env.support.errors import InputError, short_repr
 
 _RANKS = (
     {RANK_NAMES[rank].lower(): rank for rank in RANKS}
@@ -91,7 +91,7 @@ def read_cards(words: list[str], gaps: bool = False) -> list[Card]:
         card = Card(0, None) if gaps and word in _GONE else as_card(word)
         if card is None:
             raise InputError(
-                f"{shorten(word)} is not a card: write A, 2 to 10, J, Q or K (a suit is optional)"
+                f"{short_repr(word)} is not a card: write A, 2 to 10, J, Q or K (a suit is optional)"
             )
         cards.append(card)
     return cards

@@ -4,11 +4,19 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..engine.layout import DECK, DECK_SIZE
-from ..plain.cards import deck_of
-from ..support.errors import InputError, errors_at, shorten
-from ..support.files import numbered_lines
-from .cards import Card, as_card, clean, is_title, may_be_a_deal, read_cards, split_words
+from p13env.engine.layout import DECK, DECK_SIZE
+from p13env.notation.cards import (
+    Card,
+    as_card,
+    clean,
+    is_title,
+    may_be_a_deal,
+    read_cards,
+    split_words,
+)
+from p13env.plain.cards import deck_of
+from p13env.support.errors import InputError, prefix_errors, short_repr
+from p13env.support.files import numbered_lines
 
 _NO_DEAL = "there is no deal here: write the 52 cards in dealing order, one deal a line"
 _NUMBER_SIGN = re.compile(r"^(deal|game|deck) ?#(?=\d)", re.IGNORECASE)  # which starts no comment
@@ -87,7 +95,7 @@ def _check_header(number: int, words: list[str]) -> None:
 def _check_numbers(number: int, names: str) -> None:
     for before, after in pairwise(_NUMBERED.finditer(f" {names}")):
         if before[1] == after[1] and int(after[2]) < int(before[2]):
-            one, other = (shorten(name[0].strip()) for name in (after, before))
+            one, other = (short_repr(name[0].strip()) for name in (after, before))
             raise InputError(f"line {number}: {one} comes after {other}: put them in dealing order")
 
 
@@ -98,7 +106,7 @@ def _check_parts(number: int, names: str) -> None:
 
 
 def _deck_at(first: int, last: int, cards: list[Card]) -> bytes:
-    with errors_at(f"line {first}" if first == last else f"lines {first} to {last}"):
+    with prefix_errors(f"line {first}" if first == last else f"lines {first} to {last}"):
         deck = deck_of([card.rank for card in cards])
     # Suits change no rule, so typed ones are kept only if they make a whole deck.
     typed = bytes(card.rank * 4 + card.suit for card in cards if card.suit is not None)

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from ..plain.cards import RANK_NAMES
-from ..plain.variant import Rules
-from ..plain.view import decode
-from ..support.errors import InputError, check_integer
-from .prompts import moves_in_words, position_text, rules_text
-from .replies import read_reply
+from p13env.notation.prompts import moves_in_words, position_text, rules_text
+from p13env.notation.replies import read_reply
+from p13env.plain.cards import RANK_NAMES
+from p13env.plain.variant import Rules
+from p13env.plain.view import decode
+from p13env.support.errors import InputError, check_integer
 
 RETRIES = 2
+INSPECT_LOG_FORMAT = 1  # of a game's sample in Inspect's log, which `p13 evaluate` reads
 
 
 def check_retries(retries: int) -> int:

@@ -2,12 +2,12 @@
 
 from itertools import permutations
 
-from ..engine.layout import KING
-from ..plain.cards import RANK_NAMES, card_name
-from ..plain.moves import Move, sources
-from ..render.scene import Scene
-from ..support.errors import InputError
-from .cards import Card, clean, read_cards, split_words
+from p13env.engine.layout import KING
+from p13env.notation.cards import Card, clean, read_cards, split_words
+from p13env.plain.cards import RANK_NAMES, card_name
+from p13env.plain.moves import Move, sources
+from p13env.render.scene import Scene
+from p13env.support.errors import InputError
 
 _DISCARD = {"d", "x", "discard"}
 _PLACES = {"hand": "hand", "top": "top", "pile": "top", "pyramid": "pyramid"}

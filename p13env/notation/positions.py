@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..engine.layout import DECK_SIZE, KING, LANES, PYRAMID_SIZE, SLOT_PLACES
-from ..plain.cards import RANK_NAMES, RANKS, count_in_words, unpaired_ranks
-from ..plain.position import Position
-from ..plain.variant import Rules
-from ..plain.view import PlayerView
-from ..support.errors import InputError, errors_at, shorten
-from ..support.files import numbered_lines
-from .cards import Card, as_card, clean, is_title, read_cards, split_words
+from p13env.engine.layout import DECK_SIZE, KING, LANES, PYRAMID_SIZE, SLOT_PLACES
+from p13env.notation.cards import Card, as_card, clean, is_title, read_cards, split_words
+from p13env.plain.cards import RANK_NAMES, RANKS, count_in_words, unpaired_ranks
+from p13env.plain.position import Position
+from p13env.plain.variant import Rules
+from p13env.plain.view import PlayerView
+from p13env.support.errors import InputError, prefix_errors, short_repr
+from p13env.support.files import numbered_lines
 
 _HEADINGS = {
     spelling: name
@@ -61,7 +61,7 @@ def parse_position(text: str, rules: Rules) -> tuple[Position, bool]:
     slots = _read_pyramid(sections["pyramid"])
     counts = _count_cards(sections)
     removed = sections.get("removed", _Section(sections["pyramid"].line))
-    with errors_at(f"line {removed.line}"):
+    with prefix_errors(f"line {removed.line}"):
         _check_removed(removed.ranks, gone=slots.count(0))
     pile, hand = sections["discard"].ranks, sections["hand"].ranks
     stock = [rank for rank in RANKS for _ in range(4 - counts[rank])]
@@ -73,7 +73,7 @@ def parse_position(text: str, rules: Rules) -> tuple[Position, bool]:
                 "list every card that is still to be drawn, and every one that was removed"
             )
         stock = sections["stock"].ranks
-    with errors_at(f"line {sections['hand'].line}"):
+    with prefix_errors(f"line {sections['hand'].line}"):
         position = Position.of_ranks(slots, pile, [hand], stock)
         _keep_typed_suits(position, sections)
         position.check(rules)
@@ -100,7 +100,7 @@ def _read_sections(text: str, takes_stock: bool) -> dict[str, _Section]:
     name = ""
     for number, raw in numbered_lines(text):
         line = clean(raw)
-        with errors_at(f"line {number}"):
+        with prefix_errors(f"line {number}"):
             heading = _HEADING.match(line)
             if heading and _HEADINGS[heading[1].lower()] == "stock" and not takes_stock:
                 heading = None
@@ -118,7 +118,7 @@ def _read_sections(text: str, takes_stock: bool) -> dict[str, _Section]:
                 raise InputError('these cards have no heading: put "pyramid:" above them')
             if ":" in line:
                 raise InputError(
-                    f"{shorten(line.partition(':')[0].strip())} is no heading: use pyramid, "
+                    f"{short_repr(line.partition(':')[0].strip())} is no heading: use pyramid, "
                     "discard, hand or removed. The stock is all the rest, and only an open one "
                     '(--task open3, say) has a "stock:" line'
                 )

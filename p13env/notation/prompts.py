@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ..engine.layout import LANES
-from ..plain.cards import RANK_NAMES
-from ..plain.moves import Move, moves_in
-from ..plain.variant import Rules
-from ..plain.view import PlayerView, decode, table_sizes
+from p13env.engine.layout import LANES
+from p13env.plain.cards import RANK_NAMES
+from p13env.plain.moves import Move, moves_in
+from p13env.plain.variant import Rules
+from p13env.plain.view import PlayerView, decode, table_sizes
 
 _RULES = """\
 You are playing Pyramid13, a card game with one deck. A counts 1, J 11, Q 12 and K 13; suits do \

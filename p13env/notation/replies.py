@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from itertools import permutations
 
-from ..support.errors import InputError
-from .cards import as_card
+from p13env.notation.cards import as_card
+from p13env.support.errors import InputError
 
 # How chat templates begin and end a model's thinking.
 _THINKING_MARK = re.compile(

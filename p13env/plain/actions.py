@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.layout import ACTIONS
-from ..support.errors import InputError, shorten
+from p13env.engine.layout import ACTIONS
+from p13env.support.errors import InputError, short_repr
 
 _INT64 = np.dtype(np.int64)
 
@@ -23,7 +23,7 @@ def as_action(action: Any) -> int:
         number = operator.index(value)
         if 0 <= number < ACTIONS:
             return number
-    raise InputError(f"an action is one integer from 0 to {ACTIONS - 1}, not {shorten(action)}")
+    raise InputError(f"an action is one integer from 0 to {ACTIONS - 1}, not {short_repr(action)}")
 
 
 def as_actions(actions: Any, count: int) -> np.ndarray:

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ..engine.layout import DECK_SIZE, KING
-from ..support.errors import InputError
+from p13env.engine.layout import DECK_SIZE, KING
+from p13env.support.errors import InputError
 
 RANKS = range(1, KING + 1)
 RANK_NAMES = (".", "A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")

@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from ..engine import layout
-from ..engine.layout import ACTION_LANES, ACTIONS, DISCARD, KING
-from ..support.errors import InputError
-from .actions import as_action
-from .cards import RANK_NAMES
-from .view import PlayerView, decode
+from p13env.engine import layout
+from p13env.engine.layout import ACTION_LANES, ACTIONS, DISCARD, KING
+from p13env.plain.actions import as_action
+from p13env.plain.cards import RANK_NAMES
+from p13env.plain.view import PlayerView, decode
+from p13env.support.errors import InputError
 
 Kind = Literal[
     "hand-pyramid",

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from ..engine.bare_games import resume_game
-from ..engine.game import GAME
-from ..engine.layout import (
+from p13env.engine.bare_games import resume_game
+from p13env.engine.game import GAME
+from p13env.engine.layout import (
     ACTIONS,
     DECK,
     DECK_SIZE,
@@ -21,9 +21,9 @@ from ..engine.layout import (
     PYRAMID_SIZE,
     SLOT_PLACES,
 )
-from ..support.errors import InputError, check_choice, check_integer
-from .cards import RANKS, count_in_words, give_suits, unpaired_ranks
-from .variant import Rules, new_games
+from p13env.plain.cards import RANKS, count_in_words, give_suits, unpaired_ranks
+from p13env.plain.variant import Rules, new_games
+from p13env.support.errors import InputError, check_choice, check_integer
 
 _FULL_DECK = DECK.tolist()
 _LANE_SLOTS = [LOWEST_SLOT[lane, 1 : LANES - lane + 1].tolist() for lane in range(LANES)]

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ..support.errors import InputError, shorten
+from p13env.support.errors import InputError, short_repr
 
 
 class Task(NamedTuple):
@@ -38,8 +38,8 @@ def find_task(name: Any) -> Task:
             return task
     known = ", ".join(f"{task.name} ({task.id})" for task in EVERY_TASK)
     if isinstance(name, list | tuple) or (typed and (typed == "all" or "," in typed)):
-        raise InputError(f"this takes one task, not {shorten(name)}: use one of {known}")
-    raise InputError(f"unknown task {shorten(name)}: use one of {known}")
+        raise InputError(f"this takes one task, not {short_repr(name)}: use one of {known}")
+    raise InputError(f"unknown task {short_repr(name)}: use one of {known}")
 
 
 def find_tasks(names: Any) -> list[Task]:

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..engine.game import GAME
-from ..engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from ..support.errors import InputError, check_choice, check_integer, shorten
-from .tasks import EVERY_TASK, LATE_TASKS, find_task, find_tasks
+from p13env.engine.game import GAME
+from p13env.engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.plain.tasks import EVERY_TASK, LATE_TASKS, find_task, find_tasks
+from p13env.support.errors import InputError, check_choice, check_integer, short_repr
 
 Goal = Literal["standard", "pyramid", "all"]
 GOALS = ("standard", "pyramid", "all")
@@ -102,13 +102,13 @@ def rules_from(options: Mapping[str, Any]) -> Rules:
     for name, value in given.items():
         if value != getattr(rules, name):
             raise InputError(
-                f"the task {task.name} has {name} {getattr(rules, name)!r}, not {shorten(value)}: "
+                f"the task {task.name} has {name} {getattr(rules, name)!r}, not {short_repr(value)}: "
                 f"leave out the task or {name}"
             )
     return rules
 
 
-def each_rules_from(options: Mapping[str, Any]) -> list[Rules]:
+def rules_of_each_task(options: Mapping[str, Any]) -> list[Rules]:
     """As `rules_from`, where `task` may name several."""
     if options.get("task") is None:
         return [rules_from(options)]
@@ -127,7 +127,7 @@ def as_solo(rules: Rules) -> Rules:
 
 
 @functools.cache
-def from_the_deal(rules: Rules) -> Rules:
+def without_start(rules: Rules) -> Rules:
     """The same rules, played from whole deals."""
     return replace(rules, start=None)
 
@@ -139,7 +139,7 @@ def default_reward(rules: Rules) -> Literal["score", "win"]:
 
 def set_rules(games: np.ndarray, rules: Rules) -> None:
     """Write each option into the field of its name, in an array of GAME records."""
-    for name, value in from_the_deal(rules).as_dict().items():
+    for name, value in without_start(rules).as_dict().items():
         games[name] = _CHOICES[name].index(value) if name in _CHOICES else value
 
 

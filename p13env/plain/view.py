@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..engine.layout import (
+from p13env.engine.layout import (
     HAND_COLUMN,
     HAND_SIZES,
     KING,
@@ -19,9 +19,9 @@ from ..engine.layout import (
     STOCK_SIZES,
     TABLE_OBSERVATION_SIZE,
 )
-from ..engine.observation import read_ranks
-from ..support.errors import InputError, shorten
-from .cards import RANKS, unpaired_ranks
+from p13env.engine.observation import read_ranks
+from p13env.plain.cards import RANKS, unpaired_ranks
+from p13env.support.errors import InputError, short_repr
 
 HIDDEN_COUNTS = (
     "this needs the whole observation, and the cards in this one do not pair up: "
@@ -64,7 +64,7 @@ def as_dtype(dtype: DTypeLike) -> np.dtype:
                 return allowed
         except TypeError:
             break
-    raise InputError(f"dtype must be np.float32 or np.int8, not {shorten(dtype)}")
+    raise InputError(f"dtype must be np.float32 or np.int8, not {short_repr(dtype)}")
 
 
 def as_observations(observations: Any, dimensions: int) -> np.ndarray:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from importlib import resources
 from typing import Any
 
-from ..plain.tasks import find_task
-from ..support.errors import InputError, check_choice, check_format, check_integer
-from .making import find_puzzles
-from .puzzle import LEVELS, PUZZLE_TASKS, Puzzle, posed
+from p13env.plain.tasks import find_task
+from p13env.puzzle.making import find_puzzles
+from p13env.puzzle.puzzle import LEVELS, PUZZLE_TASKS, Puzzle, posed
+from p13env.support.errors import InputError, check_choice, check_format, check_integer
 
 __all__ = ["Puzzle", "puzzles"]
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..engine.layout import DISCARD, KING
-from ..game.first_sight import best_at_first_sight
-from ..game.state import State
-from ..notation.positions import typed_position
-from ..plain.view import decode
-from ..solver import can_win, solve, winning_actions
-from ..solver.relaxed import find_safe_moves, new_relaxed
-from .puzzle import LEVELS, Puzzle, posed
+from p13env.engine.layout import DISCARD, KING
+from p13env.game.first_sight import best_at_first_sight
+from p13env.game.state import State
+from p13env.notation.positions import typed_position
+from p13env.plain.view import decode
+from p13env.puzzle.puzzle import LEVELS, Puzzle, posed
+from p13env.solver import can_win, solve, winning_actions
+from p13env.solver.relaxed import find_safe_moves, new_relaxed
 
 # By level, so many of those in `_scores_of_tricks`. On the first, common sense may score.
 _TRICKS_DEFEATED = {1: 0, 2: 2, 3: 2, 4: 2, 5: 3}

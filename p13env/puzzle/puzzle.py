@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..game.state import State
-from ..notation.dialogue import as_prompt
-from ..notation.prompts import listing, moves_in_words, rules_text, table_text
-from ..notation.replies import read_reply
-from ..support.errors import InputError, shorten
+from p13env.game.state import State
+from p13env.notation.dialogue import as_prompt
+from p13env.notation.prompts import listing, moves_in_words, rules_text, table_text
+from p13env.notation.replies import read_reply
+from p13env.support.errors import InputError, short_repr
 
 PUZZLE_TASKS = ("open3", "open2")
 # The number of moves in the shortest win.
@@ -37,7 +37,7 @@ class Puzzle:
     def read(self, reply: str | None) -> int | None:
         """The action that a reply chooses, or None if it is no move. A refusal may be None."""
         if not isinstance(reply, str | None):
-            raise InputError(f"a reply is the model's text, not {shorten(reply)}")
+            raise InputError(f"a reply is the model's text, not {short_repr(reply)}")
         try:
             return read_reply(reply or "", self.moves)
         except InputError:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from .picture import draw_picture
-from .scene import Scene
+from p13env.render.picture import draw_picture
+from p13env.render.scene import Scene
 
 _COLOURS = 96
 _LAST_FRAME_MILLISECONDS = 2500

@@ -6,9 +6,9 @@ import math
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ..engine.layout import SLOT_PLACES
-from ..plain.cards import RANK_NAMES
-from .scene import Scene
+from p13env.engine.layout import SLOT_PLACES
+from p13env.plain.cards import RANK_NAMES
+from p13env.render.scene import Scene
 
 WIDTH, HEIGHT = 640, 528  # multiples of 16, which video codecs want
 _CARD_WIDTH, _CARD_HEIGHT, _PITCH, _ROW_STEP = 56, 78, 64, 38

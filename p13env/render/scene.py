@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from ..engine.game import GAME
-from ..engine.layout import LANES, LOWEST_SLOT, NO_ACTION
-from ..plain.cards import card_name
-from ..plain.moves import Move, move_with_rank, sources, words
-from ..plain.position import Position
-from ..plain.variant import SIGHTS
+from p13env.engine.game import GAME
+from p13env.engine.layout import LANES, LOWEST_SLOT, NO_ACTION
+from p13env.plain.cards import card_name
+from p13env.plain.moves import Move, move_with_rank, sources, words
+from p13env.plain.position import Position
+from p13env.plain.variant import SIGHTS
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 2

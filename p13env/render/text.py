@@ -1,8 +1,8 @@
 """The table as text, at most 80 columns wide."""
 
-from ..engine.layout import LANES, SLOT_PLACES
-from ..plain.cards import RANK_NAMES, card_name
-from .scene import Scene
+from p13env.engine.layout import LANES, SLOT_PLACES
+from p13env.plain.cards import RANK_NAMES, card_name
+from p13env.render.scene import Scene
 
 _CELL = 6
 _CARDS_A_LINE = 14

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from .scene import RENDER_FPS
+from p13env.render.scene import RENDER_FPS
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame

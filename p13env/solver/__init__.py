@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..game.deal import DealLike
-from ..game.state import State
-from ..plain.variant import rules_from, with_sight
-from ..support.errors import InputError, check_integer, shorten
-from .analysis import analysis_of
-from .depth_first import WINNABLE
+from p13env.game.deal import DealLike
+from p13env.game.state import State
+from p13env.plain.variant import rules_from, with_sight
+from p13env.solver.analysis import analysis_of
+from p13env.solver.depth_first import WINNABLE
+from p13env.support.errors import InputError, check_integer, short_repr
 
 Verdict = Literal["winnable", "unwinnable", "unknown"]
 
@@ -64,7 +64,7 @@ def check_budget(budget: Any, name: str = "budget") -> int | None:
 
 def _solo(state: State, function: str) -> State:
     if not isinstance(state, State):
-        raise InputError(f"{function}() takes a State, not {shorten(state)}: pass State(deal)")
+        raise InputError(f"{function}() takes a State, not {short_repr(state)}: pass State(deal)")
     if state.rules.players > 1:
         raise InputError(f"{function}() is for solo games, and this state is a table's")
     return state

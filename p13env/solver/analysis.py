@@ -6,11 +6,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..game.state import State
-from .book import covers
-from .depth_first import SEARCH, UNKNOWN, UNWINNABLE, WINNABLE, descend_from, new_search, new_table
-from .pushdown import Pushdown
-from .summaries import FULL
+from p13env.game.state import State
+from p13env.solver.book import covers
+from p13env.solver.depth_first import (
+    SEARCH,
+    UNKNOWN,
+    UNWINNABLE,
+    WINNABLE,
+    descend_from,
+    new_search,
+    new_table,
+)
+from p13env.solver.pushdown import Pushdown
+from p13env.solver.summaries import FULL
 
 _TABLE_BITS = 18  # 8 MB
 # A search that starts badly stays lost for long, so many short descents beat one long one.

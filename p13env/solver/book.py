@@ -4,11 +4,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..engine.bits import count_bits, wide
-from ..engine.game import GAME, Game, rank_of
-from ..engine.jit import entry, kernel
-from ..engine.layout import ACTIONS, DECK_SIZE, KING, LANES
-from .ordering import count_rank
+from p13env.engine.bits import count_bits, wide
+from p13env.engine.game import GAME, Game, rank_of
+from p13env.engine.jit import entry, kernel
+from p13env.engine.layout import ACTIONS, DECK_SIZE, KING, LANES
+from p13env.solver.ordering import count_rank
 
 Book: TypeAlias = Any  # one record of dtype BOOK
 Control: TypeAlias = Any  # one record of dtype CONTROL

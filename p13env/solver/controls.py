@@ -6,16 +6,16 @@ it is laid out as a game of the engine's, which says what is legal and what a mo
 
 import numpy as np
 
-from ..engine.bits import count_bits, lowest_bit, wide
-from ..engine.dealing import random_word, resume
-from ..engine.game import Game
-from ..engine.jit import entry, kernel, subroutine
-from ..engine.layout import GOAL_PYRAMID, GOAL_STANDARD, KING, LANES, LOWEST_SLOT
-from ..engine.rules import settle
-from .book import BOOK, CONTROL, HOPELESS, Book, Control, Tables, most_in_play
-from .depth_first import rank_counts
-from .ordering import HAND_AND_PYRAMID_KINGS, PYRAMID_KINGS, count_rank
-from .relaxed import Relaxed, advance, may_win
+from p13env.engine.bits import count_bits, lowest_bit, wide
+from p13env.engine.dealing import random_word, resume
+from p13env.engine.game import Game
+from p13env.engine.jit import entry, kernel, subroutine
+from p13env.engine.layout import GOAL_PYRAMID, GOAL_STANDARD, KING, LANES, LOWEST_SLOT
+from p13env.engine.rules import settle
+from p13env.solver.book import BOOK, CONTROL, HOPELESS, Book, Control, Tables, most_in_play
+from p13env.solver.depth_first import rank_counts
+from p13env.solver.ordering import HAND_AND_PYRAMID_KINGS, PYRAMID_KINGS, count_rank
+from p13env.solver.relaxed import Relaxed, advance, may_win
 
 _UNMET, _UNCLEARABLE = 0, -1  # in place of a shape's number
 

@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..engine.bits import lowest_bit, wide
-from ..engine.dealing import random_below, random_word
-from ..engine.game import GAME, Game, rank_of
-from ..engine.jit import entry, kernel, subroutine
-from ..engine.layout import ACTIONS, LANES
-from .ordering import appeal, moves_to_try, pyramid_left
-from .relaxed import RELAXED, advance, may_win
+from p13env.engine.bits import lowest_bit, wide
+from p13env.engine.dealing import random_below, random_word
+from p13env.engine.game import GAME, Game, rank_of
+from p13env.engine.jit import entry, kernel, subroutine
+from p13env.engine.layout import ACTIONS, LANES
+from p13env.solver.ordering import appeal, moves_to_try, pyramid_left
+from p13env.solver.relaxed import RELAXED, advance, may_win
 
 Search: TypeAlias = Any  # one record of dtype SEARCH
 

@@ -2,16 +2,25 @@
 
 import numpy as np
 
-from ..engine.bits import wide
-from ..engine.game import GAME, Game, rank_of
-from ..engine.jit import entry, subroutine
-from ..engine.layout import GOAL_STANDARD
-from .book import BOOK, CONTROL, HOPELESS, Tables
-from .controls import number_position
-from .depth_first import SEARCH, UNWINNABLE, WINNABLE
-from .lists import is_new, items, named
-from .relaxed import Relaxed
-from .summaries import CLEARS, DONE, FULL, NO_TOP, WINS, WINS_IF_NO_PILE, has_room, summarise
+from p13env.engine.bits import wide
+from p13env.engine.game import GAME, Game, rank_of
+from p13env.engine.jit import entry, subroutine
+from p13env.engine.layout import GOAL_STANDARD
+from p13env.solver.book import BOOK, CONTROL, HOPELESS, Tables
+from p13env.solver.controls import number_position
+from p13env.solver.depth_first import SEARCH, UNWINNABLE, WINNABLE
+from p13env.solver.lists import is_new, items, named
+from p13env.solver.relaxed import Relaxed
+from p13env.solver.summaries import (
+    CLEARS,
+    DONE,
+    FULL,
+    NO_TOP,
+    WINS,
+    WINS_IF_NO_PILE,
+    has_room,
+    summarise,
+)
 
 
 @subroutine

@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..engine.bits import count_bits, lowest_bit, wide
-from ..engine.game import GAME, Game, draw_next, rank_of, stock_size
-from ..engine.jit import entry, kernel
-from ..engine.layout import (
+from p13env.engine.bits import count_bits, lowest_bit, wide
+from p13env.engine.game import GAME, Game, draw_next, rank_of, stock_size
+from p13env.engine.jit import entry, kernel
+from p13env.engine.layout import (
     ACTIONS,
     DECK_SIZE,
     GOAL_ALL,
@@ -24,9 +24,15 @@ from ..engine.layout import (
     REMOVALS,
     TOP_LANE,
 )
-from .depth_first import LONGEST_GAME, most_appealing, position_key, rank_counts, row_of
-from .ordering import count_rank, moves_to_try
-from .relaxed import RELAXED, advance, may_win
+from p13env.solver.depth_first import (
+    LONGEST_GAME,
+    most_appealing,
+    position_key,
+    rank_counts,
+    row_of,
+)
+from p13env.solver.ordering import count_rank, moves_to_try
+from p13env.solver.relaxed import RELAXED, advance, may_win
 
 Frame: TypeAlias = Any
 Expectimax: TypeAlias = Any  # one record of dtype EXPECTIMAX

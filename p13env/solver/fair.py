@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.layout import ACTIONS
-from ..game.state import State, sample_state
-from ..plain.view import decode
-from ..support.errors import InputError, check_integer
-from .analysis import analysis_of
-from .expectimax import EXPECTIMAX, MAX_STOCK, ORDERS, ROW_WORDS, begin, go_on
+from p13env.engine.layout import ACTIONS
+from p13env.game.state import State, sample_state
+from p13env.plain.view import decode
+from p13env.solver.analysis import analysis_of
+from p13env.solver.expectimax import EXPECTIMAX, MAX_STOCK, ORDERS, ROW_WORDS, begin, go_on
+from p13env.support.errors import InputError, check_integer
 
 BUDGET = 50_000_000  # positions
 _TURN = 100_000  # positions between two returns to Python, which hears Ctrl-C

@@ -5,9 +5,9 @@ A list is its length, then its items. An item is a control's number, and below t
 
 import numpy as np
 
-from ..engine.bits import wide
-from ..engine.jit import kernel
-from .book import HOPELESS, Book, Control, Tables
+from p13env.engine.bits import wide
+from p13env.engine.jit import kernel
+from p13env.solver.book import HOPELESS, Book, Control, Tables
 
 EMPTY_LIST = 1  # where it begins. The lists in use follow it
 _MEANS_BITS = 6

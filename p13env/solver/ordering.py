@@ -1,9 +1,9 @@
 """Which moves a search tries, and in what order. The order affects its speed, never its verdict."""
 
-from ..engine.bits import count_bits, lowest_bit, wide
-from ..engine.game import Game
-from ..engine.jit import kernel
-from ..engine.layout import (
+from p13env.engine.bits import count_bits, lowest_bit, wide
+from p13env.engine.game import Game
+from p13env.engine.jit import kernel
+from p13env.engine.layout import (
     DISCARD,
     GOAL_STANDARD,
     HAND_KING,

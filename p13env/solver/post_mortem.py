@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..engine.layout import DISCARD
-from ..game.state import State, positions_of
-from ..plain.moves import ACTION_KINDS
-from .analysis import analysis_of
-from .depth_first import UNWINNABLE, WINNABLE
+from p13env.engine.layout import DISCARD
+from p13env.game.state import State, positions_of
+from p13env.plain.moves import ACTION_KINDS
+from p13env.solver.analysis import analysis_of
+from p13env.solver.depth_first import UNWINNABLE, WINNABLE
 
 KINDS = {
     "wrong pair": "a pair that left the pyramid without the partners it needed",

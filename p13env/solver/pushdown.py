@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .book import BOOK, CONTROL, open_book
-from .controls import fill_index
-from .down_the_pile import decide
-from .lists import EMPTY_LIST
-from .summaries import FULL
+from p13env.solver.book import BOOK, CONTROL, open_book
+from p13env.solver.controls import fill_index
+from p13env.solver.down_the_pile import decide
+from p13env.solver.lists import EMPTY_LIST
+from p13env.solver.summaries import FULL
 
 MOST_CONTROLS = 2**23  # 1.6 GB with their lists, and a quarter more while they are moved there
 _FIRST_CONTROLS = 2**13

@@ -12,12 +12,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..engine.bits import count_bits, lowest_bit, wide
-from ..engine.dealing import random_word
-from ..engine.game import GAME, Game, cards_in_hands, rank_of
-from ..engine.jit import entry, kernel, subroutine
-from ..engine.layout import DECK_SIZE, GOAL_ALL, KING, MAX_PILE, SLOT_PLACES
-from ..engine.rules import play
+from p13env.engine.bits import count_bits, lowest_bit, wide
+from p13env.engine.dealing import random_word
+from p13env.engine.game import GAME, Game, cards_in_hands, rank_of
+from p13env.engine.jit import entry, kernel, subroutine
+from p13env.engine.layout import DECK_SIZE, GOAL_ALL, KING, MAX_PILE, SLOT_PLACES
+from p13env.engine.rules import play
 
 Relaxed: TypeAlias = Any  # one record of dtype RELAXED
 Frame: TypeAlias = Any

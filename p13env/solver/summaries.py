@@ -11,10 +11,10 @@ docs/solver.md gives the argument for each thing that is left out of them.
 
 from typing import Any, TypeAlias
 
-from ..engine.bits import lowest_bit, wide
-from ..engine.game import put_on_pile, stock_size
-from ..engine.jit import kernel, subroutine
-from ..engine.layout import (
+from p13env.engine.bits import lowest_bit, wide
+from p13env.engine.game import put_on_pile, stock_size
+from p13env.engine.jit import kernel, subroutine
+from p13env.engine.layout import (
     ACTIONS,
     DISCARD,
     FIRST_LANE,
@@ -25,13 +25,13 @@ from ..engine.layout import (
     REMOVALS,
     TOP_KING,
 )
-from ..engine.rules import settle
-from .book import HOPELESS, Book, Control, Tables
-from .controls import lay_out, lowest_slot, number_after
-from .depth_first import UNKNOWN
-from .lists import EMPTY_LIST, add, begin_list, end_list, items, means_of, named
-from .ordering import count_rank
-from .relaxed import Relaxed
+from p13env.engine.rules import settle
+from p13env.solver.book import HOPELESS, Book, Control, Tables
+from p13env.solver.controls import lay_out, lowest_slot, number_after
+from p13env.solver.depth_first import UNKNOWN
+from p13env.solver.lists import EMPTY_LIST, add, begin_list, end_list, items, means_of, named
+from p13env.solver.ordering import count_rank
+from p13env.solver.relaxed import Relaxed
 
 Frame: TypeAlias = Any  # a summary that is being made
 

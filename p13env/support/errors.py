@@ -13,7 +13,7 @@ class InputError(ValueError):
 
 
 @contextlib.contextmanager
-def errors_at(place: object) -> Iterator[None]:
+def prefix_errors(place: object) -> Iterator[None]:
     """Put a file, a line or the like in front of the message of any InputError."""
     try:
         yield
@@ -21,7 +21,7 @@ def errors_at(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def shorten(value: object, width: int = 40) -> str:
+def short_repr(value: object, width: int = 40) -> str:
     """A value's repr for a message: control characters escaped, and cut if it is long."""
     if isinstance(value, int) and value.bit_length() > 256:
         return "a number of more than 70 digits"
@@ -32,7 +32,7 @@ def shorten(value: object, width: int = 40) -> str:
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         allowed = ", ".join(map(repr, choices))
-        raise InputError(f"{name} must be one of {allowed}, not {shorten(value)}")
+        raise InputError(f"{name} must be one of {allowed}, not {short_repr(value)}")
 
 
 def check_integer(name: str, value: Any, low: int, high: int | None = None) -> int:
@@ -41,7 +41,7 @@ def check_integer(name: str, value: Any, low: int, high: int | None = None) -> i
         if number >= low and (high is None or number <= high):
             return number
     span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
-    raise InputError(f"{name} must be a whole number {span}, not {shorten(value)}")
+    raise InputError(f"{name} must be a whole number {span}, not {short_repr(value)}")
 
 
 def check_format(what: str, found: Any, supported: int) -> None:

@@ -9,8 +9,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from .errors import InputError, errors_at
-from .limits import MAX_LINE_LENGTH
+from p13env.support.errors import InputError, prefix_errors
+from p13env.support.limits import MAX_LINE_LENGTH
 
 _CODE_PAGES = ["gb18030", "cp1252"]  # in which Excel and older Notepads save
 # Such lines read alike in every code page, and each that is tried would keep a copy of them.
@@ -47,7 +47,7 @@ def _too_large(path: object, limit: int) -> InputError:
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
     data = read_bytes(path, limit)
-    with errors_at(path):
+    with prefix_errors(path):
         return decode_text(data)
 
 

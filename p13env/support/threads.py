@@ -16,7 +16,7 @@ from typing import Any
 WAKE_SECONDS = 0.1
 
 
-class Task:
+class Future:
     """A call that a thread will make. Only its submitter waits for it."""
 
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
@@ -50,17 +50,17 @@ class Task:
 class ThreadPool:
     def __init__(self, most: int) -> None:
         self._most = most
-        self._threads: list[Task] = []
-        self._tasks: SimpleQueue[Task | None] = SimpleQueue()
+        self._threads: list[Future] = []
+        self._tasks: SimpleQueue[Future | None] = SimpleQueue()
         # `stop` drops the tasks that have not begun. It also runs when the pool is collected.
         self.stop = weakref.finalize(self, self._tasks.put, None)
 
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
         if len(self._threads) < self._most:
-            thread = Task(_serve, (self._tasks, self.stop))
+            thread = Future(_serve, (self._tasks, self.stop))
             _thread.start_new_thread(thread.run, ())
             self._threads.append(thread)
-        task = Task(function, arguments)
+        task = Future(function, arguments)
         self._tasks.put(task)
         return task
 
@@ -71,7 +71,7 @@ class ThreadPool:
             thread.wait()
 
 
-def _serve(tasks: SimpleQueue[Task | None], stop: weakref.finalize) -> None:
+def _serve(tasks: SimpleQueue[Future | None], stop: weakref.finalize) -> None:
     while (task := tasks.get()) and stop.alive:
         task.run()
     tasks.put(None)  # for the next thread

@@ -103,7 +103,7 @@ def test_a_rollout_at_once_is_its_moves_in_turn_and_a_new_game_forgets():
 def test_a_live_module_plays_its_best_legal_move_as_the_reference(kind):
     network = kind()
     result = p13agents.evaluate({"mine": network}, 4, task="hand3", ceiling=False, workers=0)
-    about = result.figures.tasks[0].agents["mine"].about
+    about = result.statistics.tasks[0].agents["mine"].about
     assert about.reference_network == 1 and (about.kind == "search") == (kind is nn.ValueNetwork)
     assert result.summary["agents"]["mine"]["faults"] == 0
     if kind is not nn.ValueNetwork:

@@ -9,13 +9,12 @@ import torch
 from numba import config
 from torch import Tensor, nn
 
-from p13env.engine.layout import KING
-
-from ..graph import Graph
-from ..network import RankNetwork, _Round
-from .operation import run_passes
-from .passes import Layers
-from .products import ADDED, COLUMNS
+from p13agents.ppo.fast.operation import run_passes
+from p13agents.ppo.fast.passes import Layers
+from p13agents.ppo.fast.products import ADDED, COLUMNS
+from p13agents.ppo.graph import Graph
+from p13agents.ppo.network import RankNetwork, _Round
+from p13env.toolkit.layout import KING
 
 _WIDEST = 128  # the products count on a network's matrices staying in the cache
 

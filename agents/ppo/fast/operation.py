@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..graph import MOST_EDGES, MOST_NODES, Graph
-from ..wiring import KINDS_OF_MOVE
-from .passes import Layers, Scratch, Trace, backward_pass, forward_pass
-from .products import aligned
+from p13agents.ppo.fast.passes import Layers, Scratch, Trace, backward_pass, forward_pass
+from p13agents.ppo.fast.products import aligned
+from p13agents.ppo.graph import MOST_EDGES, MOST_NODES, Graph
+from p13agents.ppo.wiring import KINDS_OF_MOVE
 
 _ROOM_TO_GROW, _MOST_BYTES_KEPT = 1.25, 2**28
 _spare_rooms: list[np.ndarray] = []

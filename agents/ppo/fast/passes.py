@@ -11,14 +11,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from p13env.engine.bits import wide
-from p13env.engine.jit import entry, kernel, subroutine
-from p13env.engine.layout import ACTIONS
-
-from ..graph import RELATIONS, Graph
-from ..network import POOL_SCALE
-from ..wiring import KINDS_OF_MOVE
-from .products import LINEAR, RELU, add, add_eight, add_product, clear, copy, multiply, through_relu
+from p13agents.ppo.fast.products import (
+    LINEAR,
+    RELU,
+    add,
+    add_eight,
+    add_product,
+    clear,
+    copy,
+    multiply,
+    through_relu,
+)
+from p13agents.ppo.graph import RELATIONS, Graph
+from p13agents.ppo.network import POOL_SCALE
+from p13agents.ppo.wiring import KINDS_OF_MOVE
+from p13env.toolkit.compiled import entry, kernel, subroutine, wide
+from p13env.toolkit.layout import ACTIONS
 
 _FIRST, _SECOND, _KIND, _SLOT = range(4)  # the rows of a graph's moves
 

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from p13env.engine.jit import kernel, subroutine
+from p13env.toolkit.compiled import kernel, subroutine
 
 COLUMNS = 16  # of a vector. A result's columns must be a multiple of it
 ADDED = 8  # the numbers that `add_eight` takes

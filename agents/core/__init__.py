@@ -1,0 +1,1 @@
+"""What an agent is, what is recorded about it, and the loop that plays games."""

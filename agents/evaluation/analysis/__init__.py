@@ -1,0 +1,1 @@
+"""What the solvers say of played games: verdicts, losing moves and regrets."""

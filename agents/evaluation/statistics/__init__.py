@@ -1,0 +1,1 @@
+"""From games to estimates with confidence intervals."""

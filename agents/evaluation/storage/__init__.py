@@ -1,0 +1,1 @@
+"""Results on disk: our own folders, Inspect logs and the scoreboard."""

@@ -1,0 +1,1 @@
+"""A training run's folder. No other package knows its layout or its files."""

@@ -1,0 +1,212 @@
+"""What a report says, whom it groups and ranks, and its files for a paper."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import HOSTILE
+from markupsafe import Markup
+
+import p13agents
+from p13agents.evaluation.report import bars, findings, tables
+from p13agents.evaluation.report.cast import MOST_AGENTS, Cast, short_names
+from p13agents.evaluation.report.curves import learning_curves
+from p13agents.evaluation.report.drawing import draw
+from p13agents.evaluation.report.latex import as_latex
+from p13agents.evaluation.statistics.standings import lead, standings
+from p13agents.evaluation.statistics.tables import headline
+
+ROWS = ["search", "best", "default-short", "default-long", "mlp-short", "careful", "random"]
+
+
+def plain(parts):
+    return Markup(" ").join(parts).striptags()
+
+
+def with_copies(result, **copies):
+    """`label=(row, seeds, changes)` adds some of a row's games under a new label."""
+
+    def copied(task):
+        for label, (row, seeds, changes) in copies.items():
+            for match in task.by_label()[row][:seeds]:
+                about = replace(match.entrant.about, **changes)
+                yield replace(match, lineup=(match.entrant._replace(label=label, about=about),))
+
+    tasks = (replace(task, matches=(*copied(task), *task.matches)) for task in result.tasks)
+    return replace(result, tasks=tuple(tasks))
+
+
+@pytest.fixture(scope="module")
+def board():
+    """Some of the scoreboard on three twin tasks, beside two agents of a reader's."""
+    result = p13agents.evaluate(["scoreboard"], task="hand3,open3,memory", workers=0)
+    tasks = (
+        replace(
+            task,
+            matches=tuple(match for match in task.matches if match.entrant.label in ROWS),
+            curves={label: runs for label, runs in task.curves.items() if label in ROWS},
+        )
+        for task in result.tasks
+    )
+    return with_copies(
+        replace(result, tasks=tuple(tasks)),
+        mine=("mlp-short", 1, {"source": "runs/mine"}),
+        shared=("default-short", 3, {"source": "runs/shared", "reference_network": 1}),
+    )
+
+
+def test_agents_stand_with_their_own_kind(board):
+    assert [(label, *place) for label, place in standings(board.statistics).items()] == [
+        ("shared", "Short track, reference network v1", ""),
+        ("default-short", "Short track", "1"),
+        ("mlp-short", "Short track", "2"),
+        ("mine", "No track, up to 1M moves", ""),
+        ("default-long", "Long track", ""),
+        ("best", "No track", ""),
+        ("search", "Searching agents", ""),
+        ("careful", "Scripted agents", "1"),
+        ("random", "Scripted agents", "2"),
+    ]
+    cast = Cast(board)
+    assert set(cast.own) == {"mine", "shared"}
+    first, shared, mine = (one.striptags() for one in findings.answer(board.statistics, cast))
+    assert re.match(r"best reached a partial score of 86.7% .* cannot tell from search", first)
+    assert "cannot tell it from default-short" in shared and "no track" not in shared
+    assert "behind default-short, the best other trained on up to 1M moves" in mine
+    assert mine.endswith("It is in no track: it has fewer than three seeds.")
+
+
+def test_suite_scores_are_compared_deal_by_deal(board):
+    figures = board.statistics
+    for first, second in combinations(figures.whole.suite, 2):
+        ours, theirs = (figures.whole.suite[label].score for label in (first, second))
+        assert lead(figures, first, second).value == pytest.approx(ours.value - theirs.value)
+    # Against a bootstrap of the deals, for two agents with no seeds.
+    draws, gaps = np.random.default_rng(0).integers(10_000, size=(300, 10_000)), []
+    for task in board.tasks:
+        best, careful = (task.by_label()[label][0].won()[draws] for label in ("best", "careful"))
+        gaps.append((best.sum(1) - careful.sum(1)) / (task.verdicts == "W")[draws].sum(1))
+    gap = lead(figures, "best", "careful")
+    assert gap.high - gap.low == pytest.approx(2 * 1.96 * np.mean(gaps, 0).std(), rel=0.25)
+
+
+def test_each_agents_lack_is_named_and_forgetting_is_worse(board):
+    cast = Cast(board)
+    said = {a: one.striptags() for a, one in findings.lacks(board.statistics, cast).items()}
+    assert re.match(r"plans, gaining .*; it lacks memory, losing 16.1", said["default-short"])
+    assert said["careful"].startswith("lacks planning") and "lacks" not in said["search"]
+    assert {a for a in said if "had the tracker" in said[a]} == {"search", "best", "careful"}
+    assert {a for a in said if "too weak to tell" in said[a]} == {"random", "mlp-short", "mine"}
+    twins = tables.suite_tables(board.statistics, board.statistics.whole, cast)["twins"]
+    rows = {row[0].text: row[1:] for row in twins.rows}
+    assert [cell.mark for cell in rows["default-long"]] == ["better", "worse"]
+    assert rows["random"] == ["too weak to tell"] * 2
+    assert "Green" in twins.caption_for(has_colour=True)
+    for form, bold in ((as_latex(twins), r"\bfseries +8.6"), (twins.as_markdown(), "**+8.6**")):
+        assert bold in form and "bold" in form and not re.search("Green|shade", form)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_ties_are_ties_in_any_order(order):
+    agents = [("b", "greedy"), ("a", "greedy"), ("random", "random")][::order]
+    result = p13agents.evaluate(dict(agents), 60, workers=0, ceiling=False)
+    places = [(label, one.place) for label, one in standings(result.statistics).items()]
+    assert places == [("a", "1="), ("b", "1="), ("random", "3")]
+    assert plain(findings.answer(result.statistics, Cast(result))).startswith(
+        "a and b tie: each won"
+    )
+
+
+def test_a_tournament_names_its_winner_and_its_best_team():
+    for cooperative, words in ((False, "careful wins the tournament"), (True, "The best team is")):
+        table = {"players": 2, "cooperative": cooperative}
+        result = p13agents.evaluate(["random", "careful"], 60, workers=0, **table)
+        assert plain(findings.answer(result.statistics, Cast(result))).startswith(words)
+
+
+def curves_of(curves):
+    result = p13agents.evaluate(["greedy"], 1, workers=0, ceiling=False, curves=curves)
+    return result.statistics, Cast(result)
+
+
+def test_a_short_run_can_be_read_beside_a_long_one():
+    short = [[(step * 10_000, step * top) for step in range(7)] for top in (0.04, 0.06)]
+    figures, cast = curves_of({"long": [(0, 0), (14_000_000, 0.5)], "short": short})
+    (panel,) = learning_curves(figures, cast)["curves"].panels
+    line = next(line for line in panel.lines if line.key == 1)
+    assert line.mean[-1][0] > 0.25 and line.mean[-1][1] == pytest.approx(1 - 0.3 / 0.5)
+    assert sorted(y for x, y in line.band if x == line.mean[-1][0]) == [0.28, 0.52]
+    assert plain(findings.late_gains(figures, cast)) == (
+        "In the last third of its training, short went from 20.0% to 30.0%, as the mean of 2 runs."
+    )
+
+
+def test_every_runs_whole_curve_is_drawn():
+    chart = learning_curves(*curves_of({"a": [[(0, 0), (20, 0.2)], [(0, 0), (40, 0.5)]]}))["curves"]
+    (line,) = chart.panels[0].lines
+    assert line.mean[-1] == [0.5, 0.55] and line.runs == [[[0, 1], [1, 0]]]
+
+
+def test_no_two_agents_look_alike():
+    looks = curves_of({str(n): [(0, 0), (9, 1)] for n in range(MOST_AGENTS)})[1].looks.values()
+    for one, other in combinations(looks, 2):
+        assert sum(a != b for a, b in zip(one, other, strict=True)) >= 2
+        assert one.colour != other.colour or one.shape != other.shape
+
+
+def test_no_word_of_a_papers_chart_is_cut_off_or_printed_over(board):
+    result = with_copies(board, **{f"W{n}" * 20: ("best", 1, {}) for n in range(2)})
+    figures, cast = result.statistics, Cast(result)
+    alone = replace(figures, tasks=figures.tasks[:1], whole=None)
+    charts = bars.suite_bars(figures, cast) | bars.game_bars(alone, result.tasks[0], cast)
+    for chart in [*charts.values(), learning_curves(figures, cast)["curves"]]:
+        figure = draw(chart)
+        boxes = {text: text.get_window_extent().padded(-1) for text in figure.texts}
+        boxes = {text: box for text, box in boxes.items() if text.get_text()}
+        assert figure.get_figwidth() * 72.27 <= 470
+        assert [
+            t for t, box in boxes.items() if figure.bbox.count_contains(box.corners()) < 4
+        ] == []
+        assert [(a, b) for a, b in combinations(boxes, 2) if boxes[a].overlaps(boxes[b])] == []
+
+
+@pytest.mark.usefixtures("no_charts")
+@pytest.mark.skipif(not (shutil.which("pdflatex") or os.environ.get("CI")), reason="needs pdflatex")
+def test_every_table_compiles_and_fits_a_paper(board):
+    labels = [*HOSTILE, "W" * 40, "runs/a-long-name-for-a-sweep/learning-rate-0.0003", "m m " * 9]
+    agents = dict.fromkeys(labels, "greedy") | {"cheat": lambda observation, mask: 99}
+    p13agents.evaluate(agents | {"seeds": ["tips", "careful"]}, 8, workers=0, out="solo")
+    p13agents.evaluate(agents, 2, workers=0, out="table", players=2)
+    p13agents.evaluate(["greedy", "random"], 5, workers=0, out="late", task="tiny")
+    suite = p13agents.evaluate(["scoreboard"], 30, workers=0)
+    suite = with_copies(suite, **dict.fromkeys(labels, ("best", 1, {"source": "W" * 99})))
+    for number, one in enumerate((board, suite)):
+        cast = Cast(one)
+        for name, table in tables.suite_tables(one.statistics, one.statistics.whole, cast).items():
+            Path(f"{number}{name}.tex").write_text(as_latex(table), "utf-8")
+    assert len(headline(suite.statistics).head) == 9
+    files = sorted(Path().rglob("*.tex"))
+    boxes = (rf"\setbox0\hbox{{\input{{{f}}}}}\typeout{{WIDE {f.stem} \the\wd0}}" for f in files)
+    start = r"\documentclass[12pt]{article}\usepackage{booktabs}\begin{document}"
+    Path("paper.tex").write_text("\n".join([start, *boxes, r"\end{document}"]))
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
+    log = done.stdout.decode(errors="replace")
+    assert done.returncode == 0 and "Overfull" not in log, log[-1500:]
+    widths = re.findall(r"WIDE \d?(\w+) ([\d.]+)pt", log)
+    assert len(widths) == len(files) > 25
+    assert [w for w in widths if float(w[1]) > (345 if w[0] in ("results", "suite") else 470)] == []
+
+
+def test_short_names_are_all_different():
+    labels = [
+        f"{'a' * 40}{middle}{'z' * 40}{end}" for middle in "123" for end in ("", "x" * 30 + "1")
+    ]
+    names = short_names([*labels, "a\x1b", "a\\x1b", "short"])
+    assert len(set(names.values())) == 9 and max(map(len, names.values())) <= 26
+    assert names["short"] == "short"

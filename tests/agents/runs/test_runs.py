@@ -1,0 +1,324 @@
+"""Runs over tasks, seeds and chosen deals, and what keeps a run's folder safe."""
+
+import json
+import shutil
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import DATA, TINY, flags, pick
+from sb3_contrib import MaskablePPO
+
+import p13agents
+from p13agents.loading.built_in import PRETRAINED
+from p13agents.ppo import RankPolicy, RecurrentMaskablePPO
+from p13agents.runs.folder import BEST, read_checkpoint, stored_settings
+from p13agents.support.weights import digest, read_tensors, read_weights
+from p13agents.training.config import make_config, read_settings
+from p13agents.training.deals import chosen_decks
+from p13agents.training.games import make_env
+from p13env import TASKS, TEST_DEALS, VALIDATION_DEALS, Deal, InputError, Rules
+
+SHORT = TINY | {"steps": 256, "validate_every": 128, "n_envs": 8, "validation_games": 4}
+
+
+def record(run):
+    return json.loads(Path(run, "run.json").read_text())
+
+
+def weights(run):
+    return digest(read_tensors(Path(run, "checkpoint.safetensors"))[0])
+
+
+def contents(folder):
+    files = (path for path in Path(folder).iterdir() if path.is_file() and path.name != ".lock")
+    return {path.name: path.read_bytes() for path in files}
+
+
+def interrupt(point):
+    raise KeyboardInterrupt
+
+
+def test_the_suite_trains_and_each_model_opens_onto_its_task():
+    seen = []
+    runs = p13agents.train(SHORT | {"task": "all", "steps": 128}, "suite", seen.append, workers=0)
+    assert list(runs) == [point.task for point in seen] == list(TASKS)
+    assert runs["Pyramid13-Open2-v0"].path == Path("suite/open2")
+    for task, run in runs.items():
+        described = read_weights(run.path / "best.safetensors").description
+        assert Rules(**described["rules"]).task == task and described["curve"][-1]["steps"] == 128
+        algorithm = RecurrentMaskablePPO if "Memory" in task else MaskablePPO
+        model = algorithm.load(run.path / "model.zip", env=gym.make(task))
+        observation, info = gym.make(task).reset(seed=0)
+        action = model.predict(observation, action_masks=info["action_mask"])[0]
+        assert info["action_mask"][action]
+        assert model.policy.network.sight == described["rules"]["sight"]
+
+
+def test_tasks_and_seeds_on_a_worker_stop_resume_and_grow(p13, refused):
+    settings, seen = SHORT | {"task": ["memory", "hand2"]}, []
+    stop = lambda point: seen.append((point.task, point.seed, point.steps)) or False  # noqa: E731
+    runs = p13agents.train(settings, "group", stop, seeds=[1], workers=1)
+    assert seen == [(task, 1, 128) for task in runs] and len(seen) == 2
+    assert runs["Pyramid13-Memory-v0"][0].path == Path("group/memory/seed-1")
+    assert "repeat the --task" in refused("train", "--out", "group", "--resume")
+    again = ["--task", "hand2,memory", "--seeds", 1, 2, "--workers", 0]
+    assert "group --task hand2,memory" in p13("train", "--out", "group", "--resume", *again).out
+    for seed in (1, 2):
+        alone = p13agents.train(SHORT | {"task": "memory", "seed": seed})
+        assert weights(f"group/memory/seed-{seed}") == weights(alone.path)
+
+
+def test_a_task_that_contradicts_an_option_is_refused(refused):
+    assert "has hand_size 2" in refused("train", "--task", "open2", "--hand-size", 3)
+    assert "memory (Pyramid13-Memory-v0)" in refused("train", "--task", "hand4")
+    assert "teacher" in refused("train", "--task", "all", "--teacher", 1)
+    assert "set teacher" in refused("train", "--lookahead", 1)
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(("task", "sight"), [("open2", "open"), ("memory", "top")])
+def test_starting_weights_take_on_the_sight_of_the_task(tiny_run, task, sight):
+    run = p13agents.train(SHORT | {"task": task, "init": tiny_run, "steps": 128})
+    assert p13agents.load(run.path, task=task).network.policy.network.sight == sight
+    p13agents.train(SHORT | {"init": run.path, "steps": 128})
+
+
+def test_a_rank_network_can_gain_a_memory(tiny_run):
+    settings = {"task": "memory", "policy": "recurrent", "init": tiny_run, "learning_rate": 1e-9}
+    run = p13agents.train(SHORT | settings | {"steps": 128})
+    before, after = (read_checkpoint(folder).best_policy for folder in (tiny_run, run.path))
+    assert after.keys() > before.keys()
+    assert all(np.allclose(after[name], before[name], atol=1e-6) for name in before)
+
+
+def test_the_mean_of_the_weights_is_kept_and_steers_nothing():
+    settings = SHORT | {"steps": 1024, "validate_every": 1024}
+    plain, averaged = (
+        read_checkpoint(p13agents.train(settings | {"averaging": share}).path) for share in (0, 1)
+    )
+    assert digest(plain.policy) == digest(averaged.policy) == digest(plain.best_policy)
+    assert digest(averaged.best_policy) == digest(averaged.mean_policy) != digest(plain.policy)
+
+
+@pytest.mark.parametrize("changes", [{}, {"teacher": 1.0}, {"players": 2}])
+def test_games_in_progress_come_back_as_they_were(changes):
+    config, rng = make_config(SHORT | changes), np.random.default_rng(0)
+    opponents = [p13agents.load("random")]
+    first, second = make_env(config, opponents), make_env(config, opponents)
+    first.reset()
+    for _ in range(60):
+        observations = first.step(pick(first.action_masks() + (rng.random(58) < 0.02), rng))[0]
+    second.load(first.save())
+    assert (second.reset() == observations).all() and first.save()["lengths"].max() > 5
+    for _ in range(40):
+        actions = pick(first.action_masks(), rng)
+        assert (first.step(actions)[0] == second.step(actions)[0]).all()
+
+
+def test_games_finish_though_every_rollout_is_followed_by_a_validation():
+    run = p13agents.train(SHORT | {"steps": 512, "policy": "mlp"})
+    assert (read_tensors(run.path / "checkpoint.safetensors")[0]["games/resets"] > 1).all()
+
+
+def test_the_callback_gets_the_losses():
+    seen = []
+    run = p13agents.train(SHORT, callback=seen.append)
+    assert seen[0].losses["value_loss"] > 0 > seen[0].losses["entropy_loss"]
+    assert seen[0].losses != seen[1].losses == record(run.path)["curve"][-1]["losses"]
+
+
+def test_chosen_deals_are_all_that_is_played_and_get_their_own_figure(p13, refused):
+    config = make_config(SHORT | {"deals": [3, 5]})
+    games = make_env(config, [], chosen_decks(config.deals))
+    assert {state.deal for state in games.env_method("get_state")} == set(
+        map(Deal.from_seed, [3, 5])
+    )
+
+    Path("deals.txt").write_text("\n".join(str(Deal.from_seed(number)) for number in range(30)))
+    start = {"init": "ppo", "steps": 2, "n_envs": 1, "n_steps": 2, "validation_games": 30}
+    assert "trained on" in p13("train", "--out", "run", "--deals", "deals.txt", *flags(start)).out
+    scored = p13agents.evaluate("ppo", 30, 0, workers=0, ceiling=False).summary["agents"]["ppo"]
+    first = record("run")["curve"][0]
+    assert first["chosen_win_rate"] == scored["win_rate"] != first["win_rate"]
+    Path("deals.txt").write_text(str(Deal.from_seed(1)))
+    assert "other deals" in refused("train", "--out", "run", "--resume")
+
+
+@pytest.mark.parametrize(
+    ("deals", "cause"),
+    [("500", "a range"), ("9-1", "no set"), ("0-1,000", "no set"), ("none.txt", "no file"),
+     ("0-99999999999", "10,000,000"), ([TEST_DEALS[5]], "test deals"),
+     (VALIDATION_DEALS, "validation deals"), ([], "give deals"), (7, "give deals")],
+)  # fmt: skip
+def test_deals_that_cannot_be_trained_on_are_named(deals, cause):
+    with pytest.raises(InputError, match=cause):
+        p13agents.train(SHORT | {"deals": deals})
+
+
+def test_an_overwritten_run_stays_until_the_new_one_has_ended(tiny_run):
+    shutil.copytree(tiny_run, "run")
+    settings = SHORT | {"init": "run"}
+    with pytest.raises(KeyboardInterrupt):
+        p13agents.train(settings, "run", interrupt, overwrite=True)
+    assert contents("run") == contents(tiny_run)
+    unbroken = p13agents.train(settings)
+    p13agents.train(None, "run", resume=True)
+    assert weights("run") == weights(unbroken.path) and not Path("run/.replacement").exists()
+    assert contents("run/tensorboard").keys() == contents(unbroken.path / "tensorboard").keys()
+
+
+@pytest.mark.parametrize("names", [["run.json"], ["run.json", "config.toml"], ["tensorboard"]])
+@pytest.mark.parametrize("overwrite", [[], ["--overwrite"]])
+def test_a_users_own_files_are_never_written_over(refused, names, overwrite):
+    Path("mine/seed-2").mkdir(parents=True)
+    for name in names:
+        Path("mine/seed-2", name).write_text("{}")
+    assert names[0] in refused("train", "--out", "mine", "--seeds", 1, 2, *overwrite)
+    assert contents("mine/seed-2") == dict.fromkeys(names, b"{}")
+    assert not Path("mine/seed-1").exists()
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_a_resume_names_what_has_changed_in_the_folder(refused, tiny_run, released):
+    shutil.copytree(DATA / "format1/run" if released else tiny_run, "run")
+    config, resume = Path("run/config.toml"), ["train", "--out", "run", "--resume"]
+    text = config.read_text()
+    for edited, named in [
+        ("", "steps is"),
+        (text[: text.index("\nwidth")], "width is"),
+        (text.replace("vf_coef = 20", "vf_coef = 5"), "vf_coef is 5.0 but was 20.0"),
+    ]:
+        config.write_text(edited)
+        assert named in refused(*resume)
+    config.write_text(text)
+    shutil.copy((tiny_run if released else DATA / "format1/run") / "checkpoint.safetensors", "run")
+    assert "comes from another run" in refused(*resume)
+
+
+def test_a_stored_run_keeps_the_released_value_of_each_setting_that_it_lacks():
+    Path("config.toml").write_text("steps = 1024\nwidth = 8\nrounds = 1\nn_envs = 16\n")
+    lacking = make_config(stored_settings(Path()))
+    small = {"batch_size": 512, "validate_every": 100_000, "validation_games": 1000}
+    assert lacking == make_config(stored_settings(DATA / "format1/run") | small)
+    assert (lacking.learn_from, lacking.warmup) == (1, 0)
+
+
+def test_a_shipped_networks_settings_leave_nothing_to_todays_defaults():
+    files = list(PRETRAINED.glob("*.toml"))
+    assert files
+    for settings in map(read_settings, files):
+        assert settings.keys() == make_config(settings).as_settings().keys()
+
+
+@pytest.mark.parametrize("arguments", [{}, {"rounds": 1, "pair_inputs": True}])
+def test_a_run_from_an_sb3_file_has_its_network_whatever_the_defaults_are(arguments):
+    model = MaskablePPO(RankPolicy, gym.make("Pyramid13-v0"), policy_kwargs=dict(arguments))
+    model.save("model.zip")
+    settings = {"init": "model.zip", "steps": 1, "n_envs": 2, "validation_games": 1}
+    stored = stored_settings(p13agents.train(settings).path)
+    assert all(stored[name] == model.policy.settings[name] for name in ("rounds", "pair_inputs"))
+
+
+def test_a_short_run_validates_often_enough_for_a_curve():
+    settings = {name: value for name, value in SHORT.items() if name != "validate_every"}
+    points = []
+    p13agents.train(settings | {"steps": 1280, "policy": "mlp"}, "run", callback=points.append)
+    assert [point.steps for point in points] == list(range(128, 1281, 128))
+    assert make_config({"steps": 1e7}).validate_every == 250_000
+
+
+def test_a_run_that_cannot_fit_is_refused_before_it_starts(refused, monkeypatch):
+    monkeypatch.setattr("p13agents.support.memory._room", lambda: 8 * 2**30)
+    assert "lower n_envs" in refused("train", "--n-envs", 65536, "--n-steps", 64)
+    assert "GiB" in refused("train", "--width", 1024, "--batch-size", 65536, "--n-steps", 256)
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(("precision", "gib"), [("auto", 1.1), ("bfloat16", 0.6)])
+def test_the_memory_that_a_run_needs_follows_its_precision(refused, monkeypatch, precision, gib):
+    monkeypatch.setattr("p13agents.support.memory._room", lambda: 0)
+    flags = "--n-envs", 512, "--n-steps", 16, "--batch-size", 8192, "--rounds", 4, "--device", "cpu"
+    assert f"about {gib} GiB" in refused("train", *flags, "--precision", precision)
+
+
+@pytest.mark.parametrize(
+    "name", ["clip_range", "learning_rate", "weight_decay", "ent_coef", "vf_coef", "teacher"]
+)
+def test_a_huge_number_gets_one_line(refused, name):
+    line = refused("train", *flags(SHORT | {name: 1e308}))
+    assert "at most" in line or "diverged" in line
+
+
+LAYOUTS = {
+    "": [], "seed-1": ["--seeds", 1], "hand2": ["--task", "hand2,hand3"],
+    "hand2/seed-1": ["--task", "hand2,hand3", "--seeds", 1],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("place", LAYOUTS)
+def test_a_trial_and_a_later_group_never_share_a_folder(refused, tiny_run, place):
+    shutil.copytree(tiny_run, Path("mine", place))
+    before = sorted(Path().rglob("*"))
+    for other in LAYOUTS.keys() - {place}:
+        for overwrite in ([], ["--overwrite"]):
+            line = refused("train", "--out", "mine", *LAYOUTS[other], *flags(TINY), *overwrite)
+            assert f"{Path('mine', place)} holds a run" in line
+    assert sorted(Path().rglob("*")) == before
+
+
+def test_a_folders_seeds_share_their_settings(p13, refused, tiny_run):
+    for seed in (0, 1):
+        shutil.copytree(tiny_run, f"mine/seed-{seed}")
+    train = ["train", "--out", "mine", "--workers", 0, *flags(TINY)]
+    for seeds in (["--seeds", 1, "--overwrite"], ["--seeds", 2]):
+        line = refused(*train, *seeds, "--gamma", 0.5)
+        assert "seed-0" in line and "gamma is 0.5 but was 0.99" in line
+    assert "hand_size is 3 but was 5" in refused(*train, "--seeds", 2, "--task", "hand3")
+    assert p13(*train, "--seeds", 2, "--device", "cpu").code == 0
+    assert p13(*train, "--seeds", 0, 1, 2, "--steps", 1, "--overwrite").code == 0
+
+
+@pytest.mark.parametrize("seeds", [None, [0, 1]])
+def test_no_file_ever_tells_of_weights_that_are_not_there(monkeypatch, tiny_run, seeds):
+    """Looked at after every write, as a kill would leave it. One run replaces an older one."""
+    folders = [Path("run/seed-0"), Path("run/seed-1")] if seeds else [Path("run")]
+    shutil.copytree(tiny_run, folders[0])
+    told = {folder: {} for folder in folders}
+
+    def look():
+        for folder in folders:
+            for name in ("run.json", "best.json"):
+                path = folder / name
+                if path.exists() and (best := json.loads(path.read_text())["best"]):
+                    stored = read_checkpoint(folder)
+                    assert best in [point.as_stored() for point in stored.curve]
+                    if best == stored.best.as_stored():
+                        assert digest(read_tensors(folder / BEST)[0]) == digest(stored.best_policy)
+                    assert name == "best.json" or (folder / "model.zip").exists()
+                    told[folder][name] = best
+
+    replace = Path.replace
+    monkeypatch.setattr(Path, "replace", lambda path, new: (replace(path, new), look()))
+    p13agents.train(SHORT, "run", seeds=seeds, workers=1, overwrite=True)
+    assert all(found["run.json"] == found["best.json"] for found in told.values())
+
+
+def test_a_run_resumes_however_long_its_files_have_grown(p13, monkeypatch):
+    monkeypatch.setattr("p13agents.support.weights._LONGEST_IN_HEADER", 1000)
+    p13agents.train(SHORT | {"deals": list(range(0, 10_000, 2))}, "run", lambda point: False)
+    assert b'"p13env":"{}"' in Path("run/checkpoint.safetensors").read_bytes()
+    for name in ("run.json", "best.json", "config.toml"):
+        with Path("run", name).open("a") as file:
+            file.write(" " * 2**24)
+    assert len(read_weights(Path("run", BEST)).description["curve"]) == 2
+    assert p13("train", "--out", "run", "--resume").code == 0
+    assert record("run")["status"] == "finished"
+
+
+def test_a_run_starts_from_a_model_that_declared_no_sight():
+    size = {"width": 16, "rounds": 1}
+    MaskablePPO(RankPolicy, gym.make("Pyramid13-v0"), policy_kwargs=size).save("model.zip")
+    run = p13agents.train(SHORT | {"init": "model.zip", "steps": 128})
+    assert p13agents.load(run.path).network.policy.network.sight == "standard"
