@@ -1,12 +1,17 @@
 """The reference network, version 1, in JAX. It needs no torch.
 
-It follows `p13agents.nn` step by step, and its weights are the `state_dict` of that file's
-`ActorCritic`, so one set of weights serves both. Each function is for one game: use `jax.vmap`.
+It follows `p13agents.nn` step by step, and its weights are the `state_dict` of that module's
+`ActorCritic`, so one set of weights serves both. Each function is for one game: use `jax.vmap` for
+a batch.
+
+An observation is first turned into hand-made inputs. From those, the network makes a token (a
+vector) for each pyramid slot and each rank, passes messages between the tokens, and scores each
+action from the tokens of its cards. `p13agents.nn_inputs` lists every input, describes the fixed
+tables, and defines the terms lane, partner, over, under, beside, queue, count and ramp.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -15,210 +20,359 @@ import numpy as np
 from jax import Array
 from jax.nn import relu
 
+from p13agents import nn_inputs
+from p13agents.nn_inputs import (
+    MOVE_KINDS,
+    N_DIRECTIONS,
+    N_RANK_POOLS,
+    N_RANK_RELATIONS,
+    N_RANKS,
+    N_ROUNDS,
+    N_SLOT_RELATIONS,
+    N_SLOTS,
+    RANK_KNOTS,
+    RANK_MESSAGE_WIDTH,
+    RANK_WIDTH,
+    SIZE_KNOTS,
+    SLOT_KNOTS,
+    SLOT_MESSAGE_WIDTH,
+    SLOT_WIDTH,
+    SUMMARY_WIDTH,
+    WIDTH,
+    in_table_order,
+    make_ramp_table,
+)
+from p13env.toolkit.layout import HAND_COLUMN, KING, LANES, PILE_COLUMN, ROW_SIZE, UNSEEN_COLUMN
+
 __all__ = ["apply", "encode", "init"]
 
+# Arrays by name, as in torch: "encoder.slot.weight", "encoder.slot.bias" and so on.
 Weights = Mapping[str, Any]
-Linear = Callable[..., Array]
-
-RANK, SLOT, MESSAGE, WIDTH, ROUNDS = 48, 24, 8, 16, 2
 
 
-def _floats(table: Any) -> np.ndarray:
-    return np.asarray(table, np.float32)
+def apply(weights: Weights, observation: Array) -> tuple[Array, Array]:
+    """Compute the policy's logits and the critic's value for one game.
+
+    Args:
+        weights: What `init` returns, or the `state_dict` of a `p13agents.nn.ActorCritic` as arrays.
+        observation: Shape (780,), of any task, in float32 or int8.
+
+    Returns:
+        Logits of shape (58,), which are not masked, and the position's value, a scalar.
+    """
+    actions, position = encode(weights, observation)
+    logits = _linear(weights, "score", actions).squeeze(-1)
+    value = _linear(weights, "value", position).squeeze(-1)
+    return logits, value
 
 
-_ROW, _LANE = np.array([(row, lane) for row in range(7) for lane in range(row + 1)]).T
-_LOWER, _RIGHT = _ROW[:, None] - _ROW, _LANE[:, None] - _LANE
-_OVER = _floats((_LOWER > 0) & (_RIGHT >= 0) & (_RIGHT <= _LOWER))  # [i, j]: slot i covers slot j
-_ON, _BESIDE = _OVER * (_LOWER == 1), 1 - _OVER - _OVER.T - np.eye(28)
-_AROUND = _floats(np.hstack([_OVER, _OVER.T, _BESIDE, _BESIDE * 0.6 ** abs(_LOWER)]))
-_LINKS = np.stack([_OVER / 4, _OVER.T / 4, _ON, _ON.T], 1).reshape(-1, 28)
-_LANES = _floats(np.arange(7)[:, None] == _LANE)
-_POINTS = _floats(range(1, 14))
-_PARTNER = _floats(_POINTS[:, None] + _POINTS == 13)
-_WITHIN = _floats(np.arange(24)[:, None] < [1, 2, 4, 8, 24])
-_AHEAD = np.arange(24) - np.arange(24)[:, None]
-_SOONER = _floats((_AHEAD > 0) * 0.5 * 0.7 ** (_AHEAD - 1))
-# Each action, in order, is a sum of parts: lanes 0-6 and 7-13, ranks 14-26 and kinds of move 27-34.
-_SUMS = [
-    *((lane, 27) for lane in range(7)),
-    *((7 + lane, 28) for lane in range(7)),
-    *((7 + a, 7 + b, 29) for a, b in combinations(range(7), 2)),
-    *((lane, 30) for lane in range(7)),
-    *((kind,) for kind in (31, 32, 33)),
-    *((14 + rank, 34) for rank in range(13)),
-]
-_PARTS = _floats([np.isin(range(35), parts) for parts in _SUMS])
-# A count enters as ramps, each of which rises from 0 to 1 between two of its knots.
-_ONE, _TWO, _THREE = (0, 1), (0, 1, 2), (0, 1, 2, 3)
-_SLOT_KNOTS: Any = [(0, 1, 2, 5, 14), (0, 3, 15), *[_TWO] * 5, (0, 2), _THREE, (-1, 0, 1, 2)]
-_RANK_KNOTS: Any = [(0, 1, 2, 4), _TWO, _THREE, _ONE, (-2, -1, 0, 1, 2), (0, 1, 2, 4)]
-_RANK_KNOTS += [
-    (-1, 0, 1, 2),
-    _ONE,
-    (0, 0.3, 1),
-    (0, 1, 3),
-    *[_ONE] * 4,
-    _THREE,
-    *[_ONE] * 4,
-    (0, 2),
-]
-_SIZE_KNOTS = [(0, 3, 8, 16, 28), (0, 1, 3, 6, 12, 21), (0, 2, 6, 16), (0, 1, 2, 3, 5), (0, 280)]
+def encode(weights: Weights, observation: Array) -> tuple[Array, Array]:
+    """Run the body of the network for one game, for heads of your own.
+
+    Args:
+        weights: As in `apply`. Only those whose names start with "encoder." are read.
+        observation: Shape (780,), of any task, in float32 or int8.
+
+    Returns:
+        A vector for each action, of shape (58, 16), and one for the position, of shape (16,).
+    """
+    linear = partial(_linear, _weights_under(weights, "encoder."))
+    inputs = _compute_inputs(observation)
+
+    # Make the tokens, and pass messages between them.
+    slots = relu(linear("slot", inputs.slots))
+    ranks = relu(linear("rank", inputs.ranks) + linear("sizes", inputs.sizes))
+    for index in range(N_ROUNDS):
+        round_weights = _weights_under(weights, f"encoder.rounds.{index}.")
+        slots, ranks = _pass_messages(round_weights, slots, ranks, inputs)
+
+    # Pool the tokens into a summary.
+    pyramid_pool = inputs.holds.sum(0) * nn_inputs.PYRAMID_POOL_WEIGHT
+    pooled_slots = pyramid_pool @ relu(linear("slot_sum", slots))
+    pooled_ranks = inputs.rank_pools @ relu(linear("rank_sum", ranks))
+    summary = relu(linear("whole", pooled_slots, pooled_ranks.ravel(), inputs.sizes))
+
+    # A lane is described by its free card, the cards that this would free, and its rank.
+    lane_cards = (inputs.lane_slots @ slots).reshape(LANES, 2 * SLOT_WIDTH)
+    lane_ranks = inputs.free_slots @ inputs.holds.T @ ranks
+    lane_parts, table_lane_parts = jnp.hsplit(linear("lane", lane_cards, lane_ranks), 2)
+
+    # A kind of move is described by the summary, and by the rank on top of the pile.
+    kind_parts = linear("kinds", summary, inputs.top @ ranks).reshape(len(MOVE_KINDS), WIDTH)
+
+    # An action's vector is the sum of the parts for its kind and its cards.
+    discard_parts = linear("discard", ranks)
+    parts = jnp.vstack([lane_parts, table_lane_parts, discard_parts, kind_parts])
+    actions = relu(linear("action", relu(nn_inputs.ACTION_PARTS @ parts)))
+    position = relu(linear("position", summary))
+    return actions, position
 
 
-class _Ramps:
-    def __init__(self, knots: list[Any]) -> None:
-        ramps = [(count, *ends) for count, own in enumerate(knots) for ends in pairwise(own)]
-        count, low, high = _floats(ramps).T
-        self.slopes = (np.arange(len(knots))[:, None] == count) / (high - low)
-        self.offsets, self.size = low / (low - high) - 0.2, len(ramps)
+def init(key: Array) -> dict[str, Array]:
+    """Make new weights: orthogonal matrices, and biases of zero.
 
-    def __call__(self, *counts: Any) -> Array:
-        return (jnp.stack(counts, -1) @ self.slopes + self.offsets).clip(-0.2, 0.8)
+    Args:
+        key: A JAX random key.
 
+    Returns:
+        Float32 arrays, with the names and shapes of `p13agents.nn.ActorCritic().state_dict()`.
+    """
+    layers = _list_layers()
 
-_SLOTS, _RANKS, _SIZES = map(_Ramps, (_SLOT_KNOTS, _RANK_KNOTS, _SIZE_KNOTS))
+    # A QR decomposition for each shape would take ten seconds to compile. So each layer gets a
+    # square of noise, padded with zeros to the largest size, and all are decomposed at once.
+    sides = np.array([max(layer.n_inputs, layer.n_outputs) for layer in layers.values()])
+    padded_side = max(sides)
+    noise = jax.random.normal(key, (len(layers), padded_side, padded_side), np.float32)
+    is_used_row = np.arange(padded_side) < sides[:, None]
+    q, r = jnp.linalg.qr(noise * is_used_row[..., None])
+    # With these signs, every orthogonal matrix is as likely as any other.
+    orthogonal = q * jnp.sign(r.diagonal(axis1=1, axis2=2))[:, None]
+
+    weights = {}
+    for index, (name, layer) in enumerate(layers.items()):
+        matrix = orthogonal[index, : layer.n_outputs, : layer.n_inputs]
+        weights[f"{name}.weight"] = layer.gain * matrix
+        if layer.bias:
+            weights[f"{name}.bias"] = jnp.zeros(layer.n_outputs, np.float32)
+    return weights
 
 
 class _Layer(NamedTuple):
-    inputs: int
-    outputs: int
+    """A linear layer's shape, the gain of its first weights, and whether it has a bias."""
+
+    n_inputs: int
+    n_outputs: int
     gain: float = 0.8
     bias: bool = False
 
 
-_ROUND = {
-    "slot_send": _Layer(SLOT, MESSAGE),
-    "rank_send": _Layer(RANK, 2 * MESSAGE),
-    "down": _Layer(RANK, SLOT),
-    "slot_in": _Layer(SLOT + 4 * MESSAGE, SLOT, 1.1, True),
-    "rank_in": _Layer(RANK + 2 * SLOT + 6 * MESSAGE, RANK, 1.4, True),
-    "slot_out": _Layer(SLOT, SLOT),
-    "rank_out": _Layer(RANK, RANK),
-}
-_LAYERS = {
-    "encoder.slot": _Layer(_SLOTS.size, SLOT, 1.5, True),
-    "encoder.rank": _Layer(2 * _RANKS.size, RANK, 1.5, True),
-    "encoder.sizes": _Layer(_SIZES.size, RANK),
-    **{f"encoder.rounds.{n}.{name}": _ROUND[name] for n in range(ROUNDS) for name in _ROUND},
-    "encoder.slot_sum": _Layer(SLOT, SLOT, bias=True),
-    "encoder.rank_sum": _Layer(RANK, RANK, bias=True),
-    "encoder.whole": _Layer(SLOT + 3 * RANK + _SIZES.size, 64, bias=True),
-    "encoder.position": _Layer(64, WIDTH, bias=True),
-    "encoder.lane": _Layer(2 * SLOT + RANK, 2 * WIDTH),
-    "encoder.discard": _Layer(RANK, WIDTH),
-    "encoder.kinds": _Layer(64 + RANK, 8 * WIDTH, bias=True),
-    "encoder.action": _Layer(WIDTH, WIDTH, bias=True),
-    "score": _Layer(WIDTH, 1, 0.01),
-    "value": _Layer(WIDTH, 1, 0.1, True),
-}
+def _list_layers() -> dict[str, _Layer]:
+    """List the linear layers by name, in the order in which torch makes them."""
+    n_slot_ramps = make_ramp_table(SLOT_KNOTS).n_ramps
+    n_rank_ramps = make_ramp_table(RANK_KNOTS).n_ramps
+    n_size_ramps = make_ramp_table(SIZE_KNOTS).n_ramps
+    n_slot_inputs = SLOT_WIDTH + N_SLOT_RELATIONS * SLOT_MESSAGE_WIDTH
+    n_rank_inputs = RANK_WIDTH + 2 * SLOT_WIDTH + N_RANK_RELATIONS * RANK_MESSAGE_WIDTH
+    n_summary_inputs = SLOT_WIDTH + N_RANK_POOLS * RANK_WIDTH + n_size_ramps
+
+    layers = {
+        "encoder.slot": _Layer(n_slot_ramps, SLOT_WIDTH, gain=1.5, bias=True),
+        "encoder.rank": _Layer(2 * n_rank_ramps, RANK_WIDTH, gain=1.5, bias=True),
+        "encoder.sizes": _Layer(n_size_ramps, RANK_WIDTH),
+    }
+    for index in range(N_ROUNDS):
+        prefix = f"encoder.rounds.{index}"
+        layers |= {
+            f"{prefix}.slot_send": _Layer(SLOT_WIDTH, SLOT_MESSAGE_WIDTH),
+            f"{prefix}.rank_send": _Layer(RANK_WIDTH, RANK_MESSAGE_WIDTH),
+            f"{prefix}.down": _Layer(RANK_WIDTH, SLOT_WIDTH),
+            f"{prefix}.slot_in": _Layer(n_slot_inputs, SLOT_WIDTH, gain=1.1, bias=True),
+            f"{prefix}.rank_in": _Layer(n_rank_inputs, RANK_WIDTH, gain=1.4, bias=True),
+            f"{prefix}.slot_out": _Layer(SLOT_WIDTH, SLOT_WIDTH),
+            f"{prefix}.rank_out": _Layer(RANK_WIDTH, RANK_WIDTH),
+        }
+    layers |= {
+        "encoder.slot_sum": _Layer(SLOT_WIDTH, SLOT_WIDTH, bias=True),
+        "encoder.rank_sum": _Layer(RANK_WIDTH, RANK_WIDTH, bias=True),
+        "encoder.whole": _Layer(n_summary_inputs, SUMMARY_WIDTH, bias=True),
+        "encoder.position": _Layer(SUMMARY_WIDTH, WIDTH, bias=True),
+        "encoder.lane": _Layer(2 * SLOT_WIDTH + RANK_WIDTH, 2 * WIDTH),
+        "encoder.discard": _Layer(RANK_WIDTH, WIDTH),
+        "encoder.kinds": _Layer(SUMMARY_WIDTH + RANK_WIDTH, len(MOVE_KINDS) * WIDTH, bias=True),
+        "encoder.action": _Layer(WIDTH, WIDTH, bias=True),
+        "score": _Layer(WIDTH, 1, gain=0.01),
+        "value": _Layer(WIDTH, 1, gain=0.1, bias=True),
+    }
+    return layers
 
 
-class _Table(NamedTuple):
-    slots: Array  # (28, inputs)
-    ranks: Array  # (13, inputs)
-    sizes: Array  # (inputs,)
+def _weights_under(weights: Weights, prefix: str) -> Weights:
+    """Select the weights whose names start with a prefix, and drop it from their names."""
+    return {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
+
+
+def _linear(weights: Weights, name: str, *inputs: Array) -> Array:
+    """Apply the linear layer of that name to its inputs, joined along their last axis."""
+    outputs = jnp.concatenate(inputs, axis=-1) @ weights[f"{name}.weight"].T
+    if f"{name}.bias" in weights:
+        outputs += weights[f"{name}.bias"]
+    return outputs
+
+
+class _GameInputs(NamedTuple):
+    """All that the layers are given about one position."""
+
+    # The counts, as ramps.
+    slots: Array  # (28, ramps)
+    ranks: Array  # (13, 2 * ramps): each rank's, and then its partner's
+    sizes: Array  # (ramps,)
+
+    # Weights for summing tokens: `weights @ tokens` gives one sum for each row.
     holds: Array  # (13, 28): the slots that hold each rank
-    pairs: Array  # (13 * 2, 28): those, and the slots of its partner
-    rank_links: Array  # (13 * 3, 13): the ranks that come sooner and later, and its partner
-    pools: Array  # (3, 13): the top, the hand, and every rank
-    lanes: Array  # (7, 2, 28): a lane's free card, and the cards that it alone still covers
+    pair_slots: Array  # (13 * 2, 28): those, and the slots that hold its partner
+    rank_links: Array  # (13 * 3, 13): the ranks after it in a queue, before it, and its partner
+    top: Array  # (13,): the rank on top of the pile
+    rank_pools: Array  # (3, 13): that rank, the ranks in the hand, and every rank
+    free_slots: Array  # (7, 28): each lane's free card
+    lane_slots: Array  # (7 * 2, 28): that card, and the cards that it alone still covers
 
 
-def _counts(observation: Array) -> _Table:
-    """All that is given by hand. It has no weights."""
-    rows = observation.reshape(13, 60).astype(np.float32)
-    holds, line = rows[:, :28], rows[:, 28:52]
-    pile = line * line.sum(0).cumprod()  # what follows a gap is an open stock
-    queues = jnp.stack([pile, (line - pile)[:, ::-1]], 1)  # the top and the next draw first
-    near = (queues @ _WITHIN).reshape(13, -1).T
-    hand, unseen = rows[:, 52:].reshape(13, 2, 4).sum(2).T
-    top, piled, inside, present = near[0], near[4], holds.sum(1), holds.sum(0)
-    cover, blocks, outside = present @ _OVER, present @ _OVER.T, hand + unseen + piled
-    free, needs = present * (cover == 0), _PARTNER @ holds
+def _pass_messages(
+    weights: Weights, slots: Array, ranks: Array, inputs: _GameInputs
+) -> tuple[Array, Array]:
+    """Update the slots' tokens, (28, 24), and then the ranks' tokens, (13, 48), by one round."""
+    linear = partial(_linear, weights)
 
-    # Of a slot's own rank and of its partner: the cards over it, under it and beside it.
-    around = (holds @ _AROUND).reshape(13, 4, 28)
-    rank = ((_POINTS - 1) @ holds).astype(np.int32)[None, None]
-    same, partners = (
-        jnp.take_along_axis(around, at, 0, mode="clip")[0] for at in (rank, 11 - rank)
+    # A slot hears from the slots over and under it, and from its rank. Empty slots are silent.
+    is_filled = inputs.holds.sum(0)[:, None]
+    messages = linear("slot_send", slots) * is_filled
+    from_slots = (nn_inputs.SLOT_LINKS @ messages).reshape(N_SLOTS, -1)
+    hidden = linear("slot_in", slots, from_slots) + inputs.holds.T @ linear("down", ranks)
+    slots = slots + linear("slot_out", relu(hidden))
+
+    # A rank hears from its own slots, from its partner's slots, and from related ranks.
+    from_cards = (inputs.pair_slots @ slots).reshape(N_RANKS, -1)
+    from_ranks = (inputs.rank_links @ linear("rank_send", ranks)).reshape(N_RANKS, -1)
+    hidden = linear("rank_in", ranks, from_cards, from_ranks)
+    ranks = ranks + linear("rank_out", relu(hidden))
+    return slots, ranks
+
+
+def _compute_inputs(observation: Array) -> _GameInputs:
+    """Compute the hand-made inputs. Conditions are masks of 0 and 1 that multiply."""
+    # An observation has a row for each rank, with a 1 in each place where that rank is.
+    rows = observation.reshape(N_RANKS, ROW_SIZE).astype(np.float32)
+    holds = rows[:, :PILE_COLUMN]
+    queues = _read_queues(rows)
+
+    # Where each rank's cards are: (13,).
+    within_depths = (queues @ nn_inputs.WITHIN).reshape(N_RANKS, -1).T
+    queue_counts = dict(zip(nn_inputs.QUEUE_COUNT_NAMES, within_depths, strict=True))
+    on_top = queue_counts["pile_within_1"]
+    in_pile = queue_counts["pile_within_24"]
+    in_pyramid = holds.sum(1)
+    in_hand = rows[:, HAND_COLUMN:UNSEEN_COLUMN].sum(1)
+    unseen = rows[:, UNSEEN_COLUMN:].sum(1)
+    outside_pyramid = in_hand + unseen + in_pile
+
+    # What lies around each slot: (28,).
+    is_filled = holds.sum(0)
+    cards_over = is_filled @ nn_inputs.OVER
+    cards_under = is_filled @ nn_inputs.OVER.T
+    is_free = is_filled * (cards_over == 0)
+    same_rank, partners = _count_around(holds)
+    same_rank_over, same_rank_under, _, _ = same_rank
+    partners_over, partners_under, partners_beside, partners_nearby = partners
+
+    # Sum three of those over the slots that hold each rank, in one product: (13,).
+    by_slot = jnp.stack([is_free, partners_beside, nn_inputs.COVER_DECAY**cards_over])
+    free, pyramid_pairs, nearly_free = by_slot @ holds.T
+
+    # Whether each rank has enough partners. A shortage must be made up within the pyramid.
+    is_king = jnp.equal(nn_inputs.POINTS, KING).astype(np.float32)
+    partners_outside = outside_pyramid @ nn_inputs.PARTNER
+    shortage = in_pyramid * (1 - is_king) - partners_outside
+    spare_pairs = pyramid_pairs - shortage
+
+    # Hand two of those back to the slots that hold the rank: (28,).
+    slot_partners_outside, slot_spare_pairs = jnp.stack([partners_outside, spare_pairs]) @ holds
+
+    slot_counts = {
+        "cards_over": cards_over,
+        "cards_under": cards_under,
+        "same_rank_over": same_rank_over,
+        "same_rank_under": same_rank_under,
+        "partners_over": partners_over,
+        "partners_under": partners_under,
+        "partners_beside": partners_beside,
+        "partners_nearby": partners_nearby,
+        "partners_available": partners_beside + slot_partners_outside,
+        "spare_pairs_without_it": slot_spare_pairs - partners_beside,
+    }
+    rank_counts = {
+        "in_pyramid": in_pyramid,
+        "in_hand": in_hand,
+        "unseen": unseen,
+        "free": free,
+        "shortage": shortage,
+        "pyramid_pairs": pyramid_pairs,
+        "spare_pairs": spare_pairs,
+        "is_king": is_king,
+        "nearly_free": nearly_free,
+        "outside_pyramid": outside_pyramid,
+        **queue_counts,
+    }
+    size_counts = {
+        "pyramid_size": in_pyramid.sum(),
+        "stock_size": unseen.sum(),
+        "pile_size": in_pile.sum(),
+        "hand_size": in_hand.sum(),
+        "score": in_pyramid @ nn_inputs.POINTS,
+    }
+    rank_ramps = _to_ramps(RANK_KNOTS, rank_counts)
+
+    # Which tokens the layers will sum.
+    hand_pool = in_hand * nn_inputs.HAND_POOL_WEIGHT
+    every_rank_pool = jnp.full_like(in_hand, nn_inputs.EVERY_RANK_POOL_WEIGHT)
+    free_slots = nn_inputs.IN_LANE * is_free
+    has_one_card_over = cards_over == 1
+    freed_next = (free_slots @ nn_inputs.OVER) * has_one_card_over
+    return _GameInputs(
+        slots=_to_ramps(SLOT_KNOTS, slot_counts),
+        ranks=jnp.hstack([rank_ramps, nn_inputs.PARTNER @ rank_ramps]),
+        sizes=_to_ramps(SIZE_KNOTS, size_counts),
+        holds=holds,
+        pair_slots=jnp.hstack([holds, nn_inputs.PARTNER @ holds]).reshape(-1, N_SLOTS),
+        rank_links=_link_ranks(queues),
+        top=on_top,
+        rank_pools=jnp.stack([on_top, hand_pool, every_rank_pool]),
+        free_slots=free_slots,
+        lane_slots=jnp.stack([free_slots, freed_next], axis=1).reshape(-1, N_SLOTS),
     )
-    partners *= rank[0] < 12
-    beside, is_king = partners[2], _floats(_POINTS == 13)
-    n_free, n_beside, soon = jnp.stack([free, beside, 0.6**cover]) @ holds.T
-    help_ = outside @ _PARTNER
-    short = inside * (1 - is_king) - help_  # so many must pair within the pyramid
-    helped, spare = jnp.stack([help_, n_beside - short]) @ holds
-    slots = cover, blocks, *same[:2], *partners, beside + helped, spare - beside
-    ranks = inside, hand, unseen, n_free, short, n_beside, n_beside - short, is_king, soon, outside
-    own = _RANKS(*ranks, *near)
-    sizes = inside.sum(), unseen.sum(), piled.sum(), hand.sum(), inside @ _POINTS
-
-    sooner = (queues @ _SOONER).reshape(13, -1) @ queues.reshape(13, -1).T
-    lane = _LANES * free
-    return _Table(
-        _SLOTS(*slots),
-        jnp.hstack([own, _PARTNER @ own]),
-        _SIZES(*sizes),
-        holds,
-        jnp.hstack([holds, needs]).reshape(-1, 28),
-        jnp.hstack([sooner, sooner.T, _PARTNER]).reshape(-1, 13),
-        jnp.stack([top, hand / 2, jnp.full_like(hand, 0.2)]),
-        jnp.stack([lane, (lane @ _OVER) * (cover == 1)], 1),
-    )
 
 
-def _linear(weights: Weights, prefix: str, name: str, *inputs: Array) -> Array:
-    outputs = jnp.concatenate(inputs, -1) @ weights[f"{prefix}{name}.weight"].T
-    bias = f"{prefix}{name}.bias"
-    return outputs + weights[bias] if bias in weights else outputs
+def _read_queues(rows: Array) -> Array:
+    """Read the pile, top first, and an open stock, next draw first, as (13, 2, 24).
+
+    They share 24 columns of an observation, and fill them from opposite ends. So the pile is all
+    that comes before the first empty column.
+    """
+    columns = rows[:, PILE_COLUMN:HAND_COLUMN]
+    is_before_gap = columns.sum(0).cumprod()
+    pile = columns * is_before_gap
+    stock = (columns - pile)[:, ::-1]
+    return jnp.stack([pile, stock], axis=1)
 
 
-def _round(linear: Linear, slots: Array, ranks: Array, table: _Table) -> tuple[Array, Array]:
-    sent = linear("slot_send", slots) * table.holds.sum(0)[:, None]  # an empty slot says nothing
-    heard = (_LINKS @ sent).reshape(28, 4 * MESSAGE)
-    hidden = linear("slot_in", slots, heard) + table.holds.T @ linear("down", ranks)
-    slots += linear("slot_out", relu(hidden))
-    cards = (table.pairs @ slots).reshape(13, 2 * SLOT)
-    heard = (table.rank_links @ linear("rank_send", ranks)).reshape(13, 6 * MESSAGE)
-    return slots, ranks + linear("rank_out", relu(linear("rank_in", ranks, cards, heard)))
+def _count_around(holds: Array) -> tuple[Array, Array]:
+    """Count the cards of each slot's own rank, and of its partner, around that slot.
+
+    Both results have shape (4, 28): the cards over, under, beside and near each slot.
+    """
+    every_rank = (holds @ nn_inputs.AROUND).reshape(N_RANKS, N_DIRECTIONS, N_SLOTS)
+
+    # Rank indices run from 0 for an ace to 12 for a king. An empty slot gets 0, and is masked out
+    # wherever tokens are summed.
+    rank_index = ((nn_inputs.POINTS - 1) @ holds).astype(np.int32)[None, None]
+    king_index = N_RANKS - 1
+    partner_index = king_index - 1 - rank_index
+    has_partner = rank_index < king_index
+
+    same_rank = jnp.take_along_axis(every_rank, rank_index, axis=0, mode="clip")
+    partners = jnp.take_along_axis(every_rank, partner_index, axis=0, mode="clip") * has_partner
+    return same_rank.squeeze(0), partners.squeeze(0)
 
 
-def encode(weights: Weights, observation: Array) -> tuple[Array, Array]:
-    """An observation (780,) -> a vector for each action (58, 16), and the position's (16,)."""
-    table, linear = _counts(observation), partial(_linear, weights, "encoder.")
-    slots = relu(linear("slot", table.slots))
-    ranks = relu(linear("rank", table.ranks) + linear("sizes", table.sizes))
-    for n in range(ROUNDS):
-        slots, ranks = _round(
-            partial(_linear, weights, f"encoder.rounds.{n}."), slots, ranks, table
-        )
-    pyramid = table.holds.sum(0) / 8 @ relu(linear("slot_sum", slots))
-    pools = table.pools @ relu(linear("rank_sum", ranks))
-    whole = relu(linear("whole", pyramid, pools.ravel(), table.sizes))
-
-    cards = (table.lanes.reshape(14, 28) @ slots).reshape(7, 2 * SLOT)
-    lanes = linear("lane", cards, table.lanes[:, 0] @ table.holds.T @ ranks)
-    kinds = linear("kinds", whole, table.pools[0] @ ranks).reshape(8, WIDTH)
-    parts = jnp.vstack([*jnp.hsplit(lanes, 2), linear("discard", ranks), kinds])
-    return relu(linear("action", relu(_PARTS @ parts))), relu(linear("position", whole))
+def _link_ranks(queues: Array) -> Array:
+    """Link each rank to those after it in a queue, to those before it, and to its partner."""
+    later_places = (queues @ nn_inputs.SOONER).reshape(N_RANKS, -1)
+    comes_sooner = later_places @ queues.reshape(N_RANKS, -1).T
+    return jnp.hstack([comes_sooner, comes_sooner.T, nn_inputs.PARTNER]).reshape(-1, N_RANKS)
 
 
-def apply(weights: Weights, observation: Array) -> tuple[Array, Array]:
-    """An observation (780,) -> logits (58,), which are not masked, and the position's value."""
-    actions, position = encode(weights, observation)
-    return _linear(weights, "", "score", actions)[:, 0], _linear(weights, "", "value", position)[0]
-
-
-def init(key: Array) -> dict[str, Array]:
-    """New weights: orthogonal matrices, and biases of 0."""
-    # One QR of matrices padded with zeros: a QR for each shape would take ten seconds to compile.
-    sides = np.array([max(layer.inputs, layer.outputs) for layer in _LAYERS.values()])
-    noise = jax.random.normal(key, (len(sides), max(sides), max(sides)), np.float32)
-    q, r = jnp.linalg.qr(noise * (np.arange(max(sides)) < sides[:, None])[..., None])
-    squares, weights = q * jnp.sign(r.diagonal(0, 1, 2))[:, None], {}
-    for place, (name, (inputs, outputs, gain, bias)) in enumerate(_LAYERS.items()):
-        weights[f"{name}.weight"] = gain * squares[place, :outputs, :inputs]
-        if bias:
-            weights[f"{name}.bias"] = jnp.zeros(outputs, np.float32)
-    return weights
+def _to_ramps(knots: nn_inputs.Knots, counts: Mapping[str, Array]) -> Array:
+    """Encode named counts that all have one shape (...) as ramps of shape (..., ramps)."""
+    table = make_ramp_table(knots)
+    ramps = jnp.stack(in_table_order(knots, counts), axis=-1) @ table.slopes + table.offsets
+    return ramps.clip(nn_inputs.RAMP_BOTTOM, nn_inputs.RAMP_TOP)

@@ -1,1 +1,12 @@
-"""Methods on the reference network, one file each: `python -m p13agents.baselines.ppo --help`."""
+"""Reinforcement-learning methods on the reference network, one file each, to copy and change.
+
+Run one as a module, for example `python -m p13agents.baselines.ppo --help`.
+
+Modules:
+    ppo: Proximal policy optimisation, with masked actions.
+    recurrent_ppo: The same with a memory, for the task `memory`.
+    ppo_jax: PPO as one compiled loop in JAX, for several seeds at once.
+    pqn: Parallelised Q-learning, with no replay buffer and no target network.
+    afterstates: TD(λ) on the position after each legal move.
+    runs: What they share that is no part of a method: flags, validation and the run's folder.
+"""

@@ -1,8 +1,14 @@
-"""TD(λ) on afterstates, with the reference network: it values the position after each legal move.
+"""TD(λ) on afterstates, with the reference network.
 
-It looks ahead with the game's model, so it is listed with the searching agents and is in no track.
+An afterstate is the position after the player's move, but before the luck of the draw that refills
+the hand. The network learns the value of afterstates. An action's value is then its reward plus the
+discounted value of its afterstate, which the agent finds by trying every legal move.
+
+That takes the game's model, so the method is listed with the searching agents and is in no track.
+To train, run `python -m p13agents.baselines.afterstates`; each setting is a flag.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,20 +20,34 @@ from p13agents.baselines.runs import Run, RunSettings, main
 from p13agents.muon import make_optimizer
 from p13env import InputError, Rules, States
 from p13env.toolkit.game import rules_from
+from p13env.toolkit.layout import HAND_COLUMN, OBSERVATION_SIZE, ROW_SIZE, UNSEEN_COLUMN
+
+ILLEGAL_VALUE = -1e8  # the value that is given to an illegal action
+MIN_TEMPERATURE = 1e-6  # added to the temperature, so that nothing is divided by 0
+WARMUP_UPDATES = 5  # the learning rate rises over the first updates
+CHUNK_SIZE = 256  # afterstates in one forward pass. Larger batches do not fit a CPU's cache
+N_RANKS = 13
+N_SUITS = 4
 
 
 @dataclass(frozen=True)
 class Settings(RunSettings):
-    optimizer: str = "muon"  # or adam
-    learning_rate: float = 5e-3  # it falls in a straight line to 0, and so does the temperature
-    n_epochs: int = 1
-    batch_size: int = 256
-    gamma: float = 0.995
-    td_lambda: float = 0.7
-    temperature: float = 0.02
-    max_grad_norm: float = 0.02
-    device: str = "cpu"
-    threads: int = 1
+    """The hyperparameters of TD(λ) on afterstates.
+
+    `RunSettings` adds `out`, `task`, `seed`, `steps` (the total to train for), `n_envs` (the games
+    that are played at once) and `n_steps` (the steps of each game in one rollout).
+    """
+
+    optimizer: str = "muon"  # "muon" or "adam"
+    learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
+    n_epochs: int = 1  # passes over each rollout
+    batch_size: int = 256  # the most afterstates in a minibatch
+    gamma: float = 0.995  # the discount factor
+    td_lambda: float = 0.7  # λ of the TD(λ) returns; 0 is one-step TD
+    temperature: float = 0.02  # of softmax exploration; it falls linearly to 0
+    max_grad_norm: float = 0.02  # gradients are clipped to this norm
+    device: str = "cpu"  # the torch device that holds the network
+    threads: int = 1  # the CPU threads that torch may use
 
 
 @torch.no_grad()
@@ -38,75 +58,223 @@ def look_ahead(
     rules: Rules,
     gamma: float,
 ) -> tuple[Tensor, Tensor]:
-    """Each action's value, (n, 58), and the afterstates, in the order of the masks' ones."""
-    game, action = masks.nonzero()
-    # The order of a hidden stock is made up, and nothing below depends on it.
-    after = States.sample(observations, 1, np.random.default_rng(0), **rules.as_dict())[game]
-    rewards = after.step(action)
-    rows = after.observations("int8").reshape(-1, 13, 60)
-    if rules.sight != "open":  # an afterstate comes before the luck: put the drawn card back
-        unseen = observations.reshape(-1, 13, 60)[game, :, 56:]
-        held = (rows[..., 52:56] + rows[..., 56:] - unseen).sum(2, keepdims=True)
-        rows[..., 52:56], rows[..., 56:] = held > np.arange(4), unseen
-    afterstates = torch.as_tensor(rows.reshape(-1, 780), device=network.value.weight.device)
-    to_come = torch.cat([network(some) for some in afterstates.split(256)]).cpu().numpy()
-    values = np.full(masks.shape, -1e8, np.float32)
-    values[game, action] = rewards + gamma * ~after.over * to_come
-    return torch.as_tensor(values), afterstates
+    """Try every legal action in n games, and value it by its afterstate.
+
+    Args:
+        network: The value function of afterstates.
+        observations: Shape (n, 780).
+        masks: Shape (n, 58), with a 1 for each legal action.
+        rules: The rules of the games.
+        gamma: The discount factor.
+
+    Returns:
+        The actions' values and the afterstates. The values have shape (n, 58), are on the CPU, and
+        are `ILLEGAL_VALUE` for illegal actions. The afterstates have shape (legal actions, 780),
+        game by game and action by action, and are on the network's device.
+    """
+    # Build a game from each observation. The order of a hidden stock is made up, but nothing below
+    # depends on it.
+    games = States.sample(observations, 1, np.random.default_rng(0), **rules.as_dict())
+
+    # Play each legal action in a copy of its game.
+    game_indices, actions = masks.nonzero()
+    copies = games[game_indices]
+    rewards = copies.step(actions)
+    next_observations = copies.observations("int8")
+    if rules.sight != "open":
+        next_observations = undo_draw(observations[game_indices], next_observations)
+    afterstates = torch.as_tensor(next_observations, device=network.value.weight.device)
+
+    chunks = afterstates.split(CHUNK_SIZE)
+    afterstate_values = torch.cat([network(chunk) for chunk in chunks]).cpu().numpy()
+    continues = ~copies.over  # a mask, since a finished game has no future value
+    action_values = np.full(masks.shape, ILLEGAL_VALUE, np.float32)
+    action_values[game_indices, actions] = rewards + gamma * continues * afterstate_values
+    return torch.as_tensor(action_values), afterstates
+
+
+def undo_draw(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Put the card that a move drew back among the unseen cards, which gives the afterstate.
+
+    An observation has a row for each rank. In that row, k cards in the hand are k ones in the
+    hand's four columns, and likewise for the unseen cards.
+
+    Args:
+        before: The observations before the moves, of shape (n, 780).
+        after: The observations after them, of the same shape. They are changed in place.
+
+    Returns:
+        The afterstates, of the same shape.
+    """
+    rows = after.reshape(-1, N_RANKS, ROW_SIZE)
+    hand = rows[..., HAND_COLUMN:UNSEEN_COLUMN]
+    unseen = rows[..., UNSEEN_COLUMN:]
+    unseen_before = before.reshape(-1, N_RANKS, ROW_SIZE)[..., UNSEEN_COLUMN:]
+
+    drawn = unseen_before - unseen
+    n_held = (hand - drawn).sum(axis=-1, keepdims=True)
+    hand[:] = np.arange(N_SUITS) < n_held
+    unseen[:] = unseen_before
+    return rows.reshape(-1, OBSERVATION_SIZE)
+
+
+def select(by_action: Tensor, actions: Tensor) -> Tensor:
+    """Pick the entry of the given action from each row: (n, 58) and (n,) give (n,)."""
+    return by_action.gather(-1, actions.unsqueeze(-1)).squeeze(-1)
+
+
+def select_afterstates(afterstates: Tensor, masks: np.ndarray, actions: Tensor) -> Tensor:
+    """Pick each game's afterstate for the given action, from those that `look_ahead` returned."""
+    # An action's afterstate is in the row whose number is the count of legal actions before it.
+    rows = torch.as_tensor(masks.cumsum() - 1).view(masks.shape)
+    return afterstates[select(rows, actions)]
+
+
+def td_lambda_returns(
+    settings: Settings,
+    *,
+    rewards: Tensor,
+    dones: Tensor,
+    chosen_values: Tensor,
+    max_values: Tensor,
+    next_value: Tensor,
+) -> Tensor:
+    """Compute the TD(λ) return of each afterstate, backwards through a rollout.
+
+    An afterstate's target is the value of the state that followed it, once the card was drawn. A
+    state is valued at its best action's value, plus λ times the error of the action that was taken.
+    So the lower value of an exploratory action does not count against the steps before it.
+
+    Args:
+        settings: Gives `gamma` and `td_lambda`.
+        rewards: Shape (n_steps, n_envs).
+        dones: True where a step ended its episode, of the same shape.
+        chosen_values: The value of the action that was taken, of the same shape.
+        max_values: The highest value of a legal action at that step, of the same shape.
+        next_value: The highest value of an action after the last step, of shape (n_envs,).
+
+    Returns:
+        The targets, of shape (n_steps, n_envs). They mean nothing where an episode ended.
+    """
+    returns = torch.zeros_like(rewards)
+    for t in reversed(range(len(rewards))):
+        returns[t] = next_value
+        continues = 1.0 - dones[t].float()
+        error = rewards[t] + settings.gamma * continues * next_value - chosen_values[t]
+        next_value = max_values[t] + settings.td_lambda * error
+    return returns
 
 
 def train(settings: Settings) -> nn.ValueNetwork:
-    if rules_from({"task": settings.task}).sight == "top":
+    """Train a new network, and save it and its learning curve in the run's folder.
+
+    Args:
+        settings: The task, the seed and the hyperparameters.
+
+    Returns:
+        The trained network.
+
+    Raises:
+        InputError: If the task shows too little to build a game from an observation, a setting is
+            wrong, the folder already holds a run, or training diverges.
+    """
+    rules = rules_from({"task": settings.task})
+    if rules.sight == "top":
         raise InputError("one observation of this task is too little to look ahead: take another")
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
-    network = nn.ValueNetwork().to(settings.device)
+    device = settings.device
+    network = nn.ValueNetwork().to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
     run = Run(settings, "afterstates", "ValueNetwork")
 
-    def look(observations: np.ndarray, masks: np.ndarray) -> tuple[Tensor, Tensor]:
-        return look_ahead(network, observations, masks, run.rules, settings.gamma)
+    def greedy_policy(observations: np.ndarray, masks: np.ndarray) -> Tensor:
+        """Choose the best legal action in each game. Validation plays this policy."""
+        action_values, _ = look_ahead(network, observations, masks, rules, settings.gamma)
+        return action_values.argmax(dim=-1)
 
-    def best_moves(observations: np.ndarray, masks: np.ndarray) -> Tensor:
-        return look(observations, masks)[0].argmax(1)
+    # Storage for one rollout. Only the afterstates are on the network's device.
+    shape = (settings.n_steps, settings.n_envs)
+    chosen_afterstates = torch.zeros(*shape, OBSERVATION_SIZE, dtype=torch.int8, device=device)
+    chosen_values = torch.zeros(shape)
+    max_values = torch.zeros(shape)
+    rewards = torch.zeros(shape)
+    dones = torch.zeros(shape, dtype=torch.bool)
 
-    games, positions = run.games(), 0
-    observation, info = games.reset(seed=settings.seed)
-    values, afterstates = look(observation, info["action_mask"])
+    # A game that ends starts again within the same step.
+    envs = run.games()
+    observation, info = envs.reset(seed=settings.seed)
+    mask = info["action_mask"]
+    action_values, afterstates = look_ahead(network, observation, mask, rules, settings.gamma)
+    n_positions = 0  # the afterstates that have been valued, which the learning curve records
+
     for update in range(settings.updates):
-        left = 1 - update / settings.updates
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(left, (update + 1) / 5)
+        # Anneal the learning rate and the temperature.
+        fraction_left = 1 - update / settings.updates
+        warmup = (update + 1) / WARMUP_UPDATES
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(fraction_left, warmup)
+        temperature = settings.temperature * fraction_left + MIN_TEMPERATURE
 
-        rollout = []
-        for _ in range(settings.n_steps):
-            chances = (values / (settings.temperature * left + 1e-6)).softmax(1)
-            action = torch.multinomial(chances, 1)
-            place = torch.as_tensor(info["action_mask"].cumsum() - 1).view(-1, 58).gather(1, action)
-            chosen = afterstates[place[:, 0]], values.gather(1, action)[:, 0], values.amax(1)
-            observation, reward, over, _, info = games.step(action[:, 0].numpy())
-            rollout.append((*chosen, torch.as_tensor(reward).float(), torch.as_tensor(over)))
-            values, afterstates = look(observation, info["action_mask"])
-            positions += len(afterstates)
-        played, expected, best, rewards, ends = map(torch.stack, zip(*rollout, strict=True))
+        # Rollout: sample actions from a softmax of their values, for n_steps steps in every game.
+        for t in range(settings.n_steps):
+            probabilities = (action_values / temperature).softmax(dim=-1)
+            action = torch.multinomial(probabilities, num_samples=1).squeeze(-1)
+            chosen_afterstates[t] = select_afterstates(afterstates, mask, action)
+            chosen_values[t] = select(action_values, action)
+            max_values[t] = action_values.amax(dim=-1)
 
-        returns, following = torch.zeros_like(best), values.amax(1)
-        for step in reversed(range(settings.n_steps)):
-            returns[step] = following
-            surprise = rewards[step] + settings.gamma * ~ends[step] * following - expected[step]
-            following = best[step] + settings.td_lambda * surprise
+            # Legal play never reaches the time limit, so no episode is truncated.
+            observation, reward, terminated, _, info = envs.step(action.numpy())
+            rewards[t] = torch.as_tensor(reward)
+            dones[t] = torch.as_tensor(terminated)
 
-        played, returns = played[~ends], returns[~ends].to(settings.device)
-        batches = -(-ends.numel() // settings.batch_size)
+            mask = info["action_mask"]
+            action_values, afterstates = look_ahead(
+                network, observation, mask, rules, settings.gamma
+            )
+            n_positions += len(afterstates)
+
+        # TD(λ) returns, bootstrapped from the best action of the next observation.
+        returns = td_lambda_returns(
+            settings,
+            rewards=rewards,
+            dones=dones,
+            chosen_values=chosen_values,
+            max_values=max_values,
+            next_value=action_values.amax(dim=-1),
+        )
+
+        # Flatten the rollout into one batch. The value of a finished game is known to be 0, so the
+        # network need not learn it.
+        batch_afterstates = chosen_afterstates[~dones]
+        batch_returns = returns[~dones].to(device)
+        n_minibatches = math.ceil(settings.n_steps * settings.n_envs / settings.batch_size)
+
+        # Value loss: regress the afterstates' values on their returns, in shuffled minibatches.
         for _ in range(settings.n_epochs):
-            for some in torch.randperm(len(played)).tensor_split(batches):
-                loss = (network(played[some]) - returns[some]).square()
+            for minibatch in torch.randperm(len(batch_returns)).tensor_split(n_minibatches):
+                predictions = network(batch_afterstates[minibatch])
+                loss = (predictions - batch_returns[minibatch]).square().mean()
                 optimizer.zero_grad()
-                loss.mean().backward()
+                loss.backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
-        run.after_update(update + 1, lambda: best_moves, network.state_dict, positions=positions)
+
+        # Ten times in a run, this plays validation games and saves a checkpoint.
+        run.after_update(
+            update + 1,
+            new_policy=lambda: greedy_policy,
+            weights=network.state_dict,
+            positions=n_positions,
+        )
+
     return network
 
 
 if __name__ == "__main__":
-    main(Settings, train, __doc__)
+    description = (
+        "TD(λ) on afterstates, with the reference network: it values the position after each legal "
+        "move. It looks ahead with the game's model, so it is listed with the searching agents and "
+        "is in no track."
+    )
+    main(Settings, train, description)

@@ -1,4 +1,10 @@
-"""Masked PQN on the reference network: Q(λ) over many games, with no replay or target network."""
+"""Masked PQN (parallelised Q-network) on the reference network.
+
+PQN is Q-learning with no replay buffer and no target network. Each update plays a short rollout in
+many games at once, computes Q(λ) returns, and regresses the Q-values on them. Illegal actions are
+never played, and never enter a maximum. To train, run `python -m p13agents.baselines.pqn`; each
+setting is a flag.
+"""
 
 from dataclasses import dataclass
 
@@ -9,75 +15,187 @@ from torch import Tensor
 from p13agents import nn
 from p13agents.baselines.runs import Run, RunSettings, main
 from p13agents.muon import make_optimizer
+from p13env.toolkit.layout import OBSERVATION_SIZE
+
+ILLEGAL_VALUE = -1e8  # the Q-value that is given to an illegal action
+MIN_TEMPERATURE = 1e-6  # added to the temperature, so that nothing is divided by 0
+WARMUP_UPDATES = 5  # the learning rate rises over the first updates
 
 
 @dataclass(frozen=True)
 class Settings(RunSettings):
-    optimizer: str = "muon"  # or adam
-    learning_rate: float = 5e-3  # it falls in a straight line to 0, and so does the temperature
-    n_epochs: int = 1
-    batch_size: int = 256
-    gamma: float = 0.99
-    q_lambda: float = 0.6
-    temperature: float = 0.02  # one move at random often loses a game, so it explores by softmax
-    max_grad_norm: float = 0.02
-    device: str = "cpu"
-    threads: int = 1
+    """PQN's hyperparameters.
+
+    `RunSettings` adds `out`, `task`, `seed`, `steps` (the total to train for), `n_envs` (the games
+    that are played at once) and `n_steps` (the steps of each game in one rollout).
+    """
+
+    optimizer: str = "muon"  # "muon" or "adam"
+    learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
+    n_epochs: int = 1  # passes over each rollout
+    batch_size: int = 256  # steps in a minibatch
+    gamma: float = 0.99  # the discount factor
+    q_lambda: float = 0.6  # λ of the Q(λ) returns; 0 is one-step Q-learning
+    # The temperature of softmax exploration, which falls linearly to 0. It takes the place of
+    # ε-greedy exploration, since one uniformly random move often loses a game.
+    temperature: float = 0.02
+    max_grad_norm: float = 0.02  # gradients are clipped to this norm
+    device: str = "cpu"  # the torch device that holds the network
+    threads: int = 1  # the CPU threads that torch may use
+
+
+@torch.no_grad()
+def masked_q_values(network: nn.QNetwork, observations: Tensor, masks: Tensor) -> Tensor:
+    """Compute the Q-values for acting and for targets, with no gradient.
+
+    Args:
+        network: The Q-network.
+        observations: Shape (n, 780).
+        masks: Shape (n, 58), with a 1 for each legal action.
+
+    Returns:
+        Q-values of shape (n, 58), with `ILLEGAL_VALUE` for each illegal action.
+    """
+    return network(observations).masked_fill(masks == 0, ILLEGAL_VALUE)
+
+
+def select(q_values: Tensor, actions: Tensor) -> Tensor:
+    """Pick the Q-value of the given action from each row: (n, 58) and (n,) give (n,)."""
+    return q_values.gather(-1, actions.unsqueeze(-1)).squeeze(-1)
+
+
+def q_lambda_returns(
+    settings: Settings,
+    *,
+    rewards: Tensor,
+    dones: Tensor,
+    chosen_values: Tensor,
+    max_values: Tensor,
+    next_value: Tensor,
+) -> Tensor:
+    """Compute Q(λ) returns, backwards through a rollout.
+
+    A state is valued at its highest Q-value, plus λ times the error of the action that was taken.
+    So an exploratory action passes back how much better or worse it went than expected, and its
+    lower value does not count against the steps before it.
+
+    Args:
+        settings: Gives `gamma` and `q_lambda`.
+        rewards: Shape (n_steps, n_envs).
+        dones: 1 where a step ended its episode and 0 elsewhere, of the same shape.
+        chosen_values: The Q-value of the action that was taken, of the same shape.
+        max_values: The highest Q-value of a legal action at that step, of the same shape.
+        next_value: The highest Q-value after the last step, of shape (n_envs,).
+
+    Returns:
+        The target for each action that was taken, of shape (n_steps, n_envs).
+    """
+    returns = torch.zeros_like(rewards)
+    for t in reversed(range(len(rewards))):
+        continues = 1.0 - dones[t]
+        returns[t] = rewards[t] + settings.gamma * continues * next_value
+        error = returns[t] - chosen_values[t]
+        next_value = max_values[t] + settings.q_lambda * error
+    return returns
 
 
 def train(settings: Settings) -> nn.QNetwork:
+    """Train a new network, and save it and its learning curve in the run's folder.
+
+    Args:
+        settings: The task, the seed and the hyperparameters.
+
+    Returns:
+        The trained network.
+
+    Raises:
+        InputError: If a setting is wrong, the folder already holds a run, or training diverges.
+    """
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
-    network = nn.QNetwork().to(settings.device)
+    device = settings.device
+    network = nn.QNetwork().to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
     run = Run(settings, "pqn", "QNetwork")
 
-    def tensors(*arrays: np.ndarray) -> list[Tensor]:
-        return [torch.as_tensor(array, device=settings.device) for array in arrays]
+    def to_tensor(array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=device)
 
-    @torch.no_grad()
-    def legal_values(observations: Tensor, masks: Tensor) -> Tensor:
-        return network(observations).masked_fill(masks == 0, -1e8)
+    def greedy_policy(observations: np.ndarray, masks: np.ndarray) -> Tensor:
+        """Choose the best legal action in each game. Validation plays this policy."""
+        q_values = masked_q_values(network, to_tensor(observations), to_tensor(masks))
+        return q_values.argmax(dim=-1).cpu()
 
-    def best_moves(observations: np.ndarray, masks: np.ndarray) -> Tensor:
-        return legal_values(*tensors(observations, masks)).argmax(1).cpu()
+    # Storage for one rollout.
+    shape = (settings.n_steps, settings.n_envs)
+    observations = torch.zeros(*shape, OBSERVATION_SIZE, dtype=torch.int8, device=device)
+    actions = torch.zeros(shape, dtype=torch.int64, device=device)
+    chosen_values = torch.zeros(shape, device=device)
+    max_values = torch.zeros(shape, device=device)
+    rewards = torch.zeros(shape, device=device)
+    dones = torch.zeros(shape, device=device)
 
-    games = run.games()
-    observation, info = games.reset(seed=settings.seed)
+    # A game that ends starts again within the same step.
+    envs = run.games()
+    observation, info = envs.reset(seed=settings.seed)
+
     for update in range(settings.updates):
-        left = 1 - update / settings.updates
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(left, (update + 1) / 5)
+        # Anneal the learning rate and the temperature.
+        fraction_left = 1 - update / settings.updates
+        warmup = (update + 1) / WARMUP_UPDATES
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(fraction_left, warmup)
+        temperature = settings.temperature * fraction_left + MIN_TEMPERATURE
 
-        rollout = []
-        for _ in range(settings.n_steps):
-            seen, mask = tensors(observation, info["action_mask"])
-            values = legal_values(seen, mask)
-            chances = (values / (settings.temperature * left + 1e-6)).softmax(1)
-            action = torch.multinomial(chances, 1)
-            # Legal play never reaches the time limit, so no game is cut short.
-            observation, reward, over, _, info = games.step(action[:, 0].cpu().numpy())
-            outcome = tensors(reward.astype(np.float32), over)
-            rollout.append((seen, action, values.gather(1, action)[:, 0], values.amax(1), *outcome))
-        following = legal_values(*tensors(observation, info["action_mask"])).amax(1)
-        *played, chosen, best, rewards, ends = map(torch.stack, zip(*rollout, strict=True))
+        # Rollout: sample actions from a softmax of the Q-values, for n_steps steps in every game.
+        for t in range(settings.n_steps):
+            observations[t] = to_tensor(observation)
+            q_values = masked_q_values(network, observations[t], to_tensor(info["action_mask"]))
+            probabilities = (q_values / temperature).softmax(dim=-1)
+            actions[t] = torch.multinomial(probabilities, num_samples=1).squeeze(-1)
+            chosen_values[t] = select(q_values, actions[t])
+            max_values[t] = q_values.amax(dim=-1)
 
-        returns = torch.zeros_like(best)
-        for step in reversed(range(settings.n_steps)):
-            returns[step] = rewards[step] + settings.gamma * ~ends[step] * following
-            following = best[step] + settings.q_lambda * (returns[step] - chosen[step])
+            # Legal play never reaches the time limit, so no episode is truncated.
+            observation, reward, terminated, _, info = envs.step(actions[t].cpu().numpy())
+            rewards[t] = to_tensor(reward.astype(np.float32))
+            dones[t] = to_tensor(terminated)
 
-        moves = [part.flatten(0, 1) for part in (*played, returns)]
+        # Q(λ) returns, bootstrapped from the best Q-value of the next observation.
+        q_values = masked_q_values(network, to_tensor(observation), to_tensor(info["action_mask"]))
+        returns = q_lambda_returns(
+            settings,
+            rewards=rewards,
+            dones=dones,
+            chosen_values=chosen_values,
+            max_values=max_values,
+            next_value=q_values.amax(dim=-1),
+        )
+
+        # Flatten the rollout into one batch of n_steps * n_envs steps.
+        batch_observations = observations.flatten(0, 1)
+        batch_actions = actions.flatten()
+        batch_returns = returns.flatten()
+
+        # TD loss: regress the Q-values of the actions taken on their returns, in minibatches.
         for _ in range(settings.n_epochs):
-            for some in torch.randperm(len(moves[0])).split(settings.batch_size):
-                seen, action, target = (part[some] for part in moves)
-                loss = (network(seen).gather(1, action)[:, 0] - target).square()
+            for minibatch in torch.randperm(len(batch_actions)).split(settings.batch_size):
+                q_values = network(batch_observations[minibatch])
+                predictions = select(q_values, batch_actions[minibatch])
+                loss = (predictions - batch_returns[minibatch]).square().mean()
                 optimizer.zero_grad()
-                loss.mean().backward()
+                loss.backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
-        run.after_update(update + 1, lambda: best_moves, network.state_dict)
+
+        # Ten times in a run, this plays validation games and saves a checkpoint.
+        run.after_update(update + 1, new_policy=lambda: greedy_policy, weights=network.state_dict)
+
     return network
 
 
 if __name__ == "__main__":
-    main(Settings, train, __doc__)
+    description = (
+        "Masked PQN on the reference network: Q(λ) over many games, with no replay or target "
+        "network."
+    )
+    main(Settings, train, description)

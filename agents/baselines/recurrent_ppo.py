@@ -1,4 +1,10 @@
-"""Masked PPO on the reference network's recurrent form, for the task `memory`."""
+"""Masked PPO on the reference network's recurrent form, for the task `memory`.
+
+That task shows only the top of the pile, so the policy must remember which cards it has seen. The
+method is that of `ppo.py`, with two differences. The network carries a recurrent state from step to
+step, and a minibatch holds the whole rollouts of some games, so that their steps stay in order.
+To train, run `python -m p13agents.baselines.recurrent_ppo`; each setting is a flag.
+"""
 
 from dataclasses import dataclass
 
@@ -9,99 +15,191 @@ from torch import Tensor
 from p13agents import nn
 from p13agents.baselines.runs import Policy, Run, RunSettings, main
 from p13agents.muon import make_optimizer
+from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
+
+ILLEGAL_LOGIT = -1e8  # finite, since minus infinity would make the entropy NaN
+WARMUP_UPDATES = 5  # the learning rate rises over the first updates
 
 
 @dataclass(frozen=True)
 class Settings(RunSettings):
-    task: str = "memory"
-    n_envs: int = 128
-    n_steps: int = 16  # gradients flow back through these
-    optimizer: str = "muon"  # or adam
-    learning_rate: float = 5e-3  # it falls in a straight line to 0, and so does the entropy bonus
-    n_epochs: int = 1
-    batch_size: int = 256
-    gamma: float = 0.99
-    gae_lambda: float = 0.6
-    clip_range: float = 0.2
-    ent_coef: float = 0.03
-    vf_coef: float = 40.0  # large, so that predicting the outcome shapes the shared layers
-    max_grad_norm: float = 0.5
-    device: str = "cpu"
-    threads: int = 1
+    """Recurrent PPO's hyperparameters.
+
+    `RunSettings` adds `out`, `seed` and `steps` (the total to train for).
+    """
+
+    task: str = "memory"  # the task's short name or id
+    n_envs: int = 128  # the games that are played at once
+    n_steps: int = 16  # the steps of each game in one rollout. Gradients flow back through these
+    optimizer: str = "muon"  # "muon" or "adam"
+    learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
+    n_epochs: int = 1  # passes over each rollout
+    batch_size: int = 256  # steps in a minibatch, rounded down to whole games
+    gamma: float = 0.99  # the discount factor
+    gae_lambda: float = 0.6  # λ of generalised advantage estimation
+    clip_range: float = 0.2  # how far the probability ratio may move from 1 before it is clipped
+    ent_coef: float = 0.03  # the weight of the entropy bonus, which falls linearly to 0
+    # The weight of the value loss. It is large, so that the critic shapes the shared layers.
+    vf_coef: float = 40.0
+    max_grad_norm: float = 0.5  # gradients are clipped to this norm
+    device: str = "cpu"  # the torch device that holds the network
+    threads: int = 1  # the CPU threads that torch may use
+
+
+def masked_log_probs(logits: Tensor, masks: Tensor) -> Tensor:
+    """Turn logits into log-probabilities over the legal actions. All have shape (..., 58)."""
+    return logits.masked_fill(masks == 0, ILLEGAL_LOGIT).log_softmax(dim=-1)
+
+
+def select(log_probs: Tensor, actions: Tensor) -> Tensor:
+    """Pick the log-probability of each given action: (..., 58) and (...) give (...)."""
+    return log_probs.gather(-1, actions.unsqueeze(-1)).squeeze(-1)
+
+
+def estimate_advantages(
+    settings: Settings, rewards: Tensor, values: Tensor, dones: Tensor, next_value: Tensor
+) -> Tensor:
+    """Compute advantages by generalised advantage estimation (GAE), backwards through a rollout.
+
+    Args:
+        settings: Gives `gamma` and `gae_lambda`.
+        rewards: Shape (n_steps, n_envs).
+        values: The critic's value before each step, of the same shape.
+        dones: 1 where a step ended its episode and 0 elsewhere, of the same shape.
+        next_value: The critic's value after the last step, of shape (n_envs,).
+
+    Returns:
+        The advantages, of shape (n_steps, n_envs).
+    """
+    advantages = torch.zeros_like(values)
+    advantage = torch.zeros_like(next_value)
+    for t in reversed(range(len(rewards))):
+        continues = 1.0 - dones[t]
+        delta = rewards[t] + settings.gamma * continues * next_value - values[t]
+        advantage = delta + settings.gamma * settings.gae_lambda * continues * advantage
+        advantages[t] = advantage
+        next_value = values[t]
+    return advantages
 
 
 def train(settings: Settings) -> nn.RecurrentActorCritic:
+    """Train a new network, and save it and its learning curve in the run's folder.
+
+    Args:
+        settings: The task, the seed and the hyperparameters.
+
+    Returns:
+        The trained network.
+
+    Raises:
+        InputError: If a setting is wrong, the folder already holds a run, or training diverges.
+    """
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
-    network = nn.RecurrentActorCritic().to(settings.device)
+    device = settings.device
+    network = nn.RecurrentActorCritic().to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
     run = Run(settings, "recurrent-ppo", "RecurrentActorCritic")
 
-    def tensors(*arrays: np.ndarray) -> list[Tensor]:
-        return [torch.as_tensor(array, device=settings.device) for array in arrays]
+    def to_tensor(array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=device)
 
-    def judge(
-        state: Tensor | None, observations: Tensor, masks: Tensor, starts: Tensor | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values, state = network(observations, state, starts)
-        return logits.masked_fill(masks == 0, -1e8).log_softmax(-1), values, state
-
-    def new_policy() -> Policy:
+    def new_greedy_policy() -> Policy:
+        """Make a policy for one batch of validation games, with a recurrent state of its own."""
         state = None
 
         @torch.no_grad()
-        def best_moves(observations: np.ndarray, masks: np.ndarray) -> Tensor:
+        def greedy_policy(observations: np.ndarray, masks: np.ndarray) -> Tensor:
             nonlocal state
-            log_probs, _, state = judge(state, *tensors(observations, masks))
-            return log_probs.argmax(-1).cpu()
+            logits, _, state = network(to_tensor(observations), state)
+            return masked_log_probs(logits, to_tensor(masks)).argmax(dim=-1).cpu()
 
-        return best_moves
+        return greedy_policy
 
-    games = run.games()
-    observation, info = games.reset(seed=settings.seed)
-    state, over = network.new_state(settings.n_envs), np.ones(settings.n_envs, bool)
+    # Storage for one rollout.
+    shape = (settings.n_steps, settings.n_envs)
+    observations = torch.zeros(*shape, OBSERVATION_SIZE, dtype=torch.int8, device=device)
+    masks = torch.zeros(*shape, ACTIONS, dtype=torch.int8, device=device)
+    episode_starts = torch.zeros(shape, dtype=torch.bool, device=device)
+    actions = torch.zeros(shape, dtype=torch.int64, device=device)
+    old_log_probs = torch.zeros(shape, device=device)
+    values = torch.zeros(shape, device=device)
+    rewards = torch.zeros(shape, device=device)
+    dones = torch.zeros(shape, device=device)
+
+    # A game that ends starts again within the same step, and the network then clears its state.
+    envs = run.games()
+    observation, info = envs.reset(seed=settings.seed)
+    episode_start = np.ones(settings.n_envs, bool)
+    state = network.new_state(settings.n_envs)
+
     for update in range(settings.updates):
-        left = 1 - update / settings.updates
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(left, (update + 1) / 5)
+        # Anneal the learning rate and the entropy bonus.
+        fraction_left = 1 - update / settings.updates
+        warmup = (update + 1) / WARMUP_UPDATES
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(fraction_left, warmup)
+        ent_coef = settings.ent_coef * fraction_left
 
-        first_state, rollout = state, []
+        # Rollout: sample actions from the policy for n_steps steps in every game.
+        initial_state = state
+        for t in range(settings.n_steps):
+            observations[t] = to_tensor(observation)
+            masks[t] = to_tensor(info["action_mask"])
+            episode_starts[t] = to_tensor(episode_start)
+            with torch.no_grad():
+                logits, values[t], state = network(observations[t], state, episode_starts[t])
+            log_probs = masked_log_probs(logits, masks[t])
+            actions[t] = torch.multinomial(log_probs.exp(), num_samples=1).squeeze(-1)
+            old_log_probs[t] = select(log_probs, actions[t])
+
+            # Legal play never reaches the time limit, so no episode is truncated.
+            observation, reward, terminated, _, info = envs.step(actions[t].cpu().numpy())
+            rewards[t] = to_tensor(reward.astype(np.float32))
+            dones[t] = to_tensor(terminated)
+            episode_start = terminated
+
+        # Generalised advantage estimation, bootstrapped from the value of the next observation.
         with torch.no_grad():
-            for _ in range(settings.n_steps):
-                seen = tensors(observation, info["action_mask"], over)
-                log_probs, value, state = judge(state, *seen)
-                action = torch.multinomial(log_probs.exp(), 1)
-                # Legal play never reaches the time limit, so no game is cut short.
-                observation, reward, over, _, info = games.step(action[:, 0].cpu().numpy())
-                outcome = tensors(reward.astype(np.float32), over)
-                rollout.append((*seen, action, log_probs.gather(1, action)[:, 0], value, *outcome))
-            following = judge(state, *tensors(observation, info["action_mask"], over))[1]
-        *played, values, rewards, ends = map(torch.stack, zip(*rollout, strict=True))
-
-        returns = torch.zeros_like(values)
-        for step in reversed(range(settings.n_steps)):
-            returns[step] = rewards[step] + settings.gamma * ~ends[step] * following
-            following = torch.lerp(values[step], returns[step], settings.gae_lambda)
-        advantages = returns - values
+            _, next_value, _ = network(to_tensor(observation), state, to_tensor(episode_start))
+        advantages = estimate_advantages(settings, rewards, values, dones, next_value)
+        returns = advantages + values
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
 
-        # A batch is the whole rollouts of some games, so that their moves stay in order.
-        moves, per_batch = (*played, advantages, returns), settings.batch_size // settings.n_steps
+        # Optimise the policy and the value function. A minibatch is a shuffled set of games, whose
+        # rollouts the network runs through again from their initial states.
+        games_per_minibatch = max(settings.batch_size // settings.n_steps, 1)
         for _ in range(settings.n_epochs):
-            for some in torch.randperm(settings.n_envs).split(max(per_batch, 1)):
-                *seen, action, old_log_prob, advantage, target = (part[:, some] for part in moves)
-                log_probs, value, _ = judge(first_state[some], *seen)
-                ratio = (log_probs.gather(2, action)[..., 0] - old_log_prob).exp()
-                clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
-                gain = torch.min(ratio * advantage, clipped * advantage)
-                bonus = settings.ent_coef * left * -(log_probs.exp() * log_probs).sum(2)
-                loss = settings.vf_coef * (value - target).square() - gain - bonus
+            for games in torch.randperm(settings.n_envs).split(games_per_minibatch):
+                logits, new_values, _ = network(
+                    observations[:, games], initial_state[games], episode_starts[:, games]
+                )
+                log_probs = masked_log_probs(logits, masks[:, games])
+
+                # Policy loss: the clipped surrogate objective.
+                new_log_probs = select(log_probs, actions[:, games])
+                ratio = (new_log_probs - old_log_probs[:, games]).exp()
+                clipped_ratio = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
+                advantage = advantages[:, games]
+                policy_loss = -torch.min(ratio * advantage, clipped_ratio * advantage).mean()
+
+                # Value loss: the mean squared error, with no clipping.
+                value_loss = (new_values - returns[:, games]).square().mean()
+
+                # Entropy, which is a bonus that keeps the policy exploring.
+                entropy = -(log_probs.exp() * log_probs).sum(dim=-1).mean()
+
+                loss = policy_loss + settings.vf_coef * value_loss - ent_coef * entropy
                 optimizer.zero_grad()
-                loss.mean().backward()
+                loss.backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
-        run.after_update(update + 1, new_policy, network.state_dict)
+
+        # Ten times in a run, this plays validation games and saves a checkpoint.
+        run.after_update(update + 1, new_policy=new_greedy_policy, weights=network.state_dict)
+
     return network
 
 
 if __name__ == "__main__":
-    main(Settings, train, __doc__)
+    description = "Masked PPO on the reference network's recurrent form, for the task `memory`."
+    main(Settings, train, description)

@@ -6,7 +6,7 @@ from helpers import pick, python
 
 import p13agents
 import p13env
-from p13agents import nn
+from p13agents import nn, nn_inputs
 from p13env import InputError
 
 PLAYERS = [
@@ -62,12 +62,13 @@ def test_each_action_is_made_of_its_own_lanes_and_rank():
         m.action: m for pair in zip(seen, masks, strict=True) for m in p13env.legal_moves(*pair)
     }
     assert len(moves) == 58
+    parts_of = [np.flatnonzero(row).tolist() for row in nn_inputs.ACTION_PARTS]
     for action, move in moves.items():
-        parts = nn._PARTS[action]
+        parts = parts_of[action]
         assert [part % 7 for part in parts if part < 14] == list(move.lanes)
         ranks = [part - 13 for part in parts if 14 <= part < 27]
         assert ranks == list(move.ranks) * (move.kind == "discard")
-    assert len({(move.kind, nn._PARTS[action][-1]) for action, move in moves.items()}) == 8
+    assert len({(move.kind, parts_of[action][-1]) for action, move in moves.items()}) == 8
 
 
 @pytest.mark.parametrize("task", ["hand3", "open3"])
