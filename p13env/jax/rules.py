@@ -1,77 +1,94 @@
 """The rules of the solo game, as pure functions of one game's arrays.
 
-A card is its rank, and 0 is no card. A set of ranks has bit r for rank r. A bag of cards is four
-such sets: the ranks that it holds at least once, twice, three and four times.
+Compiled code cannot branch on a game's values. So a condition here is a mask, which selects with
+`jnp.where`, or multiplies a card to give that card or none (0).
+
+`p13env.jax.cards` defines the terms card, row, set and bag. A slot is one of the pyramid's 28
+places, numbered row by row from the apex. A lane is one of its 7 diagonals, which run down and to
+the left; lane 0 starts at the apex. Cards leave a lane from its bottom.
 """
 
-from itertools import starmap
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from p13env.engine.layout import (
     ACTION_LANES,
     ACTIONS,
-    DECK_SIZE,
     DISCARD,
-    HAND_COLUMN,
     HAND_TOP,
     KIND_OF,
     KING,
     LANES,
     LOWEST_SLOT,
     MAX_PILE,
-    PYRAMID_SIZE,
-    ROW_SIZE,
     SLOT_PLACES,
     TOP_KING,
     TOP_LANE,
 )
+from p13env.jax.cards import (
+    RANKS,
+    add_to_bag,
+    bag_of,
+    drop_front,
+    partner_set_of,
+    push_front,
+    ranks_in,
+    set_of,
+    take_from_bag,
+)
 from p13env.plain.variant import Rules
 
-RANKS = np.arange(1, KING + 1, dtype=np.uint8)
-EVERY_RANK = np.uint16(2 ** (KING + 1) - 2)
-SLOT_ROW, SLOT_LANE = np.array(SLOT_PLACES, np.uint8).T
-# By action: the cards on the table that it takes, and the rank that it discards.
-TAKES_LANE = np.array([[lane in lanes for lane in range(LANES)] for lanes in ACTION_LANES])
-TAKES_TOP = np.isin(KIND_OF, (TOP_LANE, HAND_TOP, TOP_KING))
-DISCARDS = np.pad(RANKS, (DISCARD, 0))
-# By entry of an observation: a card is tested for the row's rank, and a bag's byte for its bit.
-_IS_CARD, _RANK_BIT = np.arange(ROW_SIZE) < HAND_COLUMN, 1 << RANKS[:, None] % 8
-TESTED_BITS = np.where(_IS_CARD, 255, _RANK_BIT).astype(np.uint8).ravel()
-WANTED_BITS = np.where(_IS_CARD, RANKS[:, None], _RANK_BIT).astype(np.uint8).ravel()
+# By slot: its row, its lane, and the number of slots above it in that lane.
+_SLOT_ROW, _SLOT_LANE = np.array(SLOT_PLACES, np.uint8).T
+_SLOTS_ABOVE = _SLOT_ROW - _SLOT_LANE
+
+# By action: the lanes whose free cards it takes, whether it takes the top of the pile, and the rank
+# that it discards (0 for none).
+_TAKES_LANE = np.array([np.isin(range(LANES), lanes) for lanes in ACTION_LANES])
+_TAKES_TOP = np.isin(KIND_OF, (TOP_LANE, HAND_TOP, TOP_KING))
+_DISCARDED_RANK = np.pad(RANKS, (DISCARD, 0))
 
 
 class State(NamedTuple):
-    """One game. It holds the order of the stock, so it is not for an agent's eyes."""
+    """One game. It holds the order of the stock, so an agent must not read it.
 
-    pyramid: Array  # (28,) cards, by slot
-    heights: Array  # (7,) the number of cards in each lane
-    free: Array  # (7,) each lane's free card
-    pile: Array  # (24,) cards, the top first
-    stock: Array  # (24,) cards, the next draw first
-    hand: Array  # (4,) a bag
-    unseen: Array  # (4,) the stock as a bag
-    mask: Array  # (58,) the legal actions
+    A card is its rank, from 1 to 13, and 0 is no card. A bag is four sets of ranks, with bit r for
+    rank r: those that it holds at least once, twice, three times and four times.
+
+    Attributes:
+        pyramid: Shape (28,). The cards, row by row from the apex.
+        heights: Shape (7,). The number of cards in each lane.
+        free: Shape (7,). Each lane's free card.
+        pile: Shape (24,). The discard pile, top card first.
+        stock: Shape (24,). The stock, next draw first.
+        hand: Shape (4,). The hand, as a bag.
+        unseen: Shape (4,). The stock, as a bag.
+        mask: Shape (58,). True for each legal action.
+        over: A scalar, which is true once the game is won or lost.
+    """
+
+    pyramid: Array
+    heights: Array
+    free: Array
+    pile: Array
+    stock: Array
+    hand: Array
+    unseen: Array
+    mask: Array
     over: Array
 
 
 State.__module__ = "p13env.jax"  # the name that a pickle stores
 
 
-def deal(deck: Array, rules: Rules) -> State:
-    """The cards go to the pyramid, the pile, the hand and the stock, in that order."""
-    return lay_out(*jnp.split(deck, np.cumsum([PYRAMID_SIZE, 1, rules.hand_size])))
-
-
 def lay_out(pyramid: Array, pile: Array, hand: Array, stock: Array) -> State:
-    """A game that is not over, from its cards."""
-    in_lane = np.arange(LANES)[:, None] == SLOT_LANE
-    heights = (in_lane & (pyramid > 0)).sum(1, dtype=np.uint8)
+    """Make the state of a game that is not over, from its 28 slots and three rows of cards."""
+    is_in_lane = np.arange(LANES)[:, None] == _SLOT_LANE
+    is_filled = pyramid > 0
+    heights = (is_in_lane & is_filled).sum(axis=1, dtype=np.uint8)
     game = State(
         pyramid=pyramid,
         heights=heights,
@@ -86,146 +103,120 @@ def lay_out(pyramid: Array, pile: Array, hand: Array, stock: Array) -> State:
     return game._replace(mask=legal_actions(game))
 
 
+def free_cards(pyramid: Array, heights: Array) -> Array:
+    """Find each lane's free card, or 0. Its lowest card is free once the next lane is shorter."""
+    lowest_slots = jnp.asarray(LOWEST_SLOT)[np.arange(LANES), heights]
+    next_lane_heights = drop_front(heights)
+    is_free = heights > next_lane_heights
+    return pyramid[lowest_slots] * is_free
+
+
 def legal_actions(game: State) -> Array:
-    """Two cards that add up to 13, but never both from the hand; a king alone; any discard."""
-    free, top, hand = set_of(game.free), set_of(game.pile[:1]), game.hand[:1]
-    free_needs, top_needs, king = (
-        partner_of(game.free),
-        partner_of(game.pile[:1]),
-        set_of(RANKS[-1]),
-    )
-    kinds = [  # in the actions' order: the rank that each needs, and the cards that must have it
-        (free_needs, hand),
-        (free_needs, top),
-        *((free_needs[lane], free[lane + 1 :]) for lane in range(LANES - 1)),
-        (king, free),
-        (top_needs, hand),
-        (king, hand),
-        (king, top),
-        (set_of(RANKS), hand),
-    ]
-    needed, held = map(jnp.concatenate, zip(*starmap(jnp.broadcast_arrays, kinds), strict=True))
-    return (needed & held != 0) & ~game.over
+    """Compute the action mask.
+
+    A player may remove two cards that add up to 13 (but never both from the hand), remove a king
+    alone, or discard any hand card.
+    """
+    # Each of these is a set of ranks, or one set for each lane.
+    free = set_of(game.free)
+    top = set_of(game.pile[:1])
+    hand = ranks_in(game.hand)[None]
+    free_partners = partner_set_of(game.free)
+    top_partner = partner_set_of(game.pile[:1])
+    king = set_of(np.uint8(KING))
+
+    # An action is legal if a rank that it needs is held in the place where it looks. These are
+    # listed in the order of the actions, and then tested in one pass.
+    needed = []
+    held = []
+
+    def add_actions(needs: Array, looks_in: Array) -> None:
+        needs, looks_in = jnp.broadcast_arrays(needs, looks_in)
+        needed.append(needs)
+        held.append(looks_in)
+
+    add_actions(needs=free_partners, looks_in=hand)  # a free card and a hand card
+    add_actions(needs=free_partners, looks_in=top)  # a free card and the top card
+    for lane in range(LANES - 1):
+        add_actions(needs=free_partners[lane], looks_in=free[lane + 1 :])  # two free cards
+    add_actions(needs=king, looks_in=free)  # a free king
+    add_actions(needs=top_partner, looks_in=hand)  # the top card and a hand card
+    add_actions(needs=king, looks_in=hand)  # a king in the hand
+    add_actions(needs=king, looks_in=top)  # a king on top of the pile
+    add_actions(needs=set_of(RANKS), looks_in=hand)  # a discard of each rank
+
+    is_possible = (jnp.concatenate(needed) & jnp.concatenate(held)) != 0
+    return is_possible & ~game.over
 
 
 def play(game: State, action: Array, rules: Rules) -> tuple[State, Array, Array]:
-    """The game after an action, the pyramid points that it took, and whether it was legal."""
-    legal = (action >= 0) & (action < ACTIONS) & game.mask[action]
-    lanes, takes_top, discard = (
-        legal * jnp.asarray(table)[action] for table in (TAKES_LANE, TAKES_TOP, DISCARDS)
-    )
+    """Play an action. An illegal one changes nothing.
 
-    # The hand gives what the table's cards lack of 13, and refills at once.
-    points = (lanes * game.free).sum(dtype=np.uint8)
-    spent = jnp.where(discard > 0, discard, legal * (KING - points - takes_top * game.pile[0]))
-    drawn = (spent > 0) * game.stock[0]
+    Returns:
+        The game after it, the points that it took from the pyramid, and whether it was legal.
+    """
+    is_legal = (action >= 0) & (action < ACTIONS) & game.mask[action]
+    takes_lane = is_legal * jnp.asarray(_TAKES_LANE)[action]
+    takes_top = is_legal * jnp.asarray(_TAKES_TOP)[action]
+    discarded = is_legal * jnp.asarray(_DISCARDED_RANK)[action]
+    is_discard = discarded > 0
 
-    heights = game.heights - lanes
-    pile = jnp.where(takes_top, without_first(game.pile), game.pile)
+    # In a removal, the hand gives whatever the cards from the table lack of 13.
+    points = (takes_lane * game.free).sum(dtype=np.uint8)
+    from_pile = takes_top * game.pile[0]
+    lacking = is_legal * (KING - points - from_pile)
+    from_hand = jnp.where(is_discard, discarded, lacking)
+
+    # The hand refills at once.
+    draws = from_hand > 0
+    drawn = draws * game.stock[0]
+    hand = add_to_bag(drawn, take_from_bag(from_hand, game.hand))
+    stock = jnp.where(draws, drop_front(game.stock), game.stock)
+
+    heights = game.heights - takes_lane
+    is_still_filled = heights[_SLOT_LANE] > _SLOTS_ABOVE
+
+    pile = jnp.where(takes_top, drop_front(game.pile), game.pile)
+    pile = jnp.where(is_discard, push_front(discarded, game.pile), pile)
+
     game = game._replace(
-        pyramid=game.pyramid * (heights[SLOT_LANE] > SLOT_ROW - SLOT_LANE),
+        pyramid=game.pyramid * is_still_filled,
         heights=heights,
         free=free_cards(game.pyramid, heights),
-        pile=jnp.where(discard > 0, with_first(discard, game.pile), pile),
-        stock=jnp.where(spent > 0, without_first(game.stock), game.stock),
-        hand=add(drawn, take(spent, game.hand)),
-        unseen=take(drawn, game.unseen),
+        pile=pile,
+        stock=stock,
+        hand=hand,
+        unseen=take_from_bag(drawn, game.unseen),
     )
     game = game._replace(over=is_won(game, rules) | is_stuck(game))
-    return game._replace(mask=legal_actions(game)), points, legal
-
-
-def free_cards(pyramid: Array, heights: Array) -> Array:
-    """A lane's lowest card is free once the next lane is shorter."""
-    lowest = pyramid[jnp.asarray(LOWEST_SLOT)[np.arange(LANES), heights]]
-    return lowest * (heights > without_first(heights))
+    game = game._replace(mask=legal_actions(game))
+    return game, points, is_legal
 
 
 def is_won(game: State, rules: Rules) -> Array:
-    won = game.heights[0] == 0  # the apex goes last
+    """Tell whether the game has reached the goal of its rules."""
+    won = game.heights[0] == 0  # the apex is in lane 0, and is the last pyramid card to go
     if rules.goal != "pyramid":
-        won &= game.hand[0] == 0  # a hand is empty only once the stock is
+        won &= ranks_in(game.hand) == 0  # the hand is empty only once the stock is
     if rules.goal == "all":
         won &= game.pile[0] == 0
     return won
 
 
 def is_stuck(game: State) -> Array:
-    """The stock is empty, and the cards in play hold no king and no two that add up to 13."""
-    in_play = game.hand[0]
-    for card in (game.pile[0], *game.free):
-        in_play |= set_of(card)
-    removals = in_play >> KING
-    for low in range(1, 7):
-        removals |= (in_play >> low) & (in_play >> KING - low) & 1
-    return (game.unseen[0] == 0) & (removals == 0)
+    """Tell whether the stock is empty, and no king or pair is left among the cards in play.
 
-
-def observe(game: State, rules: Rules) -> Array:
-    """A row for each rank, with a 1 in each column where the sight shows it."""
-    pile, unseen = game.pile, game.unseen
-    if rules.sight == "open":
-        pile |= game.stock[::-1]
-    if rules.sight == "top":
-        pile, unseen = pile * (np.arange(MAX_PILE) == 0), jnp.zeros_like(unseen)
-    # Rows are copied, and then tested in one flat pass: XLA is slow to flatten a matrix it makes.
-    low, high = (
-        jnp.concatenate([game.pyramid, pile, game.hand >> bits, unseen >> bits], dtype=np.uint8)
-        for bits in (0, 8)
-    )
-    rows = jnp.concatenate([low if rank < 8 else high for rank in RANKS])
-    return (rows & TESTED_BITS == WANTED_BITS).astype(np.int8)
-
-
-def random_order(key: Array, count: ArrayLike, size: int) -> Array:
-    """The numbers below `size`, with the first `count` of them shuffled, after Fisher and Yates.
-
-    Each in turn takes a random place, up to its own, and whatever was there moves to the end.
-    `jax.random.permutation` would sort, which is several times slower.
+    Two hand cards count as a pair here, since one can be discarded and then paired with the other.
     """
-    turns = np.arange(size, dtype=np.uint8)
-    chosen = (jax.random.bits(key, (size,), np.uint32) >> 6) * (turns + 1) >> 26
-    chosen = jnp.where(turns < count, chosen.astype(np.uint8), turns)
+    in_play = ranks_in(game.hand) | set_of(game.pile[0])
+    for card in game.free:
+        in_play |= set_of(card)
 
-    def take_turn(places: Array, turn: Array) -> tuple[Array, None]:
-        return jnp.where((turns < turn) & (places == chosen[turn]), turn, places), None
+    def is_in_play(rank: int) -> Array:
+        return (in_play >> rank) & 1
 
-    return jax.lax.scan(take_turn, chosen, jnp.asarray(turns), unroll=4)[0]
-
-
-def random_deck(key: Array) -> Array:
-    return random_order(key, DECK_SIZE, DECK_SIZE) // 4 + 1
-
-
-def shuffle_stock(key: Array, game: State) -> State:
-    return game._replace(stock=game.stock[random_order(key, (game.stock > 0).sum(), MAX_PILE)])
-
-
-def with_first(first: ArrayLike, row: Array) -> Array:
-    return jnp.where(np.arange(len(row)) == 0, first, jnp.pad(row[:-1], (1, 0)))
-
-
-def without_first(row: Array) -> Array:
-    return jnp.pad(row[1:], (0, 1))
-
-
-def set_of(card: ArrayLike) -> Array:
-    return jnp.left_shift(np.uint16(1), card) & EVERY_RANK
-
-
-def partner_of(card: Array) -> Array:
-    """The set of the rank that makes 13 with it. That is empty for a king, and for no card."""
-    return set_of(KING - card) * (card > 0)
-
-
-def add(card: Array, bag: Array) -> Array:
-    return bag | (set_of(card) & with_first(EVERY_RANK, bag))
-
-
-def take(card: Array, bag: Array) -> Array:
-    return bag & (~set_of(card) | without_first(bag))
-
-
-def bag_of(cards: Array) -> Array:
-    counts = (cards[:, None] == RANKS).sum(0, dtype=np.uint8)
-    return ((counts > np.arange(4, dtype=np.uint8)[:, None]) * set_of(RANKS)).sum(1, np.uint16)
+    can_remove = is_in_play(KING)
+    for low_rank in range(1, KING // 2 + 1):
+        can_remove |= is_in_play(low_rank) & is_in_play(KING - low_rank)
+    stock_is_empty = ranks_in(game.unseen) == 0
+    return stock_is_empty & (can_remove == 0)

@@ -13,7 +13,8 @@ import p13env
 from p13env import InputError
 from p13env import jax as p13jax
 from p13env.engine.layout import ACTION_LANES
-from p13env.jax.rules import observe, random_order
+from p13env.jax.dealing import random_order
+from p13env.jax.observation import observe
 
 GAMES, STEPS = 600, 56
 KEY = np.zeros(2, np.uint32)  # of the older kind, as `PRNGKey` gives

@@ -1,0 +1,93 @@
+"""Shuffling and dealing new games in JAX. A card is its rank, and 0 is no card."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from p13env.engine.layout import DECK_SIZE, GONE, MAX_PILE, ON_THE_PILE, PYRAMID_SIZE
+from p13env.game.starts import late_decks
+from p13env.jax.cards import N_SUITS
+from p13env.jax.rules import State, lay_out
+from p13env.plain.variant import Rules
+
+# A random fraction has 26 bits, so that it can be multiplied by up to 64 within a uint32.
+_FRACTION_BITS = 26
+_SPARE_BITS = 32 - _FRACTION_BITS
+
+
+def new_game(key: Array, rules: Rules) -> State:
+    """Deal a shuffled deck, or choose a training position if the rules start in mid-game."""
+    if rules.start is None:
+        deck = random_order(key, DECK_SIZE, DECK_SIZE) // N_SUITS + 1
+        return deal(deck, rules)
+
+    choice_key, stock_key = jax.random.split(key)
+    positions = _training_positions(rules.start, rules.hand_size)
+    n_positions = len(positions["pyramid"])
+    index = jax.random.randint(choice_key, (), 0, n_positions, np.int32)
+    position = {part: jnp.asarray(cards)[index] for part, cards in positions.items()}
+    return shuffle_stock(stock_key, lay_out(**position))
+
+
+def deal(deck: Array, rules: Rules) -> State:
+    """Deal 52 cards in order: to the pyramid, one to the pile, to the hand, and to the stock."""
+    boundaries = np.cumsum([PYRAMID_SIZE, 1, rules.hand_size])
+    pyramid, pile, hand, stock = jnp.split(deck, boundaries)
+    return lay_out(pyramid, pile, hand, stock)
+
+
+def shuffle_stock(key: Array, game: State) -> State:
+    """Put the cards of a game's stock in a random order."""
+    stock_size = jnp.sum(game.stock > 0)
+    order = random_order(key, stock_size, MAX_PILE)
+    return game._replace(stock=game.stock[order])
+
+
+def random_order(key: Array, count: ArrayLike, size: int) -> Array:
+    """List the numbers below `size`, with the first `count` of them shuffled.
+
+    This is the shuffle of Fisher and Yates. Each item in turn takes a random place up to its own,
+    and whichever item was there moves to the end. `jax.random.permutation` would sort instead,
+    which is several times slower.
+    """
+    items = np.arange(size, dtype=np.uint8)
+    fractions = jax.random.bits(key, (size,), np.uint32) >> _SPARE_BITS
+    random_places = (fractions * (items + 1)) >> _FRACTION_BITS
+    first_places = jnp.where(items < count, random_places.astype(np.uint8), items)
+
+    def insert(places: Array, item: Array) -> tuple[Array, None]:
+        is_displaced = (items < item) & (places == first_places[item])
+        return jnp.where(is_displaced, item, places), None
+
+    places, _ = jax.lax.scan(insert, first_places, jnp.asarray(items), unroll=4)
+    return places
+
+
+def _training_positions(start: str, hand_size: int) -> dict[str, np.ndarray]:
+    """Read a mid-game task's training positions as `lay_out`'s arguments, with a row for each."""
+    # These decks hold the engine's cards: rank * 4 + suit, plus the mark GONE or ON_THE_PILE.
+    pyramid, others = np.hsplit(late_decks(start, "train"), [PYRAMID_SIZE])
+    top_first = others[:, ::-1]
+    pile = _move_to_front(top_first, is_kept=top_first >= ON_THE_PILE)
+    hand_and_stock = _move_to_front(others, is_kept=others < GONE)
+    hand, stock = np.hsplit(hand_and_stock, [hand_size])
+    return {
+        "pyramid": np.where(pyramid < GONE, _ranks_of(pyramid), 0),
+        "pile": pile,
+        "hand": hand,
+        "stock": stock,
+    }
+
+
+def _move_to_front(engine_cards: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+    """List the ranks of each row's kept cards in their order, and then zeros."""
+    ranks = np.where(is_kept, _ranks_of(engine_cards), 0)
+    kept_first = np.argsort(~is_kept, stable=True)
+    return np.take_along_axis(ranks, kept_first, axis=1)
+
+
+def _ranks_of(engine_cards: np.ndarray) -> np.ndarray:
+    """Drop the marks and the suits of the engine's cards."""
+    return (engine_cards % GONE) // N_SUITS
