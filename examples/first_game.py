@@ -2,7 +2,7 @@
 
 import gymnasium as gym
 
-import p13env
+import p13env  # importing it registers the environments with Gymnasium
 
 env = gym.make("Pyramid13-v0", render_mode="ansi")
 observation, info = env.reset(seed=7)
@@ -11,6 +11,7 @@ print(env.render())
 
 terminated = False
 while not terminated:
+    # Few of the 58 actions are legal at any step, so always choose under the mask.
     action = env.action_space.sample(info["action_mask"])
     print(p13env.Move.from_action(action, observation))
     observation, reward, terminated, truncated, info = env.step(action)

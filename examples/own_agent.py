@@ -1,4 +1,4 @@
-"""An agent in ten lines, compared with `greedy`.
+"""An agent that is a plain function, compared with `greedy`.
 
 From this folder, `p13 evaluate greedy own_agent:big_cards_first` writes a full report.
 """
@@ -11,15 +11,20 @@ import p13env
 
 def big_cards_first(observation: np.ndarray, mask: np.ndarray) -> int:
     """Take the most pyramid cards, then the highest; discard only when nothing else is left."""
+    moves = p13env.legal_moves(observation, mask)
+    return max(moves, key=priority).action
 
-    def appeal(move: p13env.Move) -> tuple[bool, int, int]:
-        return move.kind != "discard", len(move.lanes), max(move.ranks)
 
-    return max(p13env.legal_moves(observation, mask), key=appeal).action
+def priority(move: p13env.Move) -> tuple[bool, int, int]:
+    """Rank a move. Tuples compare from the left, so each later entry only breaks ties."""
+    is_removal = move.kind != "discard"
+    n_pyramid_cards = len(move.lanes)
+    highest_rank = max(move.ranks)
+    return is_removal, n_pyramid_cards, highest_rank
 
 
 if __name__ == "__main__":
     result = p13agents.evaluate({"mine": big_cards_first, "greedy": "greedy"}, games=500)
-    for label, figures in result.summary["agents"].items():
-        low, high = figures["win_rate_interval"]
-        print(f"{label}: won {figures['win_rate']:.1%} ({low:.1%} to {high:.1%})")
+    for label, statistics in result.summary["agents"].items():
+        low, high = statistics["win_rate_interval"]
+        print(f"{label}: won {statistics['win_rate']:.1%} ({low:.1%} to {high:.1%})")

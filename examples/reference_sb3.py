@@ -1,4 +1,7 @@
-"""The reference network in sb3-contrib's MaskablePPO, with plain Adam."""
+"""The reference network in sb3-contrib's MaskablePPO, with plain Adam.
+
+python examples/reference_sb3.py [STEPS]
+"""
 
 import sys
 from collections.abc import Callable
@@ -12,37 +15,60 @@ import p13agents
 from p13agents import nn
 from p13agents.ppo import make_vec_env
 
+N_ENVS = 128
 
-class Extractor(torch.nn.Module):
-    """Our network already ends in logits and a value, so SB3's own heads are left out."""
+
+class ReferenceExtractor(torch.nn.Module):
+    """The reference network, with the three methods that SB3 calls on an `mlp_extractor`."""
 
     def __init__(self) -> None:
         super().__init__()
         self.network = nn.ActorCritic()
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """Compute logits of shape (n, 58), and values of shape (n, 1)."""
         logits, values = self.network(observations)
         return logits, values[:, None]
 
     def forward_actor(self, observations: Tensor) -> Tensor:
-        return self(observations)[0]
+        """Compute the logits alone."""
+        logits, _ = self(observations)
+        return logits
 
     def forward_critic(self, observations: Tensor) -> Tensor:
-        return self(observations)[1]
+        """Compute the values alone."""
+        _, values = self(observations)
+        return values
 
 
-class Policy(MaskableActorCriticPolicy):
+class ReferencePolicy(MaskableActorCriticPolicy):
+    """A policy without SB3's own heads, since the network already ends in logits and a value."""
+
     def _build(self, lr_schedule: Callable[[float], float]) -> None:
-        self.mlp_extractor = Extractor()
-        self.action_net = self.value_net = torch.nn.Identity()
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1))
+        self.mlp_extractor = ReferenceExtractor()
+        self.action_net = torch.nn.Identity()
+        self.value_net = torch.nn.Identity()
+        first_learning_rate = lr_schedule(1)  # a schedule takes the share of training that is left
+        self.optimizer = torch.optim.Adam(self.parameters(), first_learning_rate)
 
 
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
-settings = {"learning_rate": 2e-3, "n_steps": 16, "batch_size": 256, "n_epochs": 1}
-model = MaskablePPO(Policy, make_vec_env(128), ent_coef=0.01, seed=0, **settings).learn(steps)
+total_steps = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
+model = MaskablePPO(
+    ReferencePolicy,
+    make_vec_env(N_ENVS),
+    learning_rate=2e-3,
+    n_steps=16,
+    batch_size=256,
+    n_epochs=1,
+    ent_coef=0.01,
+    seed=0,
+)
+model.learn(total_steps)
 
+# Evaluate the network itself, so that the result records it as the reference network.
 agents = {"mine": model.policy.mlp_extractor.network, "greedy": "greedy"}
-for label, own in p13agents.evaluate(agents, 1000, "validation").summary["agents"].items():
-    low, high = own["win_rate_interval"]
-    print(f"{label} won {own['win_rate']:.1%} ({low:.1%} to {high:.1%}) of 1,000 validation deals")
+result = p13agents.evaluate(agents, games=1000, deals="validation")
+for label, statistics in result.summary["agents"].items():
+    win_rate = statistics["win_rate"]
+    low, high = statistics["win_rate_interval"]
+    print(f"{label} won {win_rate:.1%} ({low:.1%} to {high:.1%}) of 1,000 validation deals")

@@ -1,4 +1,7 @@
-"""RLlib's PPO under the mask. Needs: pip install "ray[rllib]"."""
+"""RLlib's PPO with masked actions. Needs: pip install "ray[rllib]".
+
+python examples/rllib_ppo.py [ITERATIONS]
+"""
 
 import os
 import sys
@@ -15,11 +18,13 @@ from p13env.wrappers import MaskInObservation
 
 
 def make_env(config: Any) -> gym.Env:
+    """Make the game with its mask in the observation, where RLlib's masking module looks for it."""
     env = gym.make("p13env:Pyramid13-v0", illegal="raise")  # so an ignored mask cannot go unseen
     return MaskInObservation(env, observation_key="observations")
 
 
-if __name__ == "__main__":
+def main(n_iterations: int) -> None:
+    """Train on a Ray of this machine's own, and print the mean return of each iteration."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     ray.init(address="local", include_dashboard=False, _node_ip_address="127.0.0.1")
     register_env("pyramid13", make_env)
@@ -31,8 +36,13 @@ if __name__ == "__main__":
         .training(lr=1e-3, train_batch_size_per_learner=2048, minibatch_size=256, num_epochs=2)
         .build_algo()
     )
-    for iteration in range(int(sys.argv[1]) if len(sys.argv) > 1 else 50):
-        mean = algorithm.train()["env_runners"]["episode_return_mean"]
-        print(f"iteration {iteration + 1}: mean return {mean:.3f}")
+    for iteration in range(1, n_iterations + 1):
+        metrics = algorithm.train()
+        mean_return = metrics["env_runners"]["episode_return_mean"]
+        print(f"iteration {iteration}: mean return {mean_return:.3f}")
     algorithm.stop()
     ray.shutdown()
+
+
+if __name__ == "__main__":
+    main(n_iterations=int(sys.argv[1]) if len(sys.argv) > 1 else 50)

@@ -1,4 +1,4 @@
-"""Two built-in agents at a PettingZoo table."""
+"""Two built-in agents play each other in the PettingZoo environment."""
 
 import p13agents
 import p13env.multiplayer
@@ -10,11 +10,15 @@ agents = {
 }
 
 env.reset(seed=3)
-for name in env.agent_iter():
-    seen, reward, terminated, truncated, info = env.last()
+for player in env.agent_iter():
+    observation, reward, terminated, truncated, info = env.last()
     if terminated or truncated:
-        print(f"{name} gets {reward:+}")
-        env.step(None)
+        print(f"{player} gets {reward:+}")
+        action = None  # PettingZoo steps each player once more after the end
     else:
-        env.step(agents[name].act(seen["observation"][None], seen["action_mask"][None])[0])
+        # `act` takes a batch of games, so make a batch of one.
+        observations = observation["observation"][None]
+        masks = observation["action_mask"][None]
+        (action,) = agents[player].act(observations, masks)
+    env.step(action)
 print(env.render())

@@ -1,4 +1,12 @@
-"""`inspect eval p13env/puzzles` and `inspect eval p13env/games`. An entry point loads this."""
+"""The tasks `p13env/puzzles` and `p13env/games` for Inspect, which loads them by an entry point.
+
+In `puzzles`, a sample is one position, and the model must choose a move that keeps the win. In
+`games`, a sample is a deal, and the model is asked for each of its moves in turn.
+
+"Task" has two meanings here: Inspect's `Task`, and the argument `task`, which names a variant of
+the game such as "open3". Likewise Inspect's "solver" is the code that calls the model, and its
+`TaskState` is a sample in progress. Logs store the names of the tasks, solvers and scorers below.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -24,7 +32,7 @@ from inspect_ai.scorer import (
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import registry_info
 
-from p13env import puzzle
+import p13env.puzzle
 from p13env._version import __version__
 from p13env.game.deal import HELD_OUT
 from p13env.game.state import State, positions_of
@@ -36,11 +44,12 @@ from p13env.support.errors import InputError, check_choice, check_integer
 
 
 class _OptionError(click.ClickException, InputError):
-    """Inspect's command line shows this without a traceback."""
+    """A wrong option, which Inspect's command line shows without a traceback."""
 
 
 @contextlib.contextmanager
-def _reading_options() -> Iterator[None]:
+def _without_traceback() -> Iterator[None]:
+    """Turn any InputError into an `_OptionError`."""
     try:
         yield
     except InputError as error:
@@ -48,61 +57,97 @@ def _reading_options() -> Iterator[None]:
 
 
 @task
-@_reading_options()
+@_without_traceback()
 def puzzles(
     task: str | None = None, level: int | None = None, count: int | None = None, split: str = "test"
 ) -> Task:
-    """Choose a move that keeps the win. The options are those of `p13env.puzzles`."""
-    samples = [
-        Sample(
-            _messages(one.instructions, one.question),
-            target=[one.moves[action] for action in one.winning_actions],
-            id=f"{one.task}-{one.deal}",
-            metadata={"task": one.task, "level": one.level, "moves": list(one.moves.values())},
+    """Choose a move that keeps the win, in each of `p13env.puzzles`.
+
+    Args:
+        task: "open3" or "open2", to get only the puzzles of that task.
+        level: From 1 to 5, to get only the puzzles of that level.
+        count: How many puzzles. The default is all of a test or validation set.
+        split: "test", "validation" or "train".
+
+    Returns:
+        Inspect's task, which is scored by `keeps_the_win` and `outcome`.
+
+    Raises:
+        InputError: If an option is wrong.
+    """
+    samples = []
+    for puzzle in p13env.puzzle.puzzles(split, count, task=task, level=level):
+        listed_moves = list(puzzle.moves.values())
+        sample = Sample(
+            _chat_messages(puzzle.instructions, puzzle.question),
+            target=[puzzle.moves[action] for action in puzzle.winning_actions],
+            id=f"{puzzle.task}-{puzzle.deal}",
+            metadata={"task": puzzle.task, "level": puzzle.level, "moves": listed_moves},
         )
-        for one in puzzle.puzzles(split, count, task=task, level=level)
-    ]
-    return Task(samples, scorer=[keeps_the_win(), outcome()], version=puzzle.FORMAT)
+        samples.append(sample)
+    return Task(samples, scorer=[keeps_the_win(), outcome()], version=p13env.puzzle.FORMAT)
 
 
 @task
-@_reading_options()
+@_without_traceback()
 def games(
     task: str | list[str] = "open3", count: int = 20, split: str = "test", retries: int = RETRIES
 ) -> Task:
-    """Play the first `count` test or validation deals of one task, of several, or of "all"."""
+    """Play whole games on the first test or validation deals.
+
+    Args:
+        task: One of the game's tasks, several of them, or "all".
+        count: How many deals to play in each of those tasks.
+        split: "test" or "validation".
+        retries: How often a move is asked for again after a reply that is no move.
+
+    Returns:
+        Inspect's task, which is scored by `game`. `p13 evaluate` reads its log.
+
+    Raises:
+        InputError: If an option is wrong.
+    """
     check_choice("split", split, HELD_OUT)
-    deals = HELD_OUT[split][: check_integer("count", count, 1, len(HELD_OUT[split]))]
-    samples = [
-        Sample(
-            rules_text(State(deal, task=one.name).rules),
-            id=f"{one.name}-{deal}",
-            metadata={"task": one.name, "deal": deal},
-        )
-        for deal in deals  # outermost, so that Inspect's --limit cuts all tasks alike
-        for one in find_tasks(task)
-    ]
-    made = {"p13env_format": INSPECT_LOG_FORMAT, "p13env_version": __version__}
-    return Task(samples, solver=play(check_retries(retries)), scorer=game(), metadata=made)
+    deals = HELD_OUT[split]
+    count = check_integer("count", count, 1, len(deals))
+    task_names = [game_task.name for game_task in find_tasks(task)]
+
+    # The deals are the outer loop, so that Inspect's --limit cuts all tasks alike.
+    samples = []
+    for deal in deals[:count]:
+        for task_name in task_names:
+            sample = Sample(
+                rules_text(State(deal, task=task_name).rules),
+                id=f"{task_name}-{deal}",
+                metadata={"task": task_name, "deal": deal},
+            )
+            samples.append(sample)
+    versions = {"p13env_format": INSPECT_LOG_FORMAT, "p13env_version": __version__}
+    return Task(samples, solver=play(check_retries(retries)), scorer=game(), metadata=versions)
 
 
+# Inspect adds the prefix "p13env/" itself, but not in an editable install that has another name.
 for _task in (puzzles, games):
-    # Inspect gives the prefix itself, but not in an editable install that has another name.
-    if "/" not in registry_info(_task).name:
-        task(name=f"p13env/{_task.__name__}")(_task.__wrapped__)
+    _has_prefix = "/" in registry_info(_task).name
+    if not _has_prefix:
+        _register = task(name=f"p13env/{_task.__name__}")
+        _register(_task.__wrapped__)
 
 
-def _messages(instructions: str, question: str) -> list[Any]:
+def _chat_messages(instructions: str, question: str) -> list[Any]:
+    """Make a system message and a user's message."""
     return [ChatMessageSystem(content=instructions), ChatMessageUser(content=question)]
 
 
-def _graded(state: TaskState, target: Target) -> Score:
+def _grade_puzzle(state: TaskState, target: Target) -> Score:
+    """Grade the reply to a puzzle as correct, incorrect or no answer."""
     moves = dict(enumerate(state.metadata["moves"]))
     try:
-        words = moves[read_reply(state.output.completion, moves)]
+        index = read_reply(state.output.completion, moves)
     except InputError as error:
         return Score(value=NOANSWER, explanation=str(error))
-    return Score(value=CORRECT if words in target.target else INCORRECT, answer=words)
+    is_winning = moves[index] in target.target
+    return Score(value=CORRECT if is_winning else INCORRECT, answer=moves[index])
 
 
 @scorer(
@@ -114,44 +159,70 @@ def _graded(state: TaskState, target: Target) -> Score:
     ]
 )
 def keeps_the_win() -> Scorer:
+    """Score a puzzle by whether the chosen move keeps the win, in all and for each level."""
+
     async def score(state: TaskState, target: Target) -> Score:
-        return _graded(state, target)
+        return _grade_puzzle(state, target)
 
     return score
 
 
 @scorer(metrics={name: [mean(), stderr()] for name in ("wrong_move", "no_move", "chance")})
 def outcome() -> Scorer:
-    """The two ways to fail, and what a legal move at random would score."""
+    """Count a puzzle's two ways to fail, and what a random legal move would score."""
 
     async def score(state: TaskState, target: Target) -> Score:
-        grade, chance = _graded(state, target).value, len(target) / len(state.metadata["moves"])
-        failures = {"wrong_move": int(grade == INCORRECT), "no_move": int(grade == NOANSWER)}
-        return Score(value=failures | {"chance": chance})
+        grade = _grade_puzzle(state, target).value
+        values = {
+            "wrong_move": int(grade == INCORRECT),
+            "no_move": int(grade == NOANSWER),
+            "chance": len(target) / len(state.metadata["moves"]),
+        }
+        return Score(value=values)
 
     return score
 
 
 @solver
 def play(retries: int) -> Solver:
-    """The store holds the game so far after each call, since a limit may end it at any."""
+    """Ask the model for one move after another, until the game ends or it gives no move.
+
+    Args:
+        retries: How often a move is asked for again after a reply that is no move.
+
+    Returns:
+        A solver that keeps the game in the sample's store, as `actions`, `calls`, `failure` and
+        `instructions`.
+    """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        table = _dealt(state)
-        dialogue, actions, calls = Dialogue(table.rules, retries), [], []
-        while not (table.over or dialogue.failure):
-            seen, move = (table.observation(), table.mask()), dialogue.move
-            question = dialogue.question(*seen)
-            state.messages = _messages(dialogue.instructions, question)
+        game_state = _deal_game(state)
+        dialogue = Dialogue(game_state.rules, retries)
+        actions = []
+        calls = []
+        while not game_state.over and dialogue.failure is None:
+            observation = game_state.observation()
+            mask = game_state.mask()
+            move_number = dialogue.move
+            question = dialogue.question(observation, mask)
+
+            # Each question stands alone, so it replaces the earlier messages.
+            state.messages = _chat_messages(dialogue.instructions, question)
             state = await generate(state)
-            action = dialogue.read(reply := state.output.completion, *seen)
+            reply = state.output.completion
+
+            action = dialogue.read(reply, observation, mask)
+            was_accepted = action is not None
             if action is not None:
-                table.step(action)
+                game_state.step(action)
                 actions.append(action)
-            calls.append([move, question, reply, action is not None])
-            kept = {"actions": actions[:], "calls": calls[:], "failure": dialogue.failure}
-            for name, value in (kept | {"instructions": dialogue.instructions}).items():
-                state.store.set(name, value)
+            calls.append([move_number, question, reply, was_accepted])  # as the log stores a call
+
+            # Store the game after each call, since one of Inspect's limits may end it at any.
+            state.store.set("actions", actions.copy())
+            state.store.set("calls", calls.copy())
+            state.store.set("failure", dialogue.failure)
+            state.store.set("instructions", dialogue.instructions)
         return state
 
     return solve
@@ -159,15 +230,21 @@ def play(retries: int) -> Solver:
 
 @scorer(metrics={name: [mean(), stderr()] for name in ("won", "score", "no_move")})
 def game() -> Scorer:
-    """`no_move` is 1 for a game that was lost for want of a move, and not by its moves."""
+    """Score a game by playing its stored actions again.
+
+    `score` is the points that are left in the pyramid. `no_move` is 1 for a game that was lost for
+    want of a move, and not by its moves.
+    """
 
     async def score(state: TaskState, target: Target) -> Score:
-        end = positions_of(_dealt(state), state.store.get("actions", []))[-1]
-        value = {"won": int(end.won), "score": end.score, "no_move": int(not end.over)}
-        return Score(value=value, explanation=state.store.get("failure"))
+        actions = state.store.get("actions", [])
+        end = positions_of(_deal_game(state), actions)[-1]
+        values = {"won": int(end.won), "score": end.score, "no_move": int(not end.over)}
+        return Score(value=values, explanation=state.store.get("failure"))
 
     return score
 
 
-def _dealt(state: TaskState) -> State:
+def _deal_game(state: TaskState) -> State:
+    """Deal the game that a sample names."""
     return State(state.metadata["deal"], task=state.metadata["task"])

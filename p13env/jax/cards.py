@@ -38,7 +38,7 @@ def set_of(card: ArrayLike) -> Array:
 
 
 def partner_set_of(card: Array) -> Array:
-    """Make the set of the rank that adds up to 13 with a card. It is empty for a king or no card."""
+    """Make the set of the rank that adds up to 13 with a card: empty for a king or no card."""
     is_card = card > 0
     return set_of(KING - card) * is_card
 

@@ -1,8 +1,15 @@
-"""Deals as text: each on one line, or laid out over several."""
+"""Reading deals from text, where each is on one line or is laid out over several.
+
+A deal is 52 cards in dealing order. The text may also hold titles and headers before the first
+deal, dividers between deals, and labels. A label is what comes before a colon, such as "deal 1:" or
+"hand:". Labels and headers never reorder the cards, so any that show another order are refused.
+"""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from p13env.engine.layout import DECK, DECK_SIZE
 from p13env.notation.cards import (
@@ -18,96 +25,167 @@ from p13env.plain.cards import deck_of
 from p13env.support.errors import InputError, prefix_errors, short_repr
 from p13env.support.files import numbered_lines
 
-_NO_DEAL = "there is no deal here: write the 52 cards in dealing order, one deal a line"
-_NUMBER_SIGN = re.compile(r"^(deal|game|deck) ?#(?=\d)", re.IGNORECASE)  # which starts no comment
+# The # in "deal #3" starts no comment.
+_NUMBER_SIGN = re.compile(r"^(deal|game|deck) ?#(?=\d)", re.IGNORECASE)
+# A line such as "deal 2" or "-----".
 _DIVIDER = re.compile(r"(deal|game|deck) ?\d+\.?|[-=*_ ]{3,}", re.IGNORECASE)
-_PART = re.compile(
+# The name of a part of a deal. Its groups are in dealing order.
+_PART_NAME = re.compile(
     r"(?<![a-z])(?:(pyramid|金字塔)|(discard|pile|弃牌)|(hand|手牌)|(stock|draws|牌堆))",
     re.IGNORECASE,
 )
-_NUMBERED = re.compile(r"([^\d\s]{0,20} ?)(\d{1,9})")
-_ORDER = "a deal is read in dealing order, which is pyramid, pile, hand, stock"
+# A name such as "card12" or "row 3".
+_NUMBERED_NAME = re.compile(r"(?P<stem>[^\d\s]{0,20} ?)(?P<number>\d{1,9})")
+
+
+class _CardLine(NamedTuple):
+    """A line that holds cards."""
+
+    number: int
+    labels: list[str]  # the last two since the previous line of cards, including its own
+    cards: list[Card]
+
+
+@dataclass
+class _TypedDeal:
+    """The lines that have been gathered into one deal."""
+
+    first_line: int
+    last_line: int
+    labels: list[str] = field(default_factory=list)
+    cards: list[Card] = field(default_factory=list)
 
 
 def parse_decks(text: str) -> list[bytes]:
-    """The 52 cards of each deal."""
-    decks = [_deck_at(first, last, cards) for first, last, cards in _deals(text)]
+    """Read every deal in a text.
+
+    Returns:
+        Each deal's 52 cards in dealing order. A card is the byte rank * 4 + suit.
+
+    Raises:
+        InputError: If there is no deal, or one is wrong. The message names the line.
+    """
+    decks = [_make_deck(deal) for deal in _group_into_deals(text)]
     if not decks:
-        raise InputError(_NO_DEAL)
+        raise InputError(
+            "there is no deal here: write the 52 cards in dealing order, one deal a line"
+        )
     return decks
 
 
-def _deals(text: str) -> Iterator[tuple[int, int, list[Card]]]:
-    """Each deal's first line, last line and cards. It ends where it is nearest to 52 cards."""
-    first = last = 0
-    cards: list[Card] = []
+def _group_into_deals(text: str) -> Iterator[_TypedDeal]:
+    """Gather lines into deals. A deal ends at the line that brings it nearest to 52 cards."""
+    deal = None
+    for line in _read_card_lines(text):
+        if deal is not None and not _comes_nearer_to_a_deck(deal, line):
+            yield deal
+            deal = None
+        if deal is None:
+            deal = _TypedDeal(first_line=line.number, last_line=line.number)
+
+        deal.last_line = line.number
+        deal.cards += line.cards
+        deal.labels += line.labels
+        if len(deal.labels) > 1:
+            part_names = [label for label in deal.labels if _PART_NAME.fullmatch(label)]
+            _check_order_of_parts(line.number, part_names)
+            _check_order_of_numbers(line.number, deal.labels)
+    if deal is not None:
+        yield deal
+
+
+def _comes_nearer_to_a_deck(deal: _TypedDeal, line: _CardLine) -> bool:
+    """Tell whether a deal would be nearer to 52 cards with this line than without it."""
+    n_missing = DECK_SIZE - len(deal.cards)
+    return abs(n_missing - len(line.cards)) < abs(n_missing)
+
+
+def _read_card_lines(text: str) -> Iterator[_CardLine]:
+    """Read the lines that hold cards, and skip titles, dividers and comments."""
+    is_before_first_card = True
     labels: list[str] = []
-    for number, new_labels, more in _lines_of_cards(text):
-        if cards and abs(len(cards) + len(more) - DECK_SIZE) >= abs(len(cards) - DECK_SIZE):
-            yield first, last, cards
-            cards, labels = [], []
-        labels += new_labels
-        if len(labels) > 1:
-            _check_parts(number, " ".join(filter(_PART.fullmatch, labels)))
-            _check_numbers(number, " ".join(labels))
-        first, last = first if cards else number, number
-        cards += more
-    if cards:
-        yield first, last, cards
-
-
-def _lines_of_cards(text: str) -> Iterator[tuple[int, list[str], list[Card]]]:
-    """Each line's number, the labels that have come since the last, and its cards."""
-    begun, labels = False, list[str]()
     for number, line in numbered_lines(text):
-        if not begun:
-            _check_header(number, split_words(clean(line.lstrip("#"))))
+        if is_before_first_card:
+            uncommented = line.lstrip("#")  # a header may be written as a comment
+            _check_header(number, split_words(clean(uncommented)))
+
         label, words = _split_label(clean(_NUMBER_SIGN.sub(r"\1 ", line)))
         if label:
             labels = [*labels[-1:], label.strip()]
-        if not words or _DIVIDER.fullmatch(" ".join(words)) or (not begun and is_title(words)):
+        if not words or _DIVIDER.fullmatch(" ".join(words)):
             continue
+        if is_before_first_card and is_title(words):
+            continue
+
         try:
-            yield number, labels, read_cards(words)
+            cards = read_cards(words)
         except InputError as error:
             hint = " (a line that is no deal can start with #)" if is_title(words) else ""
             raise InputError(f"line {number}: {error}{hint}") from None
-        begun, labels = True, []
+        yield _CardLine(number, labels, cards)
+        is_before_first_card = False
+        labels = []
 
 
 def _split_label(line: str) -> tuple[str, list[str]]:
-    """A label is such as "deal 1:" or "hand:", or "7:" before a whole deal."""
-    label, colon, rest = line.partition(":")
-    if colon and not may_be_a_deal(label):
-        words = split_words(rest)
-        if len(words) == DECK_SIZE or not all(map(as_card, split_words(label))):
-            return label, words
-    return "", split_words(f"{label} {rest}")
+    """Split a clean line into its label, which is empty if it has none, and its other words."""
+    before_colon, colon, after_colon = line.partition(":")
+    if colon and not may_be_a_deal(before_colon):
+        words = split_words(after_colon)
+        # The 7 of "7:" could be a card, so it is a label only before a whole deal.
+        is_whole_deal = len(words) == DECK_SIZE
+        if is_whole_deal or not all(as_card(word) for word in split_words(before_colon)):
+            return before_colon, words
+    return "", split_words(f"{before_colon} {after_colon}")
 
 
-def _check_header(number: int, words: list[str]) -> None:
+def _check_header(line_number: int, words: list[str]) -> None:
     """Refuse columns that are out of dealing order, as sorting them by name leaves them."""
-    if (len(words) >= DECK_SIZE or all(map(_PART.match, words))) and is_title(words):
-        _check_parts(number, " ".join(words))
-        _check_numbers(number, " ".join(words))
+    names_columns = len(words) >= DECK_SIZE or all(_PART_NAME.match(word) for word in words)
+    if names_columns and is_title(words):
+        _check_order_of_parts(line_number, words)
+        _check_order_of_numbers(line_number, words)
 
 
-def _check_numbers(number: int, names: str) -> None:
-    for before, after in pairwise(_NUMBERED.finditer(f" {names}")):
-        if before[1] == after[1] and int(after[2]) < int(before[2]):
-            one, other = (short_repr(name[0].strip()) for name in (after, before))
-            raise InputError(f"line {number}: {one} comes after {other}: put them in dealing order")
+def _check_order_of_numbers(line_number: int, names: list[str]) -> None:
+    """Refuse numbered names that count down, as in "card10 card2"."""
+    text = " " + " ".join(names)  # so that a bare first number has the same stem as later ones
+    for earlier, later in pairwise(_NUMBERED_NAME.finditer(text)):
+        is_same_series = earlier["stem"] == later["stem"]
+        if is_same_series and int(later["number"]) < int(earlier["number"]):
+            raise InputError(
+                f"line {line_number}: {short_repr(later.group().strip())} comes after "
+                f"{short_repr(earlier.group().strip())}: put them in dealing order"
+            )
 
 
-def _check_parts(number: int, names: str) -> None:
-    for before, after in pairwise(_PART.finditer(names)):
-        if (after.lastindex or 0) < (before.lastindex or 0):
-            raise InputError(f'line {number}: "{after[0]}" comes after "{before[0]}", but {_ORDER}')
+def _check_order_of_parts(line_number: int, names: list[str]) -> None:
+    """Refuse names of parts that are out of dealing order, as in "hand pyramid"."""
+    for earlier, later in pairwise(_PART_NAME.finditer(" ".join(names))):
+        if _place_in_dealing_order(later) < _place_in_dealing_order(earlier):
+            raise InputError(
+                f'line {line_number}: "{later.group()}" comes after "{earlier.group()}", but '
+                "a deal is read in dealing order, which is pyramid, pile, hand, stock"
+            )
 
 
-def _deck_at(first: int, last: int, cards: list[Card]) -> bytes:
-    with prefix_errors(f"line {first}" if first == last else f"lines {first} to {last}"):
-        deck = deck_of([card.rank for card in cards])
+def _place_in_dealing_order(part_name: re.Match[str]) -> int:
+    """Get the number of the group of `_PART_NAME` that matched."""
+    assert part_name.lastindex is not None
+    return part_name.lastindex
+
+
+def _make_deck(deal: _TypedDeal) -> bytes:
+    """Check that a deal has four cards of each rank, and give them suits."""
+    if deal.first_line == deal.last_line:
+        place = f"line {deal.first_line}"
+    else:
+        place = f"lines {deal.first_line} to {deal.last_line}"
+    with prefix_errors(place):
+        deck = deck_of([card.rank for card in deal.cards])
+
     # Suits change no rule, so typed ones are kept only if they make a whole deck.
-    typed = bytes(card.rank * 4 + card.suit for card in cards if card.suit is not None)
-    return typed if bytes(sorted(typed)) == DECK.tobytes() else deck
+    codes = (card.code for card in deal.cards)
+    typed_deck = bytes(code for code in codes if code is not None)
+    is_whole_deck = bytes(sorted(typed_deck)) == DECK.tobytes()
+    return typed_deck if is_whole_deck else deck

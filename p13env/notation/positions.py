@@ -1,54 +1,89 @@
-"""A position as a person types it from the table."""
+"""Reading and writing a position in mid-game, as a person types it from the table.
+
+The text has sections, each of which starts with a heading:
+
+    pyramid:
+    K
+    5 9
+    ...                 (seven rows, with a dot for a card that is gone)
+    discard: 4 Q        (the top card last)
+    hand: 2 7 J
+    removed: 6 7
+
+The stock is all the other cards. Only where it is open may a section "stock:" give its order.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
 
 from p13env.engine.layout import DECK_SIZE, KING, LANES, PYRAMID_SIZE, SLOT_PLACES
-from p13env.notation.cards import Card, as_card, clean, is_title, read_cards, split_words
-from p13env.plain.cards import RANK_NAMES, RANKS, count_in_words, unpaired_ranks
+from p13env.notation.cards import N_SUITS, Card, as_card, clean, is_title, read_cards, split_words
+from p13env.notation.prompts import ranks_text
+from p13env.plain.cards import RANKS, count_in_words, unpaired_ranks
 from p13env.plain.position import Position
 from p13env.plain.variant import Rules
 from p13env.plain.view import PlayerView
 from p13env.support.errors import InputError, prefix_errors, short_repr
 from p13env.support.files import numbered_lines
 
-_HEADINGS = {
-    spelling: name
-    for name, others in {
-        "pyramid": ("金字塔",),
-        "discard": ("discards", "pile", "discard pile", "弃牌", "弃牌堆"),
-        "hand": ("手牌",),
-        "removed": ("已移除",),
-        "stock": ("draws", "牌堆"),
-    }.items()
-    for spelling in (name, *others)
+_SECTION_BY_HEADING = {
+    **dict.fromkeys(("pyramid", "金字塔"), "pyramid"),
+    **dict.fromkeys(("discard", "discards", "pile", "discard pile", "弃牌", "弃牌堆"), "discard"),
+    **dict.fromkeys(("hand", "手牌"), "hand"),
+    **dict.fromkeys(("removed", "已移除"), "removed"),
+    **dict.fromkeys(("stock", "draws", "牌堆"), "stock"),
 }
+# In reverse order, so that "discard pile" is tried before "discard".
+_ANY_HEADING = "|".join(sorted(_SECTION_BY_HEADING, reverse=True))
+# A heading may be quoted, as a spreadsheet's cell is, and its colon may be left out.
 _HEADING = re.compile(
-    r"""[\s"',;]*({})(?:\s*:|(?=[\s"',;]|$))""".format("|".join(sorted(_HEADINGS, reverse=True))),
-    re.IGNORECASE,
+    rf"""[\s"',;]*(?P<heading>{_ANY_HEADING})(?:\s*:|(?=[\s"',;]|$))""", re.IGNORECASE
 )
 _DEALING_ORDER = ("pyramid", "discard", "hand", "stock")
-_NOTHING = {"none", "empty", "-", ".", "—", "–"}
+_WORDS_FOR_NO_CARDS = {"none", "empty", "-", ".", "—", "–"}
+
+
+class _SectionRow(NamedTuple):
+    """The cards on one line of a section."""
+
+    line: int
+    cards: list[Card]
 
 
 @dataclass
 class _Section:
+    """A heading's line number, and the rows of cards that follow the heading."""
+
     line: int
-    rows: list[tuple[int, list[Card]]] = field(default_factory=list)
+    rows: list[_SectionRow] = field(default_factory=list)
 
     @property
     def cards(self) -> list[Card]:
-        return [card for _, cards in self.rows for card in cards]
+        """The cards of all its rows."""
+        return list(chain.from_iterable(row.cards for row in self.rows))
 
     @property
     def ranks(self) -> list[int]:
+        """The ranks of those cards."""
         return [card.rank for card in self.cards]
 
 
 def parse_position(text: str, rules: Rules) -> tuple[Position, bool]:
-    """The position, and whether its stock's order is known. If not, the stock is sorted."""
+    """Read a typed position.
+
+    Args:
+        text: The position, in the form that this module's docstring shows.
+        rules: The rules of a solo game.
+
+    Returns:
+        The position, and whether the order of its stock is known. If not, the stock is sorted.
+
+    Raises:
+        InputError: If the text is no position that these rules allow. The message names the line.
+    """
     if rules.players > 1:
         raise InputError("a typed position is a solo game's: at a table, give a deal")
     sections = _read_sections(text, takes_stock=rules.sight == "open")
@@ -58,136 +93,200 @@ def parse_position(text: str, rules: Rules) -> tuple[Position, bool]:
                 f'there is no "{name}:" line. A position has "pyramid:", "discard:", "hand:" and, '
                 'once cards have gone, "removed:"'
             )
-    slots = _read_pyramid(sections["pyramid"])
-    counts = _count_cards(sections)
-    removed = sections.get("removed", _Section(sections["pyramid"].line))
+
+    _check_pyramid_shape(sections["pyramid"])
+    _check_no_card_lies_on_nothing(sections["pyramid"])
+    slots = sections["pyramid"].ranks
+    counts = _count_ranks(sections)
+    removed = sections.get("removed", _Section(line=sections["pyramid"].line))
     with prefix_errors(f"line {removed.line}"):
-        _check_removed(removed.ranks, gone=slots.count(0))
-    pile, hand = sections["discard"].ranks, sections["hand"].ranks
-    stock = [rank for rank in RANKS for _ in range(4 - counts[rank])]
-    if "stock" in sections:
-        if stock:
-            missing = " and ".join(count_in_words(n, rank) for rank, n in Counter(stock).items())
-            raise InputError(
-                f"line {sections['stock'].line}: the position lacks {missing}: "
-                "list every card that is still to be drawn, and every one that was removed"
-            )
-        stock = sections["stock"].ranks
+        _check_removed(removed.ranks, n_empty_slots=slots.count(0))
+    stock = _read_stock(sections.get("stock"), counts)
+
     with prefix_errors(f"line {sections['hand'].line}"):
-        position = Position.of_ranks(slots, pile, [hand], stock)
+        pile = sections["discard"].ranks
+        hands = [sections["hand"].ranks]
+        position = Position.of_ranks(slots, pile, hands, stock)
         _keep_typed_suits(position, sections)
         position.check(rules)
-    return position, "stock" in sections or len(set(stock)) < 2
+    has_only_one_order = len(set(stock)) < 2
+    return position, "stock" in sections or has_only_one_order
 
 
-def typed_position(view: PlayerView) -> str:
-    """The text that `parse_position` reads back, from a solo view with nothing buried unseen."""
-    left = Counter(sum(view.pyramid, view.pile + view.hand + view.unseen))
-    removed = [rank for rank in RANKS for _ in range(4 - left[rank])]
-    parts = {"discard": view.pile, "hand": view.hand, "removed": removed}
+def format_position(view: PlayerView) -> str:
+    """Write a solo view that shows the whole pile as text that `parse_position` reads back."""
+    in_game = Counter(chain(*view.pyramid, view.pile, view.hand, view.unseen))
+    lines = ["pyramid:"]
+    lines += [ranks_text(row) for row in view.pyramid]
+    lines.append(f"discard: {ranks_text(view.pile)}")
+    lines.append(f"hand: {ranks_text(view.hand)}")
+    lines.append(f"removed: {ranks_text(_rest_of_deck(in_game))}")
     if view.stock:
-        parts["stock"] = view.stock
+        lines.append(f"stock: {ranks_text(view.stock)}")
+    return "\n".join(lines)
 
-    def names(ranks: Iterable[int]) -> str:
-        return " ".join(RANK_NAMES[rank] for rank in ranks) or "none"
 
-    lines = (f"{heading}: {names(ranks)}" for heading, ranks in parts.items())
-    return "\n".join(["pyramid:", *map(names, view.pyramid), *lines])
+def _rest_of_deck(counts: Counter[int]) -> list[int]:
+    """List, in order, the ranks that a deck has besides those that were counted."""
+    rest = []
+    for rank in RANKS:
+        rest += [rank] * (N_SUITS - counts[rank])
+    return rest
 
 
 def _read_sections(text: str, takes_stock: bool) -> dict[str, _Section]:
+    """Read each section's cards, by its name. Titles may come before the first section."""
     sections: dict[str, _Section] = {}
-    name = ""
-    for number, raw in numbered_lines(text):
-        line = clean(raw)
+    name = ""  # of the section that is being read
+    for number, raw_line in numbered_lines(text):
         with prefix_errors(f"line {number}"):
-            heading = _HEADING.match(line)
-            if heading and _HEADINGS[heading[1].lower()] == "stock" and not takes_stock:
-                heading = None
-            after = split_words(line[heading.end() :]) if heading else []
-            is_prose = not sections and ":" not in line and after and not as_card(after[0])
-            if heading and not is_prose:
-                name = _HEADINGS[heading[1].lower()]
-                if name in sections:
-                    raise InputError(f'"{name}:" comes twice: a file holds one position')
-                sections[name], line = _Section(number), line[heading.end() :]
+            heading, line = _split_heading(clean(raw_line), takes_stock, may_be_title=not sections)
+            if heading is not None:
+                if heading in sections:
+                    raise InputError(f'"{heading}:" comes twice: a file holds one position')
+                name = heading
+                sections[name] = _Section(number)
+
             words = split_words(line)
-            if not words or (not sections and is_title(words)):
+            if not words:
                 continue
             if not sections:
+                if is_title(words):
+                    continue
                 raise InputError('these cards have no heading: put "pyramid:" above them')
             if ":" in line:
+                before_colon, _, _ = line.partition(":")
                 raise InputError(
-                    f"{short_repr(line.partition(':')[0].strip())} is no heading: use pyramid, "
+                    f"{short_repr(before_colon.strip())} is no heading: use pyramid, "
                     "discard, hand or removed. The stock is all the rest, and only an open one "
                     '(--task open3, say) has a "stock:" line'
                 )
-            if name == "pyramid" or len(words) > 1 or words[0].lower() not in _NOTHING:
-                sections[name].rows.append((number, read_cards(words, gaps=name == "pyramid")))
+
+            # In the pyramid, a lone dot is a card that is gone.
+            is_pyramid = name == "pyramid"
+            says_no_cards = len(words) == 1 and words[0].lower() in _WORDS_FOR_NO_CARDS
+            if is_pyramid or not says_no_cards:
+                cards = read_cards(words, allow_gaps=is_pyramid)
+                sections[name].rows.append(_SectionRow(number, cards))
     return sections
 
 
-def _read_pyramid(section: _Section) -> list[int]:
-    lines = [number for number, cards in section.rows for _ in cards]
-    if len(section.rows) != 1 or len(lines) != PYRAMID_SIZE:  # one line may hold all of it
-        for row, (number, cards) in enumerate(section.rows[:LANES], 1):
-            if len(cards) != row:
-                raise InputError(
-                    f"line {number}: row {row} of the pyramid has {len(cards)} cards, not {row}; "
-                    "write . for a card that is gone"
-                )
-        if len(section.rows) != LANES:
+def _split_heading(line: str, takes_stock: bool, may_be_title: bool) -> tuple[str | None, str]:
+    """Split a clean line into the name of the section that it starts, or None, and its rest."""
+    match = _HEADING.match(line)
+    if match is None:
+        return None, line
+    name = _SECTION_BY_HEADING[match["heading"].lower()]
+    if name == "stock" and not takes_stock:
+        return None, line
+
+    rest = line[match.end() :]
+    words = split_words(rest)
+    # A title such as "Pyramid solitaire, game 3" only starts like a heading.
+    goes_on_in_words = len(words) > 0 and as_card(words[0]) is None
+    if may_be_title and goes_on_in_words and ":" not in line:
+        return None, line
+    return name, rest
+
+
+def _check_pyramid_shape(pyramid: _Section) -> None:
+    """Check that the pyramid has seven rows of 1 to 7 cards, or all 28 cards on one line."""
+    if len(pyramid.rows) == 1 and len(pyramid.cards) == PYRAMID_SIZE:
+        return
+    for row_number, row in enumerate(pyramid.rows[:LANES], start=1):
+        if len(row.cards) != row_number:
             raise InputError(
-                f"line {section.line}: the pyramid has {len(section.rows)} rows, not {LANES}; "
-                "write . for a card that is gone"
+                f"line {row.line}: row {row_number} of the pyramid has {len(row.cards)} cards, "
+                f"not {row_number}; write . for a card that is gone"
             )
-    slots = section.ranks
+    if len(pyramid.rows) != LANES:
+        raise InputError(
+            f"line {pyramid.line}: the pyramid has {len(pyramid.rows)} rows, not {LANES}; "
+            "write . for a card that is gone"
+        )
+
+
+def _check_no_card_lies_on_nothing(pyramid: _Section) -> None:
+    """Check that no pyramid card is gone while a card that covers it is still there."""
+    line_of_slot = []
+    for typed_row in pyramid.rows:
+        line_of_slot += [typed_row.line] * len(typed_row.cards)
+    rank_at = dict(zip(SLOT_PLACES, pyramid.ranks, strict=True))
+
     for slot, (row, lane) in enumerate(SLOT_PLACES):
-        beneath = [slot - row - 1] * (lane > 0) + [slot - row] * (lane < row)
-        if slots[slot] and not all(slots[other] for other in beneath):
+        # At the pyramid's edges, one of these places does not exist.
+        covered_ranks = [rank_at.get((row - 1, lane - 1)), rank_at.get((row - 1, lane))]
+        if rank_at[row, lane] != 0 and 0 in covered_ranks:
             raise InputError(
-                f"line {lines[slot]}: card {lane + 1} of row {row + 1} lies on nothing: "
+                f"line {line_of_slot[slot]}: card {lane + 1} of row {row + 1} lies on nothing: "
                 "a card that it covers is marked as gone"
             )
-    return slots
 
 
-def _count_cards(sections: dict[str, _Section]) -> Counter[int]:
+def _count_ranks(sections: dict[str, _Section]) -> Counter[int]:
+    """Count the typed cards of each rank, and refuse the line that makes more than four."""
     counts: Counter[int] = Counter()
-    for section in sections.values():
-        for number, cards in section.rows:
-            counts.update(card.rank for card in cards if card.rank)
-            for rank, count in counts.items():
-                if count > 4:
-                    raise InputError(
-                        f"line {number}: this makes {count_in_words(count, rank)}; a deck has four"
-                    )
+    for row in chain.from_iterable(section.rows for section in sections.values()):
+        counts.update(card.rank for card in row.cards if card.rank != 0)
+        for rank, count in counts.items():
+            if count > N_SUITS:
+                raise InputError(
+                    f"line {row.line}: this makes {count_in_words(count, rank)}; a deck has four"
+                )
     return counts
 
 
-def _check_removed(ranks: list[int], gone: int) -> None:
+def _check_removed(ranks: list[int], n_empty_slots: int) -> None:
+    """Check that the removed cards are pairs and kings, and enough for the pyramid's gaps."""
     counts = Counter(ranks)
-    for low in unpaired_ranks(counts):
+    unpaired = unpaired_ranks(counts)
+    if unpaired:
+        rank = unpaired[0]
+        partner = KING - rank
         raise InputError(
-            f"the removed cards do not pair up: {count_in_words(counts[low], low)} but "
-            f"{count_in_words(counts[KING - low], KING - low)}; one is missing or mistyped"
+            f"the removed cards do not pair up: {count_in_words(counts[rank], rank)} but "
+            f"{count_in_words(counts[partner], partner)}; one is missing or mistyped"
         )
-    if len(ranks) < gone:
+    if len(ranks) < n_empty_slots:
         raise InputError(
-            f'{gone} cards are gone from the pyramid, but "removed:" lists {len(ranks)}: '
+            f'{n_empty_slots} cards are gone from the pyramid, but "removed:" lists {len(ranks)}: '
             "list every card that has left the game"
         )
 
 
+def _read_stock(section: _Section | None, typed_counts: Counter[int]) -> list[int]:
+    """Get the stock's ranks from its section, or else take all the cards that were not typed."""
+    untyped = _rest_of_deck(typed_counts)
+    if section is None:
+        return untyped
+    if untyped:
+        missing = [count_in_words(count, rank) for rank, count in Counter(untyped).items()]
+        raise InputError(
+            f"line {section.line}: the position lacks {' and '.join(missing)}: "
+            "list every card that is still to be drawn, and every one that was removed"
+        )
+    return section.ranks
+
+
 def _keep_typed_suits(position: Position, sections: dict[str, _Section]) -> None:
     """Swap suits within ranks, so that the cards on the table are the ones that were typed."""
-    typed = [card for name in _DEALING_ORDER if name in sections for card in sections[name].cards]
-    outside = DECK_SIZE - position.stock_size - len(position.pile) - len(position.hands[0])
-    places = [*range(PYRAMID_SIZE), *range(outside, DECK_SIZE)]
-    cards = position.cards
-    for place, card in zip(places, typed, strict=False):
-        if card.suit is not None:
-            other = cards.index(card.rank * 4 + card.suit)
-            cards[place], cards[other] = cards[other], cards[place]
-    held = cards[outside : DECK_SIZE - position.stock_size]
-    position.pile, position.hands = held[: len(position.pile)], [held[len(position.pile) :]]
+    typed_cards = []
+    for name in _DEALING_ORDER:
+        if name in sections:
+            typed_cards += sections[name].cards
+
+    # The deck holds the pyramid's slots, then removed cards, the pile, the hand and the stock.
+    deck = position.cards
+    (hand,) = position.hands
+    stock_start = DECK_SIZE - position.stock_size
+    hand_start = stock_start - len(hand)
+    pile_start = hand_start - len(position.pile)
+    places = [*range(PYRAMID_SIZE), *range(pile_start, DECK_SIZE)]
+
+    # The stock's places are left over if it was not typed.
+    for place, card in zip(places, typed_cards, strict=False):
+        if card.code is not None:
+            other_place = deck.index(card.code)
+            deck[place], deck[other_place] = deck[other_place], deck[place]
+    position.pile = deck[pile_start:hand_start]
+    position.hands = [deck[hand_start:stock_start]]

@@ -1,96 +1,184 @@
-"""Finding puzzles: positions on winning lines, taken so that no cheap trick beats chance."""
+"""Finding puzzles: positions on winning lines, chosen so that no cheap trick beats chance.
+
+A trick is a way to answer without solving the puzzle, such as "always remove cards" or "take the
+first listed move". Its lead is how many more of the puzzles so far it gets right than a random
+legal move would. A position is accepted only if every lead stays at 0 or a little below.
+"""
 
 import random
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from p13env.engine.layout import DISCARD, KING
 from p13env.game.first_sight import best_at_first_sight
 from p13env.game.state import State
-from p13env.notation.positions import typed_position
+from p13env.notation.positions import format_position
 from p13env.plain.view import decode
-from p13env.puzzle.puzzle import LEVELS, Puzzle, posed
+from p13env.puzzle.puzzle import LEVELS, Puzzle, make_puzzle
 from p13env.solver import can_win, solve, winning_actions
 from p13env.solver.relaxed import find_safe_moves, new_relaxed
 
-# By level, so many of those in `_scores_of_tricks`. On the first, common sense may score.
-_TRICKS_DEFEATED = {1: 0, 2: 2, 3: 2, 4: 2, 5: 3}
-_WALKS_A_DEAL = 4
-_SLACK = 2  # puzzles that a trick may be behind chance. Far behind, its opposite would score
+# By level, the tricks of `_score_tricks` that must not beat chance. On level 1, common sense may.
+_TRICKS_BY_LEVEL = {
+    1: (),
+    2: ("any removal", "greedy"),
+    3: ("any removal", "greedy"),
+    4: ("any removal", "greedy"),
+    5: ("any removal", "greedy", "careful"),
+}
+_WALKS_PER_DEAL = 4
+# How many puzzles a trick may be behind chance. If it were far behind, its opposite would score.
+_MAX_DEFICIT = 2
 
 
 def find_puzzles(
     task: str, level: int, deals: Iterator[int], rng: random.Random, taken: set[str]
 ) -> Iterator[Puzzle]:
-    """At most one from each deal. However many are asked for, no trick is ahead of chance.
+    """Make at most one puzzle from each deal. However many are taken, no trick is ahead of chance.
 
-    Two deals can end alike, so no position in `taken` is used, and each new one is added to it.
+    Args:
+        task: "open3" or "open2".
+        level: From 1 to 5.
+        deals: The numbers of the deals to search.
+        rng: Chooses the positions, and shuffles their moves.
+        taken: Positions, as text, that must not be used. Each new one is added to it, since two
+            deals can end alike.
+
+    Yields:
+        The puzzles.
     """
-    leads, first_moves_lead = np.zeros(_TRICKS_DEFEATED[level]), 0.0  # over chance
+    win_lengths = LEVELS[level]
+    tricks = _TRICKS_BY_LEVEL[level]
+    trick_leads = np.zeros(len(tricks))
+    first_move_lead = 0.0
     workspace = new_relaxed()
+
     for deal in deals:
-        for state, winning in _candidates(State(deal, task=task), LEVELS[level], rng):
-            order = np.flatnonzero(state.mask()).tolist()
+        for state, winning in _find_candidates(State(deal, task=task), win_lengths, rng):
+            order = _legal_actions(state)
             chance = len(winning) / len(order)
-            gains = _scores_of_tricks(state, winning, workspace)[: len(leads)] - chance
-            if not _is_level(leads + gains) or len(solve(state).actions) not in LEVELS[level]:
+            scores = _score_tricks(state, winning, workspace)
+            gains = np.array([scores[trick] - chance for trick in tricks])
+            if not _is_near_chance(trick_leads + gains):
                 continue
-            if (position := typed_position(decode(state.observation()))) in taken:
+            # The candidate's level rests on a lower bound, so a win of that length must be found.
+            if len(solve(state).actions) not in win_lengths:
                 continue
+            position = format_position(decode(state.observation()))
+            if position in taken:
+                continue
+
+            # Shuffle the list of moves until the trick of taking the first is near chance too.
             rng.shuffle(order)
-            while not _is_level(first_moves_lead + (order[0] in winning) - chance):
+            while not _is_near_chance(first_move_lead + _score(order[0], winning) - chance):
                 rng.shuffle(order)
-            leads += gains
-            first_moves_lead += (order[0] in winning) - chance
+
+            trick_leads += gains
+            first_move_lead += _score(order[0], winning) - chance
             taken.add(position)
-            yield posed(task, deal, level, position, order, winning)
+            yield make_puzzle(
+                task=task, deal=deal, level=level, position=position, order=order, winning=winning
+            )
             break
 
 
-def _is_level(leads: np.ndarray | float) -> bool:
-    return bool(np.all((leads <= 0) & (leads >= -_SLACK)))
+def _score(action: int, winning: list[int]) -> float:
+    """Score an answer: 1 if it keeps the win, and 0 if not."""
+    return 1.0 if action in winning else 0.0
 
 
-def _candidates(
-    start: State, lengths: range, rng: random.Random
+def _is_near_chance(leads: np.ndarray | float) -> bool:
+    """Tell whether no lead is above 0, or far below it."""
+    return bool(np.all((leads <= 0) & (leads >= -_MAX_DEFICIT)))
+
+
+def _legal_actions(state: State) -> list[int]:
+    """List the legal actions, in order."""
+    return np.flatnonzero(state.mask()).tolist()
+
+
+def _find_candidates(
+    start: State, win_lengths: range, rng: random.Random
 ) -> Iterator[tuple[State, list[int]]]:
-    """With their winning actions. Random moves that keep the win soon leave little to spare."""
-    for _ in range(_WALKS_A_DEAL * can_win(start)):
-        state, within = start, []
-        while (fewest := fewest_moves(state)) >= lengths.start:
-            within += [state] * (fewest in lengths)
-            state = next(filter(can_win, _children(state, rng)))
-        rng.shuffle(within)
-        for state in within:
-            if 2 * len(winning := winning_actions(state)) <= state.mask().sum():
+    """Yield positions in which at least half of the moves lose, each with its winning actions.
+
+    They come from random walks that keep the win, since such moves soon leave little to spare.
+    """
+    if not can_win(start):
+        return
+    for _ in range(_WALKS_PER_DEAL):
+        positions = _walk(start, win_lengths, rng)
+        rng.shuffle(positions)
+        for state in positions:
+            winning = winning_actions(state)
+            n_legal = state.mask().sum()
+            if 2 * len(winning) <= n_legal:
                 yield state, winning
 
 
-def _children(state: State, rng: random.Random) -> Iterator[State]:
-    actions = np.flatnonzero(state.mask()).tolist()
+def _walk(state: State, win_lengths: range, rng: random.Random) -> list[State]:
+    """Play random moves that keep the win, and list the positions with `fewest_moves` in range."""
+    positions = []
+    while True:
+        lower_bound = fewest_moves(state)
+        if lower_bound < win_lengths.start:
+            return positions
+        if lower_bound in win_lengths:
+            positions.append(state)
+        state = next(child for child in _shuffled_children(state, rng) if can_win(child))
+
+
+def _shuffled_children(state: State, rng: random.Random) -> Iterator[State]:
+    """Yield the position after each legal move, in a random order."""
+    actions = _legal_actions(state)
     rng.shuffle(actions)
     for action in actions:
-        after = state.copy()
-        after.step(action)
-        yield after
+        child = state.copy()
+        child.step(action)
+        yield child
 
 
 def fewest_moves(state: State) -> int:
-    """No win is shorter: a move for each card in the hand or stock, and for what those leave."""
+    """Compute a lower bound on the number of moves in a win, for a game with an open stock.
+
+    Each card in the hand or the stock takes a move, and can clear one pyramid card with it. The
+    other pyramid cards take a move for each king, and at best a move for each pair.
+    """
     view = decode(state.observation())
-    loose, pyramid = Counter(view.hand + view.stock), Counter(sum(view.pyramid, ()))
-    unmatched = [max(pyramid[rank] - loose[KING - rank], 0) for rank in range(KING + 1)]
-    pairs = sum(max(unmatched[low], unmatched[KING - low]) for low in range(1, 7))
-    return loose.total() + pyramid[KING] + pairs
+    to_play = Counter(view.hand + view.stock)
+    in_pyramid = Counter(chain.from_iterable(view.pyramid))
+
+    n_moves = to_play.total() + in_pyramid[KING]
+    for rank in range(1, KING // 2 + 1):
+        partner = KING - rank
+        ranks_left = in_pyramid[rank] - to_play[partner]
+        partners_left = in_pyramid[partner] - to_play[rank]
+        n_moves += max(ranks_left, partners_left, 0)
+    return n_moves
 
 
-def _scores_of_tricks(state: State, winning: list[int], workspace: np.ndarray) -> np.ndarray:
-    """What these can expect: any removal, `greedy`, and `careful`, which first counts the cards."""
-    seen, mask, safe = state.observation(), state.mask(), np.zeros(1, np.int64)
-    find_safe_moves(workspace, state._memory, safe)
-    removals = np.flatnonzero(mask[:DISCARD] if mask[:DISCARD].any() else mask)
-    counted = safe >> np.arange(len(mask)) & 1
-    greedy, careful = (best_at_first_sight(seen, allowed) in winning for allowed in (mask, counted))
-    return np.array([np.isin(removals, winning).mean(), greedy, careful])
+def _score_tricks(state: State, winning: list[int], workspace: np.ndarray) -> dict[str, float]:
+    """Compute each trick's expected score on a position.
+
+    "any removal" removes cards at random, and discards only if it must. "greedy" and "careful" are
+    the built-in agents. `careful` is `greedy` among the moves that counting cards finds safe.
+    """
+    observation = state.observation()
+    mask = state.mask()
+
+    removals = np.flatnonzero(mask[:DISCARD])
+    if len(removals) == 0:
+        removals = np.flatnonzero(mask)
+
+    safe_bits = np.zeros(1, np.int64)  # receives a bit for each safe action
+    find_safe_moves(workspace, state._memory, safe_bits)
+    safe_mask = (safe_bits >> np.arange(len(mask))) & 1
+
+    return {
+        "any removal": np.isin(removals, winning).mean(),
+        "greedy": _score(best_at_first_sight(observation, mask), winning),
+        "careful": _score(best_at_first_sight(observation, safe_mask), winning),
+    }

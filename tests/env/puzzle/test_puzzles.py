@@ -109,7 +109,7 @@ def test_training_puzzles_follow_from_their_seed_and_are_as_sound():
 
 def test_a_position_that_is_shipped_is_never_trained_on(monkeypatch):
     (first,) = p13env.puzzles("train", 1, task="open2", level=1)
-    monkeypatch.setattr("p13env.puzzle._stored", lambda split: [{"position": first.position}])
+    monkeypatch.setattr("p13env.puzzle._read_shipped", lambda split: [{"position": first.position}])
     assert p13env.puzzles("train", 1, task="open2", level=1)[0].position != first.position
 
 
