@@ -24,7 +24,7 @@ def make_env(config: Any) -> gym.Env:
 
 
 def main(n_iterations: int) -> None:
-    """Train on a Ray of this machine's own, and print the mean return of each iteration."""
+    """Train on a local Ray instance, and print the mean return of each iteration."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     ray.init(address="local", include_dashboard=False, _node_ip_address="127.0.0.1")
     register_env("pyramid13", make_env)

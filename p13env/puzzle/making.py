@@ -121,7 +121,7 @@ def _find_candidates(
 
 def _walk(state: State, win_lengths: range, rng: random.Random) -> list[State]:
     """Play random moves that keep the win, and list the positions with `fewest_moves` in range."""
-    positions = []
+    positions: list[State] = []
     while True:
         lower_bound = fewest_moves(state)
         if lower_bound < win_lengths.start:
