@@ -234,7 +234,7 @@ class _Counts(nn.Module):
             pair_slots=torch.stack([holds, self.partner @ holds], 2).flatten(1, 2),
             slot_links=self.links,
             rank_links=self._link_ranks(queues),
-            top=on_top[:, None],
+            top=on_top[:, None].contiguous(),  # a strided view would multiply slowly
             rank_pools=torch.stack([on_top, hand_pool, every_rank_pool], 1),
             free_slots=free_slots,
             lane_slots=torch.stack([free_slots, freed_next], 2).flatten(1, 2),
