@@ -16,31 +16,36 @@ from p13agents.migrations.runs import FORMAT_1
 from p13agents.support.wording import percent, share
 from p13agents.training.config import read_settings
 
+# Changes to a study's shared settings, or the name of a shipped network that was trained with them.
+Variant = dict[str, Any] | str
+
 
 class Study(NamedTuple):
+    """Variants of one recipe, each trained with every seed and played on `games` deals."""
+
     shared: dict[str, Any]
-    variants: dict[str, dict[str, Any] | str]  # changes to `shared`, or a network trained with it
+    variants: dict[str, Variant]
     games: int
     seeds: tuple[int, ...] = (1, 2, 3)
 
 
-SHIPPED = {"width": 64, "rounds": 5}
+SHIPPED_SIZE = {"width": 64, "rounds": 5}
 STUDIES = {
     "architecture": Study(
-        FORMAT_1 | {"steps": 300_000, "validate_every": 100_000, "validation_games": 300},
-        {
-            "the shipped architecture": SHIPPED,
-            "without derived inputs": SHIPPED | {"derived_inputs": False},
-            "without messages between cards": SHIPPED | {"messages": False},
-            "without the mask": SHIPPED | {"mask": False},
-            'with the "win" reward': SHIPPED | {"reward": "win"},
+        shared=FORMAT_1 | {"steps": 300_000, "validate_every": 100_000, "validation_games": 300},
+        variants={
+            "the shipped architecture": SHIPPED_SIZE,
+            "without derived inputs": SHIPPED_SIZE | {"derived_inputs": False},
+            "without messages between cards": SHIPPED_SIZE | {"messages": False},
+            "without the mask": SHIPPED_SIZE | {"mask": False},
+            'with the "win" reward': SHIPPED_SIZE | {"reward": "win"},
             "flat MLP, 64 × 64": {"policy": "mlp"},
         },
         games=1000,
     ),
     "recipe": Study(
-        {"steps": 300_000, "validate_every": 300_000, "validation_games": 300},
-        {
+        shared={"steps": 300_000, "validate_every": 300_000, "validation_games": 300},
+        variants={
             "the defaults": {},
             "without the pair inputs": {"pair_inputs": False},
             "one lambda, of 0.75": {"gae_lambda": 0.75, "value_lambda": 0.0},
@@ -53,39 +58,54 @@ STUDIES = {
         games=2000,
     ),
     "memory": Study(
-        read_settings(PRETRAINED / "ppo-memory-1.toml") | {"task": "memory"},
-        {"with a memory": "ppo-memory-1", "the same network with none": {"policy": "rank"}},
+        shared=read_settings(PRETRAINED / "ppo-memory-1.toml") | {"task": "memory"},
+        variants={
+            "with a memory": "ppo-memory-1",
+            "the same network with none": {"policy": "rank"},
+        },
         games=4000,
         seeds=(1,),
     ),
 }
 
 
-def trained(study: Study, variant: dict[str, Any] | str, folder: Path) -> list[Any]:
+def train_variant(study: Study, variant: Variant, folder: Path) -> list[Path | str]:
+    """Train a variant with each seed, and return the agents to evaluate."""
     if isinstance(variant, str):
         return [variant]
-    settings = {name: value for name, value in (study.shared | variant).items() if name != "seed"}
+    settings = study.shared | variant
+    settings.pop("seed", None)  # the study has its own
     runs = p13agents.train(
         settings, folder, seeds=study.seeds, resume=folder.exists(), progress=True
     )
     return [run.path for run in runs]
 
 
-def compare(name: str) -> None:
-    study, root = STUDIES[name], Path("runs", "ablation", name)
-    groups = {
-        label: trained(study, variant, root / str(number))
-        for number, (label, variant) in enumerate(study.variants.items())
-    }
-    options = {"task": study.shared.get("task"), "losing_moves": 0, "progress": True}
-    result = p13agents.evaluate(groups, study.games, "validation", out=root / "report", **options)
+def run_study(name: str) -> None:
+    """Train and evaluate a study's variants, and publish its table."""
+    study = STUDIES[name]
+    folder = Path("runs", "ablation", name)
+    groups = {}
+    for number, (label, variant) in enumerate(study.variants.items()):
+        groups[label] = train_variant(study, variant, folder / str(number))
+    result = p13agents.evaluate(
+        groups,
+        games=study.games,
+        deals="validation",
+        task=study.shared.get("task"),
+        out=folder / "report",
+        losing_moves=0,
+        progress=True,
+    )
+
     rows = []
-    for label, figures in result.summary["agents"].items():
-        each = (percent(run["win_rate"]) for run in figures.get("runs", [figures]))
-        rows.append([label, share(figures, "win_rate"), ", ".join(each)])
+    for label, agent in result.summary["agents"].items():
+        runs = agent.get("runs", [agent])
+        win_rates = [percent(run["win_rate"]) for run in runs]
+        rows.append([label, share(agent, "win_rate"), ", ".join(win_rates)])
     publish("docs/networks.md", name, table(["variant", "win rate", "each seed"], rows))
 
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or STUDIES:
-        compare(chosen)
+        run_study(chosen)

@@ -3,62 +3,89 @@
 The games are played by the named agent, through the public `States`, on stocks shuffled anew.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from pages import publish, table
 
 import p13agents
 from p13agents.cli.advice import SAMPLES, rank_moves
 from p13env import VALIDATION_DEALS, State, States
-from p13env.plain.tasks import SUITE
+from p13env.plain.tasks import SUITE, Task
 
-POSITIONS, GAMES = 12, 3000
+POSITIONS = 12  # of each task
+MAX_OPENING_MOVES = 12
+GAMES = 3000  # from each position
 
 
-def positions(task: str, rng: np.random.Generator) -> list[tuple[State, dict]]:
-    """Positions of `careful`'s games, each with one move of the advice, drawn at random."""
-    found: list[tuple[State, dict]] = []
+class Claim(NamedTuple):
+    """The advice's word that `agent` wins with `win_chance`, after `action` in `state`."""
+
+    state: State
+    action: int
+    agent: str
+    win_chance: float
+
+
+def sample_claims(task: str, rng: np.random.Generator) -> list[Claim]:
+    """Take positions from `careful`'s games, and in each one move of the advice at random."""
+    claims: list[Claim] = []
     for deal in VALIDATION_DEALS:
-        state, policy = State(deal, task=task), p13agents.load("careful", task=task).new_game(rng)
-        for _ in range(rng.integers(12)):
+        state = State(deal, task=task)
+        policy = p13agents.load("careful", task=task).new_game(rng)
+        for _ in range(rng.integers(MAX_OPENING_MOVES)):
             state.step(policy(state.observation(), state.mask()))
+
         moves, agent = rank_moves(state, SAMPLES, budget=0)  # exact chances need no check
-        if not moves[0]["provably_lost"]:  # else every chance is 0, which would flatter the mean
-            hopeful = [move for move in moves if not move["provably_lost"]]
-            moves = moves if agent == "solver" else hopeful
-            found.append((state, moves[rng.integers(len(moves))] | {"agent": agent}))
-        if len(found) == POSITIONS:
+        if moves[0]["provably_lost"]:
+            continue  # every chance is 0, which would flatter the mean
+        if agent != "solver":
+            moves = [move for move in moves if not move["provably_lost"]]
+        move = moves[rng.integers(len(moves))]
+        claims.append(Claim(state, move["action"], agent, move["win_chance"]))
+        if len(claims) == POSITIONS:
             break
-    return found
+    return claims
 
 
-def share_won(state: State, move: dict, task: str, rng: np.random.Generator) -> float:
-    agent, is_open = p13agents.load(move["agent"], task=task), state.rules.sight == "open"
-    sight = "open" if is_open else "standard"
-    games = States.sample(state.observation(sight=sight), 1 if is_open else GAMES, rng, task=task)
-    actions = np.full(len(games), move["action"])
+def measure_win_rate(claim: Claim, task: str, rng: np.random.Generator) -> float:
+    """Make the claim's move, and let its agent play on."""
+    agent = p13agents.load(claim.agent, task=task)
+    stock_is_open = claim.state.rules.sight == "open"
+    sight = "open" if stock_is_open else "standard"
+    n_games = 1 if stock_is_open else GAMES
+    games = States.sample(claim.state.observation(sight=sight), n_games, rng, task=task)
+    actions = np.full(n_games, claim.action)
     games.step(actions)
-    policies = [agent.new_game(rng) for _ in actions]
-    seen = games.observations(sight=sight)  # a tracker starts whole
+
+    policies = [agent.new_game(rng) for _ in range(n_games)]
+    observations = games.observations(sight=sight)  # a tracker has to start from all the cards
     while not games.over.all():
         masks = games.masks()
         for game in np.flatnonzero(~games.over):
-            actions[game] = policies[game](seen[game], masks[game])
+            actions[game] = policies[game](observations[game], masks[game])
         games.step(actions)
-        seen = games.observations()
+        observations = games.observations()
     return float(games.won.mean())
 
 
+def task_row(task: Task) -> list[str]:
+    """Return a task's row of the table."""
+    rng = np.random.default_rng(0)
+    claims = sample_claims(task.id, rng)
+    claimed = np.array([claim.win_chance for claim in claims])
+    measured = np.array([measure_win_rate(claim, task.id, rng) for claim in claims])
+    gaps_in_points = 100 * abs(claimed - measured)
+    return [
+        f"`{task.name}`",
+        f"`{claims[0].agent}`",
+        f"{claimed.mean():.1%}",
+        f"{measured.mean():.1%}",
+        f"{gaps_in_points.mean():.1f}",
+        f"{gaps_in_points.max():.1f}",
+    ]
+
+
 if __name__ == "__main__":
-    rows = []
-    for task in SUITE:
-        rng = np.random.default_rng(0)
-        chosen = positions(task.id, rng)
-        said = np.array([move["win_chance"] for _, move in chosen])
-        won = np.array([share_won(state, move, task.id, rng) for state, move in chosen])
-        gaps = [f"{100 * gap:.1f}" for gap in (abs(said - won).mean(), abs(said - won).max())]
-        agent = chosen[0][1]["agent"]
-        rows.append(
-            [f"`{task.name}`", f"`{agent}`", f"{said.mean():.1%}", f"{won.mean():.1%}", *gaps]
-        )
-    head = ["task", "whose chance", "said", "won", "mean gap, in points", "largest gap"]
-    publish("docs/playing.md", "advice", table(head, rows))
+    header = ["task", "whose chance", "said", "won", "mean gap, in points", "largest gap"]
+    publish("docs/playing.md", "advice", table(header, [task_row(task) for task in SUITE]))

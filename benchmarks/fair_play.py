@@ -9,149 +9,236 @@ python benchmarks/fair_play.py endgame label=RUN,RUN,RUN ...   # add or replace 
 """
 
 import argparse
-import itertools
+import math
 import re
 import tempfile
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
-from pages import ROOT, publish, table
+from pages import ROOT, as_code, publish, table
 from starts import late_positions
 from timing import machine
 
 import p13agents
-from p13agents.cli import main
-from p13agents.evaluation import evaluate as scoring
+from p13agents import cli
+from p13agents.evaluation import evaluate as evaluate_module
 from p13agents.evaluation.report import replays
+from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.regret import share_kept
 from p13agents.evaluation.statistics.tables import share_cell
 from p13env import VALIDATION_DEALS, InputError, fair_values, tabular
 
 PAGE = "docs/fair-play.md"
+# By task and then by the size of the stock, the number of positions to solve.
 REACH = {
-    "hand2": {4: 200, 6: 500, 8: 200, 10: 10},  # by stock, the number of positions
+    "hand2": {4: 200, 6: 500, 8: 200, 10: 10},
     "hand3": {4: 200, 6: 500, 8: 200},
     "classic": {6: 100},
 }
-BUILT_IN = ["fair", "search", "best", "ppo", "careful", "tips", "greedy", "random"]
-TRIALS, GAMES = 100, 100
+ENDGAME_AGENTS = ["fair", "search", "best", "ppo", "careful", "tips", "greedy", "random"]
+TRIALS = 100
+GAMES_A_TRIAL = 100
 
 
 def reach() -> None:
-    rows, first = [], tabular.model("tiny").observations[0]
-    fair_values(first, task="tiny")  # loads the compiled code
+    """Time `fair_values` at each size of the stock."""
+    fair_values(tabular.model("tiny").observations[0], task="tiny")  # loads the compiled code
+    rows = []
     for task, counts in REACH.items():
-        for stock, count in counts.items():
-            seconds, refused = [], 0
-            for _, seen in late_positions(VALIDATION_DEALS[:count], task, stock):
-                began = time.process_time()
-                try:
-                    fair_values(seen, task=task)
-                except InputError:
-                    refused += 1
-                seconds.append(time.process_time() - began)
-            times = np.mean(seconds), *np.quantile(seconds, [0.95, 1])
-            rows.append([f"`{task}`", stock, count, refused, *(f"{1e3 * t:,.1f}" for t in times)])
-    head = ["task", "stock", "positions", "refused", "mean, ms", "95th percentile", "slowest"]
-    publish(PAGE, "reach", f"{table(head, rows)}\n\n{machine()}.")
+        for stock, n_positions in counts.items():
+            rows.append(reach_row(task, stock, n_positions))
+    header = ["task", "stock", "positions", "refused", "mean, ms", "95th percentile", "slowest"]
+    publish(PAGE, "reach", f"{table(header, rows)}\n\n{machine()}.")
+
+
+def reach_row(task: str, stock: int, n_positions: int) -> list[object]:
+    """Solve so many positions with this stock, and return their row of the table."""
+    milliseconds = []
+    n_refused = 0
+    for _, observation in late_positions(VALIDATION_DEALS[:n_positions], task, stock):
+        began = time.process_time()
+        try:
+            fair_values(observation, task=task)
+        except InputError:
+            n_refused += 1
+        milliseconds.append(1000 * (time.process_time() - began))
+    times = [np.mean(milliseconds), np.quantile(milliseconds, 0.95), max(milliseconds)]
+    return [f"`{task}`", stock, n_positions, n_refused, *(f"{taken:,.1f}" for taken in times)]
 
 
 def exact_chance(agent: str, task: str) -> float:
+    """Return a built-in agent's chance to win, from the task's whole model."""
     mdp = tabular.model(task)
     if agent == "random":
-        return mdp.value_of(mdp.masks / mdp.masks.sum(1, keepdims=True).clip(1))
-    return mdp.value_of(p13agents.load(agent, task=task).act(mdp.observations, mdp.masks))
+        n_legal = mdp.masks.sum(axis=1, keepdims=True).clip(min=1)
+        return mdp.value_of(mdp.masks / n_legal)
+    actions = p13agents.load(agent, task=task).act(mdp.observations, mdp.masks)
+    return mdp.value_of(actions)
 
 
 def models() -> None:
-    rows, agents = [], ("greedy", "random")
+    """Give the size of each tabular model, and the exact chances in it."""
+    agents = ["greedy", "random"]
+    rows = []
     for task in ("tiny", "small"):
         mdp = tabular.model(task)
-        chances = [mdp.optimal_values[mdp.start], *(exact_chance(name, task) for name in agents)]
-        rows.append([f"`{task}`", f"{len(mdp.masks):,}", *(f"{one:.4f}" for one in chances)])
-    head = ["task", "states", "best chance", *(f"`{name}`" for name in agents)]
-    publish(PAGE, "models", table(head, rows))
+        chances = [mdp.optimal_values[mdp.start]]
+        chances += [exact_chance(agent, task) for agent in agents]
+        rows.append([f"`{task}`", f"{len(mdp.masks):,}", *(f"{chance:.4f}" for chance in chances)])
+    publish(PAGE, "models", table(["task", "states", "best chance", *as_code(agents)], rows))
 
 
-def games_of(result: Any, label: str) -> np.ndarray:
-    """Best chances, regrets and wins, each as (runs, deals)."""
+class GradedGames(NamedTuple):
+    """An agent's games. Each array has the shape (runs, deals)."""
+
+    best_chances: np.ndarray
+    regrets: np.ndarray
+    wins: np.ndarray
+
+
+def graded_games(result: p13agents.Result, label: str) -> GradedGames:
+    """Take an agent's games from a result of one task."""
     runs = result.tasks[0].by_label()[label]
     grades = np.array([run.grades for run in runs])
-    return np.array([grades[..., 0], grades[..., 1], [run.won() for run in runs]])
+    best_chances, regrets, *_ = np.moveaxis(grades, -1, 0)  # a `Grade` begins with these
+    return GradedGames(best_chances, regrets, wins=np.array([run.won() for run in runs]))
 
 
-def worth(chances: np.ndarray, regrets: np.ndarray, wins: np.ndarray) -> str:
-    """How many games the wins need, to tell the share as well as one game's regrets do."""
-    by_wins, by_regrets = (
-        np.var(kept - chances * kept.sum() / chances.sum()) for kept in (wins, chances - regrets)
-    )
-    return f"{by_wins / by_regrets:.1f}" if regrets.any() else "it has no regrets"
+def variance_ratio(games: GradedGames) -> str:
+    """Say how many games the wins need, to tell the share as well as one game's regrets do."""
+    if not games.regrets.any():
+        return "it has no regrets"
+
+    def variance_of_share(outcomes: np.ndarray) -> float:
+        share = outcomes.sum() / games.best_chances.sum()
+        return float(np.var(outcomes - share * games.best_chances))
+
+    by_wins = variance_of_share(games.wins)
+    by_regrets = variance_of_share(games.best_chances - games.regrets)
+    return f"{by_wins / by_regrets:.1f}"
 
 
 def bias() -> None:
-    agents, mdp, rows = ["careful", "greedy", "random"], tabular.model("small"), []
-    result = p13agents.evaluate(agents, TRIALS * GAMES, 0, task="small", workers=0)
+    """Estimate the share of the optimum many times over, where its exact value is known."""
+    agents = ["careful", "greedy", "random"]
+    mdp = tabular.model("small")
+    n_games = TRIALS * GAMES_A_TRIAL
+    result = p13agents.evaluate(agents, games=n_games, deals=0, task="small", workers=0)
+    rows = []
     for agent in agents:
         exact = exact_chance(agent, "small") / mdp.optimal_values[mdp.start]
-        chances, regrets, _ = games = games_of(result, agent)
-        trials = zip(np.hsplit(chances, TRIALS), np.hsplit(regrets, TRIALS), strict=True)
-        found = np.array(list(itertools.starmap(share_kept, trials)))
-        mean, error = found[:, 0].mean(), found[:, 0].std(ddof=1) / TRIALS**0.5
-        covered = np.count_nonzero((found[:, 1] <= exact) & (exact <= found[:, 2]))
-        shares = f"{exact:.1%}", f"{mean:.1%} ± {100 * error:.1f}"
-        rows.append([f"`{agent}`", *shares, f"{covered} of {TRIALS}", worth(*games)])
-    head = ["agent", "exact share", "mean estimate", "intervals that hold it", "a game is worth"]
-    publish(PAGE, "bias", table(head, rows))
+        games = graded_games(result, agent)
+        estimates = []
+        for trial in np.arange(n_games).reshape(TRIALS, GAMES_A_TRIAL):
+            estimates.append(share_kept(games.best_chances[:, trial], games.regrets[:, trial]))
+        values = np.array([estimate.value for estimate in estimates])
+        standard_error = values.std(ddof=1) / math.sqrt(TRIALS)
+        n_covered = sum(estimate.low <= exact <= estimate.high for estimate in estimates)
+        rows.append(
+            [
+                f"`{agent}`",
+                f"{exact:.1%}",
+                f"{values.mean():.1%} ± {100 * standard_error:.1f}",
+                f"{n_covered} of {TRIALS}",
+                variance_ratio(games),
+            ]
+        )
+    header = ["agent", "exact share", "mean estimate", "intervals that hold it", "a game is worth"]
+    publish(PAGE, "bias", table(header, rows))
 
 
 def cost() -> None:
-    """A default evaluation grades these same games, and plays 50 times as many."""
-    spent = [0.0]
+    """Time the grading in an evaluation. A default one grades as many games, and plays more."""
+    grading_seconds = 0.0
 
     def timed(function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: Any) -> Any:
-            spent[0] -= time.process_time()
-            found = function(*arguments)
-            spent[0] += time.process_time()
-            return found
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            nonlocal grading_seconds
+            began = time.process_time()
+            returned = function(*arguments, **keywords)
+            grading_seconds += time.process_time() - began
+            return returned
 
         return call
 
-    with (
-        tempfile.TemporaryDirectory() as out,
-        mock.patch.object(scoring, "with_grades", timed(scoring.with_grades)),
-        mock.patch.object(replays, "add_chances", timed(replays.add_chances)),
-    ):
-        main(["evaluate", "--games", "2", "--workers", "0", "--out", f"{out}/first"])
-        spent[0], began = 0, time.process_time()
-        main(["evaluate", "--games", "200", "--workers", "0", "--out", f"{out}/timed"])
-        rest = time.process_time() - began - spent[0]
-    words = f"Regrets add {spent[0]:.1f} s to the {rest:.0f} s of `p13 evaluate --games 200`"
-    publish(PAGE, "cost", f"{words}: **{spent[0] / rest:.1%}**, in CPU time.")
+    with tempfile.TemporaryDirectory() as out:
+        cli.main(["evaluate", "--games", "2", "--workers", "0", "--out", f"{out}/warm-up"])
+        with (
+            mock.patch.object(evaluate_module, "with_grades", timed(evaluate_module.with_grades)),
+            mock.patch.object(replays, "add_chances", timed(replays.add_chances)),
+        ):
+            began = time.process_time()
+            cli.main(["evaluate", "--games", "200", "--workers", "0", "--out", f"{out}/timed"])
+            other_seconds = time.process_time() - began - grading_seconds
+    sentence = (
+        f"Regrets add {grading_seconds:.1f} s to the {other_seconds:.0f} s of "
+        f"`p13 evaluate --games 200`: **{grading_seconds / other_seconds:.1%}**, in CPU time."
+    )
+    publish(PAGE, "cost", sentence)
+
+
+class EndgameRow(NamedTuple):
+    """The cells of a row of the table of `endgame`."""
+
+    agent: str
+    share_of_optimum: str
+    win_rate: str
+    games: str
+    variance_ratio: str
+
+    def percent_of_optimum(self) -> float:
+        """Return the number that the rows are ranked by."""
+        return float(self.share_of_optimum.partition("%")[0])
+
+
+def published_endgame_rows() -> list[EndgameRow]:
+    """Read the page's table, whose runs may have been trained elsewhere."""
+    page = (ROOT / PAGE).read_text("utf-8")
+    block = page.partition("<!-- endgame -->")[2].partition("<!--")[0]
+    return [EndgameRow(*line.split(" | ")) for line in re.findall(r"\| (`.*) \|\n", block)]
+
+
+def with_interval(estimate: Estimate | None) -> str:
+    """Write a share, and its interval in brackets."""
+    cell = share_cell(estimate)
+    return f"{cell.text} ({cell.interval})"
 
 
 def endgame(*agents: str) -> None:
-    result = p13agents.evaluate(list(agents or BUILT_IN), task="endgame", workers=0, progress=True)
-    block = (ROOT / PAGE).read_text("utf-8").partition("<!-- endgame -->")[2].partition("<!--")[0]
-    rows = {row[0]: row for row in (r.split(" | ") for r in re.findall(r"\| (`.*) \|\n", block))}
-    for label, agent in result.statistics.tasks[0].agents.items():
-        shares = (share_cell(one) for one in (agent.share_of_optimum, agent.win_rate))
-        cells = [f"{cell.text} ({cell.interval})" for cell in shares]
-        name = f"`{label}`"
-        rows[name] = [name, *cells, f"{agent.games:,}", worth(*games_of(result, label))]
-    ranked = sorted(rows.values(), key=lambda row: -float(row[1].partition("%")[0]))
-    head = ["agent", "share of the optimum", "win rate", "games", "a game is worth"]
-    optimum = f"The optimum is a win rate of {result.statistics.tasks[0].optimum:.2%}."
-    publish(PAGE, "endgame", f"{table(head, ranked)}\n\n{optimum}")
+    """Score agents on `endgame`, and add or replace their rows."""
+    to_play = list(agents or ENDGAME_AGENTS)
+    result = p13agents.evaluate(to_play, task="endgame", workers=0, progress=True)
+    (task,) = result.statistics.tasks
+    rows = {row.agent: row for row in published_endgame_rows()}
+    for label, agent in task.agents.items():
+        row = EndgameRow(
+            agent=f"`{label}`",
+            share_of_optimum=with_interval(agent.share_of_optimum),
+            win_rate=with_interval(agent.win_rate),
+            games=f"{agent.games:,}",
+            variance_ratio=variance_ratio(graded_games(result, label)),
+        )
+        rows[row.agent] = row
+    ranked = sorted(rows.values(), key=EndgameRow.percent_of_optimum, reverse=True)
+    header = ["agent", "share of the optimum", "win rate", "games", "a game is worth"]
+    optimum = f"The optimum is a win rate of {task.optimum:.2%}."
+    publish(PAGE, "endgame", f"{table(header, ranked)}\n\n{optimum}")
 
+
+PARTS: dict[str, Callable[..., None]] = {
+    "reach": reach,
+    "models": models,
+    "bias": bias,
+    "cost": cost,
+    "endgame": endgame,
+}
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reach, models, bias, cost, endgame)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("part", choices=PARTS)
     parser.add_argument("agents", nargs="*", help="for endgame, as `p13 evaluate` takes them")
     arguments = parser.parse_args()
-    parts[arguments.part](*arguments.agents)
+    PARTS[arguments.part](*arguments.agents)

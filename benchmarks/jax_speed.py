@@ -5,106 +5,125 @@ and `peers`. As in speed.py, every environment replays legal actions that were d
 """
 
 from collections.abc import Callable
-from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import gymnax
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pgx
 from jax import Array
 from pages import publish
 from pgx.experimental import auto_reset
-from speed import ratio_table, vector
-from timing import Work, machine
+from speed import vector_env
+from timing import Pairing, Workload, machine, ratio_table
 
 from p13env import jax as p13jax
 
-GAMES, STEPS = 1024, 200
+GAMES = 1024
+STEPS = 200
 
 
-class Outcome(NamedTuple):
+class TimeStep(NamedTuple):
     """All that an agent needs of a step. The loop carries it, so the compiler can drop none."""
 
     state: Any
-    observation: Array
-    mask: Array
-    reward: Array
-    done: Array
+    observation: Any
+    mask: Any
+    reward: Any = np.float32(0)
+    done: Any = np.False_
 
 
-def replayed(reset: Callable[[Array], Outcome], step: Callable[..., Outcome]) -> Work:
-    def advance(last: Outcome, key: Array, actions: Array) -> Outcome:
+def replayed(reset: Callable[[Array], TimeStep], step: Callable[..., TimeStep]) -> Workload:
+    """Play a batch of games at random once, and return the work of playing them again."""
+
+    def step_all(last: TimeStep, key: Array, actions: Array) -> TimeStep:
         return jax.vmap(step)(jax.random.split(key, GAMES), last.state, actions)
 
-    def draw(last: Outcome, keys: Array) -> tuple[Outcome, Array]:
-        actions = jax.random.categorical(keys[1], jax.numpy.where(last.mask, 0, -np.inf))
-        return advance(last, keys[0], actions), actions
+    def draw_and_step(last: TimeStep, keys: Array) -> tuple[TimeStep, Array]:
+        step_key, action_key = keys
+        actions = jax.random.categorical(action_key, jnp.where(last.mask, 0, -np.inf))
+        return step_all(last, step_key, actions), actions
+
+    def replay_step(last: TimeStep, recorded: tuple[Array, Array]) -> tuple[TimeStep, None]:
+        step_key, actions = recorded
+        return step_all(last, step_key, actions), None
 
     @jax.jit
-    def replay(first: Outcome, *turns: Array) -> Outcome:
-        return jax.lax.scan(lambda last, turn: (advance(last, *turn), None), first, turns)[0]
+    def replay(first: TimeStep, step_keys: Array, actions: Array) -> TimeStep:
+        last, _ = jax.lax.scan(replay_step, first, (step_keys, actions))
+        return last
 
     first = jax.jit(jax.vmap(reset))(jax.random.split(jax.random.key(0), GAMES))
     keys = jax.random.split(jax.random.key(1), (STEPS, 2))
-    _, actions = jax.lax.scan(draw, first, keys)
-    run = partial(replay, first, keys[:, 0], actions)
-    return Work(lambda: jax.block_until_ready(run()), GAMES * STEPS)
+    _, actions = jax.lax.scan(draw_and_step, first, keys)
+    step_keys = keys[:, 0]
+    return Workload(lambda: jax.block_until_ready(replay(first, step_keys, actions)), GAMES * STEPS)
 
 
-def ours(task: str) -> Work:
+def pyramid13(task: str) -> Workload:
+    """Step our game."""
     env, params = p13jax.make(task)
 
-    def reset(key: Array) -> Outcome:
+    def reset(key: Array) -> TimeStep:
         observation, state = env.reset(key, params)
-        return Outcome(state, observation, env.action_mask(state), np.float32(0), np.False_)
+        return TimeStep(state, observation, env.action_mask(state))
 
-    def step(key: Array, state: p13jax.State, action: Array) -> Outcome:
+    def step(key: Array, state: p13jax.State, action: Array) -> TimeStep:
         observation, state, reward, done, info = env.step(key, state, action, params)
-        return Outcome(state, observation, info["action_mask"], reward, done)
+        return TimeStep(state, observation, info["action_mask"], reward, done)
 
     return replayed(reset, step)
 
 
-def pgx_2048(resets: bool) -> Work:
-    """Its state holds the observation, the mask, the reward and the end."""
+def pgx_2048(resets: bool) -> Workload:
+    """Step Pgx's 2048. Its state already holds the observation, the reward and the end."""
     env = pgx.make("2048")
-    step = auto_reset(env.step, env.init) if resets else env.step
+    env_step = auto_reset(env.step, env.init) if resets else env.step
 
-    def outcome(state: pgx.State) -> Outcome:
-        return Outcome(state, None, state.legal_action_mask, None, None)
+    def as_time_step(state: pgx.State) -> TimeStep:
+        mask = state.legal_action_mask
+        return TimeStep(state, observation=None, mask=mask, reward=None, done=None)
 
-    return replayed(
-        lambda key: outcome(env.init(key)),
-        lambda key, state, action: outcome(step(state, action, key)),
-    )
+    def reset(key: Array) -> TimeStep:
+        return as_time_step(env.init(key))
+
+    def step(key: Array, state: pgx.State, action: Array) -> TimeStep:
+        return as_time_step(env_step(state, action, key))
+
+    return replayed(reset, step)
 
 
-def gymnax_cartpole() -> Work:
+def gymnax_cartpole() -> Workload:
+    """Step gymnax's CartPole, both of whose actions are always legal."""
     env, params = gymnax.make("CartPole-v1")
     mask = np.ones(2, bool)
 
-    def reset(key: Array) -> Outcome:
+    def reset(key: Array) -> TimeStep:
         observation, state = env.reset(key, params)
-        return Outcome(state, observation, mask, np.float32(0), np.False_)
+        return TimeStep(state, observation, mask)
 
-    def step(key: Array, state: Any, action: Array) -> Outcome:
+    def step(key: Array, state: Any, action: Array) -> TimeStep:
         observation, state, reward, terminated, truncated, _ = env.step(key, state, action, params)
-        return Outcome(state, observation, mask, reward, terminated | truncated)
+        return TimeStep(state, observation, mask, reward, terminated | truncated)
 
     return replayed(reset, step)
 
 
 if __name__ == "__main__":
-    hand3, peer = ours("hand3"), pgx_2048(resets=True)
-    engine = vector("Pyramid13-Hand3-v0", GAMES, dtype=np.int8, autoreset_mode="SameStep")
-    pairs = [
-        ("`hand3`", hand3, "Pgx's 2048, with its `auto_reset`", peer),
-        ("`open2`", ours("open2"), "Pgx's 2048, with its `auto_reset`", peer),
-        ("`hand3`", hand3, "Pgx's 2048, never starting again", pgx_2048(resets=False)),
-        ("`hand3`", hand3, "gymnax's CartPole", gymnax_cartpole()),
-        ("`hand3`", hand3, "our `make_vec`, int8, same-step", engine),
+    hand3 = pyramid13("hand3")
+    pgx_with_resets = pgx_2048(resets=True)
+    engine = vector_env("Pyramid13-Hand3-v0", GAMES, dtype=np.int8, autoreset_mode="SameStep")
+    pairings = [
+        Pairing("`hand3`", hand3, "Pgx's 2048, with its `auto_reset`", pgx_with_resets),
+        Pairing(
+            "`open2`", pyramid13("open2"), "Pgx's 2048, with its `auto_reset`", pgx_with_resets
+        ),
+        Pairing("`hand3`", hand3, "Pgx's 2048, never starting again", pgx_2048(resets=False)),
+        Pairing("`hand3`", hand3, "gymnax's CartPole", gymnax_cartpole()),
+        Pairing("`hand3`", hand3, "our `make_vec`, int8, same-step", engine),
     ]
     libraries = ", ".join(f"{name} {version(name)}" for name in ("jax", "pgx", "gymnax"))
-    publish("docs/jax.md", "speed", f"{ratio_table(pairs)}\n\nMachine: {machine()}, {libraries}.")
+    text = f"{ratio_table(pairings)}\n\nMachine: {machine()}, {libraries}."
+    publish("docs/jax.md", "speed", text)

@@ -7,17 +7,27 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [head, ["---"] * len(head), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Return a Markdown table."""
+    rule = ["---"] * len(header)
+    return "\n".join(_table_line(cells) for cells in [header, rule, *rows])
+
+
+def _table_line(cells: Sequence[object]) -> str:
+    return "| " + " | ".join(str(cell) for cell in cells) + " |"
+
+
+def as_code(names: Iterable[str]) -> list[str]:
+    """Return the names between backticks, as the docs write agents and tasks."""
+    return [f"`{name}`" for name in names]
 
 
 def publish(page: str, name: str, text: str) -> None:
     """Print `text`, and put it between the page's `<!-- name -->` and `<!-- end -->`."""
     print(text, end="\n\n", flush=True)
     path = ROOT / page
-    block = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    updated, found = block.subn(lambda old: f"{old[1]}{text}\n{old[2]}", path.read_text("utf-8"))
-    if found != 1:
+    block = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    updated, n_blocks = block.subn(lambda _: f"{text}\n", path.read_text("utf-8"))
+    if n_blocks != 1:
         raise SystemExit(f"{page} needs exactly one <!-- {name} --> block")
     path.write_text(updated, "utf-8")

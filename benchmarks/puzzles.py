@@ -5,9 +5,11 @@ import json
 import lzma
 import random
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from pages import ROOT, publish, table
+from speed import random_legal_actions
 
 import p13agents
 import p13env
@@ -17,80 +19,111 @@ from p13env.puzzle import FORMAT, KINDS, in_turns
 from p13env.puzzle.making import find_puzzles
 from p13env.puzzle.puzzle import LEVELS, PUZZLE_TASKS
 
-COUNT, PLAYOUTS = 1000, 20
+PUZZLES_A_SET = 1000
+PLAYOUTS = 20  # after each move
+DEALS_BY_SPLIT = {"validation": p13env.VALIDATION_DEALS, "test": p13env.TEST_DEALS}
+
+# Whether a player is right on a puzzle or, if it picks at random, its chance to be right.
+Player = Callable[[Puzzle], bool | float]
 
 
-def make() -> None:
-    taken: set[str] = set()
-    for split, numbers in {
-        "validation": p13env.VALIDATION_DEALS,
-        "test": p13env.TEST_DEALS,
-    }.items():
-        deals, rng = iter(numbers), random.Random(split)  # shared, so no deal is used twice
-        found = in_turns([find_puzzles(*kind, deals, rng, taken) for kind in KINDS], COUNT)
-        rows = [
-            {name: getattr(puzzle, name) for name in ("task", "deal", "level", "position")}
-            | {"order": list(puzzle.moves), "winning": puzzle.winning_actions}
-            for puzzle in found
-        ]
-        text = json.dumps({"format": FORMAT, "puzzles": rows})
+def make_sets() -> None:
+    """Find the puzzles of each split, and write them into the package."""
+    taken_positions: set[str] = set()
+    for split, deal_numbers in DEALS_BY_SPLIT.items():
+        deals = iter(deal_numbers)  # all kinds of puzzle share it, so no deal is used twice
+        rng = random.Random(split)
+        streams = [find_puzzles(*kind, deals, rng, taken_positions) for kind in KINDS]
+        puzzles = [as_stored(puzzle) for puzzle in in_turns(streams, PUZZLES_A_SET)]
+        text = json.dumps({"format": FORMAT, "puzzles": puzzles})
         (ROOT / f"p13env/puzzle/{split}.xz").write_bytes(lzma.compress(text.encode()))
-        print(f"{split}: {COUNT:,} puzzles from {next(deals) - numbers.start:,} deals", flush=True)
+        n_deals = next(deals) - deal_numbers.start
+        print(f"{split}: {PUZZLES_A_SET:,} puzzles from {n_deals:,} deals", flush=True)
 
 
-def any_of(beginnings: tuple[str, ...]) -> Callable[[Puzzle], float]:
-    """What it can expect to pick at random among such moves, or among all if there is none."""
+def as_stored(puzzle: Puzzle) -> dict[str, Any]:
+    """Return a puzzle as the shipped files hold it."""
+    return {
+        "task": puzzle.task,
+        "deal": puzzle.deal,
+        "level": puzzle.level,
+        "position": puzzle.position,
+        "order": list(puzzle.moves),
+        "winning": puzzle.winning_actions,
+    }
 
-    def score(puzzle: Puzzle) -> float:
-        picks = [action for action, words in puzzle.moves.items() if words.startswith(beginnings)]
-        return float(np.isin(picks or list(puzzle.moves), puzzle.winning_actions).mean())
 
-    return score
+def random_player(*verbs: str) -> Player:
+    """Pick at random among the moves that begin with these verbs, or among all if none does."""
+
+    def chance_to_be_right(puzzle: Puzzle) -> float:
+        preferred = [action for action, words in puzzle.moves.items() if words.startswith(verbs)]
+        candidates = preferred or list(puzzle.moves)
+        return float(np.isin(candidates, puzzle.winning_actions).mean())
+
+    return chance_to_be_right
 
 
-def built_in(name: str) -> Callable[[Puzzle], bool]:
+def built_in_player(name: str) -> Player:
+    """Ask a built-in agent."""
     agents = {task: p13agents.load(name, task=task) for task in PUZZLE_TASKS}
 
     def is_right(puzzle: Puzzle) -> bool:
         state = State.parse(puzzle.position, task=puzzle.task)
-        action = agents[puzzle.task].new_game()(state.observation(), state.mask())
-        return action in puzzle.winning_actions
+        policy = agents[puzzle.task].new_game()
+        return policy(state.observation(), state.mask()) in puzzle.winning_actions
 
     return is_right
 
 
-def by_playouts(puzzle: Puzzle) -> bool:
-    """The move after which random play wins most often. It knows the rules and nothing else."""
-    rng, actions = np.random.default_rng(0), np.repeat(list(puzzle.moves), PLAYOUTS)
-    games = States([State.parse(puzzle.position, task=puzzle.task)] * len(actions))
-    games.step(actions)
+def first_move_player(puzzle: Puzzle) -> bool:
+    """Answer with the first move of the list."""
+    return puzzle.grade("1") == 1
+
+
+def playout_player(puzzle: Puzzle) -> bool:
+    """Take the move after which random play wins most often. This knows the rules and no more."""
+    rng = np.random.default_rng(0)
+    actions = list(puzzle.moves)
+    start = State.parse(puzzle.position, task=puzzle.task)
+    games = States([start] * (len(actions) * PLAYOUTS))
+    games.step(np.repeat(actions, PLAYOUTS))
     while not games.over.all():
-        games.step((games.masks() * (1 + rng.random((len(games), 58)))).argmax(1))
-    wins = games.won.reshape(-1, PLAYOUTS).sum(1)
-    return list(puzzle.moves)[wins.argmax()] in puzzle.winning_actions
+        games.step(random_legal_actions(games.masks(), rng))
+    wins_by_action = games.won.reshape(len(actions), PLAYOUTS).sum(axis=1)
+    return actions[wins_by_action.argmax()] in puzzle.winning_actions
 
 
-def cell(scores: list[float] | list[bool]) -> str:
-    is_count = isinstance(scores[0], bool)
-    value, low, high = wilson(sum(scores), len(scores)) if is_count else student(scores)
-    return f"{100 * value:.0f} ({100 * low:.0f}–{100 * high:.0f})"
+def score_cell(scores: list[bool | float]) -> str:
+    """Write the percent that were right, with its 95% interval."""
+    are_right_or_wrong = isinstance(scores[0], bool)
+    estimate = wilson(int(sum(scores)), len(scores)) if are_right_or_wrong else student(scores)
+    return f"{100 * estimate.value:.0f} ({100 * estimate.low:.0f}–{100 * estimate.high:.0f})"
 
 
-def scores(split: str) -> str:
-    players = {
-        "chance": any_of(()),
-        "the first move": lambda puzzle: puzzle.grade("1") == 1,
-        "always remove": any_of(("pair", "remove")),
-        "always discard": any_of(("discard",)),
-        "`greedy`": built_in("greedy"),
-        f"{PLAYOUTS} random playouts a move": by_playouts,
-        **{f"`{name}`": built_in(name) for name in ("careful", "best", "search")},
+def score_table(split: str) -> str:
+    """Score every player at each level."""
+    players: dict[str, Player] = {
+        "chance": random_player(),
+        "the first move": first_move_player,
+        "always remove": random_player("pair", "remove"),
+        "always discard": random_player("discard"),
+        "`greedy`": built_in_player("greedy"),
+        f"{PLAYOUTS} random playouts a move": playout_player,
+        "`careful`": built_in_player("careful"),
+        "`best`": built_in_player("best"),
+        "`search`": built_in_player("search"),
     }
-    levels = [p13env.puzzles(split, level=level) for level in LEVELS]
-    lengths = [f"{moves.start} to {moves[-1]}" for moves in LEVELS.values()]
-    rows = [["moves in the shortest win", *lengths[:-1], f"{LEVELS[5].start} or more"]]
-    for name, score in players.items():
-        rows.append([name, *(cell(list(map(score, puzzles))) for puzzles in levels)])
+    *lower_levels, top_level = LEVELS.values()
+    lengths = [f"{moves.start} to {moves[-1]}" for moves in lower_levels]
+    rows = [["moves in the shortest win", *lengths, f"{top_level.start} or more"]]
+
+    puzzles_by_level = [p13env.puzzles(split, level=level) for level in LEVELS]
+    for name, player in players.items():
+        row = [name]
+        for puzzles in puzzles_by_level:
+            row.append(score_cell([player(puzzle) for puzzle in puzzles]))
+        rows.append(row)
     return table(["", *(f"level {level}" for level in LEVELS)], rows)
 
 
@@ -98,6 +131,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["make", "table"], nargs="?", default="table")
     if parser.parse_args().part == "make":
-        make()
+        make_sets()
     else:
-        publish("docs/language-models.md", "levels", scores("test"))
+        publish("docs/language-models.md", "levels", score_table("test"))

@@ -7,7 +7,7 @@ stopped goes on from its finished games.
 import sys
 from typing import Any
 
-from pages import publish, table
+from pages import as_code, publish, table
 
 import p13agents
 from p13agents.heuristics.tips import ADVICE
@@ -16,105 +16,149 @@ from p13agents.support.weights import read_weights
 from p13agents.support.wording import gap, share
 from p13env.solver.post_mortem import KINDS
 
+PAGE = "docs/results.md"
 AGENTS = ["random", "greedy", "tips", "careful", "ppo-classic", "best-classic"]
 GAMES_A_RULE = 500
-PAGE = "docs/results.md"
+GAMES_A_TEAM = 1000
+SECONDS_AN_HOUR = 3600
 
 
-def evaluate(name: str, agents: Any, **options: Any) -> Any:
+def evaluate(name: str, agents: Any, **options: Any) -> p13agents.Result:
+    """Evaluate into a folder of this name."""
     return p13agents.evaluate(agents, out=f"runs/results/{name}", progress=True, **options)
 
 
-def headline() -> None:
-    result = evaluate("headline", ["scoreboard"], task="classic")
-    summary = result.summary
-    agents = {name: summary["agents"][name] for name in result.statistics.ranking}
-    rows = [["*ceiling*", share(summary["ceiling"], "rate", "interval"), "", ""]]
-    for name, figures in agents.items():
-        rates = share(figures, "win_rate"), share(figures, "share_of_winnable")
-        rows.append([f"`{name}`", *rates, f"{figures['mean_score']:.1f}"])
-    head = ["agent", "win rate", "share of the winnable", "mean score"]
-    publish(PAGE, "headline", table(head, rows))
+def ceiling_cell(summary: dict[str, Any]) -> str:
+    """Write the share of the deals that can be won."""
+    return share(summary["ceiling"], "rate", "interval")
 
-    found = {name: figures["losing_moves"] for name, figures in agents.items()}
-    rows = [
-        [f"`{n}`", f["analysed"], *f["kinds"].values(), f["undecided"]] for n, f in found.items()
-    ]
+
+def headline() -> None:
+    """The scoreboard's rows on `classic`, and the kinds of move that lose their games."""
+    result = evaluate("headline", ["scoreboard"], task="classic")
+    agents = {label: result.summary["agents"][label] for label in result.statistics.ranking}
+
+    rows = [["*ceiling*", ceiling_cell(result.summary), "", ""]]
+    for label, agent in agents.items():
+        shares = [share(agent, "win_rate"), share(agent, "share_of_winnable")]
+        rows.append([f"`{label}`", *shares, f"{agent['mean_score']:.1f}"])
+    header = ["agent", "win rate", "share of the winnable", "mean score"]
+    publish(PAGE, "headline", table(header, rows))
+
+    rows = []
+    for label, agent in agents.items():
+        losing_moves = agent["losing_moves"]
+        counts = losing_moves["kinds"].values()
+        rows.append([f"`{label}`", losing_moves["analysed"], *counts, losing_moves["undecided"]])
     publish(PAGE, "losing", table(["agent", "games analysed", *KINDS, "undecided"], rows))
 
 
 def rules() -> None:
-    variants = [{"goal": goal} for goal in ("pyramid", "all")]
-    variants += [{"hand_size": size} for size in range(1, 11)]
+    """Win rates under each other goal and each hand size."""
+    variants: list[tuple[str, object]] = [("goal", "pyramid"), ("goal", "all")]
+    variants += [("hand_size", size) for size in range(1, 11)]
     rows = []
-    for options in variants:
-        ((option, value),) = options.items()
-        summary = evaluate(
-            f"{option}-{value}", AGENTS, games=GAMES_A_RULE, losing_moves=0, **options
-        ).summary
-        cells = [share(summary["ceiling"], "rate", "interval")]
-        cells += [share(figures, "win_rate") for figures in summary["agents"].values()]
-        rows.append([f"{option.replace('_', ' ')} {value}", *cells])
-    publish(PAGE, "rules", table(["rules", "ceiling", *(f"`{a}`" for a in AGENTS)], rows))
+    for option, value in variants:
+        options = {option: value, "games": GAMES_A_RULE, "losing_moves": 0}
+        summary = evaluate(f"{option}-{value}", AGENTS, **options).summary
+        win_rates = [share(agent, "win_rate") for agent in summary["agents"].values()]
+        rows.append([f"{option.replace('_', ' ')} {value}", ceiling_cell(summary), *win_rates])
+    publish(PAGE, "rules", table(["rules", "ceiling", *as_code(AGENTS)], rows))
 
 
 def advice() -> None:
+    """What each piece of advice adds to the win rate of `tips`."""
     agents = {"tips": "tips"} | {name: f"tips[without={name}]" for name in ADVICE}
     summary = evaluate("advice", agents, ceiling=False).summary
     rows = []
-    for worth in summary["differences"][: len(ADVICE)]:
-        low, high = worth["interval"]
-        verdict = "helps" if low > 0 else "**hurts**" if high < 0 else "no clear effect"
-        without = share(summary["agents"][worth["second"]], "win_rate")
-        rows.append(
-            [
-                f"`{worth['second']}`",
-                without,
-                gap(worth["win_rate_difference"], worth["interval"]),
-                verdict,
-            ]
-        )
-    publish(
-        PAGE, "advice", table(["advice", "win rate without it", "its worth, in points", ""], rows)
-    )
+    for difference in summary["differences"]:
+        if difference["first"] != "tips":
+            continue
+        left_out = difference["second"]
+        win_rate = share(summary["agents"][left_out], "win_rate")
+        gain = gap(difference["win_rate_difference"], difference["interval"])
+        rows.append([f"`{left_out}`", win_rate, gain, effect_in_words(*difference["interval"])])
+    header = ["advice", "win rate without it", "its worth, in points", ""]
+    publish(PAGE, "advice", table(header, rows))
+
+
+def effect_in_words(low: float, high: float) -> str:
+    """Say what the interval of a gain shows."""
+    if low > 0:
+        return "helps"
+    if high < 0:
+        return "**hurts**"
+    return "no clear effect"
 
 
 def duels() -> None:
+    """`duel` against each scripted agent, at a table of two."""
     rows = []
-    for other in ("greedy", "tips", "careful"):
-        summary = evaluate(f"duel-{other}", ["duel", other], players=2).summary
+    for opponent in ("greedy", "tips", "careful"):
+        summary = evaluate(f"duel-{opponent}", ["duel", opponent], players=2).summary
         ours, theirs = summary["head_to_head"]
-        edge = gap(summary["first_seat_advantage"], summary["first_seat_advantage_interval"])
-        lead = gap(ours["sole_win_lead"], ours["sole_win_lead_interval"])
-        shares = share(ours, "sole_wins"), share(theirs, "sole_wins")
-        rows.append([f"`{other}`", *shares, lead, share(summary, "nobody_wins"), edge])
-    head = ["against", "`duel` alone wins", "the other alone wins", "`duel`'s lead", "nobody wins"]
-    publish("docs/multiplayer.md", "duels", table([*head, "first seat's advantage"], rows))
+        rows.append(
+            [
+                f"`{opponent}`",
+                share(ours, "sole_wins"),
+                share(theirs, "sole_wins"),
+                gap(ours["sole_win_lead"], ours["sole_win_lead_interval"]),
+                share(summary, "nobody_wins"),
+                gap(summary["first_seat_advantage"], summary["first_seat_advantage_interval"]),
+            ]
+        )
+    header = [
+        "against",
+        "`duel` alone wins",
+        "the other alone wins",
+        "`duel`'s lead",
+        "nobody wins",
+        "first seat's advantage",
+    ]
+    publish("docs/multiplayer.md", "duels", table(header, rows))
 
 
 def teams() -> None:
-    names, rows = ["greedy", "tips", "careful", "ppo"], []
+    """Win rates of cooperative teams in which every seat has the same agent."""
+    agents = ["greedy", "tips", "careful", "ppo"]
+    rows = []
     for players in (2, 3, 4):
-        options = {"games": 1000, "players": players, "cooperative": True}
-        summaries = [
-            evaluate(f"team-{players}-{name}", [name], **options).summary for name in names
-        ]
-        rows.append([players, *(share(summary["teams"][0], "win_rate") for summary in summaries)])
-    publish("docs/multiplayer.md", "teams", table(["players", *(f"`{n}`" for n in names)], rows))
+        options = {"games": GAMES_A_TEAM, "players": players, "cooperative": True}
+        row = [str(players)]
+        for agent in agents:
+            summary = evaluate(f"team-{players}-{agent}", [agent], **options).summary
+            row.append(share(summary["teams"][0], "win_rate"))
+        rows.append(row)
+    publish("docs/multiplayer.md", "teams", table(["players", *as_code(agents)], rows))
 
 
 def shipped() -> None:
-    rows = []
-    for name in sorted(SHIPPED, key=lambda name: (name.partition("-")[2], "ppo" not in name)):
-        about = read_weights(PRETRAINED / f"{name}.safetensors").description
-        settings, end = about["training"], about["curve"][-1]
-        hours = end.get("cpu_seconds", end["seconds"] * settings["threads"]) / 3600
-        link = f"[{name}.toml](../agents/pretrained/{name}.toml)"
-        steps = f"{settings['steps']:,}", f"{about['best']['steps']:,}"
-        start = f"`{settings['init']}`" if settings["init"] else "scratch"
-        rows.append([f"`{name}`", link, start, *steps, f"{hours:.2f}"])
-    head = ["network", "settings", "starts from", "steps", "best checkpoint at", "core-hours"]
-    publish("docs/networks.md", "shipped", table(head, rows))
+    """How each shipped network was trained."""
+
+    def by_task_with_ppo_first(name: str) -> tuple[str, bool]:
+        family, _, task = name.partition("-")
+        return task, family != "ppo"
+
+    rows = [shipped_row(name) for name in sorted(SHIPPED, key=by_task_with_ppo_first)]
+    header = ["network", "settings", "starts from", "steps", "best checkpoint at", "core-hours"]
+    publish("docs/networks.md", "shipped", table(header, rows))
+
+
+def shipped_row(name: str) -> list[str]:
+    """Return a shipped network's row, from the description beside its weights."""
+    description = read_weights(PRETRAINED / f"{name}.safetensors").description
+    settings = description["training"]
+    last_validation = description["curve"][-1]
+    at_most = last_validation["seconds"] * settings["threads"]  # for a run that kept no CPU time
+    cpu_seconds = last_validation.get("cpu_seconds", at_most)
+    return [
+        f"`{name}`",
+        f"[{name}.toml](../agents/pretrained/{name}.toml)",
+        f"`{settings['init']}`" if settings["init"] else "scratch",
+        f"{settings['steps']:,}",
+        f"{description['best']['steps']:,}",
+        f"{cpu_seconds / SECONDS_AN_HOUR:.2f}",
+    ]
 
 
 PARTS = {part.__name__: part for part in (headline, rules, advice, duels, teams, shipped)}

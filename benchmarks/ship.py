@@ -18,6 +18,7 @@ from p13agents.training.config import as_toml, make_config
 
 
 def ship(run: str, name: str) -> None:
+    """Write the weights into the package, with the settings that train them again."""
     best = read_weights(Path(run, BEST))
     tensors = {key: array.astype(np.float16) for key, array in best.tensors.items()}
     write_weights(PRETRAINED / f"{name}.safetensors", Weights(tensors, best.description))

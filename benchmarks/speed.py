@@ -2,6 +2,7 @@
 
 Run it on an idle machine. Every environment replays actions that were drawn beforehand, uniformly
 among the legal ones, so that choosing them is timed for none. Resets are timed for all.
+Each function that returns a `Workload` prepares one thing to time.
 """
 
 import contextlib
@@ -15,27 +16,38 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import DTypeLike
 from pages import publish, table
-from timing import Work, compare, machine
+from timing import Pairing, Workload, compare, machine, ratio_table
 
 import p13env
 
-SINGLE_STEPS = 20_000
+PYRAMID13 = "Pyramid13-v0"
+CARTPOLE = "CartPole-v1"
+CARTPOLE_MASK = np.ones(2)  # both of its actions are always legal
+BATCH_SIZE = 1024
+SINGLE_ENV_STEPS = 20_000
+CARD_GAME_STEPS = 5000  # for the slower peers
 # What a second virtual core is worth changes from second to second, so threads get more rounds.
-ROUNDS, THREAD_ROUNDS = 9, 199
-OURS, CARTPOLE = "Pyramid13-v0", "CartPole-v1"
+THREAD_ROUNDS = 199
 
 
-def legal_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return ((1 + rng.random(masks.shape)) * masks).argmax(-1)
+def random_legal_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw a legal action uniformly, for one mask or for each of a batch."""
+    scores = 1 + rng.random(masks.shape)  # all above 0, so a masked action is never the highest
+    return (scores * masks).argmax(axis=-1)
 
 
-def single(name: str, **options: Any) -> Work:
-    env, rng, actions = gym.make(name, **options), np.random.default_rng(0), []
+def single_env(env_id: str, **options: Any) -> Workload:
+    """Step one Gymnasium environment."""
+    env = gym.make(env_id, **options)
+    rng = np.random.default_rng(0)
+    actions = []
     _, info = env.reset(seed=0)
-    for _ in range(SINGLE_STEPS):
-        actions.append(legal_actions(info.get("action_mask", np.ones(2)), rng))
-        _, _, terminated, truncated, info = env.step(actions[-1])
+    for _ in range(SINGLE_ENV_STEPS):
+        action = random_legal_actions(info.get("action_mask", CARTPOLE_MASK), rng)
+        actions.append(action)
+        _, _, terminated, truncated, info = env.step(action)
         if terminated or truncated:
             _, info = env.reset()
 
@@ -45,133 +57,183 @@ def single(name: str, **options: Any) -> Work:
             if terminated or truncated:
                 env.reset()
 
-    return Work(run, len(actions), lambda: env.reset(seed=0))
+    return Workload(run, len(actions), prepare=lambda: env.reset(seed=0))
 
 
-def batched(env: Any, reset: Callable[[], Any], steps: int) -> Work:
-    rng, actions = np.random.default_rng(0), []
+def batch_of_envs(envs: Any, reset: Callable[[], object], steps: int) -> Workload:
+    """Step a vector environment of Gymnasium's or SB3's."""
+    rng = np.random.default_rng(0)
+    recorded = []
     reset()
     for _ in range(steps):
-        masks = env.action_masks() if hasattr(env, "action_masks") else np.ones((env.num_envs, 2))
-        actions.append(legal_actions(masks, rng))
-        env.step(actions[-1])
+        if hasattr(envs, "action_masks"):
+            masks = envs.action_masks()
+        else:
+            masks = np.tile(CARTPOLE_MASK, (envs.num_envs, 1))
+        actions = random_legal_actions(masks, rng)
+        recorded.append(actions)
+        envs.step(actions)
 
     def run() -> None:
-        for batch in actions:
-            _ = env.step(batch)  # kept until the next step, as a caller would keep it
+        for actions in recorded:
+            _ = envs.step(actions)  # kept until the next step, as a caller would keep it
 
-    return Work(run, steps * env.num_envs, reset)
-
-
-def vector(name: str, games: int, steps: int = 300, **options: Any) -> Work:
-    env = gym.make_vec(name, games, **options)
-    return batched(env, lambda: env.reset(seed=0), steps)
+    return Workload(run, steps * envs.num_envs, prepare=reset)
 
 
-def sb3(games: int) -> Work:
+def vector_env(env_id: str, games: int, steps: int = 300, **options: Any) -> Workload:
+    """Step what `gym.make_vec` returns."""
+    envs = gym.make_vec(env_id, games, **options)
+    return batch_of_envs(envs, lambda: envs.reset(seed=0), steps)
+
+
+def sb3_vec_env(games: int) -> Workload:
+    """Step our `VecEnv` for Stable-Baselines3."""
     from p13agents.ppo import make_vec_env
 
-    env = make_vec_env(games, dtype=np.int8)
-    return batched(env, lambda: (env.seed(0), env.reset()), 100)
+    envs = make_vec_env(games, dtype=np.int8)
+
+    def reset() -> None:
+        envs.seed(0)
+        envs.reset()
+
+    return batch_of_envs(envs, reset, steps=100)
 
 
-def sample_one_by_one() -> Work:
-    observation, rng = p13env.State(1).observation(), np.random.default_rng(0)
-    return Work(lambda: [p13env.sample_state(observation, rng) for _ in range(300)], 300)
+def sample_one_by_one() -> Workload:
+    """Sample states behind an observation, with one call each."""
+    observation = p13env.State(1).observation()
+    rng = np.random.default_rng(0)
+    n_samples = 300
+
+    def run() -> object:
+        return [p13env.sample_state(observation, rng) for _ in range(n_samples)]
+
+    return Workload(run, n_samples)
 
 
-def sample_states(games: int) -> Work:
-    observation, rng = p13env.State(1).observation(), np.random.default_rng(0)
+def sample_states(games: int) -> Workload:
+    """Sample states behind an observation, in batches."""
+    observation = p13env.State(1).observation()
+    rng = np.random.default_rng(0)
+    n_batches = 100
 
     def run() -> None:
-        for _ in range(100):
+        for _ in range(n_batches):
             _ = p13env.States.sample(observation, games, rng)
 
-    return Work(run, 100 * games)
+    return Workload(run, n_batches * games)
 
 
-def step_states(games: int, dtype: Any = None) -> Work:
-    """Moves are timed only until the first game ends, since a finished one costs nothing."""
-    start, rng = p13env.States(map(p13env.State, range(games))), np.random.default_rng(0)
-    states, actions = start.copy(), []
+def step_states(games: int, dtype: DTypeLike | None = None) -> Workload:
+    """Step `States` and, given a `dtype`, observe them too.
+
+    Moves are timed only until the first game ends, since a finished one costs nothing.
+    """
+    start = p13env.States(p13env.State(deal) for deal in range(games))
+    rng = np.random.default_rng(0)
+    states = start.copy()
+    recorded = []
     while not states.over.any():
-        actions.append(legal_actions(states.masks(), rng))
-        states.step(actions[-1])
+        actions = random_legal_actions(states.masks(), rng)
+        recorded.append(actions)
+        states.step(actions)
+    n_repeats = 15
 
     def run() -> None:
-        for states in (start.copy() for _ in range(15)):
-            for batch in actions:
-                states.step(batch)
+        for _ in range(n_repeats):
+            states = start.copy()
+            for actions in recorded:
+                states.step(actions)
                 if dtype is not None:
-                    _ = states.observations(dtype), states.masks()
+                    _kept = states.observations(dtype), states.masks()
 
-    return Work(run, 15 * len(actions) * games)
+    return Workload(run, n_repeats * len(recorded) * games)
 
 
-def bare_copy(games: int, dtype: Any) -> Work:
-    env = gym.make_vec(OURS, games, dtype=dtype)
-    *arrays, info = env.step(env.reset(seed=0)[1]["action_mask"].argmax(1))
-    returned = np.ones(sum(array.nbytes for array in (*arrays, *info.values())), np.uint8)
+def bare_copy(games: int, dtype: DTypeLike) -> Workload:
+    """Copy as many bytes as a step returns, which no environment with these outputs can beat."""
+    envs = gym.make_vec(PYRAMID13, games, dtype=dtype)
+    _, info = envs.reset(seed=0)
+    *arrays, info = envs.step(info["action_mask"].argmax(axis=1))
+    n_bytes = sum(array.nbytes for array in [*arrays, *info.values()])
+    returned = np.ones(n_bytes, np.uint8)
+    n_copies = 300
 
     def run() -> None:
-        for _ in range(300):
-            _ = returned.copy()
+        for _ in range(n_copies):
+            _kept = returned.copy()
 
-    return Work(run, 300 * games)
-
-
-def matrix_products(threads: int) -> Work:
-    """Work that shares nothing and stays in the cache: what a second thread can give at best."""
-    helpers = ThreadPoolExecutor(threads)
-
-    def multiply(_: int) -> None:
-        matrices = np.ones((16, 48, 48), np.float32)  # too small for BLAS to use threads
-        out = np.empty_like(matrices)
-        for _ in range(200):
-            np.matmul(matrices, matrices, out=out)
-
-    return Work(lambda: list(helpers.map(multiply, range(2))), 2 * 200 * 16)
+    return Workload(run, n_copies * games)
 
 
-def open_spiel() -> Work:
+def matrix_products(threads: int) -> Workload:
+    """Do work that shares nothing and stays in the cache: the most that a second thread gives."""
+    pool = ThreadPoolExecutor(threads)
+    n_jobs = 2
+    n_repeats = 200
+    n_matrices = 16
+
+    def multiply(job: int) -> None:
+        matrices = np.ones((n_matrices, 48, 48), np.float32)  # too small for BLAS to use threads
+        products = np.empty_like(matrices)
+        for _ in range(n_repeats):
+            np.matmul(matrices, matrices, out=products)
+
+    def run() -> object:
+        return list(pool.map(multiply, range(n_jobs)))
+
+    return Workload(run, n_jobs * n_repeats * n_matrices)
+
+
+def open_spiel_solitaire() -> Workload:
+    """Step OpenSpiel's solitaire, with an observation and a mask at each of the player's moves."""
     import pyspiel
 
-    game, rng, lines = pyspiel.load_game("solitaire"), random.Random(0), []
-    moves = 0
-    while moves < 5000:
+    game = pyspiel.load_game("solitaire")
+    rng = random.Random(0)
+    histories = []
+    n_moves = 0
+    while n_moves < CARD_GAME_STEPS:
         state = game.new_initial_state()
         while not state.is_terminal():
-            moves += not state.is_chance_node()
+            if not state.is_chance_node():
+                n_moves += 1
             state.apply_action(rng.choice(state.legal_actions()))
-        lines.append(state.history())
+        histories.append(state.history())
 
     def run() -> None:
-        for line in lines:
+        for history in histories:
             state = game.new_initial_state()
-            for action in line:
+            for action in history:
                 if not state.is_chance_node():
                     state.observation_tensor(0)
                     state.legal_actions_mask()
                 state.apply_action(action)
 
-    return Work(run, moves)
+    return Workload(run, n_moves)
 
 
-def rlcard_uno() -> Work:
+def rlcard_uno() -> Workload:
+    """Step RLCard's UNO."""
     import rlcard
 
-    env, rng, actions = rlcard.make("uno"), random.Random(0), []
+    env = rlcard.make("uno")
+    rng = random.Random(0)
 
     def reset() -> Any:
         env.seed(0)
-        return env.reset()[0]
+        state, _ = env.reset()
+        return state
 
     state = reset()
-    for _ in range(5000):
-        actions.append(rng.choice(list(state["legal_actions"])))
-        state = env.step(actions[-1])[0]
+    actions = []
+    for _ in range(CARD_GAME_STEPS):
+        action = rng.choice(list(state["legal_actions"]))
+        actions.append(action)
+        state, _ = env.step(action)
         if env.is_over():
-            state = env.reset()[0]
+            state, _ = env.reset()
 
     def run() -> None:
         for action in actions:
@@ -179,83 +241,103 @@ def rlcard_uno() -> Work:
             if env.is_over():
                 env.reset()
 
-    return Work(run, len(actions), reset)
+    return Workload(run, len(actions), prepare=reset)
 
 
-def start_up(name: str) -> Work:
-    script = f"import gymnasium as g; e = g.make({name!r}); e.reset(); e.step(0)"
-    return Work(lambda: subprocess.run([sys.executable, "-c", script], check=True), 1)
+def start_up(env_id: str) -> Workload:
+    """Start a new process that makes one step."""
+    script = f"import gymnasium as g; e = g.make({env_id!r}); e.reset(); e.step(0)"
+    return Workload(lambda: subprocess.run([sys.executable, "-c", script], check=True), steps=1)
 
 
-def ratio_table(pairs: list[tuple[str, Work, str, Work]], unit: str = "steps") -> str:
-    rows = []
-    for work, ours, peer, theirs in pairs:
-        result = compare(ours, theirs, THREAD_ROUNDS if peer == "one thread" else ROUNDS)
-        rows.append([work, f"{result.ours:,.0f}", peer, f"{result.theirs:,.0f}", result.ratio])
-    return table(["work", f"{unit} a second", "peer", f"its {unit} a second", "ratio"], rows)
-
-
-def sights() -> str:
-    """At hand size 2, which has the longest stock of the suite's tasks."""
-    forms = {
-        "one game": partial(single, OURS, hand_size=2),
-        "1,024 games, int8": partial(vector, OURS, 1024, dtype=np.int8, hand_size=2),
-        "1,024 games, float32": partial(vector, OURS, 1024, hand_size=2),
+def sights_table() -> str:
+    """Compare the sights at hand size 2, which has the longest stock of the suite's tasks."""
+    forms: dict[str, Callable[..., Workload]] = {
+        "one game": partial(single_env, PYRAMID13),
+        "1,024 games, int8": partial(vector_env, PYRAMID13, BATCH_SIZE, dtype=np.int8),
+        "1,024 games, float32": partial(vector_env, PYRAMID13, BATCH_SIZE),
     }
     rows = []
-    for name, form in forms.items():
-        standard = form()
-        rows.append([name, *(compare(form(sight=s), standard, 19).ratio for s in ("open", "top"))])
+    for name, make_workload in forms.items():
+        standard = make_workload(hand_size=2)
+        row = [name]
+        for sight in ("open", "top"):
+            row.append(compare(make_workload(hand_size=2, sight=sight), standard, rounds=19).ratio)
+        rows.append(row)
     return table(["against the standard sight", '`"open"`', '`"top"`'], rows)
 
 
-def states() -> str:
-    int8, float32 = vector(OURS, 1024, dtype=np.int8), vector(OURS, 1024)
+def states_table() -> str:
+    """Compare `States` with the other ways to sample and to step."""
+    int8 = vector_env(PYRAMID13, BATCH_SIZE, dtype=np.int8)
+    float32 = vector_env(PYRAMID13, BATCH_SIZE)
     observed = "`step`, `observations`, `masks`"
-    pairs = [
-        ("`sample`", sample_states(1024), "`sample_state`", sample_one_by_one()),
-        ("`step`", step_states(1024), "`make_vec`, int8", int8),
-        (f"{observed}, int8", step_states(1024, np.int8), "`make_vec`, int8", int8),
-        (f"{observed}, float32", step_states(1024, np.float32), "`make_vec`, float32", float32),
+    observed_int8 = step_states(BATCH_SIZE, np.int8)
+    observed_float32 = step_states(BATCH_SIZE, np.float32)
+    pairings = [
+        Pairing("`sample`", sample_states(BATCH_SIZE), "`sample_state`", sample_one_by_one()),
+        Pairing("`step`", step_states(BATCH_SIZE), "`make_vec`, int8", int8),
+        Pairing(f"{observed}, int8", observed_int8, "`make_vec`, int8", int8),
+        Pairing(f"{observed}, float32", observed_float32, "`make_vec`, float32", float32),
     ]
-    return ratio_table(pairs, "games")
+    return ratio_table(pairings, unit="games")
 
 
-def stepping() -> str:
-    one, int8 = single(OURS), vector(OURS, 1024, dtype=np.int8)
-    float32, cartpoles = vector(OURS, 1024), vector(CARTPOLE, 1024)
-    same_step = vector(OURS, 1024, dtype=np.int8, autoreset_mode="SameStep")
-    pairs = [
-        ("one game", one, "CartPole-v1", single(CARTPOLE)),
-        ("1,024 games, int8", int8, "vector CartPole", cartpoles),
-        ("1,024 games, float32", float32, "vector CartPole", cartpoles),
-        ("1,024 games, int8", int8, "a bare copy of its bytes", bare_copy(1024, np.int8)),
-        ("1,024 games, float32", float32, "a bare copy of its bytes", bare_copy(1024, np.float32)),
-        ("1,024 games, int8, same-step", same_step, "next-step", int8),
-        ("1,024 games, int8, SB3 `VecEnv`", sb3(1024), "next-step", int8),
+def thread_pairings() -> list[Pairing]:
+    """Pair each workload on two threads with the same on one."""
+    workloads: dict[str, Callable[[int], Workload]] = {
+        "16,384 games, int8": partial(large_batch, np.int8),
+        "16,384 games, float32": partial(large_batch, np.float32),
+        "matrix products": matrix_products,
+    }
+    return [
+        Pairing(f"{name}, two threads", on_threads(2), "one thread", on_threads(1), THREAD_ROUNDS)
+        for name, on_threads in workloads.items()
     ]
-    for dtype in ("int8", "float32"):
-        two, alone = (vector(OURS, 16_384, 40, dtype=dtype, num_threads=n) for n in (2, 1))
-        pairs.append((f"16,384 games, {dtype}, two threads", two, "one thread", alone))
-    pairs.append(
-        ("matrix products, two threads", matrix_products(2), "one thread", matrix_products(1))
-    )
-    for name, peer in (("OpenSpiel's solitaire", open_spiel), ("RLCard's UNO", rlcard_uno)):
+
+
+def large_batch(dtype: DTypeLike, threads: int) -> Workload:
+    """Step a batch that is large enough to share among threads."""
+    return vector_env(PYRAMID13, 16_384, steps=40, dtype=dtype, num_threads=threads)
+
+
+def stepping_table() -> str:
+    """Compare each way to step the game with its peers."""
+    one_game = single_env(PYRAMID13)
+    int8 = vector_env(PYRAMID13, BATCH_SIZE, dtype=np.int8)
+    float32 = vector_env(PYRAMID13, BATCH_SIZE)
+    same_step = vector_env(PYRAMID13, BATCH_SIZE, dtype=np.int8, autoreset_mode="SameStep")
+    cartpoles = vector_env(CARTPOLE, BATCH_SIZE)
+    int8_copy = bare_copy(BATCH_SIZE, np.int8)
+    float32_copy = bare_copy(BATCH_SIZE, np.float32)
+    pairings = [
+        Pairing("one game", one_game, "CartPole-v1", single_env(CARTPOLE)),
+        Pairing("1,024 games, int8", int8, "vector CartPole", cartpoles),
+        Pairing("1,024 games, float32", float32, "vector CartPole", cartpoles),
+        Pairing("1,024 games, int8", int8, "a bare copy of its bytes", int8_copy),
+        Pairing("1,024 games, float32", float32, "a bare copy of its bytes", float32_copy),
+        Pairing("1,024 games, int8, same-step", same_step, "next-step", int8),
+        Pairing("1,024 games, int8, SB3 `VecEnv`", sb3_vec_env(BATCH_SIZE), "next-step", int8),
+        *thread_pairings(),
+    ]
+    card_games = {"OpenSpiel's solitaire": open_spiel_solitaire, "RLCard's UNO": rlcard_uno}
+    for name, make_workload in card_games.items():
         with contextlib.suppress(ImportError):  # they come with the extra "peers"
-            pairs.append(("one game", one, name, peer()))
+            pairings.append(Pairing("one game", one_game, name, make_workload()))
 
-    text = ratio_table(pairs)
-    started = compare(start_up(f"p13env:{OURS}"), start_up(CARTPOLE), rounds=5)
-    return text + (
-        f"\n\nA new process imports, makes, resets and steps in {1 / started.ours:.2f} s once the "
-        f"compile cache is warm; for CartPole-v1 that takes {1 / started.theirs:.2f} s."
-        f"\n\nMachine: {machine()}."
+    ratios = ratio_table(pairings)
+    starts = compare(start_up(f"p13env:{PYRAMID13}"), start_up(CARTPOLE), rounds=5)
+    start_up_sentence = (
+        f"A new process imports, makes, resets and steps in {1 / starts.our_rate:.2f} s once the "
+        f"compile cache is warm; for CartPole-v1 that takes {1 / starts.peer_rate:.2f} s."
     )
+    return f"{ratios}\n\n{start_up_sentence}\n\nMachine: {machine()}."
 
+
+TABLES = {"stepping": stepping_table, "sights": sights_table, "states": states_table}
 
 if __name__ == "__main__":
-    tables = {"stepping": stepping, "sights": sights, "states": states}
-    for name in sys.argv[1:] or tables:
-        if name not in tables:
-            sys.exit(f"there is no table {name!r}: name some of {', '.join(tables)}")
-        publish("docs/speed.md", name, tables[name]())
+    for chosen in sys.argv[1:] or TABLES:
+        if chosen not in TABLES:
+            sys.exit(f"there is no table {chosen!r}: name some of {', '.join(TABLES)}")
+        publish("docs/speed.md", chosen, TABLES[chosen]())

@@ -8,40 +8,56 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from pages import publish, table
-from timing import Work, compare, machine
+from timing import Workload, compare, machine
 
 import p13agents
+from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
 
-GAMES, WIDTH = 2000, 128
+WIDTH = 128
+
+Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-class Network(torch.nn.Module):
+class GruNetwork(torch.nn.Module):
+    """A small recurrent policy, as a user might write it."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.read, self.cell = torch.nn.Linear(780, WIDTH), torch.nn.GRUCell(WIDTH, WIDTH)
-        self.score = torch.nn.Linear(WIDTH, 58)
+        self.encoder = torch.nn.Linear(OBSERVATION_SIZE, WIDTH)
+        self.cell = torch.nn.GRUCell(WIDTH, WIDTH)
+        self.actor = torch.nn.Linear(WIDTH, ACTIONS)
 
     @torch.no_grad()
     def forward(
         self, observations: np.ndarray, masks: np.ndarray, state: torch.Tensor | None
-    ) -> tuple:
-        state = self.cell(self.read(torch.from_numpy(observations)).relu(), state)
-        return np.where(masks, self.score(state).numpy(), -np.inf).argmax(1), state
+    ) -> tuple[np.ndarray, torch.Tensor]:
+        """Return the best legal actions, and the next state."""
+        features = self.encoder(torch.from_numpy(observations)).relu()
+        next_state = self.cell(features, state)
+        logits = self.actor(next_state).numpy()
+        return np.where(masks, logits, -np.inf).argmax(axis=1), next_state
 
 
 class WithoutState:
-    def __init__(self, network: Network) -> None:
+    """The peer: the same network, asked through `act`."""
+
+    def __init__(self, network: GruNetwork) -> None:
         self.network = network
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return self.network(observations, masks, None)[0]
+        """Choose from a blank state."""
+        actions, _ = self.network(observations, masks, None)
+        return actions
 
 
 class InBatches:
-    def __init__(self, network: Network) -> None:
+    """The network, asked through `new_games`."""
+
+    def __init__(self, network: GruNetwork) -> None:
         self.network = network
 
-    def new_games(self, count: int, rng: np.random.Generator) -> Callable:
+    def new_games(self, count: int, rng: np.random.Generator) -> Policy:
+        """Return a policy that carries the state of a batch of games."""
         state = None
 
         def policy(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -53,28 +69,40 @@ class InBatches:
 
 
 class OneByOne:
-    def __init__(self, network: Network) -> None:
-        self.batches = InBatches(network)
+    """The network, asked through `new_game`."""
 
-    def new_game(self, rng: np.random.Generator) -> Callable:
-        policy = self.batches.new_games(1, rng)
+    def __init__(self, network: GruNetwork) -> None:
+        self.in_batches = InBatches(network)
+
+    def new_game(self, rng: np.random.Generator) -> Policy:
+        """Return a policy that plays one game as a batch of one."""
+        policy = self.in_batches.new_games(1, rng)
         return lambda observation, mask: policy(observation[None], mask[None])[0]
 
 
-def evaluation(agent: object, games: int) -> Work:
-    def run() -> object:
-        return p13agents.evaluate({"it": agent}, games, 0, ceiling=False, workers=0)
+def evaluation(agent: object, games: int) -> Workload:
+    """Evaluate an agent on one core. The steps are its moves."""
 
-    return Work(run, sum(row["steps"] for row in run().games))
+    def run() -> p13agents.Result:
+        return p13agents.evaluate({"agent": agent}, games, deals=0, ceiling=False, workers=0)
+
+    return Workload(run, steps=sum(row["steps"] for row in run().games))
+
+
+def timed_row(method: str, agent: object, peer: WithoutState, games: int) -> list[str]:
+    """Return the row of one way to ask. Its ratio is of times, so it is the peer's rate to ours."""
+    comparison = compare(evaluation(peer, games), evaluation(agent, games))
+    without_state, with_state, ratio = comparison
+    return [f"`{method}`", f"{1e6 / with_state:.1f} µs", f"{1e6 / without_state:.1f} µs", ratio]
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    network, rows = Network(), []
-    for name, kind, games in (("new_games", InBatches, GAMES), ("new_game", OneByOne, GAMES // 8)):
-        result = compare(evaluation(WithoutState(network), games), evaluation(kind(network), games))
-        times = (f"{1e6 / rate:.1f} µs" for rate in (result.theirs, result.ours))
-        rows.append([f"`{name}`", *times, result.ratio])
+    network = GruNetwork()
+    rows = [
+        timed_row("new_games", InBatches(network), WithoutState(network), games=2000),
+        timed_row("new_game", OneByOne(network), WithoutState(network), games=250),
+    ]
     text = table(["asked through", "a move", "with no state, through `act`", "ratio"], rows)
     publish("docs/agents.md", "stateful", f"{text}\n\nMachine: {machine()}.")

@@ -1,0 +1,41 @@
+"""The package ships no file that nothing reads."""
+
+from pathlib import Path
+
+from helpers import ROOT, python
+
+# Python reports each file that it opens. This is a new process, so that no cache hides a read.
+USE_EVERY_FEATURE = """
+import sys
+opened = set()
+sys.addaudithook(lambda event, arguments: event == "open" and opened.add(str(arguments[0])))
+
+import p13agents, p13env
+from p13agents.loading.built_in import PRETRAINED, SHIPPED
+from p13agents.training.config import read_settings
+
+for split in ("validation", "test"):
+    p13env.puzzles(split)
+p13env.State(0, task="endgame")
+for name in SHIPPED:
+    p13agents.load(name, players=2)
+    read_settings(PRETRAINED / f"{name}.toml")  # as `p13 train --config` does
+p13agents.evaluate("scoreboard", games=1, task="hand3,open3", workers=0, losing_moves=0, out="suite")
+p13agents.evaluate(["greedy", "tips"], games=1, players=2, workers=0, out="tournament")
+print(*opened, sep="\\n")
+"""
+FOR_OTHER_TOOLS = {"py.typed"}
+
+
+def test_every_data_file_in_the_package_is_read():
+    opened = {Path(name).resolve() for name in python("-c", USE_EVERY_FEATURE).splitlines()}
+    files = [path for folder in ("p13env", "agents") for path in (ROOT / folder).rglob("*.*")]
+    data_files = {
+        path.resolve()
+        for path in files
+        if path.suffix != ".py"
+        and path.name not in FOR_OTHER_TOOLS
+        and "__pycache__" not in path.parts
+    }
+    assert len(data_files) > 50
+    assert data_files - opened == set()
