@@ -1,5 +1,14 @@
 """Decorators that compile with numba, and a disk cache that is safe to share.
 
+There are three kinds of compiled function:
+
+- A `@kernel` is small, and is inlined into the compiled code that calls it.
+- A `@subroutine` is large, and is called rather than copied.
+- An `@entry` is the only kind that Python can call. It is cached on disk.
+
+None of them checks bounds or can allocate an array. With `NUMBA_DISABLE_JIT=1` they all run as
+plain Python.
+
 numba's own cache raises where no folder is writable, misses changes to callees in other files,
 and lets processes that start together overwrite each other's numbered files. Here each compiled
 signature is one file, named after everything that it depends on.
@@ -26,25 +35,30 @@ from p13env.engine.first_use import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels allocate nothing, so they can do without reference counts, which cost a fifth of a step.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    # Kernels allocate nothing, so they need no reference counts, which cost a fifth of a step.
+    "_nrt": False,
+    "error_model": "numpy",  # no check for division by zero
+    "no_cfunc_wrapper": True,  # nothing calls them from C
+}
+_DIGEST_LENGTH = 20  # the hex digits of a fingerprint that go into a file's name
 
 
 def kernel(function: Function) -> Function:
-    """Compile a small function into the compiled code that calls it."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
+    """Compile a small function into the compiled code that calls it. Python cannot call it."""
+    compiled = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, compiled)
 
 
 def subroutine(function: Function) -> Function:
-    """Compile a large function for compiled callers, without copying it into each."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Compile a large function for compiled callers, without copying it into each of them."""
+    compiled = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, compiled)
 
 
 def entry(function: Function) -> Function:
-    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    """Compile a function that Python calls. It is cached on disk, and releases the GIL."""
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
     if not numba.config.DISABLE_JIT:
         announce_compiling(compiled)
         with contextlib.suppress(RuntimeError, OSError):  # no folder is writable
@@ -56,14 +70,20 @@ def entry(function: Function) -> Function:
 
 def compile_as(function: Callable[..., Any], compiled_form: Callable[..., Any]) -> None:
     """Have compiled callers of a plain function get `compiled_form`, inlined, in its place."""
-    options = {"forceinline": True, "_nrt": False}
-    typing = functools.wraps(compiled_form)(lambda *types: compiled_form)
-    overload(function, jit_options=options, strict=False)(typing)
+
+    @overload(function, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+    @functools.wraps(compiled_form)  # numba takes the parameters from its signature
+    def choose_implementation(*argument_types: Any) -> Callable[..., Any]:
+        return compiled_form
+
     vars(function)["compiled_form"] = compiled_form  # for its callers' fingerprints
 
 
 class _CacheFiles:
-    """Stands in for numba's index and data files."""
+    """One function's files in the cache. It stands in for numba's `IndexDataCacheFile`.
+
+    numba calls the methods with a `key` that names one compiled signature of the function.
+    """
 
     def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
         self._folder = folder
@@ -71,19 +91,23 @@ class _CacheFiles:
         self._function = function
 
     def _path(self, key: Any) -> Path:
+        """Return the path of a signature's file, whose name hashes all that the code depends on."""
         signature, machine, _ = key  # the last is numba's own hash, of the function alone
-        fields = [getattr(argument, "fields", None) for argument in signature]
-        tools = numba.__version__, numba.config.BOUNDSCHECK, np.__version__, sys.version
-        digest = fingerprint((self._function, signature, fields, machine, tools))
-        return self._folder / f"{self._name}-{digest[:20]}.nbc"
+        # A named tuple's type does not show the names of its fields.
+        field_names = [getattr(argument, "fields", None) for argument in signature]
+        tools = (numba.__version__, numba.config.BOUNDSCHECK, np.__version__, sys.version)
+        digest = fingerprint((self._function, signature, field_names, machine, tools))
+        return self._folder / f"{self._name}-{digest[:_DIGEST_LENGTH]}.nbc"
 
     def load(self, key: Any) -> Any:
+        """Return the compiled code, or None if its file is missing or damaged."""
         try:
             return pickle.loads(self._path(key).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
 
     def save(self, key: Any, data: Any) -> None:
+        """Store compiled code atomically, so that no other process reads half of a file."""
         partial = self._folder / f"{uuid.uuid4().hex}.tmp"
         try:
             partial.write_bytes(serialize.dumps(data))
@@ -93,5 +117,6 @@ class _CacheFiles:
                 partial.unlink()
 
     def flush(self) -> None:
+        """Delete the files of all the function's signatures."""
         for path in self._folder.glob(f"{self._name}-*.nbc"):
             path.unlink(missing_ok=True)

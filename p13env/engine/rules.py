@@ -1,6 +1,11 @@
-"""The rules: which moves are legal, what a move does, and when a game ends."""
+"""The rules: which moves are legal, what a move does, and when a game ends.
 
-from p13env.engine.bits import wide
+`layout` defines the terms and numbers the actions. Sets of ranks, lanes and actions are integers
+with one bit for each member. The legal moves are found at every step, so that code has no branches:
+it shifts or multiplies by a condition, which counts as 0 or 1.
+"""
+
+from p13env.engine.bits import has_bit, wide
 from p13env.engine.game import (
     Game,
     cards_in_hands,
@@ -22,6 +27,7 @@ from p13env.engine.layout import (
     HAND_KING,
     HAND_LANE,
     HAND_TOP,
+    HIGHEST_LOW_RANK,
     KIND_OF,
     KING,
     LANE_KING,
@@ -36,102 +42,136 @@ from p13env.engine.layout import (
     TOP_LANE,
 )
 
+_ACE = 1
+_SEVEN = 7
+_SIX_RANKS = 0b111111
+
 
 @kernel
 def partner_ranks(ranks: int) -> int:
-    """The set of ranks that add up to 13 with one of these."""
-    ace_to_six, seven_to_queen = (ranks >> 1) & 63, (ranks >> 7) & 63
-    return (wide(MIRRORED_SIX[ace_to_six]) << 7) | (wide(MIRRORED_SIX[seven_to_queen]) << 1)
+    """Return the set of ranks that add up to 13 with one of these."""
+    ace_to_six = (ranks >> _ACE) & _SIX_RANKS
+    seven_to_queen = (ranks >> _SEVEN) & _SIX_RANKS
+    high_partners = wide(MIRRORED_SIX[ace_to_six]) << _SEVEN
+    low_partners = wide(MIRRORED_SIX[seven_to_queen]) << _ACE
+    return high_partners | low_partners
 
 
 @kernel
-def note_pyramid_moves(game: Game) -> None:
-    """The removals within the pyramid, which change only when its free cards do."""
+def update_pyramid_moves(game: Game) -> None:
+    """Find the removals within the pyramid, which change only when its free cards do."""
     free_lanes = game["free_lanes"]
     lane_pairs = 0
-    for low in range(1, 7):
-        lane_pairs |= wide(PAIRS_TOUCHING[free_lanes[low]] & PAIRS_TOUCHING[free_lanes[KING - low]])
-    game["pyramid_moves"] = (lane_pairs << LANE_LANE) | (wide(free_lanes[KING]) << LANE_KING)
+    for low_rank in range(1, HIGHEST_LOW_RANK + 1):
+        pairs_with_low = PAIRS_TOUCHING[free_lanes[low_rank]]
+        pairs_with_high = PAIRS_TOUCHING[free_lanes[KING - low_rank]]
+        lane_pairs |= wide(pairs_with_low & pairs_with_high)
+    king_lanes = wide(free_lanes[KING])
+    game["pyramid_moves"] = (lane_pairs << LANE_LANE) | (king_lanes << LANE_KING)
 
 
 @kernel
-def moves_with(game: Game, held: int) -> int:
-    """The set of actions open to a player who holds this set of ranks."""
+def moves_with(game: Game, held_ranks: int) -> int:
+    """Return the set of actions that are open to a player who holds this set of ranks."""
     top = top_rank(game)
-    wanted_ranks = partner_ranks(held)
+    wanted_ranks = partner_ranks(held_ranks)
+
     lanes_for_hand = 0
     for lane in range(LANES):
-        lanes_for_hand |= ((wanted_ranks >> wide(game["free"][lane])) & 1) << lane
-    lanes_for_top = wide(game["free_lanes"][KING - top]) * (0 < top < KING)
+        pairs_with_hand = (wanted_ranks >> wide(game["free"][lane])) & 1
+        lanes_for_hand |= pairs_with_hand << lane
+
+    top_has_partners = 0 < top < KING
+    lanes_for_top = wide(game["free_lanes"][KING - top]) * top_has_partners
+    top_pairs_with_hand = (wanted_ranks >> top) & 1
+    holds_king = held_ranks >> KING
+    top_is_king = top == KING
+    discards = held_ranks >> _ACE  # the first discard is the ace's
 
     return (
         (lanes_for_hand << HAND_LANE)
         | (lanes_for_top << TOP_LANE)
         | wide(game["pyramid_moves"])
-        | (((wanted_ranks >> top) & 1) << HAND_TOP)
-        | ((held >> KING) << HAND_KING)
-        | ((top == KING) << TOP_KING)
-        | ((held >> 1) << DISCARD)
+        | (top_pairs_with_hand << HAND_TOP)
+        | (holds_king << HAND_KING)
+        | (top_is_king << TOP_KING)
+        | (discards << DISCARD)
     )
 
 
 @kernel
 def is_legal(game: Game, action: int) -> bool:
-    return ((wide(game["legal"]) >> action) & 1) == 1
+    """Return whether the seat to move may play an action, which must be from 0 to 57."""
+    return has_bit(wide(game["legal"]), action)
 
 
 @kernel
 def removal_in_reach(game: Game) -> bool:
-    """With all hands pooled, a removal is legal, or two hand cards could meet on the pile."""
+    """Return whether a removal is legal with all hands pooled, or two hand cards are partners.
+
+    Two hand cards cannot pair, but one of them can be discarded and then meet the other.
+    """
     ranks = game["hand_ranks"]
     pooled = wide(ranks[0] | ranks[1] | ranks[2] | ranks[3])
     hand_pairs = pooled & partner_ranks(pooled)
-    return (hand_pairs | (moves_with(game, pooled) & REMOVALS)) != 0
+    removals = moves_with(game, pooled) & REMOVALS
+    return (hand_pairs | removals) != 0
 
 
 @kernel
 def find_winners(game: Game) -> int:
-    """The set of seats that have won, given that the pyramid is clear."""
+    """Return the set of seats that have won, given that the pyramid is clear."""
     goal = game["goal"]
     if goal != GOAL_PYRAMID and stock_size(game):
         return 0
     if goal == GOAL_ALL and (game["pile_size"] or cards_in_hands(game)):
         return 0
+
     everyone = (1 << wide(game["players"])) - 1
     if goal != GOAL_STANDARD:
         return everyone if game["cooperative"] else 1 << wide(game["last_seat"])
-    out = 0
+
+    empty_handed = 0
     for seat in range(game["players"]):
         if game["hands"][seat] == 0:
-            out |= 1 << seat
-    return 0 if game["cooperative"] and out != everyone else out
+            empty_handed |= 1 << seat
+    if game["cooperative"] and empty_handed != everyone:
+        return 0
+    return empty_handed
 
 
 @kernel
 def pass_turn(game: Game) -> None:
+    """Give the turn to the next seat."""
     following = wide(game["seat"]) + 1
     game["seat"] = following if following < game["players"] else 0
 
 
 @kernel
 def moves_of_seat(game: Game) -> int:
+    """Return the set of actions that are open to the seat to move."""
     return moves_with(game, wide(game["hand_ranks"][game["seat"]]))
 
 
 @kernel
 def settle(game: Game) -> None:
     """Find the moves of the seat to move, or that the game is over."""
-    legal = game["legal"] = moves_of_seat(game)
+    legal = moves_of_seat(game)
+    game["legal"] = legal
+    # `&` and `|`, unlike `and` and `or`, leave a single branch, which is rarely taken.
     may_be_stuck = (stock_size(game) == 0) & ((legal & REMOVALS) == 0)
-    if may_be_stuck | (game["cards_left"] == 0):
+    is_cleared = game["cards_left"] == 0
+    if may_be_stuck | is_cleared:
         check_the_end(game)
 
 
 @subroutine
 def check_the_end(game: Game) -> None:
+    """End a game that is won or stuck. Otherwise, skip the seats that have no move."""
     if game["cards_left"] == 0:
         game["winners"] = find_winners(game)
-    if game["winners"] or (stock_size(game) == 0 and not removal_in_reach(game)):
+    is_over = game["winners"] != 0 or (stock_size(game) == 0 and not removal_in_reach(game))
+    if is_over:
         game["legal"] = 0
         return
     # Once round at most: in a game rebuilt from one seat's view, nobody may have a move.
@@ -145,7 +185,9 @@ def check_the_end(game: Game) -> None:
 @kernel
 def play(game: Game, action: int) -> None:
     """Make a legal move."""
-    seat, kind, lane = wide(game["seat"]), wide(KIND_OF[action]), wide(FIRST_LANE[action])
+    seat = wide(game["seat"])
+    kind = wide(KIND_OF[action])
+    lane = wide(FIRST_LANE[action])
     rank = KING  # of the first card that the move names
     if kind == DISCARD:
         rank = action - DISCARD + 1
@@ -169,20 +211,19 @@ def play(game: Game, action: int) -> None:
         spend(game, seat, KING)
     elif kind == TOP_KING:
         take_top(game)
-    if takes_from_pyramid(kind):
-        note_pyramid_moves(game)
-    game["last_action"], game["last_seat"], game["last_rank"] = action, seat, rank
+
+    took_from_pyramid = kind <= LANE_KING
+    if took_from_pyramid:
+        update_pyramid_moves(game)
+    game["last_action"] = action
+    game["last_seat"] = seat
+    game["last_rank"] = rank
     settle(game)
 
 
 @kernel
-def takes_from_pyramid(kind: int) -> bool:
-    return kind <= LANE_KING
-
-
-@kernel
 def spend(game: Game, seat: int, rank: int) -> int:
-    """Take a card from a hand, which refills at once."""
+    """Take a card of this rank from a hand, which refills at once. Return the card."""
     card = take_from_hand(game, seat, rank)
     draw(game, seat)
     return card
@@ -190,11 +231,21 @@ def spend(game: Game, seat: int, rank: int) -> int:
 
 @kernel
 def forfeit(game: Game) -> None:
+    """End a game where it stands."""
     game["legal"] = 0
 
 
 @kernel
 def solo_reward(game: Game, score_before: int, counts_points: bool) -> float:
-    """The reward of the move that has just been made."""
-    points = (score_before - wide(game["score"])) * counts_points
-    return points / MEAN_PYRAMID_SCORE + (game["winners"] != 0)
+    """Return the reward of the move that has just been made.
+
+    Args:
+        game: The game after the move.
+        score_before: The game's score before the move.
+        counts_points: Whether the ranks that leave the pyramid are paid for. A win always pays 1.
+    """
+    points = 0
+    if counts_points:
+        points = score_before - wide(game["score"])
+    win_reward = 1 if game["winners"] else 0
+    return points / MEAN_PYRAMID_SCORE + win_reward

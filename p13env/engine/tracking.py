@@ -1,9 +1,15 @@
-"""Following a game of which only the top of the pile is shown."""
+"""Following a game in which only the top of the pile is shown.
+
+Under the sight "top", an observation hides the rest of the pile and the counts of unseen cards. A
+player who remembers every move knows them anyway. This module does that remembering: it plays each
+move on a game of its own, and so keeps a standard observation up to date.
+"""
 
 import numpy as np
 
 from p13env.engine.bits import count_bits, wide
-from p13env.engine.game import GAME, Game, draw_next
+from p13env.engine.card_sets import count_rank
+from p13env.engine.game import GAME, Game, arrange_next_draw
 from p13env.engine.jit import entry, kernel, subroutine
 from p13env.engine.layout import EVERY_COLUMN, HAND_COLUMNS, KING, TOP_SIGHT_COLUMNS
 from p13env.engine.observation import read_row, write_rows
@@ -12,38 +18,57 @@ from p13env.engine.rules import is_legal, play
 
 
 @entry
-def follow(
+def track_observation(
     before: np.ndarray, action: int, shown: np.ndarray, memory: np.ndarray, after: np.ndarray
 ) -> bool:
-    """Write the standard observation `after` an action, from the one `before` and what is `shown`.
+    """Work out the standard observation after an action.
 
-    `memory` has room for two games. False if the action cannot have led to what is shown.
+    Args:
+        before: The standard observation before the action.
+        action: The action that was taken. A negative or a masked one changes nothing.
+        shown: The observation that the environment gave after the action.
+        memory: The bytes of two games with the right rule options, as scratch space.
+        after: Receives the standard observation after the action.
+
+    Returns:
+        False if the action cannot have led to what is shown.
     """
     games = memory.view(GAME)
-    if not read_game(before, games[0]):
+    game = games[0]
+    if not read_game(before, game):
         return False
-    if action >= 0 and is_legal(games[0], action):
-        games[1] = games[0]
-        _play(games[1], action)  # a trial, which draws any card
-        draw_next(games[0], _rank_lacking(games[1], shown))
-        _play(games[0], action)
-    write_rows(games[0], 0, EVERY_COLUMN, after)
-    differences = 0
+
+    if action >= 0 and is_legal(game, action):
+        # The rebuilt stock is sorted, so the move may draw the wrong card. Try it on a copy: the
+        # rank that the copy's hand then lacks is the one that was really drawn.
+        games[1] = game
+        trial = games[1]
+        _play(trial, action)
+        arrange_next_draw(game, _missing_rank(trial, shown))
+        _play(game, action)
+
+    write_rows(game, 0, EVERY_COLUMN, after)
+    differing_columns = 0
     for rank in range(1, KING + 1):
-        differences |= read_row(after, rank) ^ read_row(shown, rank)
-    return (differences & TOP_SIGHT_COLUMNS) == 0
+        differing_columns |= read_row(after, rank) ^ read_row(shown, rank)
+    return (differing_columns & TOP_SIGHT_COLUMNS) == 0
 
 
 @subroutine
 def _play(game: Game, action: int) -> None:
+    """Make a legal move. `play` itself is inlined, and would be compiled once for each call."""
     play(game, action)
 
 
 @kernel
-def _rank_lacking(game: Game, shown: np.ndarray) -> int:
-    """A rank of which the shown hand has more than the game's, or 0."""
+def _missing_rank(game: Game, shown: np.ndarray) -> int:
+    """Return a rank of which the shown hand has more cards than the game's hand, or 0."""
+    hand = wide(game["hands"][0])
     for rank in range(1, KING + 1):
-        held = (wide(game["hands"][0]) >> (4 * rank)) & 15
-        if count_bits(read_row(shown, rank) & HAND_COLUMNS) > count_bits(held):
+        shown_count = count_bits(read_row(shown, rank) & HAND_COLUMNS)
+        if shown_count > count_rank(hand, rank):
             return rank
     return 0
+
+
+follow = track_observation  # RENAMED

@@ -1,141 +1,120 @@
 """Depth-first search for a win, with the stock's order known.
 
-It prunes in three ways, each with its reason where it is defined: the relaxed check
-(`may_win`), forced kings (`moves_to_try`), and a table of positions that are already refuted.
+A *descent* is one run of the search, which stops after a budget of *nodes*, or positions visited.
+A position is *refuted* once all its moves are known to lose. The search prunes in three ways, each
+with its reason where it is defined: the relaxed check (`may_win`), forced kings (`moves_to_try`),
+and a hash table of the positions that are already refuted (see `keys`).
 """
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from p13env.engine.bits import lowest_bit, wide
-from p13env.engine.dealing import random_below, random_word
-from p13env.engine.game import GAME, Game, rank_of
-from p13env.engine.jit import entry, kernel, subroutine
-from p13env.engine.layout import ACTIONS, LANES
-from p13env.solver.ordering import appeal, moves_to_try, pyramid_left
+from p13env.engine.bits import wide
+from p13env.engine.game import GAME
+from p13env.engine.jit import entry, subroutine
+from p13env.solver.keys import KEY_WORDS, holds_key, position_key, row_for_key, write_key
+from p13env.solver.ordering import moves_to_try, pick_move
 from p13env.solver.relaxed import RELAXED, advance, may_win
 
 Search: TypeAlias = Any  # one record of dtype SEARCH
 
-UNWINNABLE, WINNABLE, UNKNOWN = range(3)
+# The verdicts, as compiled code gives them.
+UNWINNABLE = 0
+WINNABLE = 1
+UNKNOWN = 2  # the budget ran out
+
 LONGEST_GAME = 64  # 23 discards and 28 removals, with room to spare
-_SHAPE = 2 ** (6 + 3 * LANES) - 1  # the bits of a key's first word that lie below the era
 
 SEARCH = np.dtype(
     [
-        ("relaxed", RELAXED),
-        ("games", GAME, LONGEST_GAME),  # the line being tried
-        ("untried", np.int64, LONGEST_GAME),
-        ("line", np.uint8, LONGEST_GAME),
-        ("line_length", np.int64),
-        ("nodes", np.int64),  # positions visited by the last descent
-        ("hopeful", np.int64),  # those of them that passed the relaxed check
-        ("era", np.int64),  # part of each key: raise it whenever the cards' order changes
+        ("relaxed", RELAXED),  # the workspace of the relaxed check
+        # The search's stack, by depth.
+        ("games", GAME, LONGEST_GAME),  # the positions along the line that is being tried
+        ("untried", np.int64, LONGEST_GAME),  # each one's set of actions that are still to try
+        ("line", np.uint8, LONGEST_GAME),  # the action that was taken in each
+        # The results of the last descent.
+        ("line_length", np.int64),  # the number of moves in the winning line, or 0
+        ("nodes", np.int64),  # the number of positions visited
+        ("hopeful", np.int64),  # the number of those that passed the relaxed check
+        # Part of each key. The caller must change it whenever the cards' order changes.
+        ("era", np.int64),
     ],
     align=True,
 )
 
 
 def new_search() -> np.ndarray:
+    """Return a workspace for `descend_from`: the bytes of one `SEARCH` record."""
     return np.zeros(SEARCH.itemsize, np.uint8)
 
 
 def new_table(bits: int) -> np.ndarray:
-    return np.zeros((2**bits, 4), np.int64)
-
-
-@kernel
-def rank_counts(cards: int) -> int:
-    """A set of cards without its suits: each rank's four bits, added up."""
-    cards -= (cards >> 1) & 0x55555555555555
-    return (cards & 0x33333333333333) + ((cards >> 2) & 0x33333333333333)
-
-
-@kernel
-def position_key(game: Game, era: int, lowest: int = 0) -> tuple[int, int, int, int]:
-    """All that the rest of a game depends on, in full: equal keys are never a coincidence.
-
-    The pile counts from the height `lowest`.
-    """
-    shape = era << 6 | wide(game["next_card"])
-    for lane in range(LANES):
-        shape = shape << 3 | wide(game["heights"][lane])
-    lower = upper = 0
-    for height in range(lowest, wide(game["pile_size"])):
-        upper = upper << 4 | lower >> 44
-        lower = (lower & 2**44 - 1) << 4 | rank_of(game["pile"][height])
-    return shape, rank_counts(wide(game["hands"][0])), lower, upper
-
-
-@kernel
-def row_of(table: np.ndarray, key: tuple[int, int, int, int]) -> int:
-    """The era is left out, so that which keys share a row does not depend on earlier searches."""
-    mixed = random_word(key[0] & _SHAPE, key[1]) ^ random_word(key[2], key[3] + 1)
-    return wide(mixed >> np.uint64(24)) & len(table) - 1
-
-
-@kernel
-def is_stored(table: np.ndarray, key: tuple[int, int, int, int]) -> bool:
-    row = table[row_of(table, key)]
-    return bool(row[0] == key[0] and row[1] == key[1] and row[2] == key[2] and row[3] == key[3])
-
-
-@kernel
-def store(table: np.ndarray, key: tuple[int, int, int, int]) -> None:
-    """Overwrites what shared its row, which bounds the memory and can only cost time."""
-    row = table[row_of(table, key)]
-    row[0], row[1], row[2], row[3] = key
-
-
-@kernel
-def most_appealing(game: Game, actions: int, noise: int, seed: int, node: int) -> int:
-    left = pyramid_left(game)
-    best, best_appeal = 0, -1000
-    while actions:
-        action = lowest_bit(actions)
-        actions &= actions - 1
-        value = appeal(game, action, left) + random_below(seed, node * ACTIONS + action, noise + 1)
-        if value > best_appeal:
-            best, best_appeal = action, value
-    return best
+    """Return an empty table of refuted positions, with `2**bits` rows of 32 bytes."""
+    return np.zeros((2**bits, KEY_WORDS), np.int64)
 
 
 @subroutine
 def descend(search: Search, refuted: np.ndarray, budget: int, noise: int, seed: int) -> int:
-    """Search from `search["games"][0]` for at most `budget` positions. Returns the verdict.
+    """Search for a win from the position in `search["games"][0]`.
 
-    Refuted positions stay in the table, so a later descent in the same era goes on from them.
+    Args:
+        search: The workspace. It receives the winning line and the counts of positions.
+        refuted: A table from `new_table`. Refuted positions stay in it, so a later descent in the
+            same era goes on from them.
+        budget: The most positions to visit.
+        noise: The most that is added at random to a move's priority.
+        seed: The seed of that noise.
+
+    Returns:
+        WINNABLE, UNWINNABLE, or UNKNOWN if the budget ran out.
     """
-    games, untried, era = search["games"], search["untried"], wide(search["era"])
-    search["nodes"] = search["hopeful"] = search["line_length"] = 0
+    games = search["games"]
+    untried = search["untried"]
+    era = wide(search["era"])
+    search["nodes"] = 0
+    search["hopeful"] = 0
+    search["line_length"] = 0
     if not may_win(search["relaxed"], games[0]):
         return UNWINNABLE
-    untried[0] = moves_to_try(games[0])
+
     depth = 0
+    untried[0] = moves_to_try(games[0])
     while not games[depth]["winners"]:
+        game = games[depth]
+
+        # With no move left to try, the position is refuted: remember that, and back up.
         if untried[depth] == 0:
-            store(refuted, position_key(games[depth], era))
+            key = position_key(game, era)
+            write_key(refuted[row_for_key(refuted, key, 0)], key)
             if depth == 0:
                 return UNWINNABLE
             depth -= 1
             continue
+
         if search["nodes"] >= budget:
             return UNKNOWN
         search["nodes"] += 1
-        action = most_appealing(
-            games[depth], wide(untried[depth]), noise, seed, wide(search["nodes"])
-        )
+
+        # Play the most promising move that is left, on a copy.
+        action = pick_move(game, wide(untried[depth]), noise, seed, wide(search["nodes"]))
         untried[depth] ^= 1 << action
         search["line"][depth] = action
-        games[depth + 1] = games[depth]
+        games[depth + 1] = game
         child = games[depth + 1]
         advance(child, action)
-        if not is_stored(refuted, position_key(child, era)):
-            depth += 1
-            hopeful = may_win(search["relaxed"], child)
-            untried[depth] = moves_to_try(child) if hopeful else 0
-            search["hopeful"] += hopeful
+
+        key = position_key(child, era)
+        is_refuted = holds_key(refuted[row_for_key(refuted, key, 0)], key)
+        if is_refuted:
+            continue
+        depth += 1
+        if may_win(search["relaxed"], child):
+            untried[depth] = moves_to_try(child)
+            search["hopeful"] += 1
+        else:
+            untried[depth] = 0
+
     search["line_length"] = depth
     return WINNABLE
 
@@ -149,7 +128,19 @@ def descend_from(
     noise: int,
     seed: int,
 ) -> tuple[int, int]:
-    """Returns the verdict, and the positions visited."""
+    """Run one descent from Python.
+
+    Args:
+        workspace: The result of `new_search`, with its era set. It receives the winning line.
+        refuted: A table from `new_table`.
+        memory: The bytes of the solo game to search from. It is not changed.
+        budget: The most positions to visit.
+        noise: The most that is added at random to a move's priority.
+        seed: The seed of that noise.
+
+    Returns:
+        The verdict, and the number of positions visited.
+    """
     search = workspace.view(SEARCH)[0]
     search["games"][0] = memory.view(GAME)[0]
     verdict = descend(search, refuted, budget, noise, seed)

@@ -1,4 +1,9 @@
-"""Exact chances under the best play that does not know the stock's order."""
+"""Exact chances under the best fair play: play that does not know the stock's order.
+
+Every order of the stock is taken to be equally likely. A move's *chance* is the probability of
+winning after it, with the best fair play from there on. Its *regret* is how far that falls short of
+the best move's chance, and a move with any regret is a *blunder*. `expectimax` does the search.
+"""
 
 import itertools
 import threading
@@ -11,114 +16,200 @@ from p13env.engine.layout import ACTIONS
 from p13env.game.state import State, sample_state
 from p13env.plain.view import decode
 from p13env.solver.analysis import analysis_of
-from p13env.solver.expectimax import EXPECTIMAX, MAX_STOCK, ORDERS, ROW_WORDS, begin, go_on
+from p13env.solver.expectimax import (
+    EXPECTIMAX,
+    MAX_STOCK,
+    ORDERS,
+    ROW_WORDS,
+    continue_search,
+    start_search,
+)
 from p13env.support.errors import InputError, check_integer
 
-BUDGET = 50_000_000  # positions
-_TURN = 100_000  # positions between two returns to Python, which hears Ctrl-C
+DEFAULT_BUDGET = 50_000_000  # positions
+_MAX_BUDGET = 2**62
+_POSITIONS_PER_CALL = 100_000  # between two returns to Python, which hears Ctrl-C
 _TABLE_ROWS = 2**21  # 101 MB
+
+# Sets of actions, with one bit for each.
 _EVERY_ACTION = 2**ACTIONS - 1
+_NO_ACTIONS = 0
 
 
 class OutOfReachError(InputError):
-    """The position is sound, but too large."""
+    """The position is valid, but too large for its exact chances to be worked out."""
 
 
-class _PerThread(threading.local):
+class _FairPlayMemory(threading.local):
+    """The memory that one thread's searches share."""
+
     def __init__(self) -> None:
         self.workspace = np.zeros(EXPECTIMAX.itemsize, np.uint8)
         self.table = np.zeros((_TABLE_ROWS, ROW_WORDS), np.int64)  # untouched pages cost nothing
 
 
-_per_thread = _PerThread()
+_per_thread = _FairPlayMemory()
+# Each `FairPlay` has an era, a number in its keys that keeps its entries in the table apart.
 _eras = itertools.count(1)
 
 
-def fair_values(observation: np.ndarray, *, budget: int = BUDGET, **rules: Any) -> np.ndarray:
-    """Each action's exact chance to win, under the best play that sees only the observations.
+def fair_values(
+    observation: np.ndarray, *, budget: int = DEFAULT_BUDGET, **rules: Any
+) -> np.ndarray:
+    """Compute each action's exact chance to win, under the best play that sees only observations.
 
-    Masked actions have NaN. Every order of the stock is equally likely; on an open stock the values
-    are 0 and 1. `rules` are those of `sample_state`. A hidden stock of more than 12 cards, or a
-    search of more than `budget` positions, raises `InputError`.
+    Every order of a hidden stock is equally likely. On an open stock the values are 0 and 1.
+
+    Args:
+        observation: A solo game's observation, of shape (780,). On the task "memory", pass what a
+            `Tracker` returns.
+        budget: The most positions to search. The default takes about 20 seconds to use up.
+        **rules: The game's rule options, as `sample_state` takes them, such as `task="endgame"`.
+
+    Returns:
+        The chances, as float64 of shape (58,). Masked actions have NaN.
+
+    Raises:
+        InputError: If the observation does not fit the rules or is not a solo game's, if a hidden
+            stock has more than 12 cards, or if the search needs more than `budget` positions.
     """
-    budget = check_integer("budget", budget, 0, 2**62)
+    budget = check_integer("budget", budget, 0, _MAX_BUDGET)
     state = sample_state(observation, np.random.default_rng(0), **rules)
     if state.rules.players > 1:
         raise InputError("fair_values() is for solo games, and this observation is a table's")
-    if not decode(observation).stock:
+
+    shows_stock = bool(decode(observation).stock)
+    if not shows_stock:
         return FairPlay(budget).values(state)
-    wins = np.isin(np.arange(ACTIONS), analysis_of(state).winning_actions(state))
+    winning_actions = analysis_of(state).winning_actions(state)
+    wins = np.isin(np.arange(ACTIONS), winning_actions)
     return np.where(state.mask(), wins, np.nan)
 
 
 class Grade(NamedTuple):
-    """Of one game's moves, from some position on."""
+    """How well one game's moves were played, from some position on.
 
-    chance: float  # of the best play from there
-    regret: float  # the chance that the moves gave away, in all
-    moves: int  # those that were made with a chance left
-    blunders: int  # those of them that gave any away
+    Attributes:
+        chance: The chance to win from that position, under the best fair play.
+        regret: The chance that the moves gave away, in all.
+        moves: The number of moves that were made with a chance left.
+        blunders: The number of those that gave any of it away.
+    """
+
+    chance: float
+    regret: float
+    moves: int
+    blunders: int
 
 
 class FairPlay:
-    """Answers for the positions of one solo game, which share their work.
+    """Exact chances for the positions of one solo game, which share their work.
 
-    Only the ranks in a state's stock are looked at, never their order. The budget is for each
-    question.
+    Only the ranks in a state's stock are looked at, never their order. Use a new instance for each
+    game. All methods but `values_in_reach` raise `OutOfReachError` if the stock has more than 12
+    cards, or if the budget runs out.
+
+    Args:
+        budget: The most positions to visit in each search.
     """
 
-    def __init__(self, budget: int = BUDGET) -> None:
-        self._budget, self._era = budget, next(_eras)
+    def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
+        self._budget = budget
+        self._era = next(_eras)
 
     def values(self, state: State) -> np.ndarray:
-        return np.where(state.mask(), self._search(state, _EVERY_ACTION), np.nan)
+        """Return each action's chance, as an array of shape (58,) with NaN for masked actions."""
+        chances = self._search(state, exact_actions=_EVERY_ACTION)
+        return np.where(state.mask(), chances, np.nan)
 
     def values_in_reach(self, state: State) -> np.ndarray | None:
+        """Return what `values` does, or None if the position is too large."""
         try:
             return self.values(state)
         except OutOfReachError:
             return None
 
     def best_chance(self, state: State) -> float:
-        return float(state.won or self._search(state, 0).max())
+        """Return the chance to win from a position. That of a finished game is 1 or 0."""
+        if state.won:
+            return 1.0
+        return float(self._search(state, exact_actions=_NO_ACTIONS).max())
 
     def best_action(self, state: State) -> int | None:
-        """None where no chance is left."""
-        values = self._search(state, 0)
-        return int(values.argmax()) if values.any() else None
+        """Return an action with the best chance, or None if no chance is left."""
+        chances = self._search(state, exact_actions=_NO_ACTIONS)
+        return int(chances.argmax()) if chances.any() else None
 
     def grade(self, start: State, actions: Sequence[int], chance: float | None = None) -> Grade:
-        """A game that stops before its end gives away what was left.
+        """Add up the regrets of a game's moves.
 
-        `chance` is the start's, if that is known. It saves much of the work.
+        Args:
+            start: The position from which to grade. It is not changed.
+            actions: The moves that were played from there. If they stop before the game's end,
+                stopping counts as one more move, which gives away the chance that was left.
+            chance: The best chance at `start`, if it is known. That saves much of the work.
+
+        Returns:
+            The game's grade.
         """
-        first = chance = self.best_chance(start) if chance is None else chance
-        state, regrets = start.copy(), []
+        first_chance = self.best_chance(start) if chance is None else chance
+        chance_left = first_chance
+        state = start.copy()
+        regrets = []
         for action in actions:
-            if not chance:
+            if not chance_left:
                 break
-            regrets.append(chance - float(self._search(state, 1 << action, 1 << action)[action]))
+            regrets.append(chance_left - self._chance_of(state, action))
             state.step(action)
-            chance = self.best_chance(state)
-        regrets += [chance] * (chance > 0 and not state.over)
-        return Grade(first, sum(regrets, 0.0), len(regrets), sum(one > 0 for one in regrets))
+            chance_left = self.best_chance(state)
 
-    def _search(self, state: State, exact: int, actions: int = _EVERY_ACTION) -> np.ndarray:
-        """The chances of the set `exact`, and of a best one of `actions`. Others may be given 0."""
-        if (stock := len(state.stock)) > MAX_STOCK:
+        stopped_early = chance_left > 0 and not state.over
+        if stopped_early:
+            regrets.append(chance_left)
+        blunders = [regret for regret in regrets if regret > 0]
+        return Grade(
+            chance=first_chance,
+            regret=sum(regrets, 0.0),
+            moves=len(regrets),
+            blunders=len(blunders),
+        )
+
+    def _chance_of(self, state: State, action: int) -> float:
+        """Return one action's chance, without searching the others."""
+        only_this = 1 << action
+        chances = self._search(state, exact_actions=only_this, actions=only_this)
+        return float(chances[action])
+
+    def _search(self, state: State, exact_actions: int, actions: int = _EVERY_ACTION) -> np.ndarray:
+        """Search a position, and return an array of chances by action.
+
+        Args:
+            state: The position.
+            exact_actions: The set of actions whose exact chances are wanted.
+            actions: The set of actions to try. A best one of them gets its exact chance too, and
+                the others may be given 0.
+        """
+        stock_size = len(state.stock)
+        if stock_size > MAX_STOCK:
             raise OutOfReachError(
-                f"the stock has {stock} cards, and exact chances are limited to a stock of "
+                f"the stock has {stock_size} cards, and exact chances are limited to a stock of "
                 f"{MAX_STOCK}: ask later in the game"
             )
-        workspace, left = _per_thread.workspace, self._budget
+
+        workspace = _per_thread.workspace
         search = workspace.view(EXPECTIMAX)[0]
-        search["era"], search["values"] = self._era, 0
-        begin(workspace, state._memory, exact, actions)
+        search["era"] = self._era
+        search["values"] = 0
+        start_search(workspace, state._memory, exact_actions, actions)
+
+        budget_left = self._budget
         while True:
-            is_done, visited = go_on(workspace, _per_thread.table, min(left, _TURN))
+            allowed = min(budget_left, _POSITIONS_PER_CALL)
+            is_done, visited = continue_search(workspace, _per_thread.table, allowed)
             if is_done:
-                return np.asarray(search["values"] / ORDERS[stock])
-            if not (left := left - visited):
+                return np.asarray(search["values"] / ORDERS[stock_size])
+            budget_left -= visited
+            if budget_left == 0:
                 raise OutOfReachError(
                     f"the exact chances need more than the limit of {self._budget:,} positions: "
                     "ask later in the game, or give a larger budget"

@@ -1,231 +1,363 @@
 """The relaxed check: could the goal be met if the hands and the stock were always in reach?
 
-The pyramid and the pile keep their order; every other card is *loose*. A winning line of the real
-game is one of this easier game too, once its discards are left out, so a "no" is a proof. The
-check uses no hidden knowledge, so fair agents may ask it.
+In this easier game the pyramid and the pile, which together are the *table*, keep their order.
+Every other card is *loose*, and can be played at any time. A winning line of the real game is one
+of the easier game too, once its discards are left out, so a "no" is a proof. The check uses no
+hidden knowledge, so fair agents may ask it.
 
 Of the loose cards only the counts matter. For each pair of partner ranks, the *need* is how many
-pairs must be made on the table, because there are too few loose partners to go round.
+pairs must be made within the table, because there are too few loose partners to go round. A
+position of the easier game is thus the pyramid's cards, the pile's size and the six needs.
+
+The check is a depth-first search over such positions, with a *frame* for each on its stack. A
+*memo*, which is a hash table, keeps the positions that any check so far has decided.
+
+This is the solver's innermost loop. So in places it shifts or multiplies by a named condition,
+which counts as 0 or 1, where a branch would be hard to predict.
 """
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from p13env.engine.bits import count_bits, lowest_bit, wide
-from p13env.engine.dealing import random_word
-from p13env.engine.game import GAME, Game, cards_in_hands, rank_of
+from p13env.engine.bits import count_bits, lowest_bit, wide, without_lowest_bit
+from p13env.engine.card_sets import count_rank, rank_of
+from p13env.engine.game import GAME, RANK_TABLE_SIZE, Game, cards_in_hands
 from p13env.engine.jit import entry, kernel, subroutine
-from p13env.engine.layout import DECK_SIZE, GOAL_ALL, KING, MAX_PILE, SLOT_PLACES
+from p13env.engine.layout import (
+    DECK_SIZE,
+    GOAL_ALL,
+    HIGHEST_LOW_RANK,
+    KING,
+    LANES,
+    MAX_PILE,
+    SLOT_PLACES,
+)
 from p13env.engine.rules import play
+from p13env.engine.shuffling import random_word
 
 Relaxed: TypeAlias = Any  # one record of dtype RELAXED
-Frame: TypeAlias = Any
+Frame: TypeAlias = Any  # one record of dtype _FRAME
 
-# Here a pyramid card's bit is row * 7 + position, which puts its covers 7 and 8 bits above it.
-_BIT_OF_SLOT = np.array([row * 7 + lane for row, lane in SLOT_PLACES], np.uint8)
-_TOP = 56  # the bit that stands for the top of the pile
-_MEMO_SIZE, _PILES_SIZE = 2**14, 2**12
-_WON = 1 << 60  # marks a win in the memo, above the pyramid's bits
+# Here a card on the table is named by its *cell*. A pyramid card's cell is `row * 7 + lane`, so the
+# two cards that cover it are always 7 and 8 cells later. A set of cells is an integer's bits.
+_CELL_OF_SLOT = np.array([row * LANES + lane for row, lane in SLOT_PLACES], np.uint8)
+_TOP_CELL = 56  # stands for the top of the pile
+
+# The needs are packed into one integer, by the pair's low rank. The place of rank 0 is the kings',
+# and stays 0.
+_NEED_BITS = 3
+_NEED_MASK = (1 << _NEED_BITS) - 1
+_ALL_NEEDS_BITS = _NEED_BITS * (HIGHEST_LOW_RANK + 1)
+
+_NOT_LISTED = -1  # in place of a frame's set of partners
+
+# What the memo knows of a position.
+_LOST = 0
+_WON = 1
+_NOT_KNOWN = 2
+_WON_BIT = 60  # where a row of the memo notes a win, above the pyramid's cells
+
+# The memo's size and columns.
+_MEMO_ROWS = 2**14
+_PYRAMID_AND_RESULT = 0
+_STAMP_AND_NEEDS = 1
+
+# The size and columns of the hash table of piles: see `_stamp_piles`.
+_PILE_ROWS = 2**12
+_PILE_KEY = 0
+_PILE_STAMP = 1
 
 _FRAME = np.dtype(
-    [(name, np.int64) for name in ("left", "pile_size", "needs", "untried", "partners")]
+    [
+        ("pyramid", np.int64),  # the set of cells that still hold a card
+        ("pile_size", np.int64),
+        ("needs", np.int64),
+        ("untried", np.int64),  # the set of free cells whose removals are still to try
+        ("partners", np.int64),  # the set of cells that the first of those is still to pair with
+    ]
 )
 RELAXED = np.dtype(
     [
-        ("memo", np.int64, (_MEMO_SIZE, 2)),  # positions that any check so far has decided
-        ("piles", np.int64, (_PILES_SIZE, 2)),  # a pile's stamp and a rank -> the higher pile's
-        ("stamps", np.int64, MAX_PILE + 1),  # by pile size: see `_stamp_piles`
-        ("last_stamp", np.int64),
+        # What is kept from one check to the next.
+        ("memo", np.int64, (_MEMO_ROWS, 2)),
+        ("piles", np.int64, (_PILE_ROWS, 2)),
+        ("stamps", np.int64, MAX_PILE + 1),  # by size, the stamp of that lower part of the pile
+        ("last_stamp", np.int64),  # the highest that has been given out
+        # The game that is being checked.
         ("goal", np.int64),
-        ("in_pyramid", np.int64, KING + 1),  # by rank
-        ("in_pile", np.int64, KING + 1),  # by rank; bit 0 is the bottom
-        ("ranks", np.uint8, _TOP + 1),
-        ("pile", np.uint8, MAX_PILE + 1),  # pile[size] is the top; pile[0] is no card
-        ("frames", _FRAME, DECK_SIZE + 2),
-        ("trial", GAME),
+        ("in_pyramid", np.int64, RANK_TABLE_SIZE),  # by rank, the set of its cells
+        ("in_pile", np.int64, RANK_TABLE_SIZE),  # by rank, its set of places; bit 0 is the bottom
+        ("ranks", np.uint8, _TOP_CELL + 1),  # by cell
+        ("pile", np.uint8, MAX_PILE + 1),  # by the pile's size, its top rank; pile[0] is no card
+        ("frames", _FRAME, DECK_SIZE + 2),  # the search's stack
+        ("trial", GAME),  # scratch space, in which callers try a move
     ],
     align=True,
 )
 
 
 def new_relaxed() -> np.ndarray:
+    """Return a workspace for the check: the bytes of one `RELAXED` record, for one thread."""
     return np.zeros(RELAXED.itemsize, np.uint8)
 
 
-@kernel
-def _need_shift(rank: int) -> int:
-    """Needs are packed three bits each. Kings get the lowest place, which stays 0."""
-    return 3 * min(rank, KING - rank)
+@entry
+def find_safe_moves(workspace: np.ndarray, memory: np.ndarray, safe: np.ndarray) -> None:
+    """Find each game's safe moves: the legal actions after which the check still passes.
 
-
-@kernel
-def _need(needs: int, rank: int) -> int:
-    return needs >> _need_shift(rank) & 7
-
-
-@kernel
-def _free(left: int) -> int:
-    return left & ~(left >> 7 | left >> 8)
-
-
-@kernel
-def _enter(relaxed: Relaxed, frame: Frame, left: int, pile_size: int, needs: int) -> None:
-    """Fill a frame, less the cards with no need: each has its own loose partner, so none hurts."""
-    in_pyramid = relaxed["in_pyramid"]
-    easy = wide(in_pyramid[KING])
-    for low in range(1, 7):
-        easy |= wide(in_pyramid[low] | in_pyramid[KING - low]) * (_need(needs, low) == 0)
-    while _free(left) & easy:
-        left ^= _free(left) & easy
-    while pile_size and _need(needs, wide(relaxed["pile"][pile_size])) == 0:
-        pile_size -= 1
-    frame["left"], frame["pile_size"], frame["needs"] = left, pile_size, needs
-    frame["untried"], frame["partners"] = _free(left) | (pile_size > 0) << _TOP, -1
-
-
-@kernel
-def _try_next(relaxed: Relaxed, frame: Frame, child: Frame) -> bool:
-    """Put the position after the frame's next removal in `child`, if there is one left to try."""
-    left, pile_size, needs = wide(frame["left"]), wide(frame["pile_size"]), wide(frame["needs"])
-    top = relaxed["ranks"][_TOP] = relaxed["pile"][pile_size]
-    while frame["untried"]:
-        card = lowest_bit(frame["untried"])
-        rank, taken = wide(relaxed["ranks"][card]), 1 << card
-        if frame["partners"] < 0:
-            partners = wide(relaxed["in_pyramid"][KING - rank]) | wide(top == KING - rank) << _TOP
-            frame["partners"] = partners & wide(frame["untried"])
-        if frame["partners"]:
-            partner = 1 << lowest_bit(frame["partners"])
-            frame["partners"] ^= partner
-            taken |= partner
-            needs -= 1 << _need_shift(rank)
-        else:
-            frame["untried"] ^= taken
-            frame["partners"] = -1
-            on_table = count_bits(left & relaxed["in_pyramid"][rank])
-            on_table += count_bits((1 << pile_size) - 1 & relaxed["in_pile"][rank])
-            if on_table <= _need(needs, rank):  # no loose partner is left
-                continue
-        _enter(relaxed, child, left & ~taken, pile_size - (taken >> _TOP), needs)
-        return True
-    return False
-
-
-@kernel
-def _memo_key(relaxed: Relaxed, frame: Frame) -> tuple[int, int]:
-    """The memo's row for a frame, and the word that is stored there beside its cards."""
-    left, stamp = wide(frame["left"]), wide(relaxed["stamps"][frame["pile_size"]])
-    rest = stamp << 21 | wide(frame["needs"])
-    return wide(random_word(left, rest) >> np.uint64(32)) & _MEMO_SIZE - 1, rest
-
-
-@kernel
-def _remember(relaxed: Relaxed, frame: Frame, won: bool) -> None:
-    row, rest = _memo_key(relaxed, frame)
-    relaxed["memo"][row, 0], relaxed["memo"][row, 1] = wide(frame["left"]) | _WON * won, rest
-
-
-@kernel
-def _recall(relaxed: Relaxed, frame: Frame) -> int:
-    """`_WON`, 0 for a position that is refuted, or anything else for one that is not known."""
-    row, rest = _memo_key(relaxed, frame)
-    return wide(relaxed["memo"][row, 0] ^ frame["left"]) if relaxed["memo"][row, 1] == rest else -1
-
-
-@kernel
-def _stamp_piles(relaxed: Relaxed, pile_size: int, other_table: bool) -> None:
-    """Number each lower part of the pile, for the memo's keys.
-
-    A stamp stands for one goal, pyramid and pile, and is never used again for another. So checks
-    share what they find, and the memo never needs wiping.
+    Args:
+        workspace: The result of `new_relaxed`. What it keeps saves time, and changes no answer.
+        memory: The bytes of n games.
+        safe: An int64 array of shape (n,). It receives each game's set of safe actions.
     """
-    stamps, piles = relaxed["stamps"], relaxed["piles"]
-    if other_table:
-        relaxed["last_stamp"] += 1
-        stamps[0] = relaxed["last_stamp"]
-    for size in range(1, pile_size + 1):
-        pile = wide(stamps[size - 1]) * 13 + wide(relaxed["pile"][size])
-        row = pile & _PILES_SIZE - 1
-        if piles[row, 0] != pile:
-            relaxed["last_stamp"] += 1
-            piles[row, 0], piles[row, 1] = pile, relaxed["last_stamp"]
-        stamps[size] = piles[row, 1]
+    relaxed = workspace.view(RELAXED)[0]
+    games = memory.view(GAME)
+    for index in range(len(safe)):
+        game = games[index]
+        safe[index] = _safe_moves(relaxed, game) if may_win(relaxed, game) else 0
 
 
-@kernel
-def _lay_out(relaxed: Relaxed, game: Game) -> None:
-    """Index a game's table, and enter it in the first frame."""
-    other_table = relaxed["goal"] != game["goal"] or relaxed["last_stamp"] == 0
-    relaxed["goal"] = game["goal"]
-    left = needs = 0
-    for rank in range(1, KING + 1):
-        slots, bits = wide(game["pyramid_slots"][rank]), 0
-        while slots:
-            bit = wide(_BIT_OF_SLOT[lowest_bit(slots)])
-            other_table |= relaxed["ranks"][bit] != rank
-            relaxed["ranks"][bit] = rank
-            slots, bits = slots & slots - 1, bits | 1 << bit
-        relaxed["in_pyramid"][rank], relaxed["in_pile"][rank] = bits, 0
-        left |= bits
-    pile_size = wide(game["pile_size"])
-    for height in range(pile_size):
-        rank = relaxed["pile"][height + 1] = rank_of(game["pile"][height])
-        relaxed["in_pile"][rank] |= 1 << height
-    _stamp_piles(relaxed, pile_size, other_table)
-    loose = wide(game["in_stock"]) | cards_in_hands(game)
-    for low in range(1, 7):
-        on_table = count_bits(relaxed["in_pyramid"][low]) + count_bits(relaxed["in_pile"][low])
-        needs |= max(on_table - count_bits(loose >> 4 * (KING - low) & 15), 0) << 3 * low
-    _enter(relaxed, relaxed["frames"][0], left, pile_size, needs)
+@subroutine
+def _safe_moves(relaxed: Relaxed, game: Game) -> int:
+    """Return the set of legal actions after which the check passes."""
+    safe = 0
+    untried = wide(game["legal"])
+    while untried:
+        action = lowest_bit(untried)
+        untried = without_lowest_bit(untried)
+        relaxed["trial"] = game
+        advance(relaxed["trial"], action)
+        if may_win(relaxed, relaxed["trial"]):
+            safe |= 1 << action
+    return safe
+
+
+@subroutine
+def advance(game: Game, action: int) -> None:
+    """Make a legal move. This is the engine's `play`, compiled once for all searches."""
+    play(game, action)
 
 
 @subroutine
 def may_win(relaxed: Relaxed, game: Game) -> bool:
-    """False if the game provably cannot be won."""
+    """Run the relaxed check.
+
+    Args:
+        relaxed: The workspace, as a record: `new_relaxed().view(RELAXED)[0]`.
+        game: The game to check. It is not changed.
+
+    Returns:
+        False if the game provably cannot be won. True promises nothing, unless the game is over.
+    """
     if game["legal"] == 0:
         return bool(game["winners"] != 0)
-    _lay_out(relaxed, game)
-    frames, depth = relaxed["frames"], 0
+    _load_game(relaxed, game)
+    frames = relaxed["frames"]
+    pile_may_stay = game["goal"] != GOAL_ALL
+
+    depth = 0
     while True:
         frame = frames[depth]
-        known = _recall(relaxed, frame)
-        cleared = frame["left"] == 0 and (frame["pile_size"] == 0 or game["goal"] != GOAL_ALL)
-        if cleared or known == _WON:
+        result = _recall(relaxed, frame)
+        is_cleared = frame["pyramid"] == 0 and (frame["pile_size"] == 0 or pile_may_stay)
+        if is_cleared or result == _WON:
             for earlier in range(depth):
-                _remember(relaxed, frames[earlier], True)
+                _remember(relaxed, frames[earlier], _WON)
             return True
-        depth -= known == 0
-        while depth >= 0 and not _try_next(relaxed, frames[depth], frames[depth + 1]):
-            _remember(relaxed, frames[depth], False)
+        if result == _LOST:
+            depth -= 1
+
+        # Back up to the deepest position that has a removal left to try, and go on from there.
+        while depth >= 0 and not _try_next_removal(relaxed, frames[depth], frames[depth + 1]):
+            _remember(relaxed, frames[depth], _LOST)
             depth -= 1
         if depth < 0:
             return False
         depth += 1
 
 
-@subroutine
-def safe_moves(relaxed: Relaxed, game: Game) -> int:
-    """The set of legal actions that pass the check."""
-    safe, untried = 0, wide(game["legal"])
-    while untried:
-        action = lowest_bit(untried)
-        untried &= untried - 1
-        relaxed["trial"] = game
-        advance(relaxed["trial"], action)
-        safe |= may_win(relaxed, relaxed["trial"]) << action
-    return safe
+@kernel
+def _load_game(relaxed: Relaxed, game: Game) -> None:
+    """Index a game's table, work out its needs, and put its position in the first frame."""
+    is_new_table = relaxed["goal"] != game["goal"] or relaxed["last_stamp"] == 0
+    relaxed["goal"] = game["goal"]
+
+    # The pyramid.
+    pyramid = 0
+    for rank in range(1, KING + 1):
+        slots = wide(game["pyramid_slots"][rank])
+        cells = 0
+        while slots:
+            cell = wide(_CELL_OF_SLOT[lowest_bit(slots)])
+            slots = without_lowest_bit(slots)
+            is_new_table |= relaxed["ranks"][cell] != rank
+            relaxed["ranks"][cell] = rank
+            cells |= 1 << cell
+        relaxed["in_pyramid"][rank] = cells
+        relaxed["in_pile"][rank] = 0
+        pyramid |= cells
+
+    # The pile.
+    pile_size = wide(game["pile_size"])
+    for place in range(pile_size):
+        rank = rank_of(game["pile"][place])
+        relaxed["pile"][place + 1] = rank
+        relaxed["in_pile"][rank] |= 1 << place
+    _stamp_piles(relaxed, pile_size, is_new_table)
+
+    # The needs. Partners are equally many, so counting from the high rank would give the same.
+    loose = wide(game["in_stock"]) | cards_in_hands(game)
+    needs = 0
+    for low_rank in range(1, HIGHEST_LOW_RANK + 1):
+        on_table = count_bits(relaxed["in_pyramid"][low_rank])
+        on_table += count_bits(relaxed["in_pile"][low_rank])
+        need = max(on_table - count_rank(loose, KING - low_rank), 0)
+        needs |= need << (_NEED_BITS * low_rank)
+
+    _fill_frame(relaxed, relaxed["frames"][0], pyramid, pile_size, needs)
 
 
-@subroutine
-def advance(game: Game, action: int) -> None:
-    """The engine's `play`, compiled once for all searches."""
-    play(game, action)
+@kernel
+def _stamp_piles(relaxed: Relaxed, pile_size: int, is_new_table: bool) -> None:
+    """Give each lower part of the pile a *stamp*, a number that stands for it in the memo's keys.
+
+    A stamp stands for one goal, pyramid and pile, and is never used again for another. So checks
+    share what they find, and the memo never needs wiping. The empty pile gets a new stamp whenever
+    the goal or the pyramid is another. A higher pile's stamp is looked up in `piles`, under the
+    stamp of the pile beneath its top and the top's rank.
+    """
+    stamps = relaxed["stamps"]
+    piles = relaxed["piles"]
+    if is_new_table:
+        relaxed["last_stamp"] += 1
+        stamps[0] = relaxed["last_stamp"]
+    for size in range(1, pile_size + 1):
+        key = wide(stamps[size - 1]) * KING + wide(relaxed["pile"][size])
+        row = key & (_PILE_ROWS - 1)
+        if piles[row, _PILE_KEY] != key:
+            relaxed["last_stamp"] += 1
+            piles[row, _PILE_KEY] = key
+            piles[row, _PILE_STAMP] = relaxed["last_stamp"]
+        stamps[size] = piles[row, _PILE_STAMP]
 
 
-@entry
-def find_safe_moves(workspace: np.ndarray, memory: np.ndarray, safe: np.ndarray) -> None:
-    """Write each game's set of safe actions."""
-    relaxed, games = workspace.view(RELAXED)[0], memory.view(GAME)
-    for index in range(len(safe)):
-        safe[index] = safe_moves(relaxed, games[index]) if may_win(relaxed, games[index]) else 0
+@kernel
+def _need_shift(rank: int) -> int:
+    """Return where the need of a rank and its partner lies in the packed needs."""
+    return _NEED_BITS * min(rank, KING - rank)
+
+
+@kernel
+def _need_of(needs: int, rank: int) -> int:
+    """Return the need of a rank and its partner."""
+    return (needs >> _need_shift(rank)) & _NEED_MASK
+
+
+@kernel
+def _free_cells(pyramid: int) -> int:
+    """Return the cells of a pyramid that no card covers."""
+    covered = (pyramid >> LANES) | (pyramid >> (LANES + 1))
+    return pyramid & ~covered
+
+
+@kernel
+def _fill_frame(relaxed: Relaxed, frame: Frame, pyramid: int, pile_size: int, needs: int) -> None:
+    """Put a position in a frame, after removing every card in reach whose rank has no need.
+
+    Such a card is a king or has a loose partner of its own, so removing it never hurts.
+    """
+    in_pyramid = relaxed["in_pyramid"]
+    easy_cells = wide(in_pyramid[KING])
+    for low_rank in range(1, HIGHEST_LOW_RANK + 1):
+        cells = wide(in_pyramid[low_rank] | in_pyramid[KING - low_rank])
+        has_no_need = _need_of(needs, low_rank) == 0
+        easy_cells |= cells * has_no_need
+
+    while _free_cells(pyramid) & easy_cells:
+        pyramid ^= _free_cells(pyramid) & easy_cells
+    while pile_size and _need_of(needs, wide(relaxed["pile"][pile_size])) == 0:
+        pile_size -= 1
+
+    has_top = pile_size > 0
+    frame["pyramid"] = pyramid
+    frame["pile_size"] = pile_size
+    frame["needs"] = needs
+    frame["untried"] = _free_cells(pyramid) | (has_top << _TOP_CELL)
+    frame["partners"] = _NOT_LISTED
+
+
+@kernel
+def _try_next_removal(relaxed: Relaxed, frame: Frame, child: Frame) -> bool:
+    """Put the position after a frame's next removal in `child`. Return False if none is left.
+
+    Each free card is tried with each of its free partners on the table, and then with a loose one.
+    """
+    pyramid = wide(frame["pyramid"])
+    pile_size = wide(frame["pile_size"])
+    needs = wide(frame["needs"])
+    top_rank = relaxed["pile"][pile_size]
+    relaxed["ranks"][_TOP_CELL] = top_rank
+
+    while frame["untried"]:
+        cell = lowest_bit(frame["untried"])
+        rank = wide(relaxed["ranks"][cell])
+        removed = 1 << cell
+
+        if frame["partners"] == _NOT_LISTED:
+            top_is_partner = wide(top_rank == KING - rank)
+            partners = wide(relaxed["in_pyramid"][KING - rank]) | (top_is_partner << _TOP_CELL)
+            frame["partners"] = partners & wide(frame["untried"])
+
+        if frame["partners"]:
+            # Pair it within the table, which meets one of the rank's needs.
+            partner = 1 << lowest_bit(frame["partners"])
+            frame["partners"] ^= partner
+            removed |= partner
+            needs -= 1 << _need_shift(rank)
+        else:
+            # Pair it with a loose card. That is the last thing to try with this cell.
+            frame["untried"] ^= removed
+            frame["partners"] = _NOT_LISTED
+            pile_places = (1 << pile_size) - 1
+            on_table = count_bits(pyramid & relaxed["in_pyramid"][rank])
+            on_table += count_bits(pile_places & relaxed["in_pile"][rank])
+            has_loose_partner = on_table > _need_of(needs, rank)
+            if not has_loose_partner:
+                continue
+
+        removed_from_pile = removed >> _TOP_CELL  # 0 or 1
+        _fill_frame(relaxed, child, pyramid & ~removed, pile_size - removed_from_pile, needs)
+        return True
+    return False
+
+
+@kernel
+def _memo_key(relaxed: Relaxed, frame: Frame) -> tuple[int, int]:
+    """Return the memo's row for a frame, and the word that holds its pile's stamp and its needs."""
+    stamp = wide(relaxed["stamps"][frame["pile_size"]])
+    stamp_and_needs = (stamp << _ALL_NEEDS_BITS) | wide(frame["needs"])
+    hashed = random_word(wide(frame["pyramid"]), stamp_and_needs)
+    row = wide(hashed >> np.uint64(32)) & (_MEMO_ROWS - 1)
+    return row, stamp_and_needs
+
+
+@kernel
+def _remember(relaxed: Relaxed, frame: Frame, result: int) -> None:
+    """Note in the memo that a frame's position is _WON or _LOST."""
+    row, stamp_and_needs = _memo_key(relaxed, frame)
+    relaxed["memo"][row, _PYRAMID_AND_RESULT] = wide(frame["pyramid"]) | (result << _WON_BIT)
+    relaxed["memo"][row, _STAMP_AND_NEEDS] = stamp_and_needs
+
+
+@kernel
+def _recall(relaxed: Relaxed, frame: Frame) -> int:
+    """Look a frame's position up in the memo, and return _WON, _LOST or _NOT_KNOWN."""
+    row, stamp_and_needs = _memo_key(relaxed, frame)
+    if relaxed["memo"][row, _STAMP_AND_NEEDS] != stamp_and_needs:
+        return _NOT_KNOWN
+    stored = wide(relaxed["memo"][row, _PYRAMID_AND_RESULT])
+    stored_pyramid = stored & ~(1 << _WON_BIT)
+    if stored_pyramid != frame["pyramid"]:
+        return _NOT_KNOWN
+    return stored >> _WON_BIT

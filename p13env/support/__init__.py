@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of the game."""
+"""Plumbing that knows nothing of the game: errors, limits, files, threads and buffers."""

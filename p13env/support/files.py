@@ -1,6 +1,5 @@
-"""Text files as editors and spreadsheets save them."""
+"""Reading text files as editors and spreadsheets save them, within limits on their size."""
 
-import contextlib
 import json
 import math
 import os
@@ -12,82 +11,152 @@ from pathlib import Path
 from p13env.support.errors import InputError, prefix_errors
 from p13env.support.limits import MAX_LINE_LENGTH
 
+_STANDARD_INPUT = "-"  # in place of a path
+_MEBIBYTE = 2**20
+_BYTE_ORDER_MARK = "\ufeff"
 _CODE_PAGES = ["gb18030", "cp1252"]  # in which Excel and older Notepads save
-# Such lines read alike in every code page, and each that is tried would keep a copy of them.
-_LONG_ASCII = re.compile(rb"\n[\x01-\x7f]{1000,}")
+_LONG_ASCII_LINE = re.compile(rb"\n[\x01-\x7f]{1000,}")
+_LINE_WITHOUT_INDENT = re.compile(r"\S[^\r\n]*")
 _NOT_TEXT = "this is not a text file: save it as plain text or CSV, in UTF-8"
-_LINE = re.compile(r"\S[^\r\n]*")
 
 
 def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
-    """A file's bytes, or those of standard input for "-". An endless one is refused too."""
+    """Read a whole file.
+
+    Args:
+        path: The file, or "-" for standard input.
+        limit: The most bytes to accept. An endless stream is refused too.
+
+    Returns:
+        The file's bytes.
+
+    Raises:
+        InputError: If the file is missing, is a folder, cannot be read, or is over the limit.
+    """
     try:
-        if path == "-":
-            data = sys.stdin.buffer.read(limit + 1)
-        else:
-            with Path(path).open("rb") as file:
-                size = os.fstat(file.fileno()).st_size
-                data = b"" if size > limit else file.read((size or limit) + 1)
-                if size > limit:
-                    raise _too_large(path, limit)
+        data = _read_within_limit(path, limit)
     except FileNotFoundError:
         raise InputError(f"{path}: there is no such file; check the path") from None
     except IsADirectoryError:
         raise InputError(f"{path} is a folder: name a file") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
-    if len(data) > limit:
-        raise _too_large(path, limit)
+    _check_size(path, len(data), limit)
     return data
 
 
-def _too_large(path: object, limit: int) -> InputError:
-    return InputError(f"{path} is over the limit of {limit // 2**20} MiB: is it the right file?")
+def _read_within_limit(path: str | os.PathLike[str], limit: int) -> bytes:
+    """Read at most one byte more than the limit, which is enough to show that it is passed."""
+    if path == _STANDARD_INPUT:
+        return sys.stdin.buffer.read(limit + 1)
+    with Path(path).open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        _check_size(path, size, limit)
+        # `read` allocates all that it is asked for. A pipe or a device gives its size as 0.
+        expected_size = size if size > 0 else limit
+        return file.read(expected_size + 1)
+
+
+def _check_size(path: str | os.PathLike[str], size: int, limit: int) -> None:
+    """Refuse a file of more than `limit` bytes."""
+    if size > limit:
+        raise InputError(
+            f"{path} is over the limit of {limit // _MEBIBYTE} MiB: is it the right file?"
+        )
 
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
+    """Read a whole text file, in any encoding that `decode_text` knows.
+
+    Args:
+        path: The file, or "-" for standard input.
+        limit: The most bytes to accept.
+
+    Returns:
+        The file's text.
+
+    Raises:
+        InputError: If the file cannot be read, is over the limit, or is not text.
+    """
     data = read_bytes(path, limit)
     with prefix_errors(path):
         return decode_text(data)
 
 
 def decode_text(data: bytes) -> str:
-    text = None
-    with contextlib.suppress(UnicodeDecodeError):
-        text = data.decode(json.detect_encoding(data))  # UTF-8, 16 or 32, with or without a mark
+    """Decode a text file whose encoding is not known.
+
+    Args:
+        data: Text in UTF-8, UTF-16, UTF-32, GB 18030 or Windows-1252.
+
+    Returns:
+        The text, without any byte order mark.
+
+    Raises:
+        InputError: If the data is not text.
+    """
+    text = _decode_unicode(data)
     if text is None:
         text = _decode_code_page(data)
     if "\0" in text:
         raise InputError(_NOT_TEXT)
-    return text.removeprefix("\ufeff")
+    return text.removeprefix(_BYTE_ORDER_MARK)
+
+
+def _decode_unicode(data: bytes) -> str | None:
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a mark. Return None for anything else."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        return None
 
 
 def _decode_code_page(data: bytes) -> str:
+    """Decode text in whichever of the code pages fits it best."""
     from charset_normalizer import from_bytes
 
+    # Such lines read alike in every code page, and each that is tried would keep a copy of them.
+    sample = _LONG_ASCII_LINE.sub(b"\n", data)
     # Cards are no prose, so no reading is too messy, and none is judged by its language.
-    best = from_bytes(
-        _LONG_ASCII.sub(b"\n", data),
-        cp_isolation=_CODE_PAGES,
-        threshold=math.inf,
-        language_threshold=math.inf,
-    ).best()
+    readings = from_bytes(
+        sample, cp_isolation=_CODE_PAGES, threshold=math.inf, language_threshold=math.inf
+    )
+    best = readings.best()
     if best is None:
         raise InputError(_NOT_TEXT)
     return data.decode(best.encoding)
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line that is not blank, without its indent."""
+    """Go through the lines of a text that are not blank, without making a list of them.
+
+    Args:
+        text: The text. Its lines may end as on Unix, Windows or the classic Mac OS.
+
+    Yields:
+        Each line's number, counted from 1, and the line without its indent.
+
+    Raises:
+        InputError: If `text` is not a string, or a line is too long.
+    """
     if not isinstance(text, str):
         raise InputError(f"expected text, not {type(text).__name__}")
-    number, end = 1, 0
-    for line in _LINE.finditer(text):
-        gap = end, line.start()
-        number += text.count("\n", *gap) + text.count("\r", *gap) - text.count("\r\n", *gap)
-        end = line.end()
-        if end - line.start() > MAX_LINE_LENGTH:
+    number = 1
+    previous_end = 0
+    for line in _LINE_WITHOUT_INDENT.finditer(text):
+        start, end = line.span()
+        number += _count_line_breaks(text, previous_end, start)
+        previous_end = end
+        if end - start > MAX_LINE_LENGTH:
             raise InputError(
                 f"line {number} has over {MAX_LINE_LENGTH:,} characters: is a line break missing?"
             )
-        yield number, line[0]
+        yield number, line.group()
+
+
+def _count_line_breaks(text: str, start: int, end: int) -> int:
+    """Count the line breaks in `text[start:end]`. Windows's two characters are one break."""
+    line_feeds = text.count("\n", start, end)
+    carriage_returns = text.count("\r", start, end)
+    windows_breaks = text.count("\r\n", start, end)
+    return line_feeds + carriage_returns - windows_breaks

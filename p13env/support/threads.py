@@ -6,41 +6,53 @@ thread needs.
 """
 
 import _thread
+import functools
 import threading
 import weakref
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
-# On Windows a wait for a lock or a queue hears Ctrl-C only once it returns.
+# On Windows a wait for a lock or a queue hears Ctrl-C only once it returns, so no wait is longer.
 WAKE_SECONDS = 0.1
 
 
 class Future:
-    """A call that a thread will make. Only its submitter waits for it."""
+    """A call that some thread will make. Only the thread that submitted it may wait for it.
+
+    Args:
+        function: The function to call.
+        arguments: Its positional arguments.
+
+    Attributes:
+        done: Whether the call has returned or raised.
+    """
 
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self.done = False
-        self._call: Any = function, arguments
+        self._call = functools.partial(function, *arguments)
         self._value: Any = None
         self._error: BaseException | None = None
-        self._running = threading.Lock()
-        self._running.acquire()
+        self._unfinished = threading.Lock()  # held until the call is done
+        self._unfinished.acquire()
 
     def run(self) -> None:
+        """Make the call on this thread, once, and keep what it returns or raises."""
         try:
-            self._value = self._call[0](*self._call[1])
+            self._value = self._call()
         except BaseException as error:
             self._error = error
-        self._call = None  # its arguments may be large
+        del self._call  # its arguments may be large
         self.done = True
-        self._running.release()
+        self._unfinished.release()
 
     def wait(self) -> None:
+        """Block until the call is done."""
         while not self.done:
-            self._running.acquire(timeout=WAKE_SECONDS)
+            self._unfinished.acquire(timeout=WAKE_SECONDS)
 
     def result(self) -> Any:
+        """Wait for the call, and return what it returned or raise what it raised."""
         self.wait()
         if self._error is not None:
             raise self._error
@@ -48,16 +60,26 @@ class Future:
 
 
 class ThreadPool:
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._threads: list[Future] = []
-        self._tasks: SimpleQueue[Future | None] = SimpleQueue()
-        # `stop` drops the tasks that have not begun. It also runs when the pool is collected.
+    """Runs calls on threads, which it starts as they are needed.
+
+    Args:
+        max_threads: The most threads to start.
+
+    Attributes:
+        stop: Call it to drop the tasks that have not begun and let the threads end, without
+            waiting for them. It also runs when the pool is garbage collected.
+    """
+
+    def __init__(self, max_threads: int) -> None:
+        self._max_threads = max_threads
+        self._threads: list[Future] = []  # each is done when its thread ends
+        self._tasks: SimpleQueue[Future | None] = SimpleQueue()  # None tells a thread to end
         self.stop = weakref.finalize(self, self._tasks.put, None)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
-        if len(self._threads) < self._most:
-            thread = Future(_serve, (self._tasks, self.stop))
+        """Queue the call `function(*arguments)`, and return its future."""
+        if len(self._threads) < self._max_threads:
+            thread = Future(_run_tasks, (self._tasks, self.stop))
             _thread.start_new_thread(thread.run, ())
             self._threads.append(thread)
         task = Future(function, arguments)
@@ -71,7 +93,12 @@ class ThreadPool:
             thread.wait()
 
 
-def _serve(tasks: SimpleQueue[Future | None], stop: weakref.finalize) -> None:
-    while (task := tasks.get()) and stop.alive:
+def _run_tasks(tasks: SimpleQueue[Future | None], stop: weakref.finalize) -> None:
+    """Run a pool's tasks until it stops. This does not hold the pool, so that can be collected."""
+    while True:
+        task = tasks.get()
+        has_stopped = not stop.alive
+        if task is None or has_stopped:
+            break
         task.run()
     tasks.put(None)  # for the next thread

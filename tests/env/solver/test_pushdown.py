@@ -170,8 +170,8 @@ def test_a_solution_is_the_same_after_other_questions_and_on_another_thread():
 def test_at_its_memory_cap_the_solver_forgets_and_still_decides(seed, monkeypatch):
     start, rooms, allocate = State(seed, hand_size=2), [], pushdown._new_arrays
     expected = solve(start).verdict
-    monkeypatch.setattr(pushdown, "MOST_CONTROLS", 2**12)
-    monkeypatch.setattr(pushdown, "_FIRST_CONTROLS", 2**8)
+    monkeypatch.setattr(pushdown, "MAX_CAPACITY", 2**12)
+    monkeypatch.setattr(pushdown, "_FIRST_CAPACITY", 2**8)
     monkeypatch.setattr(pushdown, "_new_arrays", lambda room: rooms.append(room) or allocate(room))
     found = solve(start)
     assert found.verdict == expected
@@ -181,10 +181,10 @@ def test_at_its_memory_cap_the_solver_forgets_and_still_decides(seed, monkeypatc
 
 def test_the_tables_stay_within_the_stated_cap(monkeypatch):
     a_control = sum(array.nbytes for array in pushdown._new_arrays(1))
-    while_growing = a_control * pushdown.MOST_CONTROLS * (1 + 1 / pushdown._GROWTH)
-    assert while_growing + analysis._MOST_BYTES_KEPT < 2.3e9
+    while_growing = a_control * pushdown.MAX_CAPACITY * (1 + 1 / pushdown._GROWTH_FACTOR)
+    assert while_growing + analysis._MAX_BYTES_KEPT < 2.3e9
 
-    monkeypatch.setattr(analysis, "_MOST_BYTES_KEPT", 5_000_000)
+    monkeypatch.setattr(analysis, "_MAX_BYTES_KEPT", 5_000_000)
     for seed in (4, 5, 6, 15, 20, 7, 2):
         solve(seed, hand_size=2)
     kept = [game._pushdown._arrays for game in analysis._per_thread.recent if game._pushdown]
