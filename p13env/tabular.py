@@ -1,8 +1,17 @@
-"""The whole model of `tiny` and `small`, for dynamic programming and for exact learning curves."""
+"""The tasks `tiny` and `small` as explicit Markov decision processes.
+
+These two have so few positions that all can be listed. `model` gives their transition tables, for
+dynamic programming and for the exact value of a policy. `Numbered` makes their environments observe
+a state's index, for tabular learning.
+
+A *state* here is what the player knows: a standard observation, which leaves out the stock's order.
+The only chance is in which card is drawn next. The reward is 1 for the win, with no discount, so a
+value is a chance to win.
+"""
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -10,7 +19,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from p13env.engine.game import GAME
 from p13env.engine.layout import ACTIONS, DECK_SIZE, OBSERVATION_SIZE
-from p13env.game.starts import TYPED
+from p13env.game.starts import TYPED_STARTS
 from p13env.game.state import State
 from p13env.game.states import States
 from p13env.plain.tasks import find_task
@@ -19,171 +28,326 @@ from p13env.support.errors import InputError, short_repr
 __all__ = ["Model", "Numbered", "model"]
 
 Transition: TypeAlias = tuple[float, int, float, bool]
+"""A probability, the next state, the reward, and whether the episode terminates."""
+
+_PROBABILITY_TOLERANCE = 1e-4
 
 
 class Model:
-    """A game as a Markov decision process, whose states are its standard observations.
+    """A game as a Markov decision process. Get one from `p13env.tabular.model`.
+
+    States are numbered from 0, in the order in which a breadth-first search finds them. The arrays
+    are read-only.
+
+    Example:
+        >>> mdp = p13env.tabular.model("tiny")
+        >>> best_chance = mdp.optimal_values[mdp.start]
+        >>> first_legal_chance = mdp.value_of(mdp.masks.argmax(axis=1))
+
+    Args:
+        first: the game from which all the states are reached.
 
     Attributes:
-        observations: (states, 780), as int8.
-        masks: (states, 58), as int8. A finished game's is all 0.
+        observations: each state's observation, as int8 of shape (states, 780).
+        masks: each state's legal actions, as int8 of shape (states, 58). A finished game has none.
         start: the index of the first state.
     """
 
     def __init__(self, first: State) -> None:
         self.start = 0
-        self._numbers: dict[bytes, int] = {}
-        levels, outcomes = [States([first])], []
-        self._number(levels[0])
-        while not levels[-1].over.all():
-            known = len(self._numbers)
-            rows, actions, after = _every_outcome(levels[-1])
-            targets = self._number(after)
-            outcomes.append([(rows + known - len(levels[-1])) * ACTIONS + actions, targets])
-            found, places = np.unique(targets, return_index=True)
-            levels.append(after[places[found >= known]])
-        states = States(levels)
-        self.observations, self.masks = (
-            _frozen(states.observations(np.int8)),
-            _frozen(states.masks()),
-        )
+        self._numbers: dict[bytes, int] = {}  # each state's index, by its packed observation
+        states, moves, targets = self._search_breadth_first(first)
+        self.observations = _make_read_only(states.observations(np.int8))
+        self.masks = _make_read_only(states.masks())
 
-        # These arrays have an entry for each transition. A move is state * 58 + action.
-        moves, targets = np.concatenate(outcomes, 1)
-        transitions, counts = np.unique(moves * len(states) + targets, return_counts=True)
-        self._moves, self._targets = np.divmod(transitions, len(states))
-        self._chances = counts / np.bincount(moves)[self._moves]
+        # A move has one outcome for each card that may be drawn, and they are equally likely.
+        # Outcomes with the same move and the same next state merge into one transition.
+        outcome_codes = moves * len(states) + targets
+        transition_codes, merged_outcomes = np.unique(outcome_codes, return_counts=True)
+        outcomes_per_move = np.bincount(moves)
+
+        # These four arrays have one entry for each transition: its move (which is
+        # `state * ACTIONS + action`), its next state, its probability and its reward.
+        self._moves, self._targets = np.divmod(transition_codes, len(states))
+        self._chances = merged_outcomes / outcomes_per_move[self._moves]
         self._rewards = states.won[self._targets].astype(float)
+
+    def _search_breadth_first(self, first: State) -> tuple[States, np.ndarray, np.ndarray]:
+        """Find and number every state.
+
+        Returns:
+            One game for each state, in the order of their indices; each outcome's move, which is
+            `state * ACTIONS + action`; and each outcome's next state.
+        """
+        level = States([first])
+        level_indices = self._assign_indices(level)
+        levels = [level]
+        moves = []
+        targets = []
+        while not level.over.all():
+            outcomes = _every_outcome(level)
+            first_new_index = len(self._numbers)
+            next_indices = self._assign_indices(outcomes.games)
+            moves.append(level_indices[outcomes.parents] * ACTIONS + outcomes.actions)
+            targets.append(next_indices)
+
+            # The next level has one game for each state that was not known before.
+            distinct_indices, first_outcomes = np.unique(next_indices, return_index=True)
+            is_new = distinct_indices >= first_new_index
+            level = outcomes.games[first_outcomes[is_new]]
+            level_indices = distinct_indices[is_new]
+            levels.append(level)
+        return States(levels), np.concatenate(moves), np.concatenate(targets)
+
+    def _assign_indices(self, games: States) -> np.ndarray:
+        """Return the index of each game's state. A new state gets the next free index."""
+        index_by_key = self._numbers
+        keys = np.packbits(games.observations(np.int8), axis=1)
+        return np.array([index_by_key.setdefault(key.tobytes(), len(index_by_key)) for key in keys])
 
     def __repr__(self) -> str:
         return f"<Model of {len(self.masks):,} states>"
 
     @functools.cached_property
     def P(self) -> dict[int, dict[int, list[Transition]]]:
-        """`P[state][action]` lists (probability, next state, reward, terminated), if legal."""
-        table: dict[int, dict[int, Any]] = {state: {} for state in range(len(self.masks))}
-        ends = (self.masks.sum(1) == 0)[self._targets]
-        columns = (self._moves, self._chances, self._targets, self._rewards, ends)
-        for move, *transition in zip(*(column.tolist() for column in columns), strict=True):
-            table[move // ACTIONS].setdefault(move % ACTIONS, []).append(tuple(transition))
+        """The transition table, in the form of Gymnasium's toy-text environments.
+
+        `P[state][action]` is a list of tuples (probability, next state, reward, terminated). A
+        state has entries only for its legal actions, so a finished game has none.
+        """
+        is_terminal = ~self.masks.any(axis=1)
+        transitions = zip(
+            self._chances.tolist(),
+            self._targets.tolist(),
+            self._rewards.tolist(),
+            is_terminal[self._targets].tolist(),
+            strict=True,
+        )
+        table: dict[int, dict[int, list[Transition]]] = {}
+        for state in range(len(self.masks)):
+            table[state] = {}
+        for move, transition in zip(self._moves.tolist(), transitions, strict=True):
+            state, action = divmod(move, ACTIONS)
+            table[state].setdefault(action, []).append(transition)
         return table
 
     @functools.cached_property
     def optimal_values(self) -> np.ndarray:
-        """Each state's chance to win under the best play. A finished game has nothing left: 0."""
-        moves, places = np.unique(self._moves, return_inverse=True)
+        """Each state's chance to win under the best play, of shape (states,).
 
-        def of_best_moves(returns: np.ndarray) -> np.ndarray:
+        A finished game has no reward left to earn, so its value is 0 even if it is won.
+        """
+        distinct_moves, move_of_transition = np.unique(self._moves, return_inverse=True)
+        state_of_move = distinct_moves // ACTIONS
+
+        def back_up_best_action(weighted_returns: np.ndarray) -> np.ndarray:
+            """Give each state the highest of its actions' values."""
+            action_values = np.bincount(move_of_transition, weights=weighted_returns)
             values = np.zeros(len(self.masks))
-            np.maximum.at(values, moves // ACTIONS, np.bincount(places, returns))
+            np.maximum.at(values, state_of_move, action_values)
             return values
 
-        return _frozen(self._values(of_best_moves))
+        return _make_read_only(self._iterate_values(back_up_best_action))
 
     def value_of(self, policy: Any) -> float:
-        """The exact chance that a policy wins from the start.
+        """Compute the exact chance that a policy wins from the first state.
 
-        `policy` has an action for each state, or a row of 58 probabilities. It must keep to the
-        mask, but for finished games, whose entries are ignored.
+        Args:
+            policy: an action for each state, of shape (states,), or each action's probability in
+                each state, of shape (states, 58). It must keep to the masks. The entries of
+                finished games are ignored.
+
+        Returns:
+            The chance to win, from 0 to 1.
+
+        Raises:
+            InputError: if the shape is wrong, or if in some state the legal actions' probabilities
+                do not add up to 1.
         """
-        weights, sources = self._weights(policy), self._moves // ACTIONS
-        values = self._values(
-            lambda returns: np.bincount(sources, weights * returns, len(self.masks))
-        )
+        action_probabilities = self._probability_of_each_move(policy)
+        state_of_transition = self._moves // ACTIONS
+
+        def back_up_policy(weighted_returns: np.ndarray) -> np.ndarray:
+            """Give each state the mean of its actions' values under the policy."""
+            contributions = action_probabilities * weighted_returns
+            return np.bincount(state_of_transition, contributions, minlength=len(self.masks))
+
+        values = self._iterate_values(back_up_policy)
         return float(values[self.start])
 
-    def _values(self, back_up: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """No state comes twice in a game, so sweeps change nothing after the longest one."""
+    def _iterate_values(self, back_up: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Sweep a Bellman backup over all the states until their values stop changing.
+
+        No state comes twice in a game, so they are exact after as many sweeps as the longest game
+        has moves.
+
+        Args:
+            back_up: a function from each transition's return, weighted by its probability, to each
+                state's value.
+        """
         values = np.zeros(len(self.masks))
         while True:
-            before = values
-            values = back_up(self._chances * (self._rewards + values[self._targets]))
-            if np.array_equal(values, before):
-                return values
+            weighted_returns = self._chances * (self._rewards + values[self._targets])
+            new_values = back_up(weighted_returns)
+            if np.array_equal(new_values, values):
+                return new_values
+            values = new_values
 
-    def _weights(self, policy: Any) -> np.ndarray:
-        """For each transition, the probability that a policy makes its move."""
-        count, is_live = len(self.masks), self.masks.any(1)
-        try:
-            given = np.asarray(policy, float)
-        except (TypeError, ValueError):
-            given = np.zeros(())
-        if given.shape == (count,):
-            given = given[:, None] == np.arange(ACTIONS)
-        elif given.shape != (count, ACTIONS):
-            raise InputError(
-                f"a policy is an array of {count:,} actions, or of shape ({count}, {ACTIONS}) with "
-                f"probabilities, not {short_repr(getattr(policy, 'shape', policy))}"
-            )
-        legal = np.where(self.masks, given, 0)
-        totals = legal.sum(1)
-        are_sound = (legal >= 0).all(1) & np.isclose(totals, 1, 0, 1e-4)
-        for state in np.flatnonzero(is_live & ~are_sound)[:1]:
+    def _probability_of_each_move(self, policy: Any) -> np.ndarray:
+        """Check a policy, and return for each transition the probability of choosing its action."""
+        probabilities = np.where(self.masks, self._as_probabilities(policy), 0)
+        totals = probabilities.sum(axis=1)
+
+        is_in_play = self.masks.any(axis=1)
+        has_no_negative = (probabilities >= 0).all(axis=1)
+        adds_up_to_one = np.isclose(totals, 1, rtol=0, atol=_PROBABILITY_TOLERANCE)
+        wrong_states = np.flatnonzero(is_in_play & ~(has_no_negative & adds_up_to_one))
+        if len(wrong_states) > 0:
+            state = wrong_states[0]
+            legal_actions = np.flatnonzero(self.masks[state]).tolist()
             raise InputError(
                 f"in state {state} the policy must choose among the legal actions, "
-                f"{np.flatnonzero(self.masks[state]).tolist()}, with probabilities that add up to "
-                "1: mask it with the model's masks"
+                f"{legal_actions}, with probabilities that add up to 1: "
+                "mask it with the model's masks"
             )
-        return np.asarray(legal.ravel()[self._moves] / totals[self._moves // ACTIONS])
 
-    def _number(self, states: States) -> np.ndarray:
-        """Each game's index, which is the next one if it is new."""
-        numbers, keys = self._numbers, np.packbits(states.observations(np.int8), 1)
-        return np.array([numbers.setdefault(key.tobytes(), len(numbers)) for key in keys])
+        # A move is an index into the flattened table. The division removes rounding errors.
+        return np.asarray(probabilities.ravel()[self._moves] / totals[self._moves // ACTIONS])
+
+    def _as_probabilities(self, policy: Any) -> np.ndarray:
+        """Convert either form of a policy to an array of shape (states, 58)."""
+        state_count = len(self.masks)
+        try:
+            array = np.asarray(policy, float)
+        except (TypeError, ValueError):
+            pass  # it is refused below, like an array of the wrong shape
+        else:
+            if array.shape == (state_count, ACTIONS):
+                return array
+            if array.shape == (state_count,):
+                is_chosen = array[:, np.newaxis] == np.arange(ACTIONS)
+                return np.asarray(is_chosen)
+        shape_or_value = getattr(policy, "shape", policy)
+        raise InputError(
+            f"a policy is an array of {state_count:,} actions, or of shape "
+            f"({state_count}, {ACTIONS}) with probabilities, not {short_repr(shape_or_value)}"
+        )
 
 
 def model(task: str) -> Model:
-    """The model of "tiny" or "small". It is made once, and its arrays are read-only."""
+    """Return the model of a task that is small enough to list.
+
+    Args:
+        task: "tiny" or "small", or the Gymnasium id of either.
+
+    Returns:
+        The model. It is built on the first call, and shared between calls.
+
+    Raises:
+        InputError: for any other task.
+    """
     name = find_task(task).name
-    if name not in TYPED:
-        raise InputError(f"{name} has too many states to list: use {' or '.join(TYPED)}")
-    return _model(name)
+    if name not in TYPED_STARTS:
+        raise InputError(f"{name} has too many states to list: use {' or '.join(TYPED_STARTS)}")
+    return _build_model(name)
 
 
 @functools.cache
-def _model(name: str) -> Model:
-    return Model(State(0, task=name))
+def _build_model(name: str) -> Model:
+    """Build a task's model. All its deals have the same first observation, so any will do."""
+    return Model(State(deal=0, task=name))
 
 
-def _every_outcome(states: States) -> tuple[np.ndarray, np.ndarray, States]:
-    """Each legal action, played once with each card of the stock as the next."""
-    rows, actions = np.nonzero(states.masks())
-    first = states._field("next_card").clip(max=DECK_SIZE - 1)[rows]
-    moves, places = np.nonzero(np.arange(DECK_SIZE) >= first[:, None])
-    after, each, first = states[rows[moves]], np.arange(len(moves)), first[moves]
-    cards = after._memory.view(GAME)["cards"]
-    cards[each, first], cards[each, places] = cards[each, places], cards[each, first]
-    after.step(actions[moves])
-    return rows[moves], actions[moves], after
+class _Outcomes(NamedTuple):
+    """Every way in which a batch of games can go on for one move, with one entry for each.
+
+    Attributes:
+        parents: the index in the batch of the game in which the move was played.
+        actions: the move's action.
+        games: the game after the move.
+    """
+
+    parents: np.ndarray
+    actions: np.ndarray
+    games: States
 
 
-def _frozen(array: np.ndarray) -> np.ndarray:
+def _every_outcome(states: States) -> _Outcomes:
+    """Play each legal action of each game once with each card of its stock as the next draw."""
+    parent_of_move, action_of_move = np.nonzero(states.masks())
+
+    # The stock is the end of the deck. An empty one is taken to be the deck's last card, which is
+    # never drawn, so that each move has at least one outcome.
+    stock_starts = states._field("next_card").clip(max=DECK_SIZE - 1)
+    stock_start_of_move = stock_starts[parent_of_move]
+    is_in_stock = np.arange(DECK_SIZE) >= stock_start_of_move[:, np.newaxis]
+    move_of_outcome, drawn_places = np.nonzero(is_in_stock)
+
+    parents = parent_of_move[move_of_outcome]
+    actions = action_of_move[move_of_outcome]
+    games = states[parents]
+
+    # In each copy, swap the card to be drawn to the front of the stock.
+    decks = games._memory.view(GAME)["cards"]
+    rows = np.arange(len(games))
+    front = (rows, stock_start_of_move[move_of_outcome])
+    drawn = (rows, drawn_places)
+    decks[front], decks[drawn] = decks[drawn], decks[front]
+
+    games.step(actions)
+    return _Outcomes(parents=parents, actions=actions, games=games)
+
+
+def _make_read_only(array: np.ndarray) -> np.ndarray:
+    """Protect an array that all the users of a model share, and return it."""
     array.flags.writeable = False
     return array
 
 
 class Numbered(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
-    """Observe a state's index in the model of `tiny` or `small`, as a `Discrete`."""
+    """Observe the index of the state in the task's `Model`, in a `Discrete` space.
+
+    Example:
+        >>> env = Numbered(gymnasium.make("Pyramid13-Tiny-v0"))
+        >>> state, info = env.reset(seed=0)
+
+    Args:
+        env: one environment of `tiny` or `small`, whose observations no wrapper has changed.
+
+    Raises:
+        InputError: if `env` is not such an environment.
+    """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        rules = getattr(env.unwrapped, "rules", None) if isinstance(env, gymnasium.Env) else None
-        if (
-            not rules
-            or rules.start not in TYPED
-            or env.observation_space.shape != (OBSERVATION_SIZE,)
-        ):
+        start = None
+        if isinstance(env, gymnasium.Env) and env.observation_space.shape == (OBSERVATION_SIZE,):
+            rules = getattr(env.unwrapped, "rules", None)
+            start = rules.start if rules else None
+        if start not in TYPED_STARTS:
             raise InputError(
                 "Numbered wraps one environment of tiny or small, with its own "
                 'observations, as in Numbered(gym.make("Pyramid13-Tiny-v0"))'
             )
         RecordConstructorArgs.__init__(self)
         gymnasium.ObservationWrapper.__init__(self, env)
-        self._numbers = model(rules.start)._numbers
+        self._numbers = model(start)._numbers  # each state's index, by its packed observation
         self.observation_space = gymnasium.spaces.Discrete(len(self._numbers))
 
     def observation(self, observation: np.ndarray) -> int:
+        """Look up an observation's state.
+
+        Args:
+            observation: the environment's observation, of shape (780,).
+
+        Returns:
+            The state's index in the model.
+
+        Raises:
+            InputError: if the position cannot be reached from the task's start.
+        """
+        key = np.packbits(observation != 0).tobytes()
         try:
-            return self._numbers[np.packbits(observation != 0).tobytes()]
+            return self._numbers[key]
         except KeyError:
             raise InputError(
                 "this position is no state of the model: reset with no position of your own, and "

@@ -1,1 +1,1 @@
-"""Gymnasium's side: games as episodes, with rewards, resets and seeds."""
+"""The Gymnasium environments and their parts: games as episodes, with rewards, resets and seeds."""

@@ -1,1 +1,1 @@
-"""A game as Python objects, with no environment around it."""
+"""Deals and games as Python objects, with no environment around them."""

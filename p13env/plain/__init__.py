@@ -1,1 +1,1 @@
-"""The game as plain data: cards, the variant, positions, observations and moves."""
+"""The game as plain data: cards, rules, tasks, positions, observations and moves."""

@@ -1,4 +1,9 @@
-"""The one value that says which game is played. It is checked once, and handed on whole."""
+"""`Rules`, the one value that says which variant of the game is played.
+
+Users choose a variant with keywords: the *rule options*, which are the fields of `Rules`, or
+`task`, which names a registered choice of them. `rules_from` checks those keywords once, and the
+rest of the code hands on the `Rules`. This module also writes rules into the engine's games.
+"""
 
 import functools
 from collections.abc import Mapping
@@ -8,23 +13,41 @@ from typing import Any, Literal
 import numpy as np
 
 from p13env.engine.game import GAME
-from p13env.engine.layout import OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from p13env.plain.tasks import EVERY_TASK, LATE_TASKS, find_task, find_tasks
+from p13env.engine.layout import NO_ACTION, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.plain.tasks import EVERY_TASK, MID_GAME_TASKS, find_task, find_tasks
 from p13env.support.errors import InputError, check_choice, check_integer, short_repr
 
-Goal = Literal["standard", "pyramid", "all"]
+# The engine stores a goal or a sight as its index in these tuples.
 GOALS = ("standard", "pyramid", "all")
-Sight = Literal["standard", "open", "top"]
 SIGHTS = ("standard", "open", "top")
 REWARDS = ("score", "win")
 MAX_PLAYERS = 4
 MAX_HAND_SIZE = 10
-MAX_CARDS_IN_HANDS = 23
+MAX_CARDS_IN_HANDS = 23  # the deck, less the pyramid and the pile's first card
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Which game is played. `rules.as_dict()` gives the keywords that make the same game."""
+    """Which game is played. Environments and states have theirs as `rules`.
+
+    The constructor takes the attributes as arguments.
+
+    Attributes:
+        goal: what wins. "standard" is an empty pyramid, stock and hand, "pyramid" is an empty
+            pyramid, and "all" is the removal of all 52 cards.
+        hand_size: the number of cards in a full hand, from 1 to 10. All hands together hold at
+            most 23.
+        players: the number of players, from 1 to 4. A game of two or more is called a table.
+        cooperative: whether the players at a table win together.
+        sight: what a solo player is shown, which changes no rule. "standard" shows all but the
+            stock's order, "open" shows that too, and "top" shows only the pyramid, the hand and the
+            top of the pile.
+        start: "tiny", "small" or "endgame", to begin from that task's positions in mid-game, or
+            None to begin from whole deals. It changes no rule either.
+
+    Raises:
+        InputError: if an option is out of range, or the options contradict each other.
+    """
 
     __module__ = "p13env"
 
@@ -32,84 +55,121 @@ class Rules:
     hand_size: int = 5
     players: int = 1
     cooperative: bool = False
-    sight: str = "standard"  # what a solo player is shown. It changes no rule
-    # The task in mid-game whose positions stand in for whole deals. It changes no rule either.
+    sight: str = "standard"
     start: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("goal", self.goal, GOALS)
         check_choice("sight", self.sight, SIGHTS)
         check_choice("cooperative", self.cooperative, (False, True))
-        for name, most in (("hand_size", MAX_HAND_SIZE), ("players", MAX_PLAYERS)):
-            object.__setattr__(self, name, check_integer(name, getattr(self, name), 1, most))
-        if self.hand_size * self.players > MAX_CARDS_IN_HANDS:
+        hand_size = check_integer("hand_size", self.hand_size, 1, MAX_HAND_SIZE)
+        players = check_integer("players", self.players, 1, MAX_PLAYERS)
+        # NumPy's integers are kept as plain ones, which a frozen class allows only in this way.
+        object.__setattr__(self, "hand_size", hand_size)
+        object.__setattr__(self, "players", players)
+
+        if hand_size * players > MAX_CARDS_IN_HANDS:
             raise InputError(
-                f"{self.players} hands of {self.hand_size} need more than the "
+                f"{players} hands of {hand_size} need more than the "
                 f"{MAX_CARDS_IN_HANDS} cards there are: use a hand_size of at most "
-                f"{MAX_CARDS_IN_HANDS // self.players}"
+                f"{MAX_CARDS_IN_HANDS // players}"
             )
-        if self.cooperative and self.players == 1:
+        if self.cooperative and players == 1:
             raise InputError("cooperative play needs 2 to 4 players: set players too")
-        if self.players > 1 and self.sight != "standard":
+        if players > 1 and self.sight != "standard":
             raise InputError(f"sight={self.sight!r} is for solo games: at a table, leave it out")
         if self.start is not None:
-            check_choice("start", self.start, [task.name for task in LATE_TASKS])
-            own = {"goal": "standard", "players": 1} | find_task(self.start).options
-            for name in (name for name in own if getattr(self, name) != own[name]):
+            self._check_start()
+
+    def _check_start(self) -> None:
+        """Refuse other rules than those for which the start's positions were chosen."""
+        check_choice("start", self.start, [task.name for task in MID_GAME_TASKS])
+        required_options = {"goal": "standard", "players": 1} | find_task(self.start).options
+        for name, required in required_options.items():
+            actual = getattr(self, name)
+            if actual != required:
                 raise InputError(
-                    f"the positions of {self.start} are for {name} {own[name]!r}, not "
-                    f"{getattr(self, name)!r}: name the task, and leave {name} out"
+                    f"the positions of {self.start} are for {name} {required!r}, not "
+                    f"{actual!r}: name the task, and leave {name} out"
                 )
 
     @property
     def task(self) -> str | None:
-        """The id of the task that has these rules, if one has."""
-        return _TASK_OF.get(self)
+        """The Gymnasium id of the task that has these rules, or None if no task has them."""
+        return _TASK_ID_BY_RULES.get(self)
 
     @property
     def observation_size(self) -> int:
+        """The number of entries in a seat's observation: 780 in a solo game, and 848 at a table."""
         return OBSERVATION_SIZE if self.players == 1 else TABLE_OBSERVATION_SIZE
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the keywords that make the same game, as in `State(7, **rules.as_dict())`.
+
+        `start` is left out when it is None.
+        """
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def __str__(self) -> str:
-        mode = "cooperative" if self.cooperative else "competitive"
-        table = "solo" if self.players == 1 else f"{self.players} players, {mode}"
-        sight = f", sight {self.sight}" * (self.sight != "standard")
-        start = f", from the positions of {self.start}" * bool(self.start)
-        return f"{table}, goal {self.goal}, hand size {self.hand_size}{sight}{start}"
+        if self.players == 1:
+            parts = ["solo"]
+        else:
+            mode = "cooperative" if self.cooperative else "competitive"
+            parts = [f"{self.players} players", mode]
+        parts.append(f"goal {self.goal}")
+        parts.append(f"hand size {self.hand_size}")
+        if self.sight != "standard":
+            parts.append(f"sight {self.sight}")
+        if self.start:
+            parts.append(f"from the positions of {self.start}")
+        return ", ".join(parts)
 
 
 OPTIONS = tuple(field.name for field in fields(Rules))
-_CHOICES = {"goal": GOALS, "sight": SIGHTS}  # the engine stores a choice by its place
-_TASK_OF = {Rules(**task.options): task.id for task in EVERY_TASK}
+_TASK_ID_BY_RULES = {Rules(**task.options): task.id for task in EVERY_TASK}
+_CHOICES_BY_OPTION = {"goal": GOALS, "sight": SIGHTS}
 
 
 def rules_from(options: Mapping[str, Any]) -> Rules:
-    """The rules that a caller's keywords name: `task`, or rule options. None is "not given"."""
+    """Make the rules that a caller's keywords name.
+
+    Args:
+        options: rule options, or `task` with a task's id or short name. A value of None counts as
+            not given. Rule options may come with a task if they agree with it.
+
+    Returns:
+        The rules.
+
+    Raises:
+        InputError: if an option is unknown or out of range, or contradicts the task.
+    """
     for name in options:
-        if name not in (*OPTIONS, "task"):
-            known = ", ".join(OPTIONS)
-            raise InputError(f"unknown option {name!r}: the rule options are task, {known}")
+        if name != "task" and name not in OPTIONS:
+            choices = ", ".join(OPTIONS)
+            raise InputError(f"unknown option {name!r}: the rule options are task, {choices}")
+
     given = {name: value for name, value in options.items() if value is not None}
-    if "task" not in given:
-        if (rules := Rules(**given)).start is None:
+    task_name = given.pop("task", None)
+    if task_name is None:
+        rules = Rules(**given)
+        if rules.start is None:
             return rules
-        given["task"] = rules.start  # its positions were chosen for its own rules
-    task = find_task(given.pop("task"))
+        task_name = rules.start  # a start's positions were chosen for its own task's rules
+
+    task = find_task(task_name)
     rules = Rules(**task.options)
     for name, value in given.items():
-        if value != getattr(rules, name):
+        required = getattr(rules, name)
+        if value != required:
             raise InputError(
-                f"the task {task.name} has {name} {getattr(rules, name)!r}, not {short_repr(value)}: "
+                f"the task {task.name} has {name} {required!r}, not {short_repr(value)}: "
                 f"leave out the task or {name}"
             )
     return rules
 
 
 def rules_of_each_task(options: Mapping[str, Any]) -> list[Rules]:
-    """As `rules_from`, where `task` may name several."""
+    """Make rules as `rules_from` does, where `task` may name several tasks, or "all"."""
     if options.get("task") is None:
         return [rules_from(options)]
     return [rules_from({**options, "task": task.id}) for task in find_tasks(options["task"])]
@@ -117,39 +177,49 @@ def rules_of_each_task(options: Mapping[str, Any]) -> list[Rules]:
 
 @functools.cache
 def with_sight(rules: Rules, sight: str) -> Rules:
+    """Return the same rules under another sight."""
     return replace(rules, sight=sight)
 
 
 @functools.cache
 def as_solo(rules: Rules) -> Rules:
-    """The game as one seat sees it, if the other hands are taken for more stock."""
+    """Return the game as one seat sees it, if it takes the other hands for more stock."""
     return replace(rules, players=1, cooperative=False)
 
 
 @functools.cache
 def without_start(rules: Rules) -> Rules:
-    """The same rules, played from whole deals."""
+    """Return the same rules, played from whole deals."""
     return replace(rules, start=None)
 
 
 def default_reward(rules: Rules) -> Literal["score", "win"]:
-    """In mid-game the win alone is paid, so that a return is a chance."""
+    """Return the reward that is paid unless another is asked for.
+
+    In mid-game only the win is paid, so that an expected return is a chance to win.
+    """
     return "win" if rules.start else "score"
 
 
 def set_rules(games: np.ndarray, rules: Rules) -> None:
-    """Write each option into the field of its name, in an array of GAME records."""
+    """Write each rule option into the field of the same name, in an array of `GAME` records."""
     for name, value in without_start(rules).as_dict().items():
-        games[name] = _CHOICES[name].index(value) if name in _CHOICES else value
+        if name in _CHOICES_BY_OPTION:
+            games[name] = _CHOICES_BY_OPTION[name].index(value)
+        else:
+            games[name] = value
 
 
 def new_games(rules: Rules, count: int = 1) -> np.ndarray:
-    """The engine's memory for games that are not dealt yet, as plain bytes."""
+    """Return the engine's memory, as plain bytes, for `count` games that are not dealt yet."""
     return np.tile(_empty_game(rules), count)
 
 
 @functools.cache
 def _empty_game(rules: Rules) -> np.ndarray:
+    """Return the memory of one game that has its rules, and no cards or moves."""
     memory = np.zeros(GAME.itemsize, np.uint8)
-    set_rules(memory.view(GAME), rules)
+    games = memory.view(GAME)
+    set_rules(games, rules)
+    games["last_action"] = NO_ACTION
     return memory

@@ -1,138 +1,235 @@
-"""The table as a picture. It needs no system font: Pillow ships one, and the suits are drawn."""
+"""The table as a picture.
 
-import functools
+From the top down, it has the pyramid between the score and the players, a strip with an open
+stock's ranks, a row with the stock, the pile and the hand, and a bar with the last move and the
+outcome. Lengths are in pixels, from the top left corner.
+"""
+
 import io
-import math
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from p13env.engine.layout import SLOT_PLACES
-from p13env.plain.cards import RANK_NAMES
+from p13env.plain.cards import NO_CARD, RANK_NAMES, SUITS
+from p13env.render.card_images import (
+    CARD_HEIGHT,
+    CARD_WIDTH,
+    CORNER_RADIUS,
+    FACE_DOWN,
+    GOLD,
+    WHITE,
+    card_image,
+    font,
+    ink_colour,
+)
 from p13env.render.scene import Scene
 
-WIDTH, HEIGHT = 640, 528  # multiples of 16, which video codecs want
-_CARD_WIDTH, _CARD_HEIGHT, _PITCH, _ROW_STEP = 56, 78, 64, 38
-_MARGIN, _LOWER_ROW = 20, 376
-_OPEN_ROW_STEP, _DRAWS_ROW, _CHIP = 36, 323, 24  # the pyramid makes room for an open stock
-_SMOOTHING = 4  # cards are drawn this many times too large, and scaled down
-_FELT, _DARK_FELT, _OUTLINE = "#1f6b4a", "#174f38", "#5c9a7f"
-_TEXT, _GOLD, _BACK = "#e9f3ee", "#ffc83d", "#2c4f93"
-_INKS = ("#1c1c22", "#c8202f", "#c8202f", "#1c1c22")
-_FACE_DOWN = 0
+# Both are multiples of 16, which video codecs want.
+WIDTH = 640
+HEIGHT = 528
+_MARGIN = 20
+
+_PYRAMID_COLUMN_STEP = 64
+_PYRAMID_ROW_STEP = 38
+_PYRAMID_ROW_STEP_ABOVE_OPEN_STOCK = 36
+
+_OPEN_STOCK_LEFT = _MARGIN + 50
+_OPEN_STOCK_TOP = 323
+_CHIP_SIZE = 24  # a chip is the small square that shows one card of an open stock
+
+_LOWER_ROW_TOP = 376
+_STOCK_LEFT = _MARGIN
+_PILE_LEFT = 100
+_PILE_WIDTH = 200
+_PILE_MAX_STEP = 22
+_HAND_LEFT = 324
+_HAND_WIDTH = 296
+_HAND_MAX_STEP = 60
+
+_PLAYER_LINE_HEIGHT = 22
+_CAPTION_BAR_HEIGHT = 52
+
+_LABEL_FONT_SIZE = 15
+_CHIP_FONT_SIZE = 16
+_CAPTION_FONT_SIZE = 18
+_OUTCOME_FONT_SIZE = 20
+
+_FELT = "#1f6b4a"
+_DARK_FELT = "#174f38"
+_OUTLINE_COLOUR = "#5c9a7f"
+_TEXT_COLOUR = "#e9f3ee"
+
+# Pillow's anchors, which say what part of a text lies at the given point.
+_LEFT_TOP = "la"
+_LEFT_MIDDLE = "lm"
+_LEFT_BASELINE = "ls"
+_CENTRE = "mm"
+_RIGHT_TOP = "ra"
+_RIGHT_MIDDLE = "rm"
 
 
 def draw_picture(scene: Scene) -> Image.Image:
-    picture = Image.new("RGB", (WIDTH, HEIGHT), _FELT)
-    draw = ImageDraw.Draw(picture)
-
-    def put(card: int, x: float, y: int, free: bool = False, dim: bool = False) -> None:
-        sprite = _card(card, free, dim)
-        picture.paste(sprite, (round(x), y), sprite)
-
-    def place(title: str, x: int) -> None:
-        draw.text((x, _LOWER_ROW - 8), title, _TEXT, _font(15), "ls")
-        box = (x + 1, _LOWER_ROW + 1, x + _CARD_WIDTH - 2, _LOWER_ROW + _CARD_HEIGHT - 2)
-        draw.rounded_rectangle(box, 6, outline=_OUTLINE, width=2)
-
-    row_step = _OPEN_ROW_STEP if scene.sight == "open" else _ROW_STEP
-    for slot, (row, lane) in enumerate(SLOT_PLACES):
-        if scene.slots[slot]:
-            x = (WIDTH - _CARD_WIDTH) / 2 + (lane - row / 2) * _PITCH
-            free = slot in scene.free_slots.values()
-            put(scene.slots[slot], x, _MARGIN + row * row_step, free, not free)
-
-    place(f"Stock {'?' if scene.stock_size is None else scene.stock_size}", _MARGIN)
-    if scene.stock:
-        put(scene.stock[0], _MARGIN, _LOWER_ROW, dim=True)
-        _draw_open_stock(draw, scene.stock)
-    elif scene.stock_size:
-        put(_FACE_DOWN, _MARGIN, _LOWER_ROW)
-    place("Top" if scene.sight == "top" else f"Pile {len(scene.pile)}", 100)
-    for x, card in zip(_fan(100, 200, len(scene.pile), 22), scene.pile, strict=True):
-        put(card, x, _LOWER_ROW, card == scene.pile[-1], card != scene.pile[-1])
-    hand, at_table = scene.hands[scene.seat], len(scene.hands) > 1
-    place(f"Hand of player {scene.seat}" if at_table else "Hand", 324)
-    for x, card in zip(_fan(324, 296, len(hand), 60), hand, strict=True):
-        put(card, x, _LOWER_ROW)
-
-    draw.text((_MARGIN, _MARGIN), f"Score {scene.score}", _TEXT, _font(18))
-    for seat, cards in enumerate(scene.hands if at_table else []):
-        colour = _GOLD if seat == scene.seat and not scene.outcome else _TEXT
-        corner = (WIDTH - _MARGIN, _MARGIN + 22 * seat)
-        draw.text(corner, f"Player {seat} holds {len(cards)}", colour, _font(15), "ra")
-    draw.rectangle((0, HEIGHT - 52, WIDTH, HEIGHT), _DARK_FELT)
-    caption = scene.last_move[:1].upper() + scene.last_move[1:]
-    draw.text((_MARGIN, HEIGHT - 26), caption, _TEXT, _font(18), "lm")
-    draw.text((WIDTH - _MARGIN, HEIGHT - 26), scene.outcome, _GOLD, _font(20), "rm")
-    return picture
+    """Draw a scene as an RGB picture of 640 by 528 pixels."""
+    canvas = _Canvas()
+    _draw_pyramid(canvas, scene)
+    _draw_stock(canvas, scene)
+    _draw_pile(canvas, scene)
+    _draw_hand(canvas, scene)
+    _draw_score(canvas, scene)
+    if scene.is_multiplayer:
+        _draw_players(canvas, scene)
+    _draw_caption_bar(canvas, scene)
+    return canvas.picture
 
 
 def as_png(scene: Scene) -> bytes:
+    """Draw a scene, and return the contents of its PNG file."""
     buffer = io.BytesIO()
     draw_picture(scene).save(buffer, "PNG")
     return buffer.getvalue()
 
 
-def _draw_open_stock(draw: ImageDraw.ImageDraw, stock: list[int]) -> None:
-    """A strip of ranks, the next draw first."""
-    middle = _DRAWS_ROW + _CHIP / 2
-    draw.text((_MARGIN, middle), "Draws", _TEXT, _font(15), "lm")
-    for turn, card in enumerate(stock):
-        x = _MARGIN + 50 + turn * (_CHIP + 1)
-        draw.rounded_rectangle((x, _DRAWS_ROW, x + _CHIP - 2, _DRAWS_ROW + _CHIP), 3, "#ffffff")
-        draw.text((x + _CHIP / 2, middle), RANK_NAMES[card >> 2], _INKS[card & 3], _font(16), "mm")
+class _Canvas:
+    """A picture of the felt, on which cards and text are drawn."""
+
+    def __init__(self) -> None:
+        self.picture = Image.new("RGB", (WIDTH, HEIGHT), _FELT)
+        self.draw = ImageDraw.Draw(self.picture)
+
+    def put_card(
+        self, card: int, x: float, y: int, *, highlighted: bool = False, dimmed: bool = False
+    ) -> None:
+        """Lay a card with its top left corner at (x, y)."""
+        image = card_image(card, highlighted, dimmed)
+        self.picture.paste(image, (round(x), y), mask=image)
+
+    def write(
+        self,
+        text: str,
+        x: float,
+        y: float,
+        *,
+        anchor: str,
+        size: int = _LABEL_FONT_SIZE,
+        colour: str = _TEXT_COLOUR,
+    ) -> None:
+        """Write one line of text with its anchor at (x, y)."""
+        self.draw.text((x, y), text, fill=colour, font=font(size), anchor=anchor)
 
 
-def _fan(left: int, room: int, cards: int, widest_step: int) -> list[float]:
-    step = min(widest_step, (room - _CARD_WIDTH) / max(cards - 1, 1))
-    return [left + index * step for index in range(cards)]
+def _draw_pyramid(canvas: _Canvas, scene: Scene) -> None:
+    """Draw the pyramid from the apex down, so that each row overlaps the one above it."""
+    row_step = _PYRAMID_ROW_STEP_ABOVE_OPEN_STOCK if scene.sight == "open" else _PYRAMID_ROW_STEP
+    apex_left = (WIDTH - CARD_WIDTH) / 2
+    for slot, (row, lane) in enumerate(SLOT_PLACES):
+        card = scene.slots[slot]
+        if card == NO_CARD:
+            continue
+        x = apex_left + (lane - row / 2) * _PYRAMID_COLUMN_STEP
+        y = _MARGIN + row * row_step
+        is_free = slot in scene.free_slots.values()
+        canvas.put_card(card, x, y, highlighted=is_free, dimmed=not is_free)
 
 
-@functools.cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+def _draw_stock(canvas: _Canvas, scene: Scene) -> None:
+    """Draw the stock: face up if it is open, and otherwise face down if its size is shown."""
+    size = "?" if scene.stock_size is None else scene.stock_size
+    _draw_empty_place(canvas, f"Stock {size}", _STOCK_LEFT)
+    if scene.stock:
+        next_draw = scene.stock[0]
+        canvas.put_card(next_draw, _STOCK_LEFT, _LOWER_ROW_TOP, dimmed=True)
+        _draw_open_stock(canvas, scene.stock)
+    elif scene.stock_size:
+        canvas.put_card(FACE_DOWN, _STOCK_LEFT, _LOWER_ROW_TOP)
 
 
-@functools.cache
-def _card(card: int, free: bool, dim: bool) -> Image.Image:
-    s = _SMOOTHING
-    width, height = _CARD_WIDTH * s, _CARD_HEIGHT * s
-    sprite = Image.new("RGBA", (width, height), (23, 79, 56, 0))
-    draw = ImageDraw.Draw(sprite)
-    edge, thickness = (_GOLD, 3 * s) if free else ("#4a524e", s)
-    paper = "#d9ded8" if dim else "#ffffff"
-    draw.rounded_rectangle((0, 0, width - 1, height - 1), 6 * s, paper, edge, thickness)
-    if card == _FACE_DOWN:
-        draw.rounded_rectangle((5 * s, 5 * s, width - 5 * s, height - 5 * s), 3 * s, _BACK)
-        draw.regular_polygon((width / 2, height * 0.54, 15 * s), 3, outline="white", width=2 * s)
-    else:
-        suit, name = card & 3, RANK_NAMES[card >> 2]
-        ink, font = _INKS[suit], _font((17 if name == "10" else 19) * s)
-        draw.text((13 * s, 14 * s), name, ink, font, "mm", stroke_width=s // 2, stroke_fill=ink)
-        _draw_suit(draw, suit, 13 * s, 30 * s, 5.5 * s)
-        _draw_suit(draw, suit, 35 * s, 56 * s, 13 * s)
-    return sprite.resize((_CARD_WIDTH, _CARD_HEIGHT), Image.Resampling.LANCZOS)
+def _draw_open_stock(canvas: _Canvas, stock: list[int]) -> None:
+    """Draw a strip of the stock's ranks, with the next draw first."""
+    middle = _OPEN_STOCK_TOP + _CHIP_SIZE / 2
+    canvas.write("Draws", _MARGIN, middle, anchor=_LEFT_MIDDLE)
+    for index, card in enumerate(stock):
+        left = _OPEN_STOCK_LEFT + index * (_CHIP_SIZE + 1)
+        chip = (left, _OPEN_STOCK_TOP, left + _CHIP_SIZE - 2, _OPEN_STOCK_TOP + _CHIP_SIZE)
+        canvas.draw.rounded_rectangle(chip, radius=3, fill=WHITE)
+        canvas.write(
+            RANK_NAMES[card // SUITS],
+            left + _CHIP_SIZE / 2,
+            middle,
+            anchor=_CENTRE,
+            size=_CHIP_FONT_SIZE,
+            colour=ink_colour(card),
+        )
 
 
-def _draw_suit(draw: ImageDraw.ImageDraw, suit: int, x: float, y: float, size: float) -> None:
-    def fill(points: list[tuple[float, float]]) -> None:
-        draw.polygon([(x + dx * size, y + dy * size) for dx, dy in points], _INKS[suit])
+def _draw_pile(canvas: _Canvas, scene: Scene) -> None:
+    """Draw the pile as a fan, with its top on the right."""
+    title = "Top" if scene.sight == "top" else f"Pile {len(scene.pile)}"
+    _draw_empty_place(canvas, title, _PILE_LEFT)
+    step = _fan_step(len(scene.pile), width=_PILE_WIDTH, max_step=_PILE_MAX_STEP)
+    for index, card in enumerate(scene.pile):
+        is_top = card == scene.pile[-1]
+        x = _PILE_LEFT + index * step
+        canvas.put_card(card, x, _LOWER_ROW_TOP, highlighted=is_top, dimmed=not is_top)
 
-    turns = [step * math.pi / 24 for step in range(48)]
-    heart = [
-        (math.sin(t) ** 3, -(13 * math.cos(t) - 5 * math.cos(2 * t) - 2 * math.cos(3 * t)) / 16)
-        for t in turns
-    ]
-    stem = [(0.0, 0.1), (0.35, 1.0), (-0.35, 1.0)]
-    if suit == 0:
-        fill([(dx * 0.92, -dy * 0.85 - 0.15) for dx, dy in heart])
-        fill(stem)
-    elif suit == 1:
-        fill([(dx, dy - 0.08) for dx, dy in heart])
-    elif suit == 2:
-        fill([(0, -1), (0.78, 0), (0, 1), (-0.78, 0)])
-    else:
-        for dx, dy in ((0, -0.55), (-0.5, 0.18), (0.5, 0.18), (0, 0)):
-            radius = 0.45 if dx or dy else 0.25
-            fill([(dx + radius * math.cos(t), dy + radius * math.sin(t)) for t in turns])
-        fill(stem)
+
+def _draw_hand(canvas: _Canvas, scene: Scene) -> None:
+    """Draw the hand of the seat to move."""
+    title = f"Hand of player {scene.seat}" if scene.is_multiplayer else "Hand"
+    _draw_empty_place(canvas, title, _HAND_LEFT)
+    hand = scene.hands[scene.seat]
+    step = _fan_step(len(hand), width=_HAND_WIDTH, max_step=_HAND_MAX_STEP)
+    for index, card in enumerate(hand):
+        canvas.put_card(card, _HAND_LEFT + index * step, _LOWER_ROW_TOP)
+
+
+def _draw_empty_place(canvas: _Canvas, title: str, left: int) -> None:
+    """Draw a title and a card's outline in the lower row. A card laid there hides the outline."""
+    canvas.write(title, left, _LOWER_ROW_TOP - 8, anchor=_LEFT_BASELINE)
+    outline = (
+        left + 1,
+        _LOWER_ROW_TOP + 1,
+        left + CARD_WIDTH - 2,
+        _LOWER_ROW_TOP + CARD_HEIGHT - 2,
+    )
+    canvas.draw.rounded_rectangle(outline, radius=CORNER_RADIUS, outline=_OUTLINE_COLOUR, width=2)
+
+
+def _fan_step(card_count: int, width: int, max_step: int) -> float:
+    """Return the distance from one card to the next at which a fan of cards fits a width."""
+    gaps = max(card_count - 1, 1)
+    return min(max_step, (width - CARD_WIDTH) / gaps)
+
+
+def _draw_score(canvas: _Canvas, scene: Scene) -> None:
+    """Write the score in the top left corner."""
+    text = f"Score {scene.score}"
+    canvas.write(text, _MARGIN, _MARGIN, anchor=_LEFT_TOP, size=_CAPTION_FONT_SIZE)
+
+
+def _draw_players(canvas: _Canvas, scene: Scene) -> None:
+    """List the hands' sizes in the top right corner, with the seat to move in gold."""
+    for seat, hand in enumerate(scene.hands):
+        canvas.write(
+            f"Player {seat} holds {len(hand)}",
+            WIDTH - _MARGIN,
+            _MARGIN + seat * _PLAYER_LINE_HEIGHT,
+            anchor=_RIGHT_TOP,
+            colour=GOLD if scene.is_to_move(seat) else _TEXT_COLOUR,
+        )
+
+
+def _draw_caption_bar(canvas: _Canvas, scene: Scene) -> None:
+    """Draw the bar at the bottom, with the last move on the left and the outcome on the right."""
+    canvas.draw.rectangle((0, HEIGHT - _CAPTION_BAR_HEIGHT, WIDTH, HEIGHT), fill=_DARK_FELT)
+    middle = HEIGHT - _CAPTION_BAR_HEIGHT // 2
+    # `str.capitalize` would also turn the ranks J, Q, K and A to lower case.
+    caption = scene.last_move[:1].upper() + scene.last_move[1:]
+    canvas.write(caption, _MARGIN, middle, anchor=_LEFT_MIDDLE, size=_CAPTION_FONT_SIZE)
+    canvas.write(
+        scene.outcome,
+        WIDTH - _MARGIN,
+        middle,
+        anchor=_RIGHT_MIDDLE,
+        size=_OUTCOME_FONT_SIZE,
+        colour=GOLD,
+    )

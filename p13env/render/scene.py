@@ -1,4 +1,8 @@
-"""A description of the table, from which text, pictures and replays are all drawn."""
+"""A description of the table, from which text, pictures and replays are all drawn.
+
+A card is the integer `rank * SUITS + suit`. The pyramid's 28 *slots* are numbered row by row from
+the apex, and *lane* c holds the slots at position c of their rows.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,8 +11,8 @@ import numpy as np
 
 from p13env.engine.game import GAME
 from p13env.engine.layout import LANES, LOWEST_SLOT, NO_ACTION
-from p13env.plain.cards import card_name
-from p13env.plain.moves import Move, move_with_rank, sources, words
+from p13env.plain.cards import NO_CARD, SUITS, card_name
+from p13env.plain.moves import Move, describe_move, move_with_rank, sources
 from p13env.plain.position import Position
 from p13env.plain.variant import SIGHTS
 
@@ -18,36 +22,54 @@ RENDER_FPS = 2
 
 @dataclass(frozen=True)
 class Scene:
-    """What the game's sight shows, and no more. Cards are rank * 4 + suit."""
+    """What a game's sight shows of it, and no more.
 
-    slots: list[int]  # the pyramid, with 0 for a card that is gone
-    free_slots: dict[int, int]  # by lane
-    pile: list[int]  # under the "top" sight, the top card alone
+    Attributes:
+        slots: the pyramid's 28 cards, with 0 for one that is gone.
+        free_slots: for each lane that has an uncovered card, that card's slot.
+        pile: the pile's cards, with the top last. Under the sight "top" it has the top alone.
+        hands: each seat's cards.
+        stock_size: the number of cards in the stock, or None under the sight "top".
+        stock: an open stock's cards, with the next draw first. Under other sights it is empty.
+        sight: "standard", "open" or "top".
+        seat: the seat to move.
+        score: the sum of the ranks left in the pyramid.
+        last_move: the last move in words. It is empty before the first move.
+        outcome: how the game ended, such as "Won" or "Player 1 wins". It is empty until then.
+    """
+
+    slots: list[int]
+    free_slots: dict[int, int]
+    pile: list[int]
     hands: list[list[int]]
-    stock_size: int | None  # None under the "top" sight
-    stock: list[int]  # an open stock, the next draw first
+    stock_size: int | None
+    stock: list[int]
     sight: str
     seat: int
     score: int
     last_move: str
-    outcome: str  # empty while the game is live
+    outcome: str
 
     @classmethod
     def of_game(cls, memory: np.ndarray) -> Self:
-        position, game = Position.of_game(memory), memory.view(GAME)[0]
-        at_table = len(position.hands) > 1
+        """Describe the first game in the engine's memory, under that game's sight."""
+        game = memory.view(GAME)[0]
+        position = Position.of_game(memory)
         sight = SIGHTS[game["sight"]]
-        last_move, over = "", game["legal"] == 0
-        if position.last_action != NO_ACTION:
-            mover = f"player {position.last_seat}: " if at_table else ""
-            last_move = mover + str(move_with_rank(position.last_action, position.last_rank))
+
+        free_slots = {}
+        for lane in range(LANES):
+            if game["free"][lane] != NO_CARD:
+                free_slots[lane] = int(LOWEST_SLOT[lane, position.heights[lane]])
+
+        outcome = ""
+        is_over = game["legal"] == 0
+        if is_over:
+            outcome = _describe_outcome(int(game["winners"]), players=len(position.hands))
+
         return cls(
             slots=position.slots,
-            free_slots={
-                lane: int(LOWEST_SLOT[lane, position.heights[lane]])
-                for lane in range(LANES)
-                if game["free"][lane]
-            },
+            free_slots=free_slots,
             pile=position.pile[-1:] if sight == "top" else position.pile,
             hands=position.hands,
             stock_size=None if sight == "top" else position.stock_size,
@@ -55,32 +77,56 @@ class Scene:
             sight=sight,
             seat=position.seat,
             score=int(game["score"]),
-            last_move=last_move,
-            outcome=_outcome(int(game["winners"]), len(position.hands)) if over else "",
+            last_move=_describe_last_move(position),
+            outcome=outcome,
         )
 
+    @property
+    def is_multiplayer(self) -> bool:
+        """Whether the game has several players."""
+        return len(self.hands) > 1
+
+    def is_to_move(self, seat: int) -> bool:
+        """Return whether the game goes on, and it is this seat's turn."""
+        return seat == self.seat and not self.outcome
+
     def cards_of(self, move: Move) -> list[int]:
-        """The cards that a legal move takes, in the order of its ranks."""
+        """Return the cards that a legal move takes, in the order of its ranks."""
         lanes = iter(move.lanes)
         cards = []
         for source, rank in zip(sources(move), move.ranks, strict=True):
-            if source == "hand":  # the engine gives up the lowest suit first
-                cards.append(min(card for card in self.hands[self.seat] if card >> 2 == rank))
+            if source == "hand":
+                candidates = [card for card in self.hands[self.seat] if card // SUITS == rank]
+                cards.append(min(candidates))  # the engine plays the lowest suit first
             elif source == "top":
                 cards.append(self.pile[-1])
             else:
-                cards.append(self.slots[self.free_slots[next(lanes)]])
+                slot = self.free_slots[next(lanes)]
+                cards.append(self.slots[slot])
         return cards
 
     def describe(self, move: Move) -> str:
-        """A legal move in words, with suits to tell cards of one rank apart."""
-        return words(move, [card_name(card) for card in self.cards_of(move)])
+        """Put a legal move into words, with suits to tell cards of one rank apart."""
+        return describe_move(move, [card_name(card) for card in self.cards_of(move)])
 
 
-def _outcome(winners: int, players: int) -> str:
+def _describe_last_move(position: Position) -> str:
+    """Put the last move into words, with its player if there are several."""
+    if position.last_action == NO_ACTION:
+        return ""
+    move = move_with_rank(position.last_action, position.last_rank)
+    if len(position.hands) > 1:
+        return f"player {position.last_seat}: {move}"
+    return str(move)
+
+
+def _describe_outcome(winner_bits: int, players: int) -> str:
+    """Say who has won a finished game. Bit `s` of `winner_bits` is set if seat `s` has."""
+    winners = [str(seat) for seat in range(players) if (winner_bits >> seat) & 1]
     if players == 1:
         return "Won" if winners else "Lost"
-    seats = [str(seat) for seat in range(players) if winners >> seat & 1]
-    if len(seats) == 1:
-        return f"Player {seats[0]} wins"
-    return f"Players {', '.join(seats)} win" if seats else "Nobody wins"
+    if not winners:
+        return "Nobody wins"
+    if len(winners) == 1:
+        return f"Player {winners[0]} wins"
+    return f"Players {', '.join(winners)} win"

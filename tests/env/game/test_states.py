@@ -99,6 +99,33 @@ def test_a_batch_of_observations_is_sampled_row_after_row(task):
     assert len(set(states.keys())) == (5 if task == "open3" else 15)
 
 
+@settings(max_examples=60)
+@given(
+    st.sampled_from(["classic", "hand2", "open3", "small", "endgame"]),
+    st.integers(0, 10**6),
+    st.integers(0, 40),
+    st.integers(0, 10),
+)
+def test_samples_of_a_batch_can_be_pickled_and_so_can_their_environments(task, seed, before, after):
+    rng = np.random.default_rng(seed)
+    observation = play_a_little(State(seed, task=task), before, rng).observation()
+    states = States.sample(observation[None], 2, rng, task=task)
+    assert "last" not in str(states[0])  # no move has been made in a sample
+    states[0] = play_a_little(states[0], after, rng)
+    states[1] = play_a_little(p13env.sample_state(observation, rng, task=task), after, rng)
+    assert sorted(states[0].__getstate__()["position"]["cards"]) == list(range(4, 56))
+
+    env, envs = p13env.Pyramid13Env(task=task), p13env.Pyramid13VectorEnv(2, task=task)
+    envs.reset()
+    for state, stored in zip(states, pickle.loads(pickle.dumps(states)), strict=True):
+        env.set_state(state)
+        envs.call("set_state", state)
+        env_copy, envs_copy = pickle.loads(pickle.dumps((env, envs)))
+        for twin in (stored, env_copy.get_state(), *envs_copy.call("get_state")):
+            assert (twin.key(), str(twin)) == (state.key(), str(state))
+            assert ones(twin.mask()) == ones(state.mask())
+
+
 def test_samples_know_what_the_sight_shows_and_no_more():
     def sample(observation, seed=0, **rules):
         return States.sample(observation, 8, np.random.default_rng(seed), **rules)
