@@ -364,4 +364,4 @@ class TableEnv(AECEnv):
         check_stored_format(stored)
         TableEnv.__init__(self, **stored["arguments"])  # a subclass's may take others
         self._episodes.load(stored)
-        vars(self).update(stored["vars"])
+        self.__dict__.update(stored["vars"])

@@ -115,7 +115,7 @@ class Model:
         `P[state][action]` is a list of tuples (probability, next state, reward, terminated). A
         state has entries only for its legal actions, so a finished game has none.
         """
-        is_terminal = ~self.masks.any(axis=1)
+        is_terminal = self.masks.sum(axis=1) == 0
         transitions = zip(
             self._chances.tolist(),
             self._targets.tolist(),

@@ -7,7 +7,7 @@ Each wraps one environment. For a batch, pass them to `gymnasium.make_vec` as `w
 import math
 import string
 from collections import UserDict
-from typing import Any
+from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -223,6 +223,7 @@ class GradeMoves(gymnasium.Wrapper, RecordConstructorArgs):
         # Running down the clock with masked actions must be no cheaper than a wrong move.
         has_given_up = truncated and self._stalled
 
+        grade: SupportsFloat
         if info["is_success"]:
             grade = 1.0
         elif is_forfeited:
