@@ -1,4 +1,7 @@
-"""`p13 evaluate`, from a checkout."""
+"""Runs `p13 evaluate` from a clone of the project, as `python evaluate.py [arguments]`.
+
+The command's code is in `agents/cli/evaluate.py`, and `--help` lists its arguments.
+"""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""`python -m p13agents` is `p13`."""
+"""Makes `python -m p13agents` run the command `p13`."""
 
 import sys
 

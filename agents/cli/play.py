@@ -3,32 +3,43 @@
 import argparse
 
 from p13agents.cli.flags import add_allow_pickle, add_deal, add_rules, deal_of, rules_of
-from p13agents.cli.terminal_game import TerminalGame
+from p13agents.cli.terminal_game import Opponent, TerminalGame
 from p13agents.loading import agent_for
 from p13agents.loading.names import OURS
 from p13env import InputError, State
 
+_DEFAULT_OPPONENT = f"{OURS}tips"  # the prefix names the built-in agent, and never a file
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `p13 play`."""
     add_deal(parser)
     parser.add_argument(
-        "--against", nargs="+", default=[], metavar="AGENT",
+        "--against",
+        nargs="+",
+        default=[],
+        metavar="AGENT",
         help="the other seats, in turn order (default with --players: tips)",
-    )  # fmt: skip
+    )
     add_rules(parser, tables=True)
     add_allow_pickle(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rules = rules_of(arguments, fewest_players=len(arguments.against) + 1)
-    names = arguments.against or [f"{OURS}tips"]
-    if len(names) not in (1, rules.players - 1):
-        raise InputError(
-            f"name one opponent, or one for each of the {rules.players - 1} other seats"
-        )
-    names *= (rules.players - 1) // len(names)
-    agents = [agent_for(name, rules, 0, arguments.allow_pickle) for name in names]
+    """Seat the opponents, deal, and run the game until the person leaves."""
+    rules = rules_of(arguments, named_seats=1 + len(arguments.against))
+    other_seats = rules.players - 1
+    names = arguments.against or [_DEFAULT_OPPONENT]
+    if len(names) == 1:
+        names = names * other_seats  # that agent plays every other seat; a solo game has none
+    if len(names) != other_seats:
+        raise InputError(f"name one opponent, or one for each of the {other_seats} other seats")
+
+    opponents = []
+    for name in names:
+        agent = agent_for(name, rules, seed=0, allow_pickle=arguments.allow_pickle)
+        opponents.append(Opponent(name=name.removeprefix(OURS), agent=agent))
+
     title, deal = deal_of(arguments)
-    TerminalGame(
-        State(deal, **rules.as_dict()), title, [n.removeprefix(OURS) for n in names], agents
-    ).run()
+    start = State(deal, **rules.as_dict())
+    TerminalGame(start, title, opponents).run()

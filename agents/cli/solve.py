@@ -8,98 +8,139 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 
-from p13agents.cli.flags import add_rules, add_workers, rules_of, whole_number
+from p13agents.cli.flags import add_rules, add_workers, rules_of
 from p13agents.evaluation.analysis.ceiling import SOLVED_A_JOB, solve_all
-from p13agents.evaluation.deals import choose_deals
+from p13agents.evaluation.deals import Deals, choose_deals
 from p13agents.runner import open_runner
 from p13agents.runner.journal import Journal, cache_folder, key_of, open_journal
 from p13agents.support.console import progress_bar
-from p13agents.support.wording import moves_in_words
+from p13agents.support.wording import moves_in_words, whole_number
 from p13env import InputError, Rules, State
 from p13env.toolkit.game import with_sight
 from p13env.toolkit.solver import check_budget
 from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, read_text
 
+_VERDICTS = ("winnable", "unwinnable", "unknown")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
+    """Declare the arguments of `p13 solve`."""
+    parser.add_argument(
         "deals",
         metavar="FILE",
         help="one deal a line (- for standard input); or test, validation or a deal's number",
     )
-    add(
+    parser.add_argument(
         "--games",
         type=whole_number,
         metavar="N",
         help="the first N deals; from a number, 1 by default",
     )
-    add("--json", action="store_true", help="print one JSON object a deal")
-    add("--after", type=int, nargs="+", default=[], metavar="ACTION", help="play these moves first")
-    add(
-        "--budget", type=whole_number, metavar="N",
+    parser.add_argument("--json", action="store_true", help="print one JSON object a deal")
+    parser.add_argument(
+        "--after", type=int, nargs="+", default=[], metavar="ACTION", help="play these moves first"
+    )
+    parser.add_argument(
+        "--budget",
+        type=whole_number,
+        metavar="N",
         help='give up on a deal, as "unknown", after this many nodes (default: never)',
-    )  # fmt: skip
+    )
     add_rules(parser)
     add_workers(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    rules, budget = with_sight(rules_of(arguments), "standard"), check_budget(arguments.budget)
+    """Solve the deals, and print each one's verdict as soon as it is known."""
+    # The solver knows every card, so the sight makes no difference to it.
+    rules = with_sight(rules_of(arguments), "standard")
+    budget = check_budget(arguments.budget)
+    deals = _read_deals(arguments)
+    has_several_deals = len(deals) > 1
+
     workers = arguments.workers
+    is_one_job = len(deals) <= SOLVED_A_JOB
+    if is_one_job and workers is None and not arguments.ray:
+        workers = 0  # starting a process would take longer than most such jobs
+
+    journal_key = key_of(deals.describe(), deals.label(0), rules, budget, arguments.after)
+    # On a terminal the verdicts themselves show the progress.
+    shows_progress = has_several_deals and not sys.stdout.isatty()
+    verdict_counts: Counter[str] = Counter()
+    with (
+        _open_cached_journal(journal_key, len(deals)) as journal,
+        open_runner(workers, arguments.ray, journal) as runner,
+        progress_bar("solving", len(deals), shows_progress) as bar,
+    ):
+        solutions = solve_all(deals.items, rules, budget, runner, arguments.after)
+        for index, (verdict, actions) in enumerate(solutions):
+            verdict_counts[verdict] += 1
+            bar.advance(1)
+            if arguments.json:
+                solution = {"verdict": verdict, "actions": actions, "deal": deals.label(index)}
+                print(json.dumps(solution))
+                continue
+            _print_verdict(deals, index, verdict, move_count=len(actions))
+            if not has_several_deals:
+                start = State(deals.items[index], **rules.as_dict())
+                _print_winning_line(start, played_first=arguments.after, line=actions)
+
+    if has_several_deals and not arguments.json:
+        print(", ".join(f"{verdict_counts[verdict]:,} {verdict}" for verdict in _VERDICTS))
+
+
+def _read_deals(arguments: argparse.Namespace) -> Deals:
+    """Return the deals that the arguments name. A file that holds a position gets its own error."""
     try:
-        deals = choose_deals(arguments.deals, arguments.games, count=1)
+        return choose_deals(arguments.deals, arguments.games, count=1)
     except InputError:
         if not _holds_position(arguments.deals, rules_of(arguments)):
             raise
         raise InputError(
             f"{arguments.deals} holds a position, not a whole deal: rank its moves with p13 advise"
         ) from None
-    key = key_of(deals.describe(), deals.label(0), rules, budget, arguments.after)
-    if len(deals) <= SOLVED_A_JOB and workers is None and not arguments.ray:
-        workers = 0  # starting others would take longer than most such jobs
-    counts: Counter[str] = Counter()
-    with (
-        _journal(key, len(deals)) as journal,
-        open_runner(workers, arguments.ray, journal) as runner,
-        progress_bar("solving", len(deals), len(deals) > 1 and not sys.stdout.isatty()) as bar,
-    ):
-        for index, (verdict, actions) in enumerate(
-            solve_all(deals.items, rules, budget, runner, arguments.after)
-        ):
-            counts[verdict] += 1
-            bar.advance(1)
-            label = deals.label(index)
-            if arguments.json:
-                print(json.dumps({"verdict": verdict, "actions": actions, "deal": label}))
-                continue
-            moves = f" in {len(actions)} moves" * bool(actions)
-            print(f"deal {label if isinstance(label, int) else index + 1}: {verdict}{moves}")
-            if len(deals) == 1:
-                start = State(deals.items[0], **rules.as_dict())
-                line = moves_in_words(start, arguments.after + actions)
-                for number, words in list(enumerate(line, 1))[len(arguments.after) :]:
-                    print(f"{number:3}. {words}")
-    if len(deals) > 1 and not arguments.json:
-        print(
-            ", ".join(f"{counts[name]:,} {name}" for name in ("winnable", "unwinnable", "unknown"))
-        )
 
 
 def _holds_position(path: str, rules: Rules) -> bool:
-    with contextlib.suppress(InputError):
-        if os.path.isfile(path):  # noqa: PTH113 - a pipe cannot be read twice
-            State.parse(read_text(path, MAX_SMALL_FILE_BYTES), **rules.as_dict())
-            return True
-    return False
+    """Return whether a path is a file with a typed position in it."""
+    # Only a plain file is tried, since a pipe has been read already and cannot be read twice.
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an over-long name)
+        return False
+    try:
+        State.parse(read_text(path, MAX_SMALL_FILE_BYTES), **rules.as_dict())
+    except InputError:
+        return False
+    return True
 
 
 @contextlib.contextmanager
-def _journal(key: str, deals: int) -> Iterator[Journal | None]:
+def _open_cached_journal(key: str, deal_count: int) -> Iterator[Journal | None]:
+    """Open a journal in the user's cache, from which the same command can go on if it is stopped.
+
+    There is none for a single deal, nor if the same command is already running and holds its lock.
+    """
     with contextlib.ExitStack() as stack:
         journal = None
-        if deals > 1:
-            with contextlib.suppress(InputError):  # the same command is running already
+        if deal_count > 1:
+            with contextlib.suppress(InputError):  # the folder is locked
                 folder = cache_folder(f"solve-{key}")
                 journal = stack.enter_context(open_journal(folder, temporary=True))
         yield journal
+
+
+def _print_verdict(deals: Deals, index: int, verdict: str, move_count: int) -> None:
+    """Print one deal's line. A deal that has no number is known by its place in the list."""
+    label = deals.label(index)
+    number = label if isinstance(label, int) else index + 1
+    if move_count > 0:
+        print(f"deal {number}: {verdict} in {move_count} moves")
+    else:
+        print(f"deal {number}: {verdict}")
+
+
+def _print_winning_line(start: State, played_first: list[int], line: list[int]) -> None:
+    """Print a line's moves in words, numbered on from those that --after played first."""
+    descriptions = moves_in_words(start, played_first + line)
+    skipped = len(played_first)
+    for number, description in enumerate(descriptions[skipped:], start=skipped + 1):
+        print(f"{number:3}. {description}")

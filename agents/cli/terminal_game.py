@@ -1,29 +1,33 @@
-"""The game in the terminal. Every screen fits 80 x 24."""
+"""The game in the terminal, for `p13 play`. Every screen fits in 80 columns and 24 rows.
+
+The loop draws the table with a message under it, reads a line, and carries it out. A line is a move
+or a command such as "hint". The person has seat 0, and agents play any other seats.
+"""
 
 import contextlib
 import os
 import sys
 import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from p13agents.cli.advice import EXACT_BUDGET
+from p13agents.cli.coaching import explain_loss, hint_for
 from p13agents.core.agent import Agent
-from p13agents.core.play import Player
-from p13agents.heuristics.lookahead import safe_masks
-from p13agents.search import Search
+from p13agents.core.asking import Player
 from p13agents.support.console import printable
-from p13agents.support.wording import chance_in_words, move_in_words
 from p13env import InputError, Move, State, legal_moves
 from p13env.toolkit.envs import draw_text
 from p13env.toolkit.game import positions_of, scene_of
 from p13env.toolkit.notation import clean, parse_move
-from p13env.toolkit.solver import FairPlay, LosingMove, find_losing_move
 
-_WIDTH, _MESSAGE_LINES = 79, 4
-_KEYS = 'Pair: "5 8"   King: "K"   Discard: "d 9"   hint  moves  undo  rules  quit'
-_RULES = """\
+_PERSON_SEAT = 0
+_SCREEN_WIDTH = 79
+_MAX_MESSAGE_LINES = 4
+_CLEAR_SCREEN = "\x1b[H\x1b[2J"
+
+_COMMANDS_LINE = 'Pair: "5 8"   King: "K"   Discard: "d 9"   hint  moves  undo  rules  quit'
+_GAME_OVER_LINE = "Type undo, or press Enter to leave."
+_RULES_TEXT = """\
 Remove cards in pairs that add up to 13 (A is 1, J 11, Q 12), and kings alone.
 
 Cards in play are your hand and those in [brackets]: pyramid cards with nothing
@@ -36,179 +40,237 @@ is removed itself. Your hand refills from the stock after every move.
 {goal}
 The game is lost when the stock is empty and nothing more can be removed.
 Your score is what is left in the pyramid: lower is better.
-{table}
+{extra_rules}
 Type the cards, such as "5 8", "10 3", "K" or "d 9". Where that could mean two
 moves you are asked; a suit ("5 8h") or a place ("5 top 8") settles it at once.
 """
-_GOALS = {
+_GOAL_TEXTS = {
     "standard": "You win when the pyramid, the stock and your hand are empty.",
     "pyramid": "You win by clearing the pyramid.",
     "all": "You win by removing the last of all 52 cards.",
 }
-_SIGHTS = {
+_SIGHT_TEXTS = {
+    "standard": "",
     "open": '\nThe stock lies face up: "draws" lists it, the next card first.\n',
     "top": "\nYou see neither the cards under the top nor the stock's size: remember them.\n",
 }
 
 
-class TerminalGame:
-    """The person has seat 0."""
+class Opponent(NamedTuple):
+    """An agent at the table, with the name that messages call it by."""
 
-    def __init__(
-        self, start: State, title: str, names: Sequence[str], agents: Sequence[Agent]
-    ) -> None:
-        self._start, self._title, self._names, self._agents = start, title, names, agents
+    name: str
+    agent: Agent
+
+
+class TerminalGame:
+    """One game that a person plays by typing.
+
+    Args:
+        start: The position that the game starts from.
+        title: What the heading calls the deal.
+        opponents: The players of the seats from 1 up. A solo game has none.
+    """
+
+    def __init__(self, start: State, title: str, opponents: Sequence[Opponent]) -> None:
+        self._start = start
         self._rules = start.rules
-        self._actions: list[int] = []
-        self._own_moves: list[int] = []  # where the person's moves stand among the actions
-        self._choices: list[Move] = []  # of a move that was typed ambiguously
-        self._go_back_to(0)
+        self._title = title
+        self._opponents = dict(enumerate(opponents, start=1))  # by seat
         self._is_terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
+        self._actions: list[int] = []  # of all the seats, in the order of play
+        self._undo_points: list[int] = []  # the number of actions before each of the person's moves
+        self._offered_moves: list[Move] = []  # what the last line could mean, if it was ambiguous
+        self._rewind_to(0)
+
     def run(self) -> None:
+        """Play until the person quits, or the input ends."""
         with contextlib.suppress(ImportError):
-            import readline  # noqa: F401 (gives input() its arrow keys)
+            import readline  # noqa: F401 (importing it gives `input` its arrow keys)
+
         message = ""
         while True:
-            self._show(message)
+            self._draw_screen(message)
             try:
-                typed = clean(input("> ")).strip().lower()
-                # A bare "q" is a queen, so it does not quit.
-                if typed in ("quit", "exit") or (self._state.over and typed in ("", "q")):
+                line = clean(input("> ")).strip().lower()
+                if self._asks_to_quit(line):
                     return
-                message = self._obey(typed)
+                message = self._carry_out(line)
             except InputError as error:
-                message = f"{str(error)[0].upper()}{str(error)[1:]}."
+                message = _as_sentence(str(error))
             except EOFError:
                 print()
                 return
 
-    def _show(self, message: str) -> None:
-        colour = self._is_terminal and not os.environ.get("NO_COLOR")
-        table = draw_text(scene_of(self._state), colour, viewer=0)
-        self._clear()
-        print(f"Pyramid13, {self._title}"[:_WIDTH], table, sep="\n", end="")
-        lines = textwrap.wrap(
-            printable(message), _WIDTH, max_lines=_MESSAGE_LINES, placeholder="..."
-        )
-        print(
-            *lines, "Type undo, or press Enter to leave." if self._state.over else _KEYS, sep="\n"
-        )
+    # Reading the person's lines. A method that carries one out returns the message to show next.
 
-    def _clear(self) -> None:
-        print("\x1b[H\x1b[2J" if self._is_terminal else "\n", end="")
+    def _asks_to_quit(self, line: str) -> bool:
+        """Return whether a line ends the program. During a game a bare "q" is a queen."""
+        if line in ("quit", "exit"):
+            return True
+        return self._state.over and line in ("", "q")
 
-    def _obey(self, typed: str) -> str:
-        choices, self._choices = self._choices, []
-        if typed in ("u", "undo"):
-            if not self._own_moves:
-                return "There is nothing to undo."
-            self._go_back_to(self._own_moves.pop())
-            return "Taken back."
-        if typed in ("r", "rules", "help", "?"):
-            return self._show_rules()
-        if self._state.over or not typed:
+    def _carry_out(self, line: str) -> str:
+        """Carry out a command, or else play the move that the line names."""
+        # A choice of moves is on offer for one line only.
+        offered_moves = self._offered_moves
+        self._offered_moves = []
+
+        if line in ("u", "undo"):
+            return self._undo()
+        if line in ("r", "rules", "help", "?"):
+            self._show_rules()
             return ""
-        scene, legal = (
-            scene_of(self._state),
-            legal_moves(self._state.observation(), self._state.mask()),
-        )
-        if typed in ("h", "hint"):
-            return self._hint()
-        if typed in ("m", "moves"):
-            removals = [scene.describe(move) for move in legal if move.kind != "discard"]
-            return f"You can {'; '.join(removals)}." if removals else "You can only discard."
-        picked = [move for number, move in enumerate(choices, 1) if typed == str(number)]
-        meant = picked or parse_move(typed, scene, legal)
-        if len(meant) == 1:
-            return self._play(meant[0].action)
-        self._choices = meant
-        listed = (f"{number}) {scene.describe(move)}" for number, move in enumerate(meant, 1))
-        return "Which one?  " + "  ".join(listed).replace("pair ", "").replace(" with ", " + ")
+        if self._state.over or not line:
+            return ""
+        if line in ("h", "hint"):
+            return hint_for(self._state)
+        if line in ("m", "moves"):
+            return self._list_removals()
+        for number, move in enumerate(offered_moves, start=1):
+            if line == str(number):
+                return self._play(move.action)
+        return self._play_typed_move(line)
 
-    def _show_rules(self) -> str:
-        sides = "You all win together." if self._rules.cooperative else "Whoever is out then wins."
-        table = f"\nA discard ends your turn. {sides}\n" * (self._rules.players > 1)
-        table += _SIGHTS.get(self._rules.sight, "")
-        self._clear()
-        print(_RULES.format(goal=_GOALS[self._rules.goal], table=table))
-        if self._is_terminal and sys.stdin.isatty():
-            input("Press Enter to go on. ")
-        return ""
+    def _undo(self) -> str:
+        """Take back the person's last move, with the opponents' moves that followed it."""
+        if not self._undo_points:
+            return "There is nothing to undo."
+        self._rewind_to(self._undo_points.pop())
+        return "Taken back."
 
-    def _hint(self) -> str:
-        rules = self._rules
-        # Under the sight "top", a hint comes from one who remembers every card that was shown.
-        observation = self._state.observation(sight="standard" if rules.sight == "top" else None)
-        chances = _exact_chances(self._state)
-        if chances is not None and (best := np.nanmax(chances)):
-            words = move_in_words(self._state, int(np.nanargmax(chances)))
-            return f"Hint: {words}. Its exact chance to win is {chance_in_words(best)}."
-        words = move_in_words(self._state, Search(rules, 100)(observation, self._state.mask()))
-        lost = self._rules.players == 1 and not safe_masks(observation[None], rules).any()
-        lost = lost or chances is not None
-        return (
-            f"Hint: {words}." + " The game can no longer be won, so this is for the score." * lost
-        )
+    def _list_removals(self) -> str:
+        """List the legal moves other than discards."""
+        scene = scene_of(self._state)
+        removals = [scene.describe(move) for move in self._legal_moves() if move.kind != "discard"]
+        if not removals:
+            return "You can only discard."
+        return f"You can {'; '.join(removals)}."
 
-    def _go_back_to(self, moves: int) -> None:
-        del self._actions[moves:]
-        self._state = positions_of(self._start, self._actions)[-1]
-        self._players = list(map(Player, self._agents, self._names, range(1, self._rules.players)))
+    def _play_typed_move(self, line: str) -> str:
+        """Play the move that a line names. If it could be one of several, ask which."""
+        scene = scene_of(self._state)
+        matching_moves = parse_move(line, scene, self._legal_moves())
+        if len(matching_moves) == 1:
+            return self._play(matching_moves[0].action)
+
+        self._offered_moves = matching_moves
+        options = []
+        for number, move in enumerate(matching_moves, start=1):
+            short_description = scene.describe(move).replace("pair ", "").replace(" with ", " + ")
+            options.append(f"{number}) {short_description}")
+        return "Which one?  " + "  ".join(options)
+
+    # Playing the game.
+
+    def _legal_moves(self) -> list[Move]:
+        """Return the moves that the seat to move may make."""
+        return legal_moves(self._state.observation(), self._state.mask())
 
     def _play(self, action: int) -> str:
-        self._own_moves.append(len(self._actions))
-        turns: dict[str, list[str]] = {}
-        while True:
-            self._actions.append(action)
-            self._state.step(action)
-            seat = self._state.seat
-            if self._state.over or seat == 0:
-                break
-            name = self._names[seat - 1]
-            try:
-                action = self._players[seat - 1].move(self._state)
-            except InputError:
-                self._go_back_to(self._own_moves.pop())
-                raise
-            move = Move.from_action(action, self._state.observation())
-            cards = "+".join(word for word in str(move).split() if not word.islower())
-            turns.setdefault(f"Seat {seat} ({name})", []).append(
-                "discard " * (move.kind == "discard") + cards
-            )
-        others = " ".join(f"{who}: {', '.join(moves)}." for who, moves in turns.items())
-        return f"{others} {self._verdict()}".strip() if self._state.over else others
+        """Play the person's action and the opponents' replies, and say what happened."""
+        self._undo_points.append(len(self._actions))
+        self._step(action)
+        try:
+            message = self._play_opponents()
+        except InputError:
+            # An opponent failed to move, so the game goes back to where the person can.
+            self._rewind_to(self._undo_points.pop())
+            raise
+        if self._state.over:
+            message = f"{message} {self._describe_outcome()}".strip()
+        return message
 
-    def _verdict(self) -> str:
-        if 0 in self._state.winners:
-            return f"You won, in {len(self._own_moves)} moves."
+    def _play_opponents(self) -> str:
+        """Play until the game ends or it is the person's turn, and list the moves by seat."""
+        moves_by_seat: dict[int, list[str]] = {}
+        while not self._state.over and self._state.seat != _PERSON_SEAT:
+            seat = self._state.seat
+            action = self._players[seat].move(self._state)
+            move = Move.from_action(action, self._state.observation())
+            moves_by_seat.setdefault(seat, []).append(_describe_briefly(move))
+            self._step(action)
+
+        sentences = [
+            f"Seat {seat} ({self._opponents[seat].name}): {', '.join(moves)}."
+            for seat, moves in moves_by_seat.items()
+        ]
+        return " ".join(sentences)
+
+    def _step(self, action: int) -> None:
+        """Play one action of any seat, and record it."""
+        self._actions.append(action)
+        self._state.step(action)
+
+    def _rewind_to(self, action_count: int) -> None:
+        """Go back to the position after so many actions."""
+        del self._actions[action_count:]
+        self._state = positions_of(self._start, self._actions)[-1]
+        # The agents start afresh, since they may remember moves that have been taken back.
+        self._players = {
+            seat: Player(opponent.agent, opponent.name, seat)
+            for seat, opponent in self._opponents.items()
+        }
+
+    def _describe_outcome(self) -> str:
+        """Say how the game ended, and in a lost solo game why."""
+        if _PERSON_SEAT in self._state.winners:
+            return f"You won, in {len(self._undo_points)} moves."
         if self._rules.players > 1:
             return "You lost."
-        found = find_losing_move(self._start, self._actions)
-        if found is None:
-            return "This deal could not be won, however it was played."
-        before = positions_of(self._start, self._actions[: found.move - 1])[-1]
-        return (
-            "This deal could have been won. It was lost at "
-            f"move {found.move} of {len(self._actions)}, {move_in_words(before, found.action)}. "
-        ) + _judge(before, found)
+        return explain_loss(self._start, self._actions)
 
+    # Drawing.
 
-def _judge(before: State, found: LosingMove) -> str:
-    if (chances := _exact_chances(before)) is None:
-        caveat = " Yours may have been a fair bet." * (before.rules.sight != "open")
-        return (
-            f"This would have kept the win: {move_in_words(before, found.better_action)}.{caveat}"
+    def _draw_screen(self, message: str) -> None:
+        """Draw the heading, the table, the message, and a line on what can be typed."""
+        use_colour = self._is_terminal and not os.environ.get("NO_COLOR")
+        table = draw_text(scene_of(self._state), use_colour, viewer=_PERSON_SEAT)
+        heading = f"Pyramid13, {self._title}"
+        message_lines = textwrap.wrap(
+            printable(message), _SCREEN_WIDTH, max_lines=_MAX_MESSAGE_LINES, placeholder="..."
         )
-    best, own = int(np.nanargmax(chances)), chance_in_words(chances[found.action])
-    if chances[found.action] == chances[best]:
-        return f"That was bad luck: no move had a better chance than its {own}."
-    return (
-        f"That was a blunder, with an exact chance of {own}. "
-        f"This had {chance_in_words(chances[best])}: {move_in_words(before, best)}."
-    )
+
+        self._clear_screen()
+        print(heading[:_SCREEN_WIDTH])
+        print(table, end="")
+        for message_line in message_lines:
+            print(message_line)
+        print(_GAME_OVER_LINE if self._state.over else _COMMANDS_LINE)
+
+    def _show_rules(self) -> None:
+        """Show the rules of this game on a screen of their own."""
+        rules = self._rules
+        extra_rules = ""
+        if rules.players > 1:
+            who_wins = "You all win together." if rules.cooperative else "Whoever is out then wins."
+            extra_rules += f"\nA discard ends your turn. {who_wins}\n"
+        extra_rules += _SIGHT_TEXTS[rules.sight]
+
+        self._clear_screen()
+        print(_RULES_TEXT.format(goal=_GOAL_TEXTS[rules.goal], extra_rules=extra_rules))
+        if self._is_terminal and sys.stdin.isatty():
+            input("Press Enter to go on. ")
+
+    def _clear_screen(self) -> None:
+        """Clear a terminal. In a pipe or a file, leave an empty line between screens instead."""
+        if self._is_terminal:
+            print(_CLEAR_SCREEN, end="")
+        else:
+            print()
 
 
-def _exact_chances(state: State) -> np.ndarray | None:
-    is_hidden = state.rules.players == 1 and state.rules.sight != "open"
-    return FairPlay(EXACT_BUDGET).values_in_reach(state) if is_hidden else None
+def _as_sentence(message: str) -> str:
+    """Give an error's message a capital letter and a full stop."""
+    return f"{message[0].upper()}{message[1:]}."
+
+
+def _describe_briefly(move: Move) -> str:
+    """Return a move as only its cards, such as "5+8", "K" or "discard 9"."""
+    # In a move's full description, every word but the cards' names is in lower case.
+    card_names = [word for word in str(move).split() if not word.islower()]
+    cards = "+".join(card_names)
+    if move.kind == "discard":
+        return f"discard {cards}"
+    return cards

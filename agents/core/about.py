@@ -1,4 +1,8 @@
-"""What is known of an agent apart from its games: who it is, and how it was trained."""
+"""What is known about an agent apart from its games: its identity, and how it was trained.
+
+Results store these records, and reports use them to tell agents apart and to decide which track of
+the benchmark's protocol an agent belongs to.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,19 +10,38 @@ from typing import Literal, TypeAlias
 
 from p13env import Rules
 
-Curve: TypeAlias = list[list[float]]  # points of training steps and win rate
+# A learning curve. Each point is [training steps, win rate].
+Curve: TypeAlias = list[list[float]]
+# The options of a built-in agent by name, such as {"effort": 256}.
 AgentOptions: TypeAlias = Mapping[str, int | str | list[str]]
+# The kinds of agent that the protocol's tracks do not apply to.
 AgentKind: TypeAlias = Literal["scripted", "search", "solver", "tracker"]
 
 
 @dataclass(frozen=True)
 class TrainingRecord:
+    """How long an agent trained, and which aids it had.
+
+    Attributes:
+        steps: The number of environment steps that it trained for.
+        rollout: The number of steps in one rollout. Training stops only between rollouts, so a run
+            may overshoot its budget by less than this.
+        basis: Where these facts come from. "record" is the record of one of this package's runs,
+            and "declaration" is the user's own statement. "count" is the step counter of a
+            Stable-Baselines3 model, which says nothing about aids.
+        finished: Whether the run reached its end.
+        run: An id that all the checkpoints of one run share, if it is known.
+        teacher: Whether it learned from a teacher as well as from rewards.
+        init: Whether it started from trained weights.
+        tracker: Whether it was shown the observations that `p13env.Tracker` rebuilds.
+        deals: Whether it trained on deals that the user chose.
+    """
+
     steps: int
     rollout: int = 1
-    # Our own runs' record; a user's word; or the count in an SB3 model, which tells of no aids.
     basis: Literal["record", "declaration", "count"] = "record"
     finished: bool = True
-    run: str | None = None  # the same for all the checkpoints of one run, where that is known
+    run: str | None = None
     teacher: bool = False
     init: bool = False
     tracker: bool = False
@@ -27,14 +50,31 @@ class TrainingRecord:
 
 @dataclass(frozen=True)
 class About:
-    source: str | None  # its name or path
+    """An agent's identity. A field is None where it is unknown or does not apply.
+
+    Attributes:
+        source: The name or path that the agent was loaded from.
+        version: A built-in agent's version, or the `version` attribute of a user's agent.
+        options: The options that a built-in agent was loaded with.
+        weights_sha256: The hash of its network's weights.
+        source_sha256: The hash of the module in which it was named.
+        contents_sha256: The hash of a user's code and data, as they were when it played.
+        trained_on: The rules that it was trained under.
+        training: How it was trained.
+        kind: Its kind, if it is an agent that the protocol's tracks do not apply to.
+        reference_network: The version of the reference network, if the agent is that network
+            with its architecture unchanged.
+        seed: The seed of the evaluation that played it.
+    """
+
+    source: str | None
     version: str | int | None = None
     options: AgentOptions | None = None
     weights_sha256: str | None = None
-    source_sha256: str | None = None  # of the module that it was named in
-    contents_sha256: str | None = None  # of a user's code and data, as they were played
+    source_sha256: str | None = None
+    contents_sha256: str | None = None
     trained_on: Rules | None = None
     training: TrainingRecord | None = None
-    kind: AgentKind | None = None  # of an agent that the protocol's tracks are not for
-    reference_network: int | None = None  # its version, if the agent is that network unchanged
-    seed: int | None = None  # of the evaluation that played it
+    kind: AgentKind | None = None
+    reference_network: int | None = None
+    seed: int | None = None

@@ -1,201 +1,315 @@
-"""What an agent is. Whatever a user brings is adapted to this once, in `loading`."""
+"""The `Agent` class: the one form in which the rest of the package handles a player.
 
-import hashlib
-from collections.abc import Callable, Iterable
+Whatever a user brings, such as a function, a network or a language model, is adapted to an `Agent`
+once, in `p13agents.loading`. Users then ask it for moves through `act`, `new_game` or `new_games`.
+The package's own play loop uses `start`, whose terms `p13agents.core.policy` defines.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
 from p13agents.core.about import About, Curve
-from p13agents.core.calls import CallLog
+from p13agents.core.policy import (
+    ActionFunction,
+    Answers,
+    BatchContext,
+    Policy,
+    Turn,
+    as_batch,
+    one_per_game,
+)
 from p13agents.support.weights import Weights
 from p13env import InputError, Rules, Tracker
-from p13env.toolkit.game import as_action, as_observations
-from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
-from p13env.toolkit.support import check_integer, short_repr
+from p13env.toolkit.game import as_action
+from p13env.toolkit.layout import OBSERVATION_SIZE
+from p13env.toolkit.support import check_integer
 
-_SALT = 0x13A6E27  # so that agents' random numbers are unrelated to anything else's
-_UNKNOWN = About(None)
-
-# Users' own: one game's observation and mask to an action, or a batch's to theirs.
-ActionFunction: TypeAlias = Callable[[np.ndarray, np.ndarray], Any]
-Answers: TypeAlias = np.ndarray | list[Any]  # unchecked. A game that failed has its exception
+_UNKNOWN_IDENTITY = About(source=None)
 
 
-class Turn(NamedTuple):
-    """The games of a batch that wait for one agent, a row each."""
+class NetworkProtocol(Protocol):
+    """What an agent needs from its neural network, whichever library trained it.
 
-    games: np.ndarray  # their places in the batch
-    observations: np.ndarray
-    masks: np.ndarray
-    are_new: np.ndarray  # whether this is the agent's first move in that game
+    Attributes:
+        weights: The stored weights that it was built from, or None for a live model.
+        policy: The underlying model, such as a torch module.
+    """
 
-
-Policy: TypeAlias = Callable[[Turn], Answers]
-
-
-@dataclass(frozen=True)
-class BatchContext:
-    """What a policy is told of the games that it is started for."""
-
-    count: int
-    rng: Callable[[int], np.random.Generator]  # by place
-    in_step: bool = False  # the games begin together, and each turn has all that are not over
-    first: int = 0  # the number of its first game, in the log
-    seat: int = 0
-    log: CallLog | None = None
-    before_a_call: Callable[[], None] = lambda: None  # into a user's code: its time limit starts
-
-
-class Network(Protocol):
-    weights: Weights | None  # None for a live model
+    weights: Weights | None
     policy: Any
 
-    def predict(self, seen: np.ndarray, masks: np.ndarray, /) -> tuple[np.ndarray, np.ndarray]: ...
+    def predict(
+        self, observations: np.ndarray, masks: np.ndarray, /
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the action probabilities, of shape (n, 58), and the values, of shape (n,)."""
 
-    def digest(self) -> str: ...
+    def digest(self) -> str:
+        """Return a hash of the weights."""
 
 
 @dataclass(frozen=True, repr=False)
 class Agent:
-    """An agent for one game's rules, as `p13agents.load` returns it."""
+    """An agent for one game's rules, as `p13agents.load` returns it.
+
+    Every agent can play through `new_game` and `new_games`. One that needs no memory of a game's
+    earlier moves can also play through `act`. Agents are made by `p13agents.load`, `from_sb3` and
+    `from_text`, and are not meant to be constructed directly.
+
+    An observation has 780 entries in a solo game, and 848 at a table of several players. A mask
+    has an entry for each of the 58 actions, which is nonzero where the action is legal.
+
+    Example:
+        >>> agent = p13agents.load("careful")
+        >>> state = p13env.State(7)
+        >>> policy = agent.new_game()
+        >>> while not state.over:
+        ...     state.step(policy(state.observation(), state.mask()))
+
+    Attributes:
+        begin: A function that makes the agent's policy for a batch of games. `start` wraps it.
+        without_memory: A function from a batch's observations and masks to its actions, or None
+            if the agent needs to remember its games.
+        about: The agent's identity, and how it was trained.
+        rules: The rules that it was loaded for, or None if it was not loaded for any.
+        remake: A function that makes the same agent for other rules.
+        sees_table: Whether it is shown a table's whole observation. If not, it is shown the first
+            780 entries, which are those of a solo game.
+        tracked: Whether it is shown the observations that `p13env.Tracker` rebuilds from the
+            game so far, in place of the environment's.
+        runs_users_code: Whether its moves come from a user's code. Only such an agent is given a
+            time limit.
+        is_language_model: Whether it calls a language model. Such calls may cost money, so an
+            evaluation saves every one.
+        games_at_once: The most games that it is asked about at one time, or None for no limit.
+        network: Its neural network, if it is one.
+        curve: Its learning curve, as points of [training steps, win rate], if one was recorded.
+    """
 
     begin: Callable[[BatchContext], Policy]
-    without_memory: ActionFunction | None = None  # for a batch, if it can choose with no history
-    about: About = _UNKNOWN
+    without_memory: ActionFunction | None = None
+    about: About = _UNKNOWN_IDENTITY
     rules: Rules | None = None
-    remake: "Callable[[Rules], Agent] | None" = None  # the same agent, for other rules
+    remake: "Callable[[Rules], Agent] | None" = None
     sees_table: bool = False
-    tracked: bool = False  # it is shown what the tracker rebuilds
+    tracked: bool = False
     runs_users_code: bool = False
-    is_language_model: bool = False  # each of its calls is paid for, so each is saved
-    games_at_once: int | None = None  # the most that it is asked about in one turn
-    network: Network | None = None
+    is_language_model: bool = False
+    games_at_once: int | None = None
+    network: NetworkProtocol | None = None
     curve: Curve | None = None
+
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Choose an action in each of `n` unrelated positions.
+
+        An exception that the agent's own code raises is passed on as it is.
+
+        Args:
+            observations: An array of shape (n, 780), or (n, 848) at a table.
+            masks: An array of shape (n, 58).
+
+        Returns:
+            The int64 actions, of shape (n,). A row whose mask is all 0 gets the action 0.
+
+        Raises:
+            InputError: If the agent remembers its games, if an array has the wrong shape, or if
+                the agent answers with something that is not an action.
+        """
+        choose_actions = self.without_memory
+        if choose_actions is None or self.tracked:
+            raise InputError("this agent remembers its games: play through new_game or new_games")
+
+        def policy(turn: Turn) -> Any:
+            return choose_actions(self._visible_part(turn.observations), turn.masks)
+
+        return _ask_in_unfinished_games(policy, observations, masks)
+
+    def new_game(self, rng: np.random.Generator | None = None) -> ActionFunction:
+        """Start one game.
+
+        Args:
+            rng: The source of the agent's random choices. By default it is a new, unseeded one.
+
+        Returns:
+            A function `policy(observation, mask) -> action`, to be called for each of the agent's
+            moves in order. The observation has shape (780,), or (848,) at a table, the mask has
+            shape (58,), and the action is an int.
+        """
+        batch_policy = self.new_games(1, rng)
+
+        def policy(observation: np.ndarray, mask: np.ndarray) -> int:
+            (action,) = batch_policy([observation], [mask])  # type: ignore[arg-type]
+            return int(action)
+
+        return policy
+
+    def new_games(self, count: int, rng: np.random.Generator | None = None) -> ActionFunction:
+        """Start a batch of games that are played side by side.
+
+        Args:
+            count: The number of games.
+            rng: The source of the agent's random choices. By default it is a new, unseeded one.
+
+        Returns:
+            A function `policy(observations, masks) -> actions`. The observations have shape
+            (count, 780), or (count, 848) at a table, the masks (count, 58) and the actions
+            (count,). Row i must always be game i. Give a finished game a mask that is all 0, and
+            it gets the action 0.
+
+        Raises:
+            InputError: If `count` is not a positive integer. The returned function raises it for
+                arrays of the wrong shape.
+        """
+        rng = np.random.default_rng(rng)
+        check_integer("count", count, 1)
+        game_rngs = [rng]
+        if count > 1:
+            game_rngs += rng.spawn(count - 1)
+        is_solo = self.rules is None or self.rules.players == 1
+        turn_policy = self.start(BatchContext(count, rng=game_rngs.__getitem__, in_step=is_solo))
+        are_new = np.ones(count, bool)
+
+        def policy(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+            return _ask_in_unfinished_games(turn_policy, observations, masks, are_new)
+
+        return policy
+
+    def predict(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Run the agent's network on `n` positions.
+
+        Args:
+            observations: An array of shape (n, 780), or (n, 848) at a table.
+            masks: An array of shape (n, 58).
+
+        Returns:
+            Each action's probability, of shape (n, 58), and each position's value, of shape (n,).
+            A masked action has probability 0, and a finished game has nothing but zeros. A model
+            that learns action values gives its best action probability 1. A value is in the units
+            of the model's training reward, and is NaN if the model has no critic.
+
+        Raises:
+            InputError: If the agent is not a network, if it has a memory or is given the tracker,
+                or if an array has the wrong shape.
+        """
+        has_memory = self.without_memory is None or self.tracked
+        if self.network is None or has_memory:
+            raise InputError("only a network with no memory and no tracker can predict")
+        observations, allowed = as_batch(observations, masks)
+        return self.network.predict(observations, allowed)
+
+    def weights_digest(self) -> str | None:
+        """Return a hash of the network's weights, or None if the agent has no network."""
+        if self.network is None:
+            return None
+        return self.network.digest()
 
     @property
     def is_trusted(self) -> bool:
-        """Whether its identity alone shows how it plays: ours, or a model with a version."""
-        has_version = self.about.version is not None
-        return not self.runs_users_code or (self.is_language_model and has_version)
+        """Whether the agent's identity alone decides how it plays.
+
+        This holds for an agent that runs none of the user's code, and for a language model that
+        the user has given a version.
+        """
+        if not self.runs_users_code:
+            return True
+        return self.is_language_model and self.about.version is not None
 
     def start(self, batch: BatchContext) -> Policy:
-        policy = _tracking(self.begin(batch)) if self.tracked else self.begin(batch)
-        return lambda turn: policy(turn._replace(observations=self._shown(turn.observations)))
+        """Start a batch of games for the package's own play loop. Users want `new_games`.
 
-    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """An action for each row, and 0 where the mask is all 0."""
-        if (choose := self.without_memory) is None or self.tracked:
-            raise InputError("this agent remembers its games: play through new_game or new_games")
-        return _for_live_rows(
-            lambda turn: choose(self._shown(turn.observations), turn.masks), observations, masks
-        )
+        Args:
+            batch: What the agent is told about the games.
 
-    def new_games(self, count: int, rng: np.random.Generator | None = None) -> ActionFunction:
-        """A policy for `count` games. Row i is always game i; a finished game's mask is all 0."""
-        rng = np.random.default_rng(rng)
-        others = rng.spawn(count - 1) if check_integer("count", count, 1) > 1 else []
-        in_step = self.rules is None or self.rules.players == 1
-        policy = self.start(BatchContext(count, [rng, *others].__getitem__, in_step))
-        are_new = np.ones(count, bool)
-        return lambda observations, masks: _for_live_rows(policy, observations, masks, are_new)
-
-    def new_game(self, rng: np.random.Generator | None = None) -> ActionFunction:
-        """A policy for one game: `policy(observation, mask) -> action`."""
-        policy = self.new_games(1, rng)
-        return lambda observation, mask: int(policy([observation], [mask])[0])  # type: ignore[arg-type]
-
-    def predict(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each action's probability, (n, 58), and each position's value, (n,).
-
-        A masked action has probability 0, and a finished game has nothing but zeros. A model that
-        learns action values gives its best action probability 1. One with no critic gives NaN.
+        Returns:
+            A function from a `Turn` to one unchecked answer for each of its games.
         """
-        if self.network is None or self.without_memory is None or self.tracked:
-            raise InputError("only a network with no memory and no tracker can predict")
-        return self.network.predict(*as_batch(observations, masks))
+        inner_policy = self.begin(batch)
+        if self.tracked:
+            inner_policy = _with_trackers(inner_policy)
 
-    def weights_digest(self) -> str | None:
-        return self.network.digest() if self.network else None
+        def policy(turn: Turn) -> Answers:
+            visible = self._visible_part(turn.observations)
+            return inner_policy(turn._replace(observations=visible))
+
+        return policy
 
     def __repr__(self) -> str:
-        return f"<Agent {self.about.source}>" if self.about.source else "<Agent>"
+        if self.about.source:
+            return f"<Agent {self.about.source}>"
+        return "<Agent>"
 
-    def _shown(self, observations: np.ndarray) -> np.ndarray:
-        solo_part = observations[:, :OBSERVATION_SIZE]
-        return observations if self.sees_table else np.ascontiguousarray(solo_part)
+    def _visible_part(self, observations: np.ndarray) -> np.ndarray:
+        """Cut off the entries about the rest of the table, unless the agent asks for them."""
+        if self.sees_table:
+            return observations
+        return np.ascontiguousarray(observations[:, :OBSERVATION_SIZE])
 
 
-def _for_live_rows(
+def _ask_in_unfinished_games(
     policy: Policy, observations: Any, masks: Any, are_new: np.ndarray | None = None
 ) -> np.ndarray:
-    """For users who call an agent themselves, and so get its errors as they were raised."""
+    """Ask a policy about the rows that have a legal action, and give the others the action 0.
+
+    This serves users who call an agent themselves, so the agent's errors are raised as they are.
+    `are_new` says in which games the policy has not moved yet, and is updated in place. Without
+    it, every game is new.
+    """
     observations, allowed = as_batch(observations, masks)
-    are_new = np.ones(len(allowed), bool) if are_new is None else are_new
+    if are_new is None:
+        are_new = np.ones(len(allowed), bool)
     if len(allowed) != len(are_new):
         raise InputError(f"this policy is for {len(are_new)} games: give it a row for each")
-    actions, games = np.zeros(len(allowed), np.int64), np.flatnonzero(allowed.any(1))
-    if len(games):
-        seen = observations[games].astype(np.float32, copy=False)
-        answers = policy(Turn(games, seen, allowed[games].view(np.int8), are_new[games]))
-        are_new[games] = False
-        for game, answer in zip(games, one_per_game(answers, len(games)), strict=True):
-            if isinstance(answer, BaseException):
-                raise answer
-            actions[game] = as_action(answer)
+
+    actions = np.zeros(len(allowed), np.int64)
+    games = np.flatnonzero(allowed.any(axis=1))
+    if len(games) == 0:
+        return actions
+
+    turn = Turn(
+        games=games,
+        observations=observations[games].astype(np.float32, copy=False),
+        masks=allowed[games].view(np.int8),
+        are_new=are_new[games],
+    )
+    answers = policy(turn)
+    are_new[games] = False
+    for game, answer in zip(games, one_per_game(answers, len(games)), strict=True):
+        if isinstance(answer, BaseException):
+            raise answer
+        actions[game] = as_action(answer)
     return actions
 
 
-def _tracking(policy: Policy) -> Policy:
+def _with_trackers(inner_policy: Policy) -> Policy:
+    """Wrap a policy so that it is shown what a `Tracker` rebuilds from each game so far."""
     trackers: dict[int, Tracker] = {}
     last_actions: dict[int, Any] = {}
 
-    def choose(turn: Turn) -> Answers:
-        games = turn.games.tolist()
+    def policy(turn: Turn) -> Answers:
         for game in turn.games[turn.are_new].tolist():
-            trackers[game], last_actions[game] = Tracker(), None
-        shown = zip(games, turn.observations, strict=True)
-        known = np.array([trackers[game].update(seen, last_actions[game]) for game, seen in shown])
-        answers = one_per_game(policy(turn._replace(observations=known)), len(games))
+            trackers[game] = Tracker()
+            last_actions[game] = None
+
+        games = turn.games.tolist()
+        rebuilt = [
+            trackers[game].update(observation, last_actions[game])
+            for game, observation in zip(games, turn.observations, strict=True)
+        ]
+        answers = inner_policy(turn._replace(observations=np.array(rebuilt)))
+        answers = one_per_game(answers, len(games))
         last_actions.update(zip(games, answers, strict=True))
         return answers
 
-    return choose
+    return policy
 
 
-def stateless_policy(act: ActionFunction, batch: BatchContext) -> Policy:
-    """The policy of an agent with no memory."""
-
-    def choose(turn: Turn) -> Answers:
-        batch.before_a_call()
-        return one_per_game(act(turn.observations, turn.masks), len(turn.games))
-
-    return choose
-
-
-def one_per_game(answers: Any, count: int) -> Answers:
-    """An agent's answers to a batch, as something that can be indexed by row."""
-    if not hasattr(answers, "__len__") or getattr(answers, "ndim", 1) == 0 or len(answers) != count:
-        raise TypeError(f"a batch of {count} needs one action a game, not {short_repr(answers)}")
-    if isinstance(answers, np.ndarray):
-        return answers
-    rows: Iterable[Any] = answers.tolist() if getattr(answers, "ndim", 0) == 1 else answers
-    return list(rows)
-
-
-def as_batch(observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
-    if np.ndim(masks) == 1:
-        raise InputError("this takes a batch: for one game, pass observation[None], mask[None]")
-    observations, masks = as_observations(observations, 2), np.asarray(masks)
-    if masks.shape != (len(observations), ACTIONS):
-        raise InputError(f"expected masks of shape ({len(observations)}, 58), not {masks.shape}")
-    return observations, masks != 0
-
-
-def agent_rng(*keys: int) -> np.random.Generator:
-    """A generator that does not show its keys, since a game's place would give its deal away."""
-    state = np.random.PCG64([_SALT, *keys]).state
-    bits = np.random.PCG64(int.from_bytes(hashlib.sha256(repr(state).encode()).digest()))
-    bits.state = state
-    return np.random.Generator(bits)
+from p13agents.core.policy import ActionFunction as ActionFunction  # noqa  # RENAMED
+from p13agents.core.policy import Answers as Answers  # noqa  # RENAMED
+from p13agents.core.policy import BatchContext as BatchContext  # noqa  # RENAMED
+from p13agents.core.policy import Policy as Policy  # noqa  # RENAMED
+from p13agents.core.policy import Turn as Turn  # noqa  # RENAMED
+from p13agents.core.policy import agent_rng as agent_rng  # noqa  # RENAMED
+from p13agents.core.policy import one_per_game as one_per_game  # noqa  # RENAMED
+from p13agents.core.policy import stateless_policy as stateless_policy  # noqa  # RENAMED

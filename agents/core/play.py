@@ -1,49 +1,32 @@
-"""The one loop that plays games, for evaluations, tournaments, exports, GIFs and validation."""
+"""The one loop that plays games, for evaluations, tournaments, exports, GIFs and validation.
+
+It steps a batch of games together, so that an agent can answer many positions in one call. An agent
+that fails to give a legal move ends only the game in which it failed, and that is recorded as a
+`Fault`.
+"""
 
 import contextlib
-import functools
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from p13agents.core.agent import Agent, BatchContext, Policy, Turn, agent_rng, one_per_game
+from p13agents.core.agent import Agent
+from p13agents.core.asking import ask
 from p13agents.core.calls import CallLog, UnfinishedError
-from p13agents.core.faults import Fault, NoMoveError, describe_error, fault_of
-from p13agents.runner.worker import mark, unmark
-from p13env import InputError, Rules, State
-from p13env.toolkit.game import Tables, as_action
-from p13env.toolkit.layout import ACTIONS
-
-MAX_MOVES = 52
-GAME_RECORD = np.dtype(
-    [
-        ("winners", np.uint8),  # a set of seats
-        ("score", np.uint16),
-        ("cards_left", np.uint8),
-        ("steps", np.uint8),
-        ("actions", np.uint8, MAX_MOVES),
-    ]
+from p13agents.core.faults import Fault, fault_of
+from p13agents.core.game_records import (
+    GAME_RECORD,
+    MAX_MOVES,
+    PlayedGames,
+    deal_tables,
+    record_outcomes,
 )
-_NOBODY = 9  # in place of the seat to move
+from p13agents.core.policy import BatchContext, Policy, Turn, agent_rng
+from p13agents.runner.heartbeat import start_timed_call, stop_timed_call
+from p13env import Rules
 
-
-@dataclass(frozen=True)
-class PlayedGames:
-    records: np.ndarray  # a RECORD for each game
-    faults: tuple[Fault, ...]
-    seconds: np.ndarray  # by seat
-    moves: np.ndarray
-
-    @staticmethod
-    def joined(parts: Sequence["PlayedGames"]) -> "PlayedGames":
-        return PlayedGames(
-            np.concatenate([part.records for part in parts]),
-            tuple(fault for part in parts for fault in part.faults),
-            np.sum([part.seconds for part in parts], 0),
-            np.sum([part.moves for part in parts], 0),
-        )
+_NOBODY = 9  # stands for the seat to move in a game that has ended; it is above every real seat
 
 
 def play(
@@ -55,148 +38,169 @@ def play(
     known_fault: Fault | None = None,
     log: CallLog | None = None,
 ) -> PlayedGames:
-    """Play the games numbered from `first`, with an agent for each seat.
+    """Play a game on each deck.
 
-    A `known_fault` ends every game at its move, where the agent is not asked.
+    Args:
+        lineup: An agent for each seat.
+        rules: The rules of the games.
+        decks: Each game's cards, of shape (n, 52).
+        seed: The seed of the agents' random numbers.
+        first: The number of the first game. The games' numbers appear in faults and in the log,
+            and are part of the agents' seeds.
+        known_fault: A fault that has happened before, such as a crash of the process. Play stops
+            just before its move, so that it does not happen again, and it is reported as given.
+        log: Where the calls to language models are recorded.
+
+    Returns:
+        The games' records, the faults, and the time that each seat took.
+
+    Raises:
+        UnfinishedError: If a language model cannot be called any more.
     """
     with contextlib.suppress(_BatchError):
-        return _side_by_side(lineup, rules, decks, seed, first, known_fault, log)
-    # Which game the agent failed in shows when each is played alone.
-    games = enumerate(decks[:, None], first)
-    return PlayedGames.joined([play(lineup, rules, deck, seed, n, None, log) for n, deck in games])
+        loop = _PlayLoop(lineup, rules, decks, seed=seed, first_game=first, log=log)
+        return loop.run(known_fault)
+
+    # An agent raised for a whole turn. Playing each game alone shows in which games it fails.
+    single_games = []
+    for game, deck in enumerate(decks, first):
+        single_games.append(play(lineup, rules, deck[None], seed=seed, first=game, log=log))
+    return PlayedGames.joined(single_games)
 
 
 class _BatchError(Exception):
-    pass
+    """An agent raised an exception in a batch of several games, and any of them may be why."""
 
 
-def _side_by_side(
-    lineup: Sequence[Agent],
-    rules: Rules,
-    decks: np.ndarray,
-    seed: int,
-    first: int,
-    known_fault: Fault | None,
-    log: CallLog | None,
-) -> PlayedGames:
-    count = len(decks)
-    tables, records = _dealt(rules, decks), np.zeros(count, GAME_RECORD)
-    faults = [known_fault] if known_fault else []
-    is_live, are_new = np.ones(count, bool), np.ones((rules.players, count), bool)
-    seconds, moves = np.zeros((2, rules.players))
+class _PlayLoop:
+    """A batch of games while it is being played. The arguments are those of `play`."""
 
-    @functools.cache
-    def policy_of(seat: int) -> Policy:
-        def before_a_call() -> None:
-            if lineup[seat].runs_users_code:  # ours have no time limit: they may be compiling
-                mark(0, move, seat)
+    def __init__(
+        self,
+        lineup: Sequence[Agent],
+        rules: Rules,
+        decks: np.ndarray,
+        *,
+        seed: int,
+        first_game: int,
+        log: CallLog | None,
+    ) -> None:
+        self._lineup = lineup
+        self._players = rules.players
+        self._seed = seed
+        self._first_game = first_game
+        self._log = log
 
-        rng = lambda game: agent_rng(seed, first + game, seat)  # noqa: E731
-        batch = BatchContext(count, rng, rules.players == 1, first, seat, log, before_a_call)
-        return lineup[seat].start(batch)
+        self._count = len(decks)
+        self._tables = deal_tables(rules, decks)
+        self._move = 0  # the move that is being asked for in every game, counted from 1
+        self._policies: dict[int, Policy] = {}  # by seat
+        self._has_no_fault = np.ones(self._count, bool)
+        self._awaits_first_move = np.ones((rules.players, self._count), bool)
 
-    for move in range(1, known_fault.move if known_fault else MAX_MOVES + 1):
-        to_move = np.where(is_live & (tables.games["legal"] != 0), tables.games["seat"], _NOBODY)
-        if to_move.min(initial=_NOBODY) == _NOBODY:
-            break
-        for seat in range(rules.players):
-            if not len(games := np.flatnonzero(to_move == seat)):
-                continue
-            turn = Turn(games, *tables.observe(games, np.float32), are_new[seat, games])
-            are_new[seat, games], began = False, time.perf_counter()
-            try:
-                actions, errors = _ask(policy_of(seat), turn)
-            except (KeyboardInterrupt, UnfinishedError):
-                raise
-            except BaseException as error:
-                if count > 1:
-                    raise _BatchError from error
-                actions, errors = np.zeros(1, np.int64), {0: error}
-            finally:
-                unmark()
-            seconds[seat] += time.perf_counter() - began
-            moves[seat] += len(games)
-            for row, failure in errors.items():
-                faults.append(fault_of(failure, first + int(games[row]), move, seat))
-                is_live[games[row]] = False
-            games, actions = games[is_live[games]], actions[is_live[games]]
-            tables.play(games, actions)
-            records["actions"][games, move - 1], records["steps"][games] = actions, move
-    faults.sort(key=lambda fault: fault.game)
-    return PlayedGames(_with_ends(records, tables), tuple(faults), seconds, moves)
+        self._records = np.zeros(self._count, GAME_RECORD)
+        self._faults: list[Fault] = []
+        self._seconds_by_seat = np.zeros(rules.players)
+        self._moves_by_seat = np.zeros(rules.players)
 
+    def run(self, known_fault: Fault | None) -> PlayedGames:
+        """Make one move in every game at a time, until all have ended."""
+        last_move = MAX_MOVES
+        if known_fault is not None:
+            self._faults.append(known_fault)
+            last_move = known_fault.move - 1
 
-def _ask(policy: Policy, turn: Turn) -> tuple[np.ndarray, dict[int, BaseException]]:
-    """A legal action for each game, or by row the reason why the agent gave none."""
-    count = len(turn.games)
-    answers = one_per_game(policy(turn._replace(masks=turn.masks.copy())), count)
-    if isinstance(answers, np.ndarray) and answers.shape == (count,) and answers.dtype.kind in "iu":
-        are_actions = answers.min() >= 0 and answers.max() < ACTIONS
-        if are_actions and turn.masks[np.arange(count), answers].all():
-            return answers, {}
-    actions, errors = np.zeros(count, np.int64), dict[int, BaseException]()
-    for row, answer in enumerate(answers):
-        if isinstance(answer, BaseException):
-            errors[row] = answer
-            continue
-        try:
-            actions[row] = action = as_action(answer)
-            if not turn.masks[row, action]:
-                errors[row] = NoMoveError(f"played the masked action {action}")
-        except Exception as error:
-            shown = answer if isinstance(answer, int | np.integer | None) else type(answer).__name__
-            errors[row] = NoMoveError(f"returned {shown}, which is not an action")
-            errors[row].__cause__ = error
-    return actions, errors
+        for move in range(1, last_move + 1):
+            self._move = move
+            seats_to_move = self._seats_to_move()
+            all_have_ended = seats_to_move.min(initial=_NOBODY) == _NOBODY
+            if all_have_ended:
+                break
+            for seat in range(self._players):
+                games = np.flatnonzero(seats_to_move == seat)
+                if len(games) > 0:
+                    self._play_turn(seat, games)
 
-
-def ask_or_raise(policy: Policy, turn: Turn, name: str) -> np.ndarray:
-    """For games that are no evaluation's, and cannot go on without this agent."""
-    try:
-        actions, errors = _ask(policy, turn)
-    except (Exception, SystemExit) as error:
-        errors = {0: error}
-    for failure in errors.values():
-        raise InputError(f"{name} {describe_error(failure)}") from failure
-    return actions
-
-
-class Player:
-    """An agent in one game that something else runs, from whichever position it is first shown."""
-
-    def __init__(self, agent: Agent, name: str, seat: int = 0) -> None:
-        self._policy = agent.start(
-            BatchContext(1, lambda game: agent_rng(0, game, seat), seat=seat)
+        record_outcomes(self._records, self._tables)
+        self._faults.sort(key=lambda fault: fault.game)
+        return PlayedGames(
+            records=self._records,
+            faults=tuple(self._faults),
+            seconds=self._seconds_by_seat,
+            moves=self._moves_by_seat,
         )
-        self._tracked, self._name, self._is_new = agent.tracked, name, True
 
-    def move(self, state: State) -> int:
-        # In mid-game, the tracker is told what it would have kept.
-        seen = state.observation(sight="standard") if self._tracked else state.seat_observation()
-        is_new, self._is_new = np.array([self._is_new]), False
-        turn = Turn(np.zeros(1, np.int64), seen[None], state.mask()[None], is_new)
-        return int(ask_or_raise(self._policy, turn, self._name)[0])
+    def _seats_to_move(self) -> np.ndarray:
+        """Return each game's seat to move, or `_NOBODY` where the game has ended."""
+        games = self._tables.games
+        has_legal_action = games["legal"] != 0
+        return np.where(self._has_no_fault & has_legal_action, games["seat"], _NOBODY)
+
+    def _play_turn(self, seat: int, games: np.ndarray) -> None:
+        """Ask one seat's agent for a move in each of these games, and play the legal ones."""
+        observations, masks = self._tables.observe(games, np.float32)
+        turn = Turn(games, observations, masks, are_new=self._awaits_first_move[seat, games])
+        self._awaits_first_move[seat, games] = False
+
+        started_at = time.perf_counter()
+        actions, errors = self._ask_agent(seat, turn)
+        self._seconds_by_seat[seat] += time.perf_counter() - started_at
+        self._moves_by_seat[seat] += len(games)
+
+        for row, error in errors.items():
+            game = int(games[row])
+            self._faults.append(fault_of(error, self._first_game + game, self._move, seat))
+            self._has_no_fault[game] = False
+
+        has_action = self._has_no_fault[games]
+        games = games[has_action]
+        actions = actions[has_action]
+        self._tables.play(games, actions)
+        self._records["actions"][games, self._move - 1] = actions
+        self._records["steps"][games] = self._move
+
+    def _ask_agent(self, seat: int, turn: Turn) -> tuple[np.ndarray, dict[int, BaseException]]:
+        """Return the actions and the errors by row, as `ask` does, whatever the agent raises."""
+        try:
+            # An agent is started at its first move, so that a failure to start is a fault too.
+            if seat not in self._policies:
+                self._policies[seat] = self._start_agent(seat)
+            return ask(self._policies[seat], turn)
+        except (KeyboardInterrupt, UnfinishedError):
+            raise
+        except BaseException as error:
+            if self._count > 1:
+                raise _BatchError from error
+            return np.zeros(1, np.int64), {0: error}
+        finally:
+            stop_timed_call()
+
+    def _start_agent(self, seat: int) -> Policy:
+        """Return the policy of the agent in this seat."""
+        agent = self._lineup[seat]
+
+        def rng_for_game(game: int) -> np.random.Generator:
+            return agent_rng(self._seed, self._first_game + game, seat)
+
+        def start_time_limit() -> None:
+            # The built-in agents have no time limit, since they may be compiling.
+            if agent.runs_users_code:
+                start_timed_call(self._move, seat)
+
+        context = BatchContext(
+            count=self._count,
+            rng=rng_for_game,
+            in_step=self._players == 1,
+            first=self._first_game,
+            seat=seat,
+            log=self._log,
+            before_a_call=start_time_limit,
+        )
+        return agent.start(context)
 
 
-def replay(
-    rules: Rules, decks: np.ndarray, stored: np.ndarray, by_place: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """Whole records from their steps and actions, and the set of legal actions at each move.
-
-    With `by_place`, each action is given as its place among the legal ones.
-    """
-    tables, records = _dealt(rules, decks), stored.copy()
-    records["actions"], legal = tables.replay(stored["steps"], stored["actions"], by_place)
-    return _with_ends(records, tables), legal
-
-
-def _dealt(rules: Rules, decks: np.ndarray) -> Tables:
-    tables = Tables(rules, len(decks))
-    tables.deal(np.arange(len(decks)), decks)
-    return tables
-
-
-def _with_ends(records: np.ndarray, tables: Tables) -> np.ndarray:
-    for name in ("winners", "score", "cards_left"):
-        records[name] = tables.games[name]
-    return records
+from p13agents.core.asking import Player as Player  # noqa  # RENAMED
+from p13agents.core.game_records import GAME_RECORD as GAME_RECORD  # noqa  # RENAMED
+from p13agents.core.game_records import MAX_MOVES as MAX_MOVES  # noqa  # RENAMED
+from p13agents.core.game_records import PlayedGames as PlayedGames  # noqa  # RENAMED
+from p13agents.core.game_records import replay as replay  # noqa  # RENAMED

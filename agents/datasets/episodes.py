@@ -1,111 +1,195 @@
-"""Stored games, played again to give all that the environment showed and paid."""
+"""Turning recorded games into Minari episodes.
 
-import functools
+A recorded game is only a deal and its *line*, the list of its actions. Playing the line again gives
+everything that the environment showed and paid. An episode of T moves has T + 1 positions: the one
+before each move, and the last.
+"""
+
 from collections.abc import Iterator
-from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from minari.data_collector import EpisodeBuffer
 
 from p13agents.evaluation.records import TaskGames
-from p13agents.evaluation.storage.scoreboard import read_scoreboard
 from p13agents.runner import FunctionJob, Runner
-from p13env import TASKS, Deal, Rules, State, winning_actions
+from p13env import Deal, Rules, State, winning_actions
 from p13env.toolkit.game import Tables, as_decks, default_reward, seed_word
 from p13env.toolkit.layout import ACTIONS
 
-DTYPE = "uint8"  # of observations: a quarter of float32's size. TorchRL's loader takes no int8
-_GAMES_A_BATCH = 50
+# This takes a quarter of float32's room. It is not int8, which TorchRL's loader does not take.
+OBSERVATION_DTYPE = "uint8"
+_GAMES_PER_BATCH = 50
 
-Grades = list[list[int]]  # the winning actions of each position, for as long as there are any
+# For each position of a game, the actions after which it can still be won. The list ends at the
+# position in which the win was thrown away, if it was.
+WinningActions: TypeAlias = list[list[int]]
 
 
-class _Batch(NamedTuple):
+class _RecordedGames(NamedTuple):
+    """A batch of games: each one's deal, or that deal's number, and its actions."""
+
     rules: Rules
     deals: list[int | Deal]
     lines: list[list[int]]
 
 
-def _grades(rules: Rules, deals: list[int | Deal], lines: list[list[int]]) -> list[Grades]:
-    return list(map(_grade, (State(deal, **rules.as_dict()) for deal in deals), lines))
+class _ReplayedGames(NamedTuple):
+    """What a batch of games showed and paid. Each game is padded to the length T of the longest.
+
+    Attributes:
+        observations: An array of shape (games, T + 1, 780).
+        masks: An array of shape (games, T + 1, 58).
+        rewards: An array of shape (games, T).
+        tables: The games as they stand after their last moves.
+    """
+
+    observations: np.ndarray
+    masks: np.ndarray
+    rewards: np.ndarray
+    tables: Tables
 
 
-def _grade(state: State, line: list[int]) -> Grades:
-    grades = [winning_actions(state)]
+def episode_batches(
+    task_games: TaskGames, solver_runner: Runner | None
+) -> Iterator[list[EpisodeBuffer]]:
+    """Yield the games as episodes, in order, and only a few at a time so as to bound the memory.
+
+    Args:
+        task_games: The games of one task.
+        solver_runner: The runner on which to solve each position for its winning actions. With
+            None, the episodes do not hold those.
+    """
+    if solver_runner is None:
+        for games in _split_into_batches(task_games):
+            yield _make_episodes(games, winning_by_game=None)
+        return
+
+    jobs = (
+        FunctionJob(_solve_games, (games.rules, games.deals, games.lines))
+        for games in _split_into_batches(task_games)
+    )
+    solutions = solver_runner.map(jobs)
+    for games, winning_by_game in zip(_split_into_batches(task_games), solutions, strict=True):
+        yield _make_episodes(games, winning_by_game)
+
+
+def _split_into_batches(task_games: TaskGames) -> Iterator[_RecordedGames]:
+    """Yield the games in batches. One with no move is left out, since Minari cannot hold it."""
+    for match in task_games.matches:
+        games_with_moves = np.flatnonzero(match.records["steps"]).tolist()
+        for start in range(0, len(games_with_moves), _GAMES_PER_BATCH):
+            games = games_with_moves[start : start + _GAMES_PER_BATCH]
+            yield _RecordedGames(
+                rules=task_games.rules,
+                deals=[task_games.deals.items[game] for game in games],
+                lines=[match.actions(game) for game in games],
+            )
+
+
+def _solve_games(
+    rules: Rules, deals: list[int | Deal], lines: list[list[int]]
+) -> list[WinningActions]:
+    """Return the winning actions along each game's line. This runs in a worker."""
+    return [
+        _winning_actions_along(State(deal, **rules.as_dict()), line)
+        for deal, line in zip(deals, lines, strict=True)
+    ]
+
+
+def _winning_actions_along(state: State, line: list[int]) -> WinningActions:
+    """Play a line on `state`, and solve each position until a move loses the game."""
+    winning_now = winning_actions(state)
+    winning_by_position = [winning_now]
     for action in line:
-        if action not in grades[-1]:
+        if action not in winning_now:
             break
         state.step(action)
-        grades.append(winning_actions(state))
-    return grades
+        winning_now = winning_actions(state)
+        winning_by_position.append(winning_now)
+    return winning_by_position
 
 
-def batches_of(task: TaskGames, grader: Runner | None) -> Iterator[list[EpisodeBuffer]]:
-    """A few episodes at a time, in the games' order. With a `grader` they hold winning actions."""
-    grades = (
-        grader.map(FunctionJob(_grades, batch) for batch in _batches(task))
-        if grader
-        else repeat(None)
-    )
-    return map(_episodes, _batches(task), grades)
-
-
-def _batches(task: TaskGames) -> Iterator[_Batch]:
-    for match in task.matches:
-        played = np.flatnonzero(match.records["steps"])  # Minari holds no empty episode
-        for start in range(0, len(played), _GAMES_A_BATCH):
-            games = played[start : start + _GAMES_A_BATCH].tolist()
-            deals = [task.deals.items[game] for game in games]
-            yield _Batch(task.rules, deals, [match.actions(game) for game in games])
-
-
-def _episodes(batch: _Batch, grades: list[Grades] | None) -> list[EpisodeBuffer]:
-    steps, every = np.array([len(line) for line in batch.lines]), np.arange(len(batch.lines))
-    tables = Tables(batch.rules, len(every))
-    tables.deal(every, as_decks(batch.deals, batch.rules.start))
-    seen, rewards = [tables.observe(every, np.int8)], np.zeros((len(every), steps.max()))
-    for move in range(steps.max()):
-        games = np.flatnonzero(steps > move)
-        actions = np.array([batch.lines[game][move] for game in games])
-        rewards[games, move] = tables.play(games, actions, default_reward(batch.rules) == "score")
-        seen.append(tables.observe(every, np.int8))
-    observations, masks = (np.stack(part, 1) for part in zip(*seen, strict=True))
-
+def _make_episodes(
+    games: _RecordedGames, winning_by_game: list[WinningActions] | None
+) -> list[EpisodeBuffer]:
+    """Return an episode for each game of a batch."""
+    replayed = _replay(games)
     episodes = []
-    for game, (deal, moves) in enumerate(zip(batch.deals, steps, strict=True)):
-        end, is_last = tables.state(game), np.arange(moves + 1) == moves
-        infos = {"action_mask": masks[game, : moves + 1], "is_success": is_last & end.won}
-        if grades is not None:
-            infos["winning_actions"] = np.zeros((moves + 1, ACTIONS), np.int8)
-            for flags, winning in zip(infos["winning_actions"], grades[game], strict=False):
-                flags[winning] = 1
-        arrays: dict[str, Any] = {
-            "observations": observations[game, : moves + 1].astype(DTYPE),
-            "actions": np.array(batch.lines[game], np.int64),
-            "rewards": rewards[game, :moves],
-            "terminations": is_last[1:] & end.over,
-            "truncations": is_last[1:] & (not end.over),
+    for game, deal in enumerate(games.deals):
+        line = games.lines[game]
+        moves = len(line)
+        positions = moves + 1
+        final_state = replayed.tables.state(game)
+
+        infos = {
+            "action_mask": replayed.masks[game, :positions],
+            "is_success": _flags_ending_in(final_state.won, positions),
         }
-        episodes.append(EpisodeBuffer(**_reset_arguments(deal), **arrays, infos=infos))
+        if winning_by_game is not None:
+            infos["winning_actions"] = _as_masks(winning_by_game[game], positions)
+
+        episode = EpisodeBuffer(
+            **_reset_arguments(deal),
+            observations=replayed.observations[game, :positions].astype(OBSERVATION_DTYPE),
+            actions=np.array(line, np.int64),
+            rewards=replayed.rewards[game, :moves],
+            terminations=_flags_ending_in(final_state.over, moves),
+            truncations=_flags_ending_in(not final_state.over, moves),
+            infos=infos,
+        )
+        episodes.append(episode)
     return episodes
 
 
-@functools.cache
-def reference_scores(rules: Rules) -> dict[str, float]:
-    """On a task, the mean returns of `random` and `search` in their rows of the scoreboard."""
-    if rules.task not in TASKS:
-        return {}
-    (task,) = read_scoreboard({"track": ["scripted", "search"]}, [rules]).tasks
-    scores: dict[str, float] = {"num_episodes_average_score": len(task.deals)}
-    for name, label in (("ref_min_score", "random"), ("ref_max_score", "search")):
-        records, tables = task.by_label()[label][0].records, Tables(rules, len(task.deals))
-        tables.deal(np.arange(len(records)), as_decks(task.deals.items))
-        moves = (np.flatnonzero(records["steps"] > move) for move in range(records["steps"].max()))
-        paid = (tables.play(games, records["actions"][games, n]) for n, games in enumerate(moves))
-        scores[name] = float(sum(map(np.sum, paid))) / len(records)
-    return scores
+def _replay(games: _RecordedGames) -> _ReplayedGames:
+    """Play a batch's lines side by side, and collect all that they show and pay."""
+    game_count = len(games.lines)
+    all_games = np.arange(game_count)
+    lengths = np.array([len(line) for line in games.lines])
+    longest = lengths.max()
+    pays_points = default_reward(games.rules) == "score"
+
+    tables = Tables(games.rules, game_count)
+    tables.deal(all_games, as_decks(games.deals, games.rules.start))
+    observations, masks = tables.observe(all_games, np.int8)
+    observations_by_position = [observations]
+    masks_by_position = [masks]
+    rewards = np.zeros((game_count, longest))
+
+    for move in range(longest):
+        unfinished = np.flatnonzero(lengths > move)
+        actions = np.array([games.lines[game][move] for game in unfinished])
+        rewards[unfinished, move] = tables.play(unfinished, actions, pays_points)
+        observations, masks = tables.observe(all_games, np.int8)
+        observations_by_position.append(observations)
+        masks_by_position.append(masks)
+
+    return _ReplayedGames(
+        observations=np.stack(observations_by_position, axis=1),
+        masks=np.stack(masks_by_position, axis=1),
+        rewards=rewards,
+        tables=tables,
+    )
+
+
+def _flags_ending_in(last_flag: bool, length: int) -> np.ndarray:
+    """Return an array of bools that are all False, except that the last is `last_flag`."""
+    flags = np.zeros(length, bool)
+    flags[-1] = last_flag
+    return flags
+
+
+def _as_masks(winning_by_position: WinningActions, positions: int) -> np.ndarray:
+    """Return a game's winning actions as a mask for each position. After a loss they are all 0."""
+    masks = np.zeros((positions, ACTIONS), np.int8)
+    for position, actions in enumerate(winning_by_position):
+        masks[position, actions] = 1
+    return masks
 
 
 def _reset_arguments(deal: int | Deal) -> dict[str, Any]:
-    return {"seed": seed_word(deal)} if isinstance(deal, int) else {"options": {"deal": str(deal)}}
+    """Return the arguments with which the environment's `reset` deals this game again."""
+    if isinstance(deal, int):
+        return {"seed": seed_word(deal)}
+    return {"options": {"deal": str(deal)}}

@@ -1,4 +1,4 @@
-"""`greedy`: a removal whenever there is one, by a fixed priority."""
+"""The agent `greedy`: it removes cards whenever it can, with no thought for later moves."""
 
 import numpy as np
 
@@ -6,4 +6,13 @@ from p13env.toolkit.game import best_at_first_sight
 
 
 def greedy(observation: np.ndarray, mask: np.ndarray) -> int:
+    """Choose a removal by a fixed priority, or a discard if there is no removal.
+
+    Args:
+        observation: One game's observation, of shape (780,).
+        mask: Its action mask, of shape (58,).
+
+    Returns:
+        A legal action.
+    """
     return best_at_first_sight(observation, mask)

@@ -1,4 +1,10 @@
-"""What can be proved from an observation alone."""
+"""What the agents that count cards can prove from an observation alone.
+
+They rely on the solver's *relaxed check*, which asks whether a game could still be won if the whole
+stock were in hand. A game that fails it is certainly lost, and one that passes may or may not be.
+A move is called *safe* if the game passes the check after it. The check does not depend on the
+stock's order, so using it is fair.
+"""
 
 import copy
 import threading
@@ -13,15 +19,23 @@ from p13env.toolkit.game import HIDDEN_COUNTS, as_observations, as_solo, new_gam
 from p13env.toolkit.layout import ACTIONS
 from p13env.toolkit.support import short_repr
 
-_CLASSIC = Rules()
+_CLASSIC_RULES = Rules()
+# The engine holds a set of actions as an integer, in which bit i stands for action i.
 _ACTION_BITS = 1 << np.arange(ACTIONS)
 _per_thread = threading.local()
 
 
 class PlaysByRules:
-    """An agent that counts cards by the `Rules` of its game."""
+    """The base class of the agents that need to know the rules in order to count cards.
 
-    def __init__(self, rules: Rules = _CLASSIC) -> None:
+    Args:
+        rules: The rules of the agent's game.
+
+    Raises:
+        InputError: If `rules` is not a `p13env.Rules`.
+    """
+
+    def __init__(self, rules: Rules = _CLASSIC_RULES) -> None:
         if not isinstance(rules, Rules):
             raise InputError(
                 f"expected p13env.Rules, such as Rules(goal='all'), not {short_repr(rules)}"
@@ -29,31 +43,64 @@ class PlaysByRules:
         self.rules = rules
 
     def for_rules(self, rules: Rules) -> Self:
-        other = copy.copy(self)
-        other.rules = rules
-        return other
+        """Make the same agent for another game.
+
+        Args:
+            rules: The rules of that game.
+
+        Returns:
+            A shallow copy of this agent, which plays by `rules`.
+        """
+        agent = copy.copy(self)
+        agent.rules = rules
+        return agent
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(stored, rules=as_rules(stored.get("rules") or stored["goal"]))
+        # The pickles of early releases hold only a goal in place of the rules.
+        stored_rules = stored.get("rules") or stored["goal"]
+        vars(self).update(stored, rules=as_rules(stored_rules))
 
 
-def games_behind(observations: np.ndarray, rules: Rules) -> np.ndarray:
-    """The engine's games for a batch of observations, each stock in sorted order."""
-    memory = new_games(as_solo(rules), len(observations))
-    if not read_games(as_observations(observations, 2), memory):
+def games_from_observations(observations: np.ndarray, rules: Rules) -> np.ndarray:
+    """Build the solo games that a batch of observations shows, for compiled code to search.
+
+    A hidden stock is put in sorted order.
+
+    Returns:
+        The engine's memory for the games: an array of bytes that compiled code views as `GAME`.
+
+    Raises:
+        InputError: If an observation hides cards, as it does under the sight "top".
+    """
+    games = new_games(as_solo(rules), len(observations))
+    cards_add_up = read_games(as_observations(observations, 2), games)
+    if not cards_add_up:
         raise InputError(f"This agent counts cards: {HIDDEN_COUNTS}")
-    return memory
+    return games
 
 
 def relaxed_workspace() -> np.ndarray:
-    """This thread's. What it holds from earlier checks saves time, and changes no answer."""
+    """Return this thread's working memory for the relaxed check.
+
+    What it holds from earlier checks saves time, and changes no answer.
+    """
     if not hasattr(_per_thread, "workspace"):
         _per_thread.workspace = new_relaxed()
     return np.asarray(_per_thread.workspace)
 
 
 def safe_masks(observations: np.ndarray, rules: Rules) -> np.ndarray:
-    """The legal actions after which a win is not provably gone, by the solver's relaxed check."""
-    safe = np.empty(len(observations), np.int64)
-    find_safe_moves(relaxed_workspace(), games_behind(observations, rules), safe)
-    return np.asarray(safe[:, None] & _ACTION_BITS != 0)
+    """Return which actions are legal and safe in each of `n` games, as bools of shape (n, 58)."""
+    games = games_from_observations(observations, rules)
+    safe_sets = np.empty(len(observations), np.int64)
+    find_safe_moves(relaxed_workspace(), games, safe_sets)
+    return np.asarray((safe_sets[:, None] & _ACTION_BITS) != 0)
+
+
+def safe_mask(observation: np.ndarray, rules: Rules) -> np.ndarray:
+    """Return which actions are legal and safe in one game, as bools of shape (58,)."""
+    batch_of_one = np.asarray(observation)[None]
+    return safe_masks(batch_of_one, rules)[0]
+
+
+games_behind = games_from_observations  # RENAMED

@@ -1,4 +1,8 @@
-"""Finished chunks on disk, so that work that was stopped goes on from them."""
+"""The journal: a file of finished jobs' results, from which work that was stopped can go on.
+
+Each line is a JSON object with a job's key, its result and a checksum. A key is a hash of all that
+the result depends on, so a result is reused only by a job that would compute the same one.
+"""
 
 import contextlib
 import hashlib
@@ -17,84 +21,129 @@ from p13env import __version__
 
 FORMAT = 1
 JOURNAL_NAME = "progress.jsonl"
+_KEY_LENGTH = 32  # hexadecimal digits
 
 
 def key_of(*parts: Any) -> str:
+    """Hash the package's version and these values: bytes as they are, and others by repr."""
     digest = hashlib.sha256(__version__.encode())
     for part in parts:
-        digest.update(part if isinstance(part, bytes) else repr(part).encode())
+        if isinstance(part, bytes):
+            digest.update(part)
+        else:
+            digest.update(repr(part).encode())
         digest.update(b"\0")
-    return digest.hexdigest()[:32]
-
-
-def _checksum(result: Any) -> int:
-    return zlib.crc32(json.dumps(result).encode())
-
-
-def _read_line(line: bytes) -> tuple[str, Any] | None:
-    with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
-        record = json.loads(line)
-        if record["format"] == FORMAT and record["crc"] == _checksum(record["result"]):
-            return str(record["key"]), record["result"]
-    return None
+    return digest.hexdigest()[:_KEY_LENGTH]
 
 
 class Journal:
-    """One line a chunk. A line that was cut short or damaged is skipped, and its chunk redone."""
+    """The stored results of jobs. Several threads may share it.
+
+    Args:
+        path: The file, which is read if it exists. With None, nothing is stored.
+
+    Attributes:
+        is_kept: Whether results are written to a file.
+        unused: By key, the results that were read from the file and have not been taken yet.
+    """
 
     def __init__(self, path: Path | None) -> None:
-        self._path, self.is_kept = path, path is not None
-        self._lock = threading.Lock()
+        self.is_kept = path is not None
         self.unused: dict[str, Any] = {}
-        self._has_spoken = False
         if path is not None and path.is_file():
-            with path.open("rb") as lines:
-                self.unused = dict(filter(None, map(_read_line, lines)))
+            self.unused = _read_results(path)
+        self._path = path
+        self._lock = threading.Lock()
+        self._has_announced_resuming = False
 
     def take(self, key: str) -> Any:
+        """Return the stored result for a key, or None. Each result is given out only once."""
         with self._lock:
             result = self.unused.pop(key, None)
-            if result is not None and not self._has_spoken:
-                self._has_spoken = True
+            if result is not None and not self._has_announced_resuming:
+                self._has_announced_resuming = True
                 notice(f"going on from the finished games in {self._path}")
         return result
 
     def add(self, key: str, result: Any) -> None:
-        if self._path is not None:  # it may hold the whole text of an agent's errors
-            record = {"format": FORMAT, "key": key, "result": result, "crc": _checksum(result)}
-            with self._lock, open(self._path, "a", opener=private_opener) as file:
-                file.write("\n" + json.dumps(record))  # the break first ends any torn line
-
-
-def cache_folder(name: str) -> Path | None:
-    """A folder for the journal of work that has no folder of its own; None if none is writable."""
-    with contextlib.suppress(OSError, RuntimeError):
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "p13env", name)
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
-    notice("there is no writable cache folder, so finished work is lost if this is stopped")
-    return None
+        """Append a result to the file."""
+        if self._path is None:
+            return
+        record = {"format": FORMAT, "key": key, "result": result, "crc": _checksum(result)}
+        # Only its owner may read the file, since it may hold the whole text of an agent's errors.
+        with self._lock, open(self._path, "a", opener=private_opener) as file:
+            # The line break comes first, so that it ends any line that a crash cut short.
+            file.write("\n" + json.dumps(record))
 
 
 @contextlib.contextmanager
 def open_journal(
     folder: Path | None, resume: bool = True, temporary: bool = False
 ) -> Iterator[Journal]:
-    """The journal is removed once the work is done, and so is a `temporary` folder.
+    """Lock a folder and open its journal, which is deleted if the block ends without an error.
 
-    One that holds anything else, the user's own or another job's, is moved aside instead.
+    A file under the journal's name that holds anything else, whether the user's own data or the
+    results of other jobs, is moved aside and never deleted.
+
+    Args:
+        folder: Where the journal is kept. With None, nothing is stored.
+        resume: Whether to use the results that an earlier journal in the folder holds.
+        temporary: Whether the folder exists only for this journal. Then its results are always
+            used, and the whole folder is deleted at the end.
+
+    Raises:
+        InputError: If another process is writing to the folder.
     """
     if folder is None:
         yield Journal(None)
         return
+
+    path = folder / JOURNAL_NAME
     with lock_folder(folder):
-        journal = Journal(folder / JOURNAL_NAME)
-        if not (temporary or (resume and journal.unused)):
+        journal = Journal(path)
+        is_resuming = resume and len(journal.unused) > 0
+        if not is_resuming and not temporary:
             move_aside(folder, [JOURNAL_NAME])
             journal.unused.clear()
+
         yield journal
-        if journal.unused and not temporary:
+
+        holds_other_results = len(journal.unused) > 0
+        if holds_other_results and not temporary:
             move_aside(folder, [JOURNAL_NAME])
-        (folder / JOURNAL_NAME).unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
     if temporary:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def cache_folder(name: str) -> Path | None:
+    """Make a folder in the user's cache, for the journal of work that has no folder of its own.
+
+    Returns:
+        The folder, or None if it cannot be made. The user is then told so.
+    """
+    try:
+        cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        folder = Path(cache, "p13env", name)
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):  # `Path.home` raises RuntimeError where there is no home
+        notice("there is no writable cache folder, so finished work is lost if this is stopped")
+        return None
+    return folder
+
+
+def _read_results(path: Path) -> dict[str, Any]:
+    """Return a journal's results by key. A damaged line is skipped, so its job runs again."""
+    results = {}
+    with path.open("rb") as lines:
+        for line in lines:
+            with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
+                record = json.loads(line)
+                if record["format"] == FORMAT and record["crc"] == _checksum(record["result"]):
+                    results[str(record["key"])] = record["result"]
+    return results
+
+
+def _checksum(result: Any) -> int:
+    """Return the CRC-32 of a result's JSON."""
+    return zlib.crc32(json.dumps(result).encode())

@@ -1,222 +1,219 @@
-"""A child process that runs functions, and can be watched, stopped and replaced.
+"""A worker: a child process that calls functions, and can be watched, killed and replaced.
 
-It is a plain subprocess, not `multiprocessing`'s, so callers need no `__main__` guard.
+Users' agents run in workers, so that one that hangs or crashes loses a game and not the whole
+evaluation. This module is the parent's side, and `worker_main.py` is the child's. The child is a
+plain subprocess and not one of `multiprocessing`, so a user's script needs no `__main__` guard.
 """
 
 import contextlib
-import mmap
 import os
 import pickle
 import queue
 import signal
-import struct
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-import traceback
 from collections.abc import Callable
-from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import Any, Protocol
 
 import cloudpickle
 
-Mark = tuple[int, int, int]
+from p13agents.runner.heartbeat import Heartbeat, TimedCall
+from p13agents.runner.messages import WorkerReply, WorkerRequest, receive_messages, send_message
+from p13agents.runner.worker_main import HAS_PROCESS_GROUPS, serve
 
-_PULSE = struct.Struct("4q")  # a count of marks, and the last of them
-_LENGTH = struct.Struct("Q")
+ENDED_ITS_WORKER = "ended its worker process"  # how the reason for a dead worker begins
+
 _POLL_SECONDS = 0.1
-_SENT_FROM_OUTSIDE = (1, 9, 15)  # SIGHUP, SIGKILL and SIGTERM
-_HAS_GROUPS = os.name == "posix"
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-
-_pulse: mmap.mmap | None = None  # set in the child
-_marks = 0
-
-
-def mark(*where: int) -> None:
-    """From inside a worker: say where the work has got to, which restarts the time limit."""
-    global _marks
-    if _pulse is not None:
-        _marks += 1
-        _PULSE.pack_into(_pulse, 0, _marks, *where)
-
-
-def unmark() -> None:
-    """The work is out of the part that the time limit is about."""
-    if _pulse is not None:
-        _PULSE.pack_into(_pulse, 0, 0, 0, 0, 0)
+_EXIT_GRACE_SECONDS = 2  # for a process that is ending to give its own exit code
+# SIGHUP, SIGKILL and SIGTERM. They are numbers here, since Windows lacks some of the names.
+_SIGNALS_FROM_OUTSIDE = (1, 9, 15)
+# There is a worker for each core, so numerical libraries must not start threads of their own.
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class WorkerStoppedError(Exception):
-    """`killed` is by a signal that may have come from outside, as when memory runs short."""
+    """A worker's process died during a call, or was killed for passing the time limit.
 
-    def __init__(self, reason: str, where: Mark | None, killed: bool) -> None:
+    Attributes:
+        reason: What happened, written to follow an agent's name.
+        where: The call to a user's agent that the worker was in, or None if it was in none.
+        killed: Whether it died of a signal that may have come from outside, as when memory runs
+            short. The agent may then not be to blame.
+    """
+
+    def __init__(self, reason: str, where: TimedCall | None, killed: bool) -> None:
         super().__init__(reason, where, killed)
-        self.reason, self.where, self.killed = reason, where, killed
+        self.reason = reason
+        self.where = where
+        self.killed = killed
 
 
 class Caller(Protocol):
+    """What a job is given to call functions through: a `Worker`, or this process itself."""
+
     def call(self, function: Callable[..., Any], *args: Any, limit: float | None = None) -> Any:
-        """Raises WorkerStoppedError if the process dies, or stays `limit` seconds at a `mark`."""
+        """Return `function(*args)`, as `Worker.call` does."""
 
 
 class Worker:
+    """A child process, which starts at the first call and is replaced whenever it has stopped.
+
+    One thread at a time makes calls. Any other thread may `close` the worker meanwhile.
+    """
+
+    # These belong to the present process, and are made anew by `_start_process`.
+    _heartbeat: Heartbeat
+    _lifeline: int  # the writing end of a pipe, whose closing tells the child to end
+    _replies: queue.Queue[bytes | None]  # None arrives once the child has closed its pipe
+
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._closed = False
+        self._is_closed = False
         self._lock = threading.Lock()
 
     def call(self, function: Callable[..., Any], *args: Any, limit: float | None = None) -> Any:
+        """Return `function(*args)`, computed in the child. An exception is raised here instead.
+
+        Args:
+            function: What to call. It travels by cloudpickle, as its arguments and result do.
+            *args: Its arguments.
+            limit: The most seconds that the function may spend in any one call to a user's agent,
+                as it reports them with `start_timed_call`. None means no limit.
+
+        Raises:
+            WorkerStoppedError: If the process dies, or passes the limit.
+            KeyboardInterrupt: If the worker is closed, before or during the call.
+        """
         with self._lock:
-            if self._closed:
+            if self._is_closed:
                 raise KeyboardInterrupt
-            process = self._process = self._process or self._start()
-            _PULSE.pack_into(self._pulse, 0, 0, 0, 0, 0)
+            if self._process is None:
+                self._process = self._start_process()
+            process = self._process
+            self._heartbeat.clear()
+
         assert process.stdin is not None
-        with contextlib.suppress(OSError, ValueError):  # a dead worker is found out below
-            _send(process.stdin, cloudpickle.dumps((function, args)))
-        seen, since = 0, time.monotonic()
-        while True:
-            with contextlib.suppress(queue.Empty):
-                reply = self._replies.get(timeout=_POLL_SECONDS)
-                if reply is None:
-                    raise self._stopped(timed_out=False)
-                succeeded, value = pickle.loads(reply)
-                if succeeded:
-                    return value
-                raise value
-            if process.poll() is not None:  # a child of its own may be holding the pipe open
-                raise self._stopped(timed_out=False)
-            marks = self._read_pulse()[0]
-            if marks != seen:
-                seen, since = marks, time.monotonic()
-            elif limit and marks and time.monotonic() - since > limit:
-                raise self._stopped(timed_out=True, reason=f"gave no answer within {limit:g} s")
+        with contextlib.suppress(OSError, ValueError):  # a dead process is noticed while waiting
+            send_message(process.stdin, cloudpickle.dumps(WorkerRequest(function, args)))
 
-    def _read_pulse(self) -> tuple[int, ...]:
-        with self._lock:
-            if self._closed:  # by another thread, which unmaps it
-                raise KeyboardInterrupt
-            return _PULSE.unpack_from(self._pulse)
+        reply: WorkerReply = pickle.loads(self._wait_for_reply(process, limit))
+        if reply.error is not None:
+            raise reply.error
+        return reply.result
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        with tempfile.NamedTemporaryFile(prefix="p13-", delete=False) as file:
-            file.write(bytes(_PULSE.size))
-            file.flush()
-            self._pulse, self._pulse_path = mmap.mmap(file.fileno(), 0), Path(file.name)
-        lifeline, self._lifeline = os.pipe()
-        code = f"from {__name__} import serve; serve({file.name!r}, {lifeline})"
+    def close(self) -> None:
+        """Kill the process, and refuse any further call."""
+        self._is_closed = True
+        self._kill_process(grace_seconds=0)
+
+    def _start_process(self) -> "subprocess.Popen[bytes]":
+        """Start a child, and a thread that collects its replies."""
+        self._heartbeat = Heartbeat()
+        childs_lifeline, self._lifeline = os.pipe()
+        program = (
+            f"from {serve.__module__} import serve; "
+            f"serve({str(self._heartbeat.path)!r}, {childs_lifeline})"
+        )
+        # The child searches for modules where this process does, and with -P nowhere else.
+        module_path = os.pathsep.join(map(str, sys.path))
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", code],
-            pass_fds=[lifeline] if _HAS_GROUPS else [],
+            [sys.executable, "-P", "-c", program],
+            pass_fds=[childs_lifeline] if HAS_PROCESS_GROUPS else [],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            # Ctrl-C is for the parent, which then stops its workers.
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": module_path},
+            # In a group of its own it gets no Ctrl-C. The parent does, and then stops its workers.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        os.close(lifeline)
-        self._replies: queue.Queue[bytes | None] = queue.Queue()
-        arguments = (process.stdout, self._replies.put)
-        threading.Thread(target=_receive, args=arguments, daemon=True).start()
+        os.close(childs_lifeline)
+
+        self._replies = queue.Queue()
+        receiver = threading.Thread(
+            target=receive_messages, args=(process.stdout, self._replies.put), daemon=True
+        )
+        receiver.start()
         return process
 
-    def _stopped(self, timed_out: bool, reason: str = "") -> BaseException:
-        marks, *where = self._read_pulse()
-        code = self._kill(grace=0 if timed_out else 2)
-        if self._closed:
-            return KeyboardInterrupt()
-        cause = f"signal {-code}" if code < 0 else f"exit code {code}"
-        reason = reason or f"ended its worker process ({cause})"
-        killed = not timed_out and -code in _SENT_FROM_OUTSIDE
-        return WorkerStoppedError(reason, (where[0], where[1], where[2]) if marks else None, killed)
+    def _wait_for_reply(self, process: "subprocess.Popen[bytes]", limit: float | None) -> bytes:
+        """Return the child's next message, and watch for its death and its time limit meanwhile."""
+        watched_call = None
+        watched_since = time.monotonic()
+        while True:
+            with contextlib.suppress(queue.Empty):
+                message = self._replies.get(timeout=_POLL_SECONDS)
+                if message is None:
+                    raise self._clean_up_after_death()
+                return message
 
-    def _kill(self, grace: float) -> int:
+            # The pipe can stay open after a death, if a process that the child started holds it.
+            has_exited = process.poll() is not None
+            if has_exited:
+                raise self._clean_up_after_death()
+
+            current_call = self._read_heartbeat()
+            if current_call != watched_call:
+                watched_call = current_call
+                watched_since = time.monotonic()
+            elif current_call is not None and limit:
+                seconds_in_call = time.monotonic() - watched_since
+                if seconds_in_call > limit:
+                    raise self._kill_for_time_limit(limit)
+
+    def _read_heartbeat(self) -> TimedCall | None:
+        """Return the call to a user's agent that the child is in, if any."""
         with self._lock:
-            process, self._process = self._process, None
+            if self._is_closed:  # by another thread, which unmaps the heartbeat
+                raise KeyboardInterrupt
+            return self._heartbeat.read()
+
+    def _clean_up_after_death(self) -> BaseException:
+        """Release what a dead child held, and return the exception that its caller should get."""
+        last_call = self._read_heartbeat()
+        exit_code = self._kill_process(grace_seconds=_EXIT_GRACE_SECONDS)
+        if self._is_closed:
+            return KeyboardInterrupt()
+        if exit_code >= 0:
+            reason = f"{ENDED_ITS_WORKER} (exit code {exit_code})"
+            return WorkerStoppedError(reason, last_call, killed=False)
+        signal_number = -exit_code
+        reason = f"{ENDED_ITS_WORKER} (signal {signal_number})"
+        return WorkerStoppedError(reason, last_call, killed=signal_number in _SIGNALS_FROM_OUTSIDE)
+
+    def _kill_for_time_limit(self, limit: float) -> BaseException:
+        """Kill a child that is taking too long, and return the exception for its caller."""
+        last_call = self._read_heartbeat()
+        self._kill_process(grace_seconds=0)
+        if self._is_closed:
+            return KeyboardInterrupt()
+        return WorkerStoppedError(f"gave no answer within {limit:g} s", last_call, killed=False)
+
+    def _kill_process(self, grace_seconds: float) -> int:
+        """Give the child some time to end, then kill it and all that it started.
+
+        Returns:
+            Its exit code, which is minus the signal's number if a signal ended it. If there is no
+            child, the code is 0.
+        """
+        with self._lock:
+            process = self._process
+            self._process = None
         if process is None:
             return 0
+
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(grace)
+            process.wait(grace_seconds)
         process.kill()
-        if _HAS_GROUPS:
+        if HAS_PROCESS_GROUPS:
             with contextlib.suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)  # and whatever it has started
+                os.killpg(process.pid, signal.SIGKILL)
+
         os.close(self._lifeline)
+        assert process.stdin is not None
         with contextlib.suppress(OSError):
-            assert process.stdin is not None
             process.stdin.close()
-        code = process.wait()
-        self._pulse.close()  # Windows deletes no file that either process still maps
-        with contextlib.suppress(OSError):
-            self._pulse_path.unlink(missing_ok=True)
-        return code
-
-    def close(self) -> None:
-        self._closed = True
-        self._kill(grace=0)
-
-
-def _send(pipe: IO[bytes], message: bytes) -> None:
-    pipe.write(_LENGTH.pack(len(message)) + message)
-    pipe.flush()
-
-
-def _receive(pipe: IO[bytes], deliver: Callable[[bytes | None], Any]) -> None:
-    """Deliver each message, then None once the other side has gone."""
-    with pipe:
-        while len(header := pipe.read(_LENGTH.size)) == _LENGTH.size:
-            (length,) = _LENGTH.unpack(header)
-            if len(message := pipe.read(length)) < length:
-                break
-            deliver(message)
-    deliver(None)
-
-
-def serve(pulse_path: str, lifeline: int) -> None:
-    """The child's main loop."""
-    global _pulse
-    if _HAS_GROUPS:
-        # The lifeline closes when the parent dies, however it dies. A process of its own then ends
-        # this group, since an agent that hangs in C never lets a thread of ours run.
-        quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        _guard = subprocess.Popen("read _; kill -KILL 0", shell=True, stdin=lifeline, **quiet)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Agents may print or read: keep them off the pipes.
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    with Path(pulse_path).open("r+b") as file:
-        _pulse = mmap.mmap(file.fileno(), 0)
-    with contextlib.suppress(OSError):  # so that even a killed parent leaves nothing behind
-        Path(pulse_path).unlink()
-
-    requests: queue.Queue[bytes] = queue.Queue()
-
-    def deliver(message: bytes | None) -> None:
-        if message is None:
-            os._exit(0)
-        requests.put(message)
-
-    threading.Thread(target=_receive, args=(incoming, deliver), daemon=True).start()
-    while True:
-        try:
-            function, args = pickle.loads(requests.get())
-            reply = cloudpickle.dumps((True, function(*args)))
-        except Exception as error:
-            reply = _packed_error(error)
-        sys.stdout.flush()
-        _send(outgoing, reply)
-
-
-def _packed_error(error: Exception) -> bytes:
-    """A pickle drops the traceback, so it travels as a note, which Python prints."""
-    story = "In the worker process:\n" + "".join(traceback.format_exception(error))
-    with contextlib.suppress(Exception):
-        error.add_note(story)
-        pickle.loads(packed := cloudpickle.dumps((False, error)))
-        return bytes(packed)
-    return pickle.dumps((False, RuntimeError(story)))
+        exit_code = process.wait()
+        self._heartbeat.close()
+        return exit_code

@@ -1,27 +1,40 @@
-"""`fair`: the best play that does not know the stock's order."""
+"""The agent `fair`: the best possible play that does not know the stock's order."""
 
 import numpy as np
 
-from p13agents.core.agent import ActionFunction
+from p13agents.core.policy import ActionFunction
 from p13agents.heuristics import greedy
-from p13agents.heuristics.lookahead import PlaysByRules, games_behind
-from p13agents.search.known_stock import each_alone
+from p13agents.heuristics.lookahead import PlaysByRules, games_from_observations
+from p13agents.search.batches import act_one_by_one
 from p13env import State
 from p13env.toolkit.solver import FairPlay
 
 
 class Fair(PlaysByRules):
-    """Plays a move with the highest of `fair_values`. A lost game is played for points."""
+    """Plays a move with the highest exact chance to win, as `p13env.fair_values` gives it.
+
+    Only games that start near their end are small enough for this. A game that is lost is played
+    greedily, for the score.
+    """
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return each_alone(lambda seen, mask: self.new_game()(seen, mask), observations, masks)
+        """Return an action for each of a batch of unrelated positions."""
+
+        def choose_in_new_game(observation: np.ndarray, mask: np.ndarray) -> int:
+            policy = self.new_game()
+            return int(policy(observation, mask))
+
+        return act_one_by_one(choose_in_new_game, observations, masks)
 
     def new_game(self, rng: np.random.Generator | None = None) -> ActionFunction:
-        game = FairPlay()
+        """Return a policy for one game, which reuses its work from move to move."""
+        fair_play = FairPlay()
 
-        def choose(observation: np.ndarray, mask: np.ndarray) -> int:
-            state = State._of(games_behind(observation[None], self.rules), self.rules)
-            action = game.best_action(state)
-            return greedy(observation, mask) if action is None else action
+        def policy(observation: np.ndarray, mask: np.ndarray) -> int:
+            game = games_from_observations(observation[None], self.rules)
+            action = fair_play.best_action(State._of(game, self.rules))
+            if action is None:  # no move has any chance
+                return greedy(observation, mask)
+            return action
 
-        return choose
+        return policy

@@ -1,12 +1,17 @@
-"""`quick`: the move that looks best at first sight, among those that pass the relaxed check.
+"""The agent `quick`: the move that looks best at first sight, among those that may still win.
 
-It is compiled, so that thousands of its games can be played out for one piece of advice.
+A move's *appeal* is the solver's guess at how good it is. A game *may still be won* if it passes
+the solver's relaxed check. Neither depends on the stock's order, so the agent is fair.
+
+It is compiled by numba, so that thousands of its games can be played out to estimate a move's
+chance to win. In the compiled code a set of actions is an integer, in which bit i stands for action
+i, and `wide` reads a small field as a 64-bit integer.
 """
 
 import numpy as np
 
 from p13agents.heuristics import greedy
-from p13agents.heuristics.lookahead import PlaysByRules, games_behind, relaxed_workspace
+from p13agents.heuristics.lookahead import PlaysByRules, games_from_observations, relaxed_workspace
 from p13env.toolkit.compiled import (
     GAME,
     RELAXED,
@@ -26,46 +31,75 @@ from p13env.toolkit.compiled import (
 )
 from p13env.toolkit.layout import ACTIONS
 
-_LOST = -1
-_SAMPLES_A_CALL = 200  # Ctrl-C is heard between calls
+_NO_MOVE = -1  # stands for the action where every move provably loses
+_SAMPLES_PER_CALL = 200  # Ctrl-C is heard only between calls to compiled code
+# The games in the memory of `_play_out`: the position itself, and the copy that is played on.
+_START_GAME = 0
+_PLAYED_GAME = 1
 
 
 class Quick(PlaysByRules):
+    """Plays the most appealing move that may still win. A lost game is played greedily."""
+
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        game = games_behind(np.asarray(observation)[None], self.rules)
-        action = _choose(relaxed_workspace(), game)
-        return action if action != _LOST and mask[action] else greedy(observation, mask)
+        """Return an action for one position."""
+        game = games_from_observations(np.asarray(observation)[None], self.rules)
+        action = _choose_action(relaxed_workspace(), game)
+        if action != _NO_MOVE and mask[action]:
+            return action
+        return greedy(observation, mask)
 
     def win_rates(self, observation: np.ndarray, actions: np.ndarray, samples: int) -> np.ndarray:
-        """For each action, the share of shuffled stocks on which it wins after making that move."""
-        workspace, wins = relaxed_workspace(), np.zeros(ACTIONS, np.int64)
-        games = games_behind(np.array([observation, observation]), self.rules)
-        for first in range(0, samples, _SAMPLES_A_CALL):
-            _play_out(workspace, games, actions, first, min(first + _SAMPLES_A_CALL, samples), wins)
+        """Estimate this agent's chance to win after each of some actions.
+
+        Args:
+            observation: One game's observation, of shape (780,).
+            actions: The legal actions to try, as an integer array.
+            samples: The number of shuffled stocks to play each action on.
+
+        Returns:
+            The share of those stocks that it wins on, by action, of shape (58,). An action that
+            was not tried has 0.
+        """
+        workspace = relaxed_workspace()
+        memory = games_from_observations(np.array([observation, observation]), self.rules)
+        wins = np.zeros(ACTIONS, np.int64)
+        for first_sample in range(0, samples, _SAMPLES_PER_CALL):
+            stop_sample = min(first_sample + _SAMPLES_PER_CALL, samples)
+            _play_out(workspace, memory, actions, first_sample, stop_sample, wins)
         return wins / samples
 
 
 @subroutine
 def _quick_move(relaxed: Relaxed, game: Game) -> int:
-    """Neither the appeal nor the check depends on the stock's order, so this is fair."""
-    untried, left = moves_to_try(game), pyramid_left(game)
+    """Return the most appealing move after which the game may still be won, or `_NO_MOVE`."""
+    untried = moves_to_try(game)
+    cards_in_pyramid = pyramid_left(game)
     while untried:
-        best, others = lowest_bit(untried), untried & (untried - 1)
+        # Find the most appealing move that has not been tried.
+        best = lowest_bit(untried)
+        others = untried & (untried - 1)  # this clears the lowest bit
         while others:
-            if appeal(game, lowest_bit(others), left) > appeal(game, best, left):
-                best = lowest_bit(others)
+            other = lowest_bit(others)
+            if appeal(game, other, cards_in_pyramid) > appeal(game, best, cards_in_pyramid):
+                best = other
             others &= others - 1
+
+        # Play it on a copy of the game, and check what is left.
         relaxed["trial"] = game
         advance(relaxed["trial"], best)
         if may_win(relaxed, relaxed["trial"]):
             return best
         untried ^= 1 << best
-    return _LOST
+    return _NO_MOVE
 
 
 @entry
-def _choose(workspace: np.ndarray, memory: np.ndarray) -> int:
-    return _quick_move(workspace.view(RELAXED)[0], memory.view(GAME)[0])
+def _choose_action(workspace: np.ndarray, memory: np.ndarray) -> int:
+    """Call `_quick_move` from Python, which holds its records as arrays of bytes."""
+    relaxed = workspace.view(RELAXED)[0]
+    game = memory.view(GAME)[0]
+    return _quick_move(relaxed, game)
 
 
 @entry
@@ -73,18 +107,28 @@ def _play_out(
     workspace: np.ndarray,
     memory: np.ndarray,
     actions: np.ndarray,
-    first: int,
-    stop: int,
+    first_sample: int,
+    stop_sample: int,
     wins: np.ndarray,
 ) -> None:
-    """Add samples `first` to `stop` to `wins`. `memory` holds the game, and room for a copy."""
-    relaxed, games = workspace.view(RELAXED)[0], memory.view(GAME)
-    for sample in range(first, stop):
-        shuffle(games[0]["cards"], wide(games[0]["next_card"]), random_word(0, sample))
-        for action in actions:
-            games[1] = games[0]
-            move = wide(action)
-            while move != _LOST:
-                advance(games[1], move)
-                move = _quick_move(relaxed, games[1]) if games[1]["legal"] else _LOST
-            wins[action] += games[1]["winners"] != 0
+    """Play each action, and then the rest of the game, on a range of shuffled stocks.
+
+    The wins are added to `wins`, by action. `memory` holds two games, and both are changed.
+    """
+    relaxed = workspace.view(RELAXED)[0]
+    games = memory.view(GAME)
+    start = games[_START_GAME]
+    played = games[_PLAYED_GAME]
+    for sample in range(first_sample, stop_sample):
+        shuffle(start["cards"], wide(start["next_card"]), random_word(0, sample))
+        for first_action in actions:
+            games[_PLAYED_GAME] = start  # this copies the record, and `played` is a view of it
+            action = wide(first_action)
+            while action != _NO_MOVE:
+                advance(played, action)
+                is_over = played["legal"] == 0
+                if is_over:
+                    break
+                action = _quick_move(relaxed, played)
+            if played["winners"] != 0:
+                wins[first_action] += 1

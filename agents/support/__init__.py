@@ -1,1 +1,1 @@
-"""What every layer uses: the agents' protocol, files, the terminal and wording."""
+"""Small tools that every layer uses: for files, the terminal, memory, observations and wording."""

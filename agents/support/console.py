@@ -1,4 +1,4 @@
-"""The terminal: notices, progress bars, and users' text shown as text."""
+"""Output to the terminal: notices, progress bars, and the safe display of users' text."""
 
 import contextlib
 import re
@@ -18,81 +18,133 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
-_SECONDS_BETWEEN_LINES = 20
+_SECONDS_BETWEEN_LINES = 20  # of progress, where it goes to a log and not to a terminal
+_UNSAFE_CATEGORIES = ("Cc", "Cs")  # Unicode's control characters and surrogates
+# The code points that change the direction of the text after them.
 _BIDI_CONTROLS = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
+_WORD_THAT_WINDOWS_LEAVES_ALONE = re.compile(r"[\w./\\:=+-]+")
 
 
 def printable(text: object) -> str:
-    """Text with its control characters spelled out, so that it cannot steer a terminal."""
-    if (text := str(text)).isprintable():
+    """Return text with its control characters escaped, so that it cannot steer a terminal."""
+    text = str(text)
+    if text.isprintable():
         return text
-    return "".join(
-        ascii(char)[1:-1]
-        if unicodedata.category(char) in ("Cc", "Cs") or ord(char) in _BIDI_CONTROLS
-        else char
-        for char in text
-    )
+    return "".join(map(_escape_if_unsafe, text))
+
+
+def _escape_if_unsafe(character: str) -> str:
+    """Return a control character as Python's escape for it, and any other as it is."""
+    is_control = unicodedata.category(character) in _UNSAFE_CATEGORIES
+    if is_control or ord(character) in _BIDI_CONTROLS:
+        return ascii(character).strip("'")
+    return character
 
 
 def command_line(words: Iterable[object]) -> str:
-    """A command as it is typed in this system's shell."""
-    if sys.platform != "win32":
-        return shlex.join(map(str, words))
-    return " ".join(map(_quoted_for_windows, map(str, words)))
+    """Return a command as it would be typed in this system's shell."""
+    texts = map(str, words)
+    if sys.platform == "win32":
+        return " ".join(map(_quote_for_windows, texts))
+    return shlex.join(texts)
 
 
-def _quoted_for_windows(word: str) -> str:
-    if re.fullmatch(r"[\w./\\:=+-]+", word):
+def _quote_for_windows(word: str) -> str:
+    """Quote one word of a command for cmd and PowerShell, if it needs it."""
+    if _WORD_THAT_WINDOWS_LEAVES_ALONE.fullmatch(word):
         return word
-    # The library quotes only where there is a space, and cmd and PowerShell also act on & , ; ( ).
-    return '"' + subprocess.list2cmdline([f" {word}"])[2:]
+    # The library quotes only a word with a space, but the shells also act on & , ; ( and ).
+    # So a space is put in front of the word, and is taken out again once it is quoted.
+    quoted_with_space = subprocess.list2cmdline([f" {word}"])
+    return '"' + quoted_with_space.removeprefix('" ')
 
 
 def plain_console(stderr: bool = False) -> Console:
+    """Return a Rich console that prints text as it is, without reading markup in it."""
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def notice(text: str) -> None:
+    """Tell the user something that is not an error, on the standard error."""
     print(f"note: {printable(text)}", file=sys.stderr, flush=True)
 
 
-class Bar:
-    """A bar on a terminal, and a line now and then in a log."""
+class ProgressBar:
+    """The progress of one piece of work. `progress_bar` makes one.
+
+    Args:
+        title: What the work is called.
+        total: The amount of work in all.
+        done: The amount that is done at the start.
+        display: Rich's live display, on which a bar is drawn, or None if there is no terminal.
+        prints_lines: Whether to print a line now and then, if there is no display.
+
+    Attributes:
+        done: The amount that is done so far.
+    """
 
     def __init__(
-        self, title: str, total: int, done: int, shown: Progress | None, logs: bool
+        self, title: str, total: int, done: int, display: Progress | None, prints_lines: bool
     ) -> None:
-        self._title, self._total, self._shown, self._logs = title, total, shown, logs
         self.done = done
-        self._logged = time.monotonic()
-        if shown is not None:
-            self._task = shown.add_task(title, total=total, completed=done, status="")
+        self._title = title
+        self._total = total
+        self._display = display
+        self._prints_lines = prints_lines
+        self._last_line_time = time.monotonic()
+        if display is not None:
+            self._task_id = display.add_task(title, total=total, completed=done, status="")
 
     def update(self, done: int, status: str = "") -> None:
-        self.done = done = min(done, self._total)
-        if self._shown is not None:
-            self._shown.update(self._task, completed=done, status=printable(status))
-        elif self._logs and time.monotonic() - self._logged > _SECONDS_BETWEEN_LINES:
-            self._logged = time.monotonic()
-            line = f"{self._title}: {done:,} of {self._total:,}  {printable(status)}"
-            print(line.rstrip(), file=sys.stderr, flush=True)
+        """Set the amount that is done, and the text that is shown beside it."""
+        self.done = min(done, self._total)
+        if self._display is not None:
+            self._display.update(self._task_id, completed=self.done, status=printable(status))
+        elif self._prints_lines:
+            self._print_line_if_due(status)
 
     def advance(self, amount: int, status: str = "") -> None:
+        """Add to the amount that is done, and set the text that is shown beside it."""
         self.update(self.done + amount, status)
+
+    def _print_line_if_due(self, status: str) -> None:
+        """Print the progress, unless it was printed a short time ago."""
+        now = time.monotonic()
+        if now - self._last_line_time <= _SECONDS_BETWEEN_LINES:
+            return
+        self._last_line_time = now
+        line = f"{self._title}: {self.done:,} of {self._total:,}  {printable(status)}"
+        print(line.rstrip(), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
-def progress_bar(title: str, total: int, enabled: bool, done: int = 0) -> Iterator[Bar]:
+def progress_bar(title: str, total: int, enabled: bool, done: int = 0) -> Iterator[ProgressBar]:
+    """Show progress on the standard error: a bar in a terminal or a notebook, or lines in a log.
+
+    Args:
+        title: What the work is called.
+        total: The amount of work in all.
+        enabled: Whether to show anything.
+        done: The amount that is done at the start.
+    """
     console = plain_console(stderr=True)
-    if not (enabled and (console.is_terminal or console.is_jupyter)):
-        yield Bar(title, total, done, None, enabled)
+    can_draw_bar = console.is_terminal or console.is_jupyter
+    if not enabled or not can_draw_bar:
+        yield ProgressBar(title, total, done, display=None, prints_lines=enabled)
         return
-    columns = (
+
+    display = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=20),
         TaskProgressColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
         TextColumn("{task.fields[status]}", markup=False),
+        console=console,
+        refresh_per_second=4,
+        redirect_stdout=False,
     )
-    with Progress(*columns, console=console, refresh_per_second=4, redirect_stdout=False) as shown:
-        yield Bar(title, total, done, shown, False)
+    with display:
+        yield ProgressBar(title, total, done, display=display, prints_lines=False)
+
+
+Bar = ProgressBar  # RENAMED

@@ -1,4 +1,13 @@
-"""Which sight an observation was made under, and what a narrower one would show of it."""
+"""Which sight an observation was made under, and what a narrower sight would show of it.
+
+The *sight* is the rule that says what a player is shown. "standard" shows the whole pile, and how
+many cards of each rank are unseen. "open" also shows the stock's order. "top" shows only the top
+card of the pile, and nothing of the unseen cards.
+
+A solo observation is a grid of zeros and ones, with a row for each rank. From left to right its
+columns are the pyramid, the pile (top card first), the hand, and the unseen cards. An open stock
+is written in the last of the pile's columns, which the pile itself is too short to reach.
+"""
 
 from typing import Any
 
@@ -19,32 +28,54 @@ NARROWEST_FIRST = ("top", "standard", "open")
 
 
 def restrict_to_sight(observations: np.ndarray, sight: str) -> np.ndarray:
-    """A batch of observations, less whatever `sight` hides."""
-    shown = observations.copy()
-    rows = shown[:, :OBSERVATION_SIZE].reshape(len(shown), KING, ROW_SIZE)  # a view
+    """Return a copy of a batch of observations, with zeros for whatever `sight` hides."""
+    restricted = observations.copy()
+    # This is a view of the copy, of shape (game, rank, column).
+    grids = restricted[:, :OBSERVATION_SIZE].reshape(len(restricted), KING, ROW_SIZE)
     if sight == "top":
-        rows[..., PILE_COLUMN + 1 : HAND_COLUMN] = rows[..., UNSEEN_COLUMN:] = 0
+        grids[..., PILE_COLUMN + 1 : HAND_COLUMN] = 0
+        grids[..., UNSEEN_COLUMN:] = 0
     elif sight == "standard":
-        stock_begins = HAND_COLUMN - rows[..., UNSEEN_COLUMN:].sum((1, 2))
-        in_pile = np.arange(PILE_COLUMN, HAND_COLUMN) < stock_begins[:, None, None]
-        rows[..., PILE_COLUMN:HAND_COLUMN] *= in_pile
-    return shown
+        stock_sizes = grids[..., UNSEEN_COLUMN:].sum(axis=(1, 2))
+        first_stock_columns = HAND_COLUMN - stock_sizes
+        # A mask over the pile's columns, which is 0 in those that an open stock would fill.
+        is_before_stock = np.arange(PILE_COLUMN, HAND_COLUMN) < first_stock_columns[:, None, None]
+        grids[..., PILE_COLUMN:HAND_COLUMN] *= is_before_stock
+    return restricted
 
 
 def options_shown(observation: np.ndarray) -> dict[str, Any] | None:
-    """The rule options that one observation gives away. None if no game looks like this."""
-    if not (np.isin(observation, (0, 1)).all() and observation.any()):
+    """Work out which rules one observation was made under.
+
+    Returns:
+        Those of the options `hand_size` and `sight` that the observation gives away, which may be
+        neither. None means that no game gives such an observation.
+    """
+    is_binary = np.isin(observation, (0, 1)).all()
+    if not is_binary or not observation.any():
         return None
-    standard = restrict_to_sight(observation[None], "standard")[0]
+
+    (under_standard_sight,) = restrict_to_sight(observation[None], "standard")
     try:
-        view = decode(standard)
+        view = decode(under_standard_sight)
     except InputError:
         return None
+
     try:
         check_whole(view)
     except InputError:
-        return None if view.unseen or len(view.pile) > 1 else {"sight": "top"}
-    if not view.unseen or len(observation) > OBSERVATION_SIZE:
+        # Some cards are missing, which only the sight "top" can explain.
+        shows_more_than_top = len(view.unseen) > 0 or len(view.pile) > 1
+        if shows_more_than_top:
+            return None
+        return {"sight": "top"}
+
+    # With no stock left, the hand may not be full and there is no order to show. At a table the
+    # unseen cards include the other hands, so they do not prove that there is a stock.
+    is_from_a_table = len(observation) > OBSERVATION_SIZE
+    if not view.unseen or is_from_a_table:
         return {}
-    sight = "standard" if (standard == observation).all() else "open"
+
+    shows_stock_order = (under_standard_sight != observation).any()
+    sight = "open" if shows_stock_order else "standard"
     return {"hand_size": len(view.hand), "sight": sight}

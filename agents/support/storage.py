@@ -1,4 +1,9 @@
-"""Files that are whole or absent, and that say which format they are in."""
+"""Writing files so that a crash cannot leave half of one, and reading them with clear errors.
+
+A file is first written under a hidden, *partial* name beside its place, and is renamed once it is
+complete. Files that are in the way are moved aside and never deleted. Every JSON file has a key
+"format", whose number says which releases can read it.
+"""
 
 import contextlib
 import itertools
@@ -17,125 +22,58 @@ from p13env import InputError
 from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, check_format, read_text
 
 LOCK_NAME = ".p13env.lock"
-_PARTIAL = ".partial"
 
-
-def _partial_name(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
+# A partial name is ".NAME.ID.partial", where the id is random and hexadecimal.
+_PARTIAL_ID_LENGTH = 8
+_PARTIAL_NAME_PATTERN = f".*.{'[0-9a-f]' * _PARTIAL_ID_LENGTH}.partial"
+_OWNER_ONLY = 0o600
+# What code raises when the data that it is given lacks a part, or has one of the wrong kind.
+_ERRORS_OF_BAD_DATA = (KeyError, IndexError, TypeError, ValueError, AttributeError, RuntimeError)
+_MAX_CAUSE_LENGTH = 200  # characters
 
 
 @contextlib.contextmanager
 def atomic_write(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
-    """A file that takes the place of `path` only once all of it is on disk."""
-    partial = _partial_name(path)
+    """Open a file that takes the place of `path` only once all of it is on disk.
+
+    Args:
+        path: The file to make or replace.
+        encoding: The encoding of a text file. Without one, the file is binary.
+
+    Raises:
+        OSError: If it cannot be written. The error names `path`, and not the partial file.
+    """
+    partial_path = _new_partial_path(path)
+    file: IO[Any]
     try:
         if encoding is None:
-            opened: IO[Any] = partial.open("wb")
+            file = partial_path.open("wb")
         else:
-            opened = partial.open("w", encoding=encoding, errors="backslashreplace", newline="")
-        with opened as file:
+            file = partial_path.open("w", encoding=encoding, errors="backslashreplace", newline="")
+        with file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial_path.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
-
-
-def private_opener(path: str, flags: int) -> int:
-    """An `opener` for files that only their owner may read."""
-    return os.open(path, flags, 0o600)
-
-
-def write_bytes(path: Path, data: bytes) -> None:
-    with atomic_write(path) as file:
-        file.write(data)
-
-
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    with atomic_write(path, "utf-8") as file:
-        json.dump(content, file, indent=2, allow_nan=False)
-        file.write("\n")
-
-
-def parse_json(text: str | bytes, what: str, supported: int) -> dict[str, Any]:
-    try:
-        content = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{what} is damaged, or not from p13env: {error}") from None
-    check_format(what, content.get("format") if isinstance(content, dict) else None, supported)
-    return dict(content)
-
-
-def read_json(path: Path, supported: int) -> dict[str, Any]:
-    return parse_json(read_text(path, MAX_SMALL_FILE_BYTES), str(path), supported)
-
-
-@contextlib.contextmanager
-def report_damage_in(what: object) -> Iterator[None]:
-    """Whatever goes wrong while a file's contents are put to use is that file's fault."""
-    try:
-        yield
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, RuntimeError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-        cause = " ".join(cause.split())[:200]
-        raise InputError(f"{what} is damaged, or not from p13env: {cause}") from None
-
-
-@contextlib.contextmanager
-def lock_folder(folder: Path) -> Iterator[None]:
-    """Make a folder and hold it. The system lets go when the process ends, however it ends."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file: name a folder to write into")
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / LOCK_NAME)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"another process is writing to {folder}: wait for it, or choose another folder"
-        ) from None
-    try:
-        for leftover in folder.glob(f".*.{'[0-9a-f]' * 8}{_PARTIAL}"):
-            (shutil.rmtree if leftover.is_dir() else Path.unlink)(leftover)
-        yield
-    finally:
-        lock.release()
-
-
-def move_aside(folder: Path, names: Sequence[str]) -> None:
-    """Move those of these files that exist into a new `earlier-N` in their folder, and say so."""
-    found = [name for name in names if os.path.lexists(folder / name)]
-    if not found:
-        return
-    numbered = (folder / f"earlier-{number}" for number in itertools.count(1))
-    aside = next(path for path in numbered if not os.path.lexists(path))
-    aside.mkdir()
-    with contextlib.ExitStack() as undo:
-        undo.callback(aside.rmdir)
-        for name in found:
-            try:
-                (folder / name).rename(aside / name)
-            except PermissionError:  # as on Windows, while Excel has it open
-                raise InputError(
-                    f"{folder / name} cannot be moved aside: close any program that has it open, "
-                    "and run the same command again. Nothing is lost"
-                ) from None
-            undo.callback((aside / name).rename, folder / name)
-        undo.pop_all()
-    notice(f"{folder} already held {', '.join(found)}: moved to {aside}")
+        with contextlib.suppress(OSError):  # it is gone already, unless something went wrong
+            partial_path.unlink()
 
 
 @contextlib.contextmanager
 def atomic_write_together(folder: Path, names: Sequence[str]) -> Iterator[Path]:
-    """A place to write these files. Once all are written, the old ones make way for them.
+    """Yield a staging folder to write several files in, and then move them into `folder`.
 
-    The first name leaves first and arrives last, so where it stands, so do the rest.
+    Old files of these names are moved aside only once the block has ended without an error. The
+    first name leaves first and arrives last. So wherever that file is present, the others that
+    were written with it are too.
+
+    Raises:
+        OSError: If a file cannot be written. The error names its place in `folder`.
     """
-    staging = _partial_name(folder / "new")
+    staging = _new_partial_path(folder / "new")
     try:
         staging.mkdir()
         yield staging
@@ -144,7 +82,150 @@ def atomic_write_together(folder: Path, names: Sequence[str]) -> Iterator[Path]:
             if (staging / name).exists():
                 (staging / name).rename(folder / name)
     except OSError as error:
-        name = str(error.filename or folder).replace(str(staging), str(folder))
-        raise OSError(error.errno, error.strerror, name) from None
+        failed_path = str(error.filename or folder)
+        final_path = failed_path.replace(str(staging), str(folder))
+        raise OSError(error.errno, error.strerror, final_path) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Write a binary file atomically."""
+    with atomic_write(path) as file:
+        file.write(data)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    """Write a JSON file atomically. NaN is refused, since JSON does not allow it."""
+    with atomic_write(path, "utf-8") as file:
+        json.dump(content, file, indent=2, allow_nan=False)
+        file.write("\n")
+
+
+def private_opener(path: str, flags: int) -> int:
+    """Serve as the `opener` of `open`, to make a file that only its owner may read."""
+    return os.open(path, flags, _OWNER_ONLY)
+
+
+def read_json(path: Path, supported: int) -> dict[str, Any]:
+    """Read a JSON file of ours, whose format may be no newer than `supported`."""
+    text = read_text(path, MAX_SMALL_FILE_BYTES)
+    return parse_json(text, str(path), supported)
+
+
+def parse_json(text: str | bytes, what: str, supported: int) -> dict[str, Any]:
+    """Parse a JSON object of ours, and check its format.
+
+    Args:
+        text: The JSON.
+        what: What errors call it, such as its file's path.
+        supported: The newest format that can be read.
+
+    Raises:
+        InputError: If it is not JSON, has no format, or has one that is too new.
+    """
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{what} is damaged, or not from p13env: {error}") from None
+    stored_format = content.get("format") if isinstance(content, dict) else None
+    check_format(what, stored_format, supported)
+    return dict(content)
+
+
+@contextlib.contextmanager
+def report_damage_in(what: object) -> Iterator[None]:
+    """Blame a file for whatever goes wrong in a block that puts its contents to use.
+
+    Raises:
+        InputError: In place of the block's error. It says that `what` is damaged.
+    """
+    try:
+        yield
+    except _ERRORS_OF_BAD_DATA as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        short_cause = " ".join(cause.split())[:_MAX_CAUSE_LENGTH]
+        raise InputError(f"{what} is damaged, or not from p13env: {short_cause}") from None
+
+
+@contextlib.contextmanager
+def lock_folder(folder: Path) -> Iterator[None]:
+    """Make a folder if it is missing, and keep other processes from writing to it.
+
+    The system releases the lock when this process ends, however it ends. Partial files that an
+    earlier process left in the folder are deleted.
+
+    Raises:
+        InputError: If the path is a file, or another process holds the lock.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file: name a folder to write into")
+    folder.mkdir(parents=True, exist_ok=True)
+
+    lock = FileLock(folder / LOCK_NAME)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"another process is writing to {folder}: wait for it, or choose another folder"
+        ) from None
+    try:
+        _delete_partial_files(folder)
+        yield
+    finally:
+        lock.release()
+
+
+def move_aside(folder: Path, names: Sequence[str]) -> None:
+    """Move any files of these names into a new subfolder `earlier-N`, and tell the user.
+
+    If one of them cannot be moved, the others are put back.
+
+    Raises:
+        InputError: If another program holds one of them open.
+    """
+    existing_names = [name for name in names if os.path.lexists(folder / name)]
+    if not existing_names:
+        return
+
+    destination = _make_earlier_folder(folder)
+    with contextlib.ExitStack() as undo:
+        undo.callback(destination.rmdir)
+        for name in existing_names:
+            old_path = folder / name
+            new_path = destination / name
+            try:
+                old_path.rename(new_path)
+            except PermissionError:  # as on Windows, while Excel has the file open
+                raise InputError(
+                    f"{old_path} cannot be moved aside: close any program that has it open, "
+                    "and run the same command again. Nothing is lost"
+                ) from None
+            undo.callback(new_path.rename, old_path)
+        undo.pop_all()  # all have moved, so nothing is undone
+    notice(f"{folder} already held {', '.join(existing_names)}: moved to {destination}")
+
+
+def _make_earlier_folder(folder: Path) -> Path:
+    """Make the subfolder `earlier-N` with the lowest number that is free, and return it."""
+    for number in itertools.count(1):
+        subfolder = folder / f"earlier-{number}"
+        if not os.path.lexists(subfolder):
+            break
+    subfolder.mkdir()
+    return subfolder
+
+
+def _new_partial_path(path: Path) -> Path:
+    """Return a hidden path beside `path`, which no other writer will pick."""
+    random_id = uuid.uuid4().hex[:_PARTIAL_ID_LENGTH]
+    return path.with_name(f".{path.name}.{random_id}.partial")
+
+
+def _delete_partial_files(folder: Path) -> None:
+    """Delete the partial files and staging folders that a killed process has left."""
+    for leftover in folder.glob(_PARTIAL_NAME_PATTERN):
+        if leftover.is_dir():
+            shutil.rmtree(leftover)
+        else:
+            leftover.unlink()

@@ -81,7 +81,7 @@ def test_a_tasks_data_set_has_reference_scores_and_unsigned_observations():
 
 
 def test_winning_actions_are_the_solvers_at_every_position(monkeypatch):
-    monkeypatch.setattr("p13agents.datasets.episodes._GAMES_A_BATCH", 5)
+    monkeypatch.setattr("p13agents.datasets.episodes._GAMES_PER_BATCH", 5)
     export("careful", "graded-v0", 12, task="hand2", winning_actions=True, workers=1)
     dataset = minari.load_dataset("graded-v0")
     assert check_against_its_environment(dataset) > 20
@@ -166,7 +166,7 @@ def test_bad_requests_are_refused_and_nothing_is_lost(refused):
 def test_without_minari_the_error_says_what_to_install(refused, monkeypatch):
     for name in ("episodes", "minari_files"):
         monkeypatch.delitem(sys.modules, f"p13agents.datasets.{name}", raising=False)
-        monkeypatch.delattr(sys.modules[export.__module__], name, raising=False)
+        monkeypatch.delattr(sys.modules["p13agents.datasets"], name, raising=False)
     monkeypatch.setitem(sys.modules, "minari.data_collector", None)
     assert "pip install" in refused("export", "greedy", "a-v0")
 

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("no_charts")
 
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
-    monkeypatch.setattr("p13agents.text._WAITS", (0.001, 0.002, 0.004, 0.008))
+    monkeypatch.setattr("p13agents.text.calling._RETRY_WAITS", (0.001, 0.002, 0.004, 0.008))
 
 
 def evaluate(function, games=6, at_once=4, **options):
@@ -28,7 +28,7 @@ def evaluate(function, games=6, at_once=4, **options):
 
 def test_a_call_that_fails_is_made_again_after_growing_waits(monkeypatch):
     calls, waits = itertools.count(), []
-    monkeypatch.setattr("p13agents.text.time.sleep", waits.append)
+    monkeypatch.setattr("p13agents.text.calling.time.sleep", waits.append)
     flaky = evaluate(lambda prompt: 1 / 0 if next(calls) % 50 < 3 else "1", at_once=1)
     assert waits[:6] == [0.001, 0.002, 0.004] * 2
     sound = evaluate(lambda prompt: "1")
