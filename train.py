@@ -1,4 +1,4 @@
-"""`p13 train`, from a checkout."""
+"""Run `p13 train` from a checkout of the project. `python train.py --help` lists the flags."""
 
 import sys
 

@@ -1,4 +1,23 @@
-"""Users' functions and objects, of each kind that the docs list, as agents."""
+"""Adapting a user's function or object to the one interface through which games are played.
+
+A user's agent has one of these forms. If it has several, games use the first in this list, so that
+it keeps its memory of them.
+
+| form                       | what it returns                                                 |
+| -------------------------- | --------------------------------------------------------------- |
+| `new_games(count, rng)`    | a function `(observations, masks) -> actions` for `count` games |
+| `new_game(rng)`            | a function `(observation, mask) -> action` for one game         |
+| `act(observations, masks)` | the actions for any batch of positions, with no memory          |
+| `f(observation, mask)`     | the action for one position                                     |
+
+Each of them may also require an argument named `rules`.
+
+The play loop instead starts a `Policy` for a batch of games. It then calls that with one `Turn`
+after another, which holds the games that are waiting for the agent's move.
+
+Agents are pickled to reach workers, so they are built from `functools.partial` and module-level
+functions. Stored pickles depend on the order of those functions' arguments.
+"""
 
 import functools
 import inspect
@@ -23,114 +42,180 @@ from p13agents.core.faults import describe_error
 from p13env import InputError, Rules
 from p13env.toolkit.support import short_repr
 
-_ARGUMENTS = {"new_games": 2, "new_game": 1, "act": 2}  # that each method is called with
 
+def instantiate(agent_class: type, rules: Rules) -> object:
+    """Make an instance of a user's class, passing `rules` if its constructor requires them.
 
-def built(kind: type, rules: Rules) -> object:
+    Raises:
+        InputError: if the constructor fails.
+    """
     try:
-        return _with_rules(kind, rules, 0)()
+        constructor = _bind_rules(agent_class, rules, other_arguments=0)
+        return constructor()
     except (Exception, SystemExit) as error:
-        failure = f"{kind.__name__}() failed (it {describe_error(error)})"
+        failure = f"{agent_class.__name__}() failed (it {describe_error(error)})"
         raise InputError(f"{failure}: name an instance") from error
 
 
 def adapt(given: Any, rules: Rules) -> Agent:
-    """Of the ways in which it can be asked, games are played by the first that keeps a memory."""
-    new_games, new_game, act = (
-        _with_rules(getattr(given, name, None), rules, count) for name, count in _ARGUMENTS.items()
-    )
-    if not (new_games or new_game or act):
+    """Return a function or an object of one of the forms above as an `Agent`.
+
+    Raises:
+        InputError: if it has none of those forms.
+    """
+    new_games = _bind_rules(getattr(given, "new_games", None), rules, other_arguments=2)
+    new_game = _bind_rules(getattr(given, "new_game", None), rules, other_arguments=1)
+    act = _bind_rules(getattr(given, "act", None), rules, other_arguments=2)
+
+    has_agent_method = new_games or new_game or act
+    if not has_agent_method:
         if not callable(given):
             raise InputError(
-                f"{short_repr(given)} is not an agent: give a function (observation, mask) -> action, "
-                "or an object with act, new_game or new_games"
+                f"{short_repr(given)} is not an agent: give a function (observation, mask) -> "
+                "action, or an object with act, new_game or new_games"
             )
-        function = _with_rules(given, rules, 2)
-        new_game, act = functools.partial(_same, function), functools.partial(_each, function)
+        function = _bind_rules(given, rules, other_arguments=2)
+        new_game = functools.partial(_new_game_of_function, function)
+        act = functools.partial(_act_row_by_row, function)
+
     if new_games:
-        begin = functools.partial(_in_step, new_games)
+        begin = functools.partial(_policy_from_new_games, new_games)
+    elif new_game:
+        begin = functools.partial(_policy_from_new_game, new_game)
     else:
-        begin = functools.partial(_by_game if new_game else stateless_policy, new_game or act)
+        begin = functools.partial(stateless_policy, act)
+
     version = getattr(given, "version", None)
-    about = About(None, version if isinstance(version, str | int) else None)
-    sees_table = bool(getattr(given, "sees_table", False))
-    return Agent(begin, act, about, sees_table=sees_table, runs_users_code=True)
+    if not isinstance(version, str | int):
+        version = None
+    return Agent(
+        begin=begin,
+        without_memory=act,
+        about=About(source=None, version=version),
+        sees_table=bool(getattr(given, "sees_table", False)),
+        runs_users_code=True,
+    )
 
 
-def _same(function: ActionFunction, rng: np.random.Generator) -> ActionFunction:
+def _new_game_of_function(function: ActionFunction, rng: np.random.Generator) -> ActionFunction:
+    """Serve as `new_game` for a plain function, which plays every game itself."""
     return function
 
 
-def _each(function: ActionFunction, observations: np.ndarray, masks: np.ndarray) -> Answers:
-    return [
-        function(seen.copy(), mask.copy()) for seen, mask in zip(observations, masks, strict=True)
-    ]
+def _act_row_by_row(
+    function: ActionFunction, observations: np.ndarray, masks: np.ndarray
+) -> Answers:
+    """Serve as `act` for a plain function. It gets copies, so it may change or keep them."""
+    rows = zip(observations, masks, strict=True)
+    return [function(observation.copy(), mask.copy()) for observation, mask in rows]
 
 
-def _by_game(
+def _policy_from_new_game(
     new_game: Callable[[np.random.Generator], ActionFunction], batch: BatchContext
 ) -> Policy:
-    choosers: dict[int, ActionFunction] = {}
+    """Return a policy that calls `new_game` for each game, and asks for their moves one by one."""
+    function_by_game: dict[int, ActionFunction] = {}
 
     def answer(game: int, observation: np.ndarray, mask: np.ndarray, is_new: bool) -> object:
+        """Return one game's action, or the agent's exception, so that only that game fails."""
         batch.before_a_call()
         try:
             if is_new:
-                choosers[game] = new_game(batch.rng(game))
-            return choosers[game](observation.copy(), mask.copy())
-        except (KeyboardInterrupt, UnfinishedError):
+                function_by_game[game] = new_game(batch.rng(game))
+            return function_by_game[game](observation.copy(), mask.copy())
+        except (KeyboardInterrupt, UnfinishedError):  # these are not the agent's fault
             raise
         except BaseException as error:
             return error
 
-    return lambda turn: list(map(answer, turn.games.tolist(), *turn[1:]))
+    def policy(turn: Turn) -> Answers:
+        games = turn.games.tolist()
+        return list(map(answer, games, turn.observations, turn.masks, turn.are_new))
+
+    return policy
 
 
-def _in_step(
+def _policy_from_new_games(
     new_games: Callable[[int, np.random.Generator], ActionFunction], batch: BatchContext
 ) -> Policy:
-    """The user's policy moves every row's state on, so games that do not keep step get one each."""
+    """Return a policy that shows the user's function a row for every game of the batch."""
     if not batch.in_step:
-        return _by_game(functools.partial(_batch_of_one, new_games), batch)
-    batch.before_a_call()
-    policy, shown = new_games(batch.count, batch.rng(0)), list[np.ndarray]()
+        # Each call advances the memory of every row. So games that do not all move together each
+        # get a batch of their own.
+        return _policy_from_new_game(functools.partial(_new_game_as_batch_of_one, new_games), batch)
 
-    def choose(turn: Turn) -> Answers:
-        if not shown:  # a finished game keeps its last observation
-            shown.append(np.zeros((batch.count, turn.observations.shape[1]), np.float32))
+    batch.before_a_call()
+    choose_actions = new_games(batch.count, batch.rng(0))
+    observations: np.ndarray | None = None
+
+    def policy(turn: Turn) -> Answers:
+        # A finished game keeps its last observation, and its mask is all 0.
+        nonlocal observations
+        if observations is None:
+            observations = np.zeros((batch.count, turn.observations.shape[1]), np.float32)
+        observations[turn.games] = turn.observations
         masks = np.zeros((batch.count, turn.masks.shape[1]), np.int8)
-        shown[0][turn.games], masks[turn.games] = turn.observations, turn.masks
+        masks[turn.games] = turn.masks
+
         batch.before_a_call()
-        answers = one_per_game(policy(shown[0].copy(), masks), batch.count)
+        answers = one_per_game(choose_actions(observations.copy(), masks), batch.count)
         if isinstance(answers, np.ndarray):
             return answers[turn.games]
         return [answers[game] for game in turn.games]
 
-    return choose
+    return policy
 
 
-def _batch_of_one(
+def _new_game_as_batch_of_one(
     new_games: Callable[..., ActionFunction], rng: np.random.Generator
 ) -> ActionFunction:
-    policy = new_games(1, rng)
-    return lambda observation, mask: one_per_game(policy(observation[None], mask[None]), 1)[0]
+    """Serve as `new_game` for an agent that has `new_games`."""
+    choose_actions = new_games(1, rng)
+
+    def choose_action(observation: np.ndarray, mask: np.ndarray) -> Any:
+        (action,) = one_per_game(choose_actions(observation[None], mask[None]), 1)
+        return action
+
+    return choose_action
 
 
-def _with_rules(function: Any, rules: Rules, arguments: int) -> Any:
-    """`function`, given `rules` if it requires them beside that many other arguments."""
+def _bind_rules(function: Any, rules: Rules, other_arguments: int) -> Any:
+    """Fill in a function's parameter `rules`, if it requires one beside its usual arguments.
+
+    Args:
+        function: any object. One that requires no such parameter is returned unchanged.
+        rules: the value to fill in.
+        other_arguments: the number of positional arguments that the result will be called with.
+    """
     try:
         parameters = inspect.signature(function).parameters
-    except (TypeError, ValueError):  # not callable, or written in C
+    except (TypeError, ValueError):  # it is not callable, or is written in C
         return function
-    wanted = parameters.get("rules")
-    if wanted is None or wanted.default is not wanted.empty or len(parameters) <= arguments:
+
+    parameter = parameters.get("rules")
+    if parameter is None:
         return function
-    if wanted.kind is wanted.KEYWORD_ONLY:
+    is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    is_required = parameter.default is parameter.empty and not is_variadic
+    is_extra = len(parameters) > other_arguments  # otherwise a usual argument has that name
+    if not (is_required and is_extra):
+        return function
+
+    if parameter.kind is parameter.KEYWORD_ONLY:
         return functools.partial(function, rules=rules)
-    if wanted.kind in (wanted.VAR_POSITIONAL, wanted.VAR_KEYWORD):
-        return function
-    return functools.partial(_call_with, function, list(parameters).index("rules"), rules)
+    position = list(parameters).index("rules")
+    return functools.partial(_call_with_rules_at, function, position, rules)
 
 
-def _call_with(function: Callable[..., Any], place: int, rules: Rules, *arguments: Any) -> Any:
-    return function(*arguments[:place], rules, *arguments[place:])
+def _call_with_rules_at(
+    function: Callable[..., Any], position: int, rules: Rules, *arguments: Any
+) -> Any:
+    """Call a function with `rules` inserted among its arguments at the given position."""
+    return function(*arguments[:position], rules, *arguments[position:])
+
+
+_same = _new_game_of_function  # RENAMED
+_each = _act_row_by_row  # RENAMED
+_by_game = _policy_from_new_game  # RENAMED
+_in_step = _policy_from_new_games  # RENAMED
+_call_with = _call_with_rules_at  # RENAMED

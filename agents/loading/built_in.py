@@ -1,4 +1,7 @@
-"""The built-in agents. A new one is a line of `BUILT_IN`."""
+"""The table of built-in agents, and the files of the networks that ship with the package.
+
+To add an agent, give it an entry in `BUILT_IN`.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,6 +9,14 @@ from typing import Any, NamedTuple
 
 from p13agents.core.about import AgentKind
 from p13agents.heuristics import Careful, Random, Tips, greedy
+from p13agents.loading.requirements import (
+    NEEDS_MID_GAME_START,
+    NEEDS_NOTHING,
+    NEEDS_OPEN_STOCK,
+    NEEDS_SEVERAL_PLAYERS,
+    NEEDS_SOLO_WITH_HIDDEN_STOCK,
+    Requirement,
+)
 from p13agents.search import Search
 from p13agents.search.fair import Fair
 from p13agents.search.guided import Guided
@@ -14,79 +25,97 @@ from p13agents.search.quick import Quick
 from p13env import Rules
 from p13env.toolkit.game import find_task, without_start
 
-PRETRAINED = Path(__file__).parent.parent / "pretrained"
-SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))
+PRETRAINED = Path(__file__).parent.parent / "pretrained"  # the folder of the shipped networks
+SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))  # their names
 
-
-class Need(NamedTuple):
-    is_met_by: Callable[[Rules], bool]
-    refusal: str = ""
-
-
-A_TABLE = Need(
-    lambda rules: rules.players > 1,
-    "plays at a table, and cannot play solo: set players to 2, 3 or 4",
-)
-AN_OPEN_STOCK = Need(
-    lambda rules: rules.sight == "open",
-    "needs to see the stock's order: use the task open3 or open2, or the sight open",
-)
-A_HIDDEN_STOCK = Need(
-    lambda rules: rules.players == 1 and rules.sight != "open",
-    "plays solo, with the stock face down: use search, or solver on an open stock",
-)
-A_LATE_START = Need(
-    lambda rules: rules.start is not None,
-    "plays exactly, which a whole game is too large for: use the task tiny, small or endgame",
-)
+# Each of these names stands for several networks, one for each task, such as "ppo-hand2".
+_NETWORK_FAMILIES = ("ppo", "best")
 
 
 class BuiltIn(NamedTuple):
-    build: Callable[..., Any] | None = None  # (rules, seed, **options) -> any kind of agent
+    """How a built-in agent is made. It has `build`, `weights` or both.
+
+    Attributes:
+        build: is called as `build(rules, seed=seed, **options)`, and returns anything that a user
+            could give as an agent. If the entry has `weights` too, it also gets `network=`.
+        kind: how a report classes the agent. It is None for a network that plays on its own.
+        version: raise this whenever the agent's play changes, so that stored games are told apart.
+        needs: what the agent requires of the rules.
+        option: the name of the one option that it takes, if any.
+        weights: the name of the shipped network that it is, or that it is built with.
+        tracked: whether, under the sight "top", a tracker rebuilds the standard observation for it.
+    """
+
+    build: Callable[..., Any] | None = None
     kind: AgentKind | None = None
-    version: int = 1  # raised whenever its play changes
-    needs: Need = Need(lambda rules: True)
+    version: int = 1
+    needs: Requirement = NEEDS_NOTHING
     option: str | None = None
-    weights: str | None = None  # the shipped network that it is, or that it is built with
-    tracked: bool = False  # under the sight "top" it is given the tracker
+    weights: str | None = None
+    tracked: bool = False
 
 
-def _tips(rules: Rules, seed: int, **options: Any) -> Tips:
-    return Tips(has_opponents=rules.players > 1 and not rules.cooperative, **options)
+def _build_tips(rules: Rules, seed: int, **options: Any) -> Tips:
+    """Make the agent "tips", which plays differently when other players compete with it."""
+    has_opponents = rules.players > 1 and not rules.cooperative
+    return Tips(has_opponents=has_opponents, **options)
 
 
+# The agents that the help lists, and that `p13 evaluate` plays when none is named.
 BUILT_IN = {
-    "random": BuiltIn(lambda rules, seed: Random(seed), "scripted"),
-    "greedy": BuiltIn(lambda rules, seed: greedy, "scripted"),
-    "tips": BuiltIn(_tips, "scripted", option="without", tracked=True),
-    "careful": BuiltIn(lambda rules, seed: Careful(rules), "scripted", tracked=True),
-    "search": BuiltIn(Search, "search", option="effort", tracked=True),
-    "solver": BuiltIn(lambda rules, seed: Solver(rules), "solver", needs=AN_OPEN_STOCK),
-    "fair": BuiltIn(lambda rules, seed: Fair(rules), "search", needs=A_LATE_START),
+    "random": BuiltIn(build=lambda rules, seed: Random(seed), kind="scripted"),
+    "greedy": BuiltIn(build=lambda rules, seed: greedy, kind="scripted"),
+    "tips": BuiltIn(build=_build_tips, kind="scripted", option="without", tracked=True),
+    "careful": BuiltIn(build=lambda rules, seed: Careful(rules), kind="scripted", tracked=True),
+    "search": BuiltIn(build=Search, kind="search", option="effort", tracked=True),
+    "solver": BuiltIn(
+        build=lambda rules, seed: Solver(rules), kind="solver", needs=NEEDS_OPEN_STOCK
+    ),
+    "fair": BuiltIn(
+        build=lambda rules, seed: Fair(rules), kind="search", needs=NEEDS_MID_GAME_START
+    ),
     "ppo": BuiltIn(weights="ppo"),
     "best": BuiltIn(weights="best", tracked=True),
-    "duel": BuiltIn(weights="duel", needs=A_TABLE),
+    "duel": BuiltIn(weights="duel", needs=NEEDS_SEVERAL_PLAYERS),
 }
-# The others are in no line-up unless they are named.
-NAMED = {
+
+# Those, and the agents that play only when they are named.
+EVERY_BUILT_IN = {
     **{name: BuiltIn(weights=name) for name in SHIPPED},
     "ppo-classic": BuiltIn(weights="ppo-classic"),
     "best-classic": BuiltIn(weights="best-classic"),
     "best-memory": BuiltIn(weights="best-hand3", tracked=True),
-    "quick": BuiltIn(lambda rules, seed: Quick(rules), "scripted", tracked=True),
-    "guided": BuiltIn(Guided, "search", 1, A_HIDDEN_STOCK, "effort", "best", tracked=True),
+    "quick": BuiltIn(build=lambda rules, seed: Quick(rules), kind="scripted", tracked=True),
+    "guided": BuiltIn(
+        build=Guided,
+        kind="search",
+        needs=NEEDS_SOLO_WITH_HIDDEN_STOCK,
+        option="effort",
+        weights="best",
+        tracked=True,
+    ),
     **BUILT_IN,
 }
 
 
-def network_for(name: str, rules: Rules) -> str:
-    """`ppo` and `best` are the networks of the task with these rules, or else those of classic."""
-    if name not in ("ppo", "best"):
+def shipped_network_for(name: str, rules: Rules) -> str:
+    """Return the name of the shipped network that a name stands for under these rules.
+
+    "ppo" and "best" stand for the network that was trained on these rules' task, or else for the
+    one of the task classic. Any other name stands for itself.
+    """
+    if name not in _NETWORK_FAMILIES:
         return name
     task = without_start(rules).task
-    own = f"{name}-{find_task(task).name}" if task else name
-    return own if own in SHIPPED else f"{name}-classic"
+    network_of_task = f"{name}-{find_task(task).name}" if task else name
+    if network_of_task in SHIPPED:
+        return network_of_task
+    return f"{name}-classic"
 
 
-def weights_file(network: str) -> Path:
-    return PRETRAINED / f"{network.removesuffix('-classic')}.safetensors"
+def weights_file(network_name: str) -> Path:
+    """Return a shipped network's file. Those of the task classic have no task in their names."""
+    return PRETRAINED / f"{network_name.removesuffix('-classic')}.safetensors"
+
+
+NAMED = EVERY_BUILT_IN  # RENAMED

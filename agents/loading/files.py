@@ -1,51 +1,67 @@
-"""A file of weights, ours or SB3's, as an agent."""
+"""Loading a stored network as an agent: from a run's folder, a weights file or an SB3 file.
 
+The modules that build networks import torch, so each is imported only when a file needs it.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from p13agents.core.about import Curve, TrainingRecord
 from p13agents.core.agent import Agent
+from p13agents.runs.best_weights import learning_curve_of, training_record_of
+from p13agents.runs.finding import weights_file_of_run
 from p13agents.support.extras import require_torch
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import REFERENCE, Weights, read_weights
 from p13env import InputError
-from p13env.toolkit.support import check_integer
+
+_WEIGHTS_SUFFIXES = (".safetensors", ".json")  # the tensors, or their description
 
 
-def agent_in_file(path: Path, allow_pickle: bool) -> Agent:
+def agent_at_path(path: Path, allow_pickle: bool) -> Agent:
+    """Load the network in a run's folder or in a file.
+
+    Args:
+        path: the folder of one run, a weights file or its description, or else an SB3 file.
+        allow_pickle: whether to load an SB3 file even if that runs code in the file.
+
+    Raises:
+        InputError: if the path holds no network or a damaged one, or torch is not installed.
+    """
+    if path.is_dir():
+        path = weights_file_of_run(path)
     require_torch("a network")
-    if path.suffix in (".safetensors", ".json"):
-        found: Weights | Agent = read_weights(path)
-    else:
-        from p13agents.ppo.sb3_files import read_sb3_file
+    if path.suffix in _WEIGHTS_SUFFIXES:
+        return _agent_from_weights(read_weights(path), path)
 
-        found = read_sb3_file(path, allow_pickle)
-    if isinstance(found, Agent):
-        return found
-    architecture = found.description.get("architecture")
+    from p13agents.ppo.sb3_files import read_sb3_file
+
+    # A network that we know comes back as its weights. Any other is unpickled into an agent.
+    contents = read_sb3_file(path, allow_pickle)
+    if isinstance(contents, Agent):
+        return contents
+    return _agent_from_weights(contents, path)
+
+
+def _agent_from_weights(weights: Weights, path: Path) -> Agent:
+    """Build the network that the weights describe. `path` is the file that errors name."""
+    architecture = weights.description.get("architecture")
+    build_network: Callable[[Weights], Any]
     if architecture == REFERENCE:
         from p13agents.loading.reference import stored_module
 
-        with report_damage_in(path):
-            return stored_module(found).agent(*_record(found))
-    from p13agents.ppo.architectures import ARCHITECTURES
-    from p13agents.ppo.playing import stored_network
+        build_network = stored_module
+    else:
+        from p13agents.ppo.architectures import ARCHITECTURES
+        from p13agents.ppo.playing import stored_network
 
-    if isinstance(architecture, str) and architecture not in ARCHITECTURES:
-        raise InputError(f"{path} has the unknown architecture {architecture!r}: upgrade p13env")
+        if isinstance(architecture, str) and architecture not in ARCHITECTURES:
+            raise InputError(
+                f"{path} has the unknown architecture {architecture!r}: upgrade p13env"
+            )
+        build_network = stored_network
+
     with report_damage_in(path):
-        return stored_network(found).agent(*_record(found))
-
-
-def _record(weights: Weights) -> tuple[TrainingRecord | None, Curve | None]:
-    described = weights.description
-    curve: list[list[float]] = [
-        [check_integer("steps", point["steps"], 0), float(point["win_rate"])]
-        for point in described.get("curve", [])
-    ]
-    training = described.get("counted")
-    if curve and (settings := described.get("training")):
-        steps, rollout = int(curve[-1][0]), int(settings["n_envs"]) * int(settings["n_steps"])
-        aids = (bool(settings.get(name)) for name in ("teacher", "init", "tracker", "deals"))
-        finished, run = steps >= settings["steps"], f"seed {settings['seed']}"
-        training = TrainingRecord(steps, rollout, "record", finished, run, *aids)
-    return training, curve or None
+        network = build_network(weights)
+        curve = learning_curve_of(weights)
+        return network.agent(training_record_of(weights), curve)

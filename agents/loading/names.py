@@ -1,4 +1,7 @@
-"""What a name or a path stands for. One that could mean two things is refused."""
+"""Deciding what a string that names an agent stands for: a built-in agent, a path or code.
+
+A string that could be both a built-in agent and a path is refused, with the way to write each.
+"""
 
 import os
 import re
@@ -7,83 +10,96 @@ from pathlib import Path
 from typing import NamedTuple
 
 from p13agents.core.about import AgentOptions
-from p13agents.loading.built_in import NAMED
+from p13agents.loading.built_in import EVERY_BUILT_IN
+from p13agents.runs.finding import playable_runs_in
 from p13agents.support.paths import path_exists
-from p13agents.support.storage import report_damage_in
-from p13agents.support.weights import read_description
 from p13env import InputError
-from p13env.toolkit.game import EVERY_TASK
 
-OURS = "p13:"  # before a built-in name, it means ours whatever lies in the working folder
-SCOREBOARD, WEIGHTS, SUMMARY = "scoreboard", "best.safetensors", "summary.json"
-ATTRIBUTE = re.compile(r"([^\W\d][\w.]*?)(?:\.py)?:([^\W\d][\w.]*)")
-_NAME = re.compile(rf"({OURS})?([\w-]+)(?:\[(\w+)=?(.*)\])?")  # search[effort=64]
-_MAY_DIFFER = ("seed", "device", "threads", "precision")  # between the runs of one folder
+BUILT_IN_PREFIX = "p13:"  # "p13:best" is the built-in agent, whatever the working folder holds
+SCOREBOARD = "scoreboard"  # the built-in name of the stored results that ship with the package
+SUMMARY = "summary.json"  # the file by which the folder of an evaluation's result is known
+
+# "module:attribute" or "module.py:attribute". Both parts may have dots, and neither starts with a
+# digit.
+MODULE_AND_ATTRIBUTE = re.compile(
+    r"(?P<module>[^\W\d][\w.]*?)(?:\.py)?:(?P<attribute>[^\W\d][\w.]*)"
+)
+
+# "search", "p13:search" or "search[effort=64]".
+_NAME_WITH_OPTION = re.compile(
+    rf"(?P<prefix>{BUILT_IN_PREFIX})?(?P<name>[\w-]+)(?:\[(?P<option>\w+)=?(?P<value>.*)\])?"
+)
+_INTEGER = re.compile("[0-9]{1,18}")
 
 
-class Name(NamedTuple):
+class BuiltInName(NamedTuple):
+    """A built-in name as a user wrote it.
+
+    Attributes:
+        name: a key of `EVERY_BUILT_IN`, or `SCOREBOARD`.
+        options: the option that followed it in square brackets, if there was one.
+    """
+
     name: str
     options: AgentOptions
 
 
-def built_in_name(spec: object) -> Name | None:
-    found = _NAME.fullmatch(spec) if isinstance(spec, str) else None
-    if not found or found[2] not in (*NAMED, SCOREBOARD):
+def built_in_name(spec: object) -> BuiltInName | None:
+    """Return the built-in name that `spec` is, or None if it is anything else.
+
+    Raises:
+        InputError: if the name is also the path of a run, a result or an SB3 file.
+    """
+    if not isinstance(spec, str):
         return None
-    ours, name, key, value = found.groups()
-    path = Path(found[0])
-    if not ours and (zipfile.is_zipfile(path) or runs_in(path) or path_exists(path / SUMMARY)):
+    match = _NAME_WITH_OPTION.fullmatch(spec)
+    if match is None:
+        return None
+    name = match["name"]
+    if name not in EVERY_BUILT_IN and name != SCOREBOARD:
+        return None
+
+    if not match["prefix"] and _could_be_evaluated(Path(spec)):
         raise InputError(
             f"{spec} is both built in and a path here: write ./{spec} for yours, "
-            f"or {OURS}{spec} for ours"
+            f"or {BUILT_IN_PREFIX}{spec} for ours"
         )
-    if key is None:
-        return Name(name, {})
-    return Name(name, {key: int(value) if re.fullmatch("[0-9]{1,18}", value) else value.split("+")})
+    if match["option"] is None:
+        return BuiltInName(name, options={})
+    return BuiltInName(name, options={match["option"]: _parse_option_value(match["value"])})
+
+
+def _could_be_evaluated(path: Path) -> bool:
+    """Return whether a path is an SB3 file, a folder with runs, or the folder of a result."""
+    return zipfile.is_zipfile(path) or bool(playable_runs_in(path)) or path_exists(path / SUMMARY)
+
+
+def _parse_option_value(text: str) -> int | list[str]:
+    """Return "64" as an integer, and any other text as the list of its words between "+" signs."""
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return text.split("+")
 
 
 def as_path(spec: object) -> Path | None:
-    is_typed_path = isinstance(spec, str) and not built_in_name(spec) and path_exists(spec)
-    return Path(spec) if is_typed_path or isinstance(spec, os.PathLike) else None  # type: ignore[arg-type]
+    """Return the path that `spec` is, or None if it is anything else.
+
+    A path object always counts. A string counts if its path exists and it is no built-in name.
+    """
+    if isinstance(spec, str) and built_in_name(spec) is None and path_exists(spec):
+        return Path(spec)
+    if isinstance(spec, os.PathLike):
+        return Path(spec)
+    return None
 
 
 def names_code(text: str) -> bool:
-    return not built_in_name(text) and not path_exists(text) and bool(ATTRIBUTE.fullmatch(text))
+    """Return whether a string has the form "module:attribute", and is no built-in name or path."""
+    if built_in_name(text) is not None or path_exists(text):
+        return False
+    return MODULE_AND_ATTRIBUTE.fullmatch(text) is not None
 
 
-def runs_in(folder: Path) -> list[tuple[str | None, Path]]:
-    """The runs that `train` wrote there, each with its task's id if the folder is for several."""
-    places = [(None, folder), *((task.id, folder / task.name) for task in EVERY_TASK)]
-    return [
-        (task, run)
-        for task, place in places
-        for run in [place, *sorted(place.glob("seed-*"), key=lambda p: (len(p.name), p.name))]
-        if path_exists(run / WEIGHTS)
-    ]
-
-
-def check_one_experiment(folder: Path, runs: list[tuple[str | None, Path]]) -> None:
-    """A folder's runs are pooled, so they must come from one command, but for their seeds."""
-    by_layout = {
-        (task is None, run.name.startswith("seed-") and run != folder): run for task, run in runs
-    }
-    if len(by_layout) > 1:
-        one, other, *_ = by_layout.values()
-        raise InputError(
-            f"{folder} holds the runs of two experiments, {one} and {other}: move one away, or "
-            f"name each run's own {WEIGHTS}"
-        )
-    firsts: dict[str | None, tuple[Path, dict[str, object]]] = {}
-    for task, run in runs if len(runs) > 1 else ():
-        with report_damage_in(run):
-            settings = dict(
-                read_description((run / WEIGHTS).with_suffix(".json")).get("training", {})
-            )
-        first, expected = firsts.setdefault(task, (run, settings))
-        for name in sorted(expected.keys() & settings.keys() - {*_MAY_DIFFER}):
-            if settings[name] != expected[name]:
-                raise InputError(
-                    f"the runs in {folder} are no seeds of one experiment: {name} is "
-                    f"{expected[name]!r} in {first} and {settings[name]!r} in {run}. Name those "
-                    "that belong together, as in mine=RUN,RUN"
-                )
+OURS = BUILT_IN_PREFIX  # RENAMED
+from p13agents.runs.experiments import check_one_experiment as check_one_experiment  # noqa  # RENAMED
+from p13agents.runs.finding import playable_runs_in as runs_in  # noqa  # RENAMED

@@ -1,67 +1,136 @@
-"""The setting `deals`: a chosen set of deals to train on."""
+"""The setting `deals`, which restricts training to a chosen set of deals.
 
+A deal is one order of the 52 cards, named by its number or written out in a file. The setting is
+text: deal numbers and ranges such as "0-499,1000", the path of a file of deals, or "" for no
+restriction. The test and validation deals are *held out*: no run may train on them.
+"""
+
+import itertools
 import os
 import re
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from p13agents.support.paths import path_exists
+from p13agents.support.weights import digest
 from p13env import InputError
 from p13env.toolkit.game import HELD_OUT, as_decks, numbered_decks, read_deals
 from p13env.toolkit.support import MAX_DEAL_POOL, check_integer, short_repr
 
-_SPAN = re.compile(r"\s*([0-9]{1,30})\s*(?:[-–]\s*([0-9]{1,30})\s*)?")
-_FORMS = "give deals as numbers and ranges, such as 0-499,1000, or as a file of deals"
+_SUITS = 4
+_NUMBER_OR_RANGE = re.compile(r"\s*(?P<first>[0-9]{1,30})\s*(?:[-–]\s*(?P<last>[0-9]{1,30})\s*)?")
+_LONE_NUMBER = re.compile(r"\s*([0-9]+|[0-9]{1,3}(,000)+)\s*")  # such as 500 or 1,000
+_LEADING_ZERO = re.compile(r"\b0\d")  # as in "0-1,000", whose comma groups digits
+_ADVICE = "give deals as numbers and ranges, such as 0-499,1000, or as a file of deals"
 
 
-def as_setting(deals: Any) -> str:
-    """The setting as text, which a run can store."""
-    if deals is None or isinstance(deals, str | os.PathLike):
-        return os.fspath(deals or "")
-    if isinstance(deals, range) and deals and deals.step == 1 and deals.start >= 0:
-        return f"{deals.start}-{deals.stop - 1}"
-    listed = isinstance(deals, Sequence | np.ndarray) and len(deals[: MAX_DEAL_POOL + 1]) > 0
-    if not listed or not all(isinstance(deal, Integral) for deal in deals[:MAX_DEAL_POOL]):
-        raise InputError(f"{_FORMS}, not {short_repr(deals)}")
-    check_integer("the number of deals", len(deals[: MAX_DEAL_POOL + 1]), 1, MAX_DEAL_POOL)
-    numbers = [check_integer("a deal number", deal, 0) for deal in deals]
-    return f"{numbers[0]}-{numbers[0]}" if len(numbers) == 1 else ",".join(map(str, numbers))
+def deals_as_text(deals: Any) -> str:
+    """Return the setting as text, which is how a run stores it.
+
+    Args:
+        deals: None, text, a path, a range, or a sequence or array of deal numbers.
+
+    Raises:
+        InputError: if it is none of these, or holds no deals or too many.
+    """
+    if deals is None:
+        return ""
+    if isinstance(deals, str | os.PathLike):
+        return os.fspath(deals)
+    if isinstance(deals, range):
+        is_unbroken = deals.step == 1 and 0 <= deals.start < deals.stop
+        if is_unbroken:
+            return f"{deals.start}-{deals.stop - 1}"
+
+    numbers = _checked_numbers(deals)
+    if len(numbers) == 1:  # a lone number would be refused, since it could be a count
+        return f"{numbers[0]}-{numbers[0]}"
+    return ",".join(str(number) for number in numbers)
+
+
+def _checked_numbers(deals: Any) -> list[int]:
+    """Return a sequence of deal numbers as a list."""
+    # Only slices are measured, since a range can be too long for `len`.
+    is_sequence = isinstance(deals, Sequence | np.ndarray)
+    count = len(deals[: MAX_DEAL_POOL + 1]) if is_sequence else 0
+    if count == 0 or not all(isinstance(deal, Integral) for deal in deals[:MAX_DEAL_POOL]):
+        raise InputError(f"{_ADVICE}, not {short_repr(deals)}")
+    check_integer("the number of deals", count, 1, MAX_DEAL_POOL)
+    return [check_integer("a deal number", deal, 0) for deal in deals]
 
 
 def chosen_decks(setting: str, start: str | None = None) -> np.ndarray:
-    """The cards of the deals, a row each. There are none where training takes any deal."""
+    """Return the cards of the deals that the setting names.
+
+    Args:
+        setting: the setting `deals`, as text.
+        start: the rules' `start`, for a task that begins in mid-game.
+
+    Returns:
+        An array of shape (deals, 52). It has no rows if the setting is empty.
+
+    Raises:
+        InputError: if the setting cannot be read, or includes a held-out deal.
+    """
     if not setting:
         return numbered_decks([])
-    if os.path.exists(setting):  # noqa: PTH110 (Path.exists raises on an over-long name)
-        deals: list[Any] = read_deals(setting)
-    else:
-        deals = list(_numbers(setting))
+    deals: list[Any] = read_deals(setting) if path_exists(setting) else list(_numbers_in(setting))
+
     decks = as_decks(deals)
+    _refuse_held_out(decks)
+    if start:
+        return as_decks(deals, start)
+    return decks
+
+
+def checksum_of_decks(decks: np.ndarray) -> str:
+    """Return the checksum by which a checkpoint knows its chosen deals."""
+    return digest({"decks": decks})
+
+
+def _refuse_held_out(decks: np.ndarray) -> None:
+    """Raise an InputError if any deck is the same game as a test or validation deal."""
+    ranks = decks // _SUITS  # suits do not affect the game
     for name, numbers in HELD_OUT.items():
-        held_out = set(map(bytes, numbered_decks(numbers) // 4))  # ranks: suits change nothing
-        if not held_out.isdisjoint(map(bytes, decks // 4)):
+        held_out_ranks = numbered_decks(numbers) // _SUITS
+        held_out = {bytes(row) for row in held_out_ranks}
+        if not held_out.isdisjoint(map(bytes, ranks)):
             raise InputError(f"deals holds {name} deals, which no run trains on: leave them out")
-    return as_decks(deals, start) if start else decks
 
 
-def _numbers(setting: str) -> Any:
-    if setting in HELD_OUT:
+def _numbers_in(setting: str) -> Iterable[int]:
+    """Return the deal numbers in text such as "0-499,1000"."""
+    if setting in HELD_OUT:  # "test" or "validation", which the caller refuses with the reason
         return HELD_OUT[setting]
-    if re.fullmatch(r"\s*([0-9]+|[0-9]{1,3}(,000)+)\s*", setting):
+    if _LONE_NUMBER.fullmatch(setting):
         raise InputError(
             f"deals {short_repr(setting)} could be a count or a deal's number: give a range, "
             "such as 0-499 for 500 deals, or 7-7 for one"
         )
-    spans = []
+
+    ranges = []
     for part in setting.strip(", ").split(","):
-        found = _SPAN.fullmatch(part)
-        if not found or int(found[1]) > int(found[2] or found[1]) or re.search(r"\b0\d", part):
+        numbers = _parse_range(part)
+        if numbers is None:
             raise InputError(
-                f"deals {short_repr(setting)} is no file and no set of deals: {_FORMS}"
+                f"deals {short_repr(setting)} is no file and no set of deals: {_ADVICE}"
             )
-        spans.append(range(int(found[1]), int(found[2] or found[1]) + 1))
-    check_integer("the number of deals", sum(s.stop - s.start for s in spans), 1, MAX_DEAL_POOL)
-    return chain(*spans)
+        ranges.append(numbers)
+    count = sum(numbers.stop - numbers.start for numbers in ranges)
+    check_integer("the number of deals", count, 1, MAX_DEAL_POOL)
+    return itertools.chain.from_iterable(ranges)
+
+
+def _parse_range(text: str) -> range | None:
+    """Return the numbers that "7" or "0-499" stands for, or None if the text is neither form."""
+    match = _NUMBER_OR_RANGE.fullmatch(text)
+    if match is None or _LEADING_ZERO.search(text):
+        return None
+    first = int(match["first"])
+    last = int(match["last"]) if match["last"] else first
+    if first > last:
+        return None
+    return range(first, last + 1)

@@ -1,4 +1,8 @@
-"""All that is decided and checked before a run writes anything."""
+"""Planning the runs of one command: all that is decided and checked before anything is written.
+
+There is one run for each task and seed. A run's *place* is the path of its folder relative to the
+output folder, such as `hand3/seed-1`. A lone run has the place `.`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,43 +12,51 @@ from typing import Any
 import numpy as np
 
 from p13agents.core.agent import Agent
-from p13agents.loading import agent_for, weights_of
-from p13agents.migrations.runs import whole_network
-from p13agents.runs import folder as files
-from p13agents.support.console import notice
-from p13agents.support.weights import REFERENCE, Weights
-from p13agents.training.config import RULE_SETTINGS, Config, checked_settings, make_config
+from p13agents.loading import agent_for
+from p13agents.runs.checkpoint import has_checkpoint
+from p13agents.runs.finding import active_folder, first_run_below, holds_run
+from p13agents.runs.folder import begin_run, end_run
+from p13agents.runs.layout import place_of
+from p13agents.support.weights import Weights
+from p13agents.training.config import Config, make_config, rules_in
 from p13agents.training.deals import chosen_decks
+from p13agents.training.fine_tuning import config_shaped_like, read_starting_weights
 from p13agents.training.resuming import check_same_deals, resumed_config
-from p13env import InputError, Rules
-from p13env.toolkit.game import rules_from
-from p13env.toolkit.layout import OBSERVATION_SIZE
+from p13env import InputError
 from p13env.toolkit.support import check_integer, short_repr
+
+_MAX_SEEDS = 10_000
 
 
 @dataclass(frozen=True)
 class RunPlan:
+    """All that one run needs beside its folder. It can be pickled, and sent to a worker.
+
+    Attributes:
+        config: the run's settings.
+        resumes: whether the run continues one that has already begun.
+        starting_weights: the weights of the setting `init`, unless a checkpoint supersedes them.
+        opponents: the agents of the setting `opponents`. There are none in a solo game.
+        decks: the cards of the setting `deals`, of shape (deals, 52). It has no rows without it.
+    """
+
     config: Config
     resumes: bool
-    start: Weights | None
+    starting_weights: Weights | None
     opponents: list[Agent]
-    decks: np.ndarray  # of the setting `deals`
+    decks: np.ndarray
 
     def begin(self, folder: Path, overwrite: bool) -> Path:
-        """Returns the folder to train in. An older run stays whole until `finish`."""
-        if not self.resumes:
-            files.check_free(folder, overwrite)
-            files.drop_replacement(folder)
-            replaces = files.holds_run(folder)
-            files.begin_run(folder / files.REPLACEMENT if replaces else folder, self.config)
-        if (current := files.current(folder)) != folder:
-            notice(f"the old run in {folder} stays until this one, in {current}, has ended")
-        return current
+        """Prepare the run's folder, and return the folder to train in.
 
-    def finish(self, folder: Path) -> None:
-        files.stop_if_running(files.current(folder))
-        if files.current(folder) != folder:
-            files.take_replacement(folder, self.config)
+        The two differ if the run replaces an older one, which stays intact until `end`.
+        """
+        settings = self.config.as_settings()
+        return begin_run(folder, settings, resumes=self.resumes, overwrite=overwrite)
+
+    def end(self, folder: Path) -> None:
+        """Close the folder that was given to `begin`, once the run has finished or been stopped."""
+        end_run(folder, self.config.as_settings())
 
 
 def plan_runs(
@@ -54,110 +66,168 @@ def plan_runs(
     resume: bool,
     allow_pickle: bool,
 ) -> dict[Path, RunPlan]:
-    """A plan for each task and seed, under its folder's place in `out`."""
-    variants = _variants(settings, seeds)
-    begun = [place for place in variants if out is not None and files.holds_run(out / place)]
+    """Return a plan for each task and seed, by the run's place in the output folder.
+
+    Args:
+        settings: the checked settings that the user gave. "task" may name several, with commas.
+        seeds: a seed for each run of a task, or None for one run with the setting `seed`.
+        out: the output folder, or None if a new one will be made.
+        resume: whether to continue the runs in `out`.
+        allow_pickle: whether opponents may be loaded from SB3 files that run code.
+
+    Raises:
+        InputError: if a run cannot be trained as asked, or there is nothing to resume.
+    """
+    overrides_by_place = _overrides_by_place(settings, seeds)
     if not resume:
-        return {place: _new_plan(settings | variants[place], allow_pickle) for place in variants}
-    if out is None or not begun:
-        raise InputError(f"there is nothing to resume: {_why_not(out)}")
-    plans = {
-        place: _resumed_plan(settings | variants[place], files.current(out / place), allow_pickle)
-        for place in begun
-    }
-    # A stop can come before every run has its folder, and a seed or a task can be added.
-    for place in variants.keys() - plans.keys():
-        sibling = next((other for other in begun if other.parent == place.parent), begun[0])
-        shared = _chosen_settings(plans[sibling].config, keeps_rules="task" not in variants[place])
-        plans[place] = _new_plan(shared | settings | variants[place], allow_pickle)
-    return {place: plans[place] for place in variants}
+        return {
+            place: _plan_new_run(settings | overrides, allow_pickle)
+            for place, overrides in overrides_by_place.items()
+        }
+    if out is None:
+        raise InputError(
+            "there is nothing to resume: no --out is given. Leave --resume out to start a run"
+        )
+    return _plan_resumed_experiment(settings, overrides_by_place, out, allow_pickle)
 
 
-def _variants(settings: dict[str, Any], seeds: Sequence[int] | None) -> dict[Path, dict[str, Any]]:
-    names = settings.get("task", "").split(",")
-    tasks = {name: {"task": name} for name in names} if len(names) > 1 else {"": {}}
-    if seeds is None:
-        return {Path(name): task for name, task in tasks.items()}
-    if not isinstance(seeds, list | tuple | range | np.ndarray) or not len(seeds[:1]):
+def _overrides_by_place(
+    settings: dict[str, Any], seeds: Sequence[int] | None
+) -> dict[Path, dict[str, Any]]:
+    """Return, for each run, the task and the seed that set it apart from the others."""
+    task_names = settings.get("task", "").split(",")
+    # None stands for "as in the settings", and gets no level of folders.
+    run_tasks = task_names if len(task_names) > 1 else [None]
+    run_seeds: Sequence[int | None] = [None] if seeds is None else _checked_seeds(seeds)
+
+    overrides_by_place = {}
+    for task in run_tasks:
+        for seed in run_seeds:
+            overrides = {}
+            if task is not None:
+                overrides["task"] = task
+            if seed is not None:
+                overrides["seed"] = seed
+            overrides_by_place[place_of(task, seed)] = overrides
+    return overrides_by_place
+
+
+def _checked_seeds(seeds: Any) -> list[int]:
+    """Return the seeds as a list of distinct integers."""
+    is_sequence = isinstance(seeds, list | tuple | range | np.ndarray)
+    # Only a slice is measured, since a range can be too long for `len`.
+    count = len(seeds[: _MAX_SEEDS + 1]) if is_sequence else 0
+    if count == 0:
         raise InputError(f"seeds must be a list of whole numbers, not {short_repr(seeds)}")
-    check_integer("the number of seeds", len(seeds[:10_001]), 1, 10_000)
+    check_integer("the number of seeds", count, 1, _MAX_SEEDS)
+
     numbers = [check_integer("a seed", seed, 0) for seed in seeds]
     if len(set(numbers)) < len(numbers):
         raise InputError("a seed is given twice: each names one run's folder")
-    return {
-        Path(name, f"seed-{seed}"): task | {"seed": seed}
-        for name, task in tasks.items()
-        for seed in numbers
+    return numbers
+
+
+def _plan_resumed_experiment(
+    settings: dict[str, Any],
+    overrides_by_place: dict[Path, dict[str, Any]],
+    out: Path,
+    allow_pickle: bool,
+) -> dict[Path, RunPlan]:
+    """Resume the runs that have begun, and plan the others as new runs that are like them.
+
+    A run may not have begun because the command was stopped early, or because its seed or its task
+    has been added since.
+    """
+    resumed_plans = {}
+    for place, overrides in overrides_by_place.items():
+        if holds_run(out / place):
+            folder = active_folder(out / place)
+            resumed_plans[place] = _plan_resumed_run(settings | overrides, folder, allow_pickle)
+    if not resumed_plans:
+        raise InputError(f"there is nothing to resume: {_why_nothing_resumes(out)}")
+
+    plans = {}
+    for place, overrides in overrides_by_place.items():
+        if place in resumed_plans:
+            plans[place] = resumed_plans[place]
+        else:
+            sibling = resumed_plans[_closest_place(place, list(resumed_plans))]
+            inherited = _settings_to_inherit(sibling.config, with_rules="task" not in overrides)
+            plans[place] = _plan_new_run(inherited | settings | overrides, allow_pickle)
+    return plans
+
+
+def _why_nothing_resumes(out: Path) -> str:
+    """Say why none of the planned runs was found in `out`, and what to do about it."""
+    other_run = first_run_below(out)
+    if other_run is None:
+        return f"{out} holds no run. Leave --resume out to start one"
+    return f"{out} holds runs such as {other_run}: repeat the --task and --seeds that made them"
+
+
+def _closest_place(place: Path, candidates: list[Path]) -> Path:
+    """Return the first candidate in the same folder as `place`, or else the first of all."""
+    for candidate in candidates:
+        if candidate.parent == place.parent:
+            return candidate
+    return candidates[0]
+
+
+def _settings_to_inherit(config: Config, with_rules: bool) -> dict[str, Any]:
+    """Return the settings that were chosen for a run, so that another task keeps its defaults."""
+    rule_options = config.rules.as_dict()
+    # Other defaults depend on these two, so they always count as chosen.
+    deciding_settings = {"init": config.init, "steps": config.steps}
+    defaults = make_config(rule_options | deciding_settings).as_settings()
+
+    inherited = {
+        name: value for name, value in config.as_settings().items() if value != defaults[name]
     }
+    inherited |= deciding_settings
+    if with_rules:
+        inherited |= rule_options
+    return inherited
 
 
-def _why_not(out: Path | None) -> str:
-    if out is None:
-        return "no --out is given. Leave --resume out to start a run"
-    inside = sorted(
-        path.parent for depth in (1, 2) for path in out.glob("*/" * depth + files.RECORD)
-    )
-    if inside:
-        return f"{out} holds runs such as {inside[0]}: repeat the --task and --seeds that made them"
-    return f"{out} holds no run. Leave --resume out to start one"
-
-
-def _chosen_settings(config: Config, keeps_rules: bool) -> dict[str, Any]:
-    """A run's settings, less those that are its defaults."""
-    rules, settings = config.rules.as_dict(), config.as_settings()
-    deciding = {"init": config.init, "steps": config.steps}  # other defaults follow from these
-    defaults = make_config(rules | deciding).as_settings()
-    chosen = {name: value for name, value in settings.items() if value != defaults[name]}
-    return chosen | deciding | (rules if keeps_rules else {})
-
-
-def _new_plan(settings: dict[str, Any], allow_pickle: bool) -> RunPlan:
-    rules = rules_from({name: settings[name] for name in RULE_SETTINGS if name in settings})
-    start = _starting_weights(settings["init"], rules) if settings.get("init") else None
-    config = make_config(settings) if start is None else _shaped_like(start, settings)
+def _plan_new_run(settings: dict[str, Any], allow_pickle: bool) -> RunPlan:
+    """Plan a run that starts from fresh weights, or from those of the setting `init`."""
+    if settings.get("init"):
+        starting_weights = read_starting_weights(settings["init"], rules_in(settings))
+        config = config_shaped_like(starting_weights, settings)
+    else:
+        starting_weights = None
+        config = make_config(settings)
     decks = chosen_decks(config.deals, config.rules.start)
-    return RunPlan(config, False, start, _opponents(config, allow_pickle), decks)
+    return RunPlan(
+        config=config,
+        resumes=False,
+        starting_weights=starting_weights,
+        opponents=_load_opponents(config, allow_pickle),
+        decks=decks,
+    )
 
 
-def _resumed_plan(settings: dict[str, Any], folder: Path, allow_pickle: bool) -> RunPlan:
+def _plan_resumed_run(settings: dict[str, Any], folder: Path, allow_pickle: bool) -> RunPlan:
+    """Plan the rest of the run in a folder. The given settings must agree with its own."""
     config = resumed_config(settings, folder)
     decks = chosen_decks(config.deals, config.rules.start)
     if config.deals:
         check_same_deals(config, decks, folder)
-    needs_start = config.init and not (folder / files.CHECKPOINT).exists()
-    start = _starting_weights(config.init, config.rules) if needs_start else None
-    return RunPlan(config, True, start, _opponents(config, allow_pickle), decks)
+
+    starting_weights = None
+    if config.init and not has_checkpoint(folder):
+        starting_weights = read_starting_weights(config.init, config.rules)
+    return RunPlan(
+        config=config,
+        resumes=True,
+        starting_weights=starting_weights,
+        opponents=_load_opponents(config, allow_pickle),
+        decks=decks,
+    )
 
 
-def _opponents(config: Config, allow_pickle: bool) -> list[Agent]:
-    pool = config.opponents if config.rules.players > 1 else ()
-    return [agent_for(spec, config.rules, config.seed, allow_pickle) for spec in pool]
-
-
-def _starting_weights(init: str, rules: Rules) -> Weights:
-    weights = weights_of(init, rules)
-    if weights is None:
-        raise InputError(f"init must name a network's weights, and {init!r} has none")
-    if weights.description["architecture"] == REFERENCE:
-        raise InputError(f"{init} is a reference network: init takes a run of `p13 train`")
-    return weights
-
-
-def _shaped_like(start: Weights, asked: dict[str, Any]) -> Config:
-    """The settings, with the network's shape taken from the starting weights."""
-    policy, init = start.description["architecture"].partition("-")[0], asked["init"]
-    if (policy, asked.get("policy")) == ("rank", "recurrent"):  # it gains an untrained memory
-        policy = "recurrent"
-    shape = {"policy": policy} | {
-        name: value
-        for name, value in whole_network(policy, start.description["settings"]).items()
-        if hasattr(Config, name) and name not in RULE_SETTINGS and not isinstance(value, dict)
-    }
-    for name, value in checked_settings(shape).items():
-        if asked.get(name, value) != value:
-            raise InputError(f"{init} has {name} {value!r}: leave {name} out to start from it")
-    config = make_config(asked | shape)
-    at_table = start.description["inputs"] > OBSERVATION_SIZE
-    if policy == "mlp" and at_table != (config.rules.players > 1):
-        raise InputError(f"{init} is an MLP for another number of players: leave init out")
-    return config
+def _load_opponents(config: Config, allow_pickle: bool) -> list[Agent]:
+    """Load the agents that fill the other seats."""
+    if config.rules.players == 1:
+        return []
+    return [agent_for(name, config.rules, config.seed, allow_pickle) for name in config.opponents]

@@ -1,14 +1,20 @@
-"""The recipe, top to bottom: train for an interval, validate, write a checkpoint, and again."""
+"""The training loop of one run: train for an interval, validate, write a checkpoint, and repeat.
+
+An *update* is one rollout with the gradient steps on it. An *interval* is the updates between two
+validations. Each interval starts from a seed of its own and from nothing but what a checkpoint
+holds, so a resumed run equals one that never stopped.
+"""
 
 import contextlib
 import copy
+import itertools
 import math
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,201 +23,330 @@ from p13agents.core.play import play
 from p13agents.ppo.architectures import as_torch, tensors_of
 from p13agents.ppo.playing import stored_network
 from p13agents.ppo.recurrent import RecurrentMaskablePPO
-from p13agents.runs import folder as files
-from p13agents.runs.folder import Checkpoint, Validation
-from p13agents.support.storage import report_damage_in, write_bytes
-from p13agents.support.weights import Tensors, Weights, digest, write_weights
+from p13agents.runs.checkpoint import Checkpoint, report_damage_in_checkpoint, write_checkpoint
+from p13agents.runs.folder import publish_checkpoint
+from p13agents.runs.log import LogEntry, write_log_entries
+from p13agents.runs.validation import Validation
+from p13agents.support.storage import report_damage_in
+from p13agents.support.weights import Tensors, Weights
+from p13agents.training.deals import checksum_of_decks
 from p13agents.training.games import make_env
-from p13agents.training.learner import Learner
+from p13agents.training.learner import RolloutLearner
 from p13agents.training.model import (
     describe_network,
     export_model,
+    load_starting_weights,
     make_model,
     optimizer_tensors,
     restore_optimizer,
-    start_from,
 )
 from p13agents.training.plan import RunPlan
-from p13env import VALIDATION_DEALS, __version__
+from p13agents.training.stored import read_ppo_checkpoint
+from p13env import VALIDATION_DEALS
 from p13env.toolkit.game import numbered_decks
 from p13env.toolkit.support import ThreadPool
 
-_POINTS_AN_INTERVAL = 20  # in TensorBoard
-_LOSSES = (
-    "loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction",
+_LOG_ENTRIES_PER_INTERVAL = 20  # at most; the other updates are left out of TensorBoard
+_NEVER = 2**62  # as SB3's `log_interval`
+
+# The statistics that SB3 logs as "train/NAME", and whose means go into `Validation.losses`.
+_LOSS_NAMES = (
+    "loss",
+    "policy_gradient_loss",
+    "value_loss",
+    "entropy_loss",
+    "approx_kl",
+    "clip_fraction",
     "explained_variance",
-)  # fmt: skip
+)
+
+
+class _GameTotals(NamedTuple):
+    """The wins and the sum of the scores of some games."""
+
+    wins: int
+    score: int
 
 
 class Trainer:
+    """Trains one run, from the checkpoint in its folder if there is one.
+
+    Args:
+        plan: the run's plan.
+        folder: the folder to train in.
+
+    Attributes:
+        config: the run's settings.
+        folder: the folder to train in.
+        checkpoint: the run's state at its latest validation.
+
+    Raises:
+        InputError: if the checkpoint or the starting weights are damaged.
+    """
+
     def __init__(self, plan: RunPlan, folder: Path) -> None:
-        self.config, self.folder, self.decks = plan.config, folder, plan.decks
-        self.opponents = plan.opponents
-        self.games = make_env(plan.config, self.opponents, plan.decks)
-        stored = files.read_checkpoint(folder)
-        self.checkpoint = stored or Checkpoint(self._new_network(plan.start), {})
+        self.config = plan.config
+        self.folder = folder
+        self._chosen_decks = plan.decks
+        self._opponents = plan.opponents
+        self._games = make_env(plan.config, plan.opponents, plan.decks)
+
+        stored = read_ppo_checkpoint(folder)
+        self.checkpoint = stored or Checkpoint(network=_describe_new_network(plan))
         self.checkpoint.settings = plan.config.as_settings()
-        self.checkpoint.deals_sha256 = digest({"decks": plan.decks})
-        twin = make_model(plan.config, self.checkpoint.network, self.games)
-        self.model = make_model(plan.config, self.checkpoint.network, self.games)  # it only plays
-        self.learner = Learner(twin, self.model, plan.config)
-        if stored:
-            with report_damage_in(folder / files.CHECKPOINT):
+        self.checkpoint.deals_sha256 = checksum_of_decks(plan.decks)
+
+        # One model plays and another learns, so that the two can work at the same time.
+        learning_model = make_model(plan.config, self.checkpoint.network, self._games)
+        self._actor = make_model(plan.config, self.checkpoint.network, self._games)
+        self._learner = RolloutLearner(learning_model, self._actor, plan.config)
+        if stored is not None:
+            with report_damage_in_checkpoint(folder):
                 self._restore(stored)
-        elif plan.start:
+        elif plan.starting_weights is not None:
             with report_damage_in(plan.config.init):
-                start_from(self.learner.policy, plan.start.tensors)
-        self.learner.hand_on()
-        self._began, self._cpu_began = time.perf_counter(), time.process_time()
-        if stored:
-            self._began -= stored.curve[-1].seconds
-            self._cpu_began -= stored.curve[-1].cpu_seconds or stored.curve[-1].seconds
+                load_starting_weights(self._learner.policy, plan.starting_weights.tensors)
+        self._learner.copy_weights_to_actor()
 
-    def _new_network(self, start: Weights | None) -> dict[str, Any]:
-        network = describe_network(self.config)
-        if start and self.config.policy == "mlp":  # an SB3 file's may have more than Config says
-            network["settings"] = start.description["settings"]
-        return network
+        self._start_time = time.perf_counter()
+        self._start_cpu_time = time.process_time()
+        if stored is not None:  # the clocks continue from where the run stopped
+            latest = stored.curve[-1]
+            self._start_time -= latest.seconds
+            self._start_cpu_time -= latest.cpu_seconds or latest.seconds
 
-    def _restore(self, stored: Checkpoint) -> None:
-        model, policy = self.model, self.learner.policy
-        if stored.mean_policy:
-            policy.load_state_dict(as_torch(stored.mean_policy))
-            self.learner.mean = copy.deepcopy(policy.state_dict())
-        policy.load_state_dict(as_torch(stored.policy))
-        restore_optimizer(policy.optimizer, stored.optimizer)
-        model.num_timesteps = stored.steps
-        if stored.games:
-            self.games.load(stored.games)
-        else:  # go on with deals that are new to the run
-            self.games.deal_from(self.config.seed, stored.steps)
-        if isinstance(model, RecurrentMaskablePPO):
-            for part, name in zip(model.state, ("memory", "last_actions"), strict=True):
-                part[:] = stored.games[name]
+    @property
+    def steps(self) -> int:
+        """The moves that have been played, including those since the latest checkpoint."""
+        return self._actor.num_timesteps
 
     @property
     def finished(self) -> bool:
+        """Whether the latest checkpoint has had all of the run's steps."""
         return self.checkpoint.steps >= self.config.steps
 
-    def train_interval(self, show: Callable[[int, float], None]) -> Validation:
-        """Train up to the next validation, and store the result."""
-        config, model = self.config, self.model
-        # An interval starts from its own seed and from what a checkpoint holds, so a resumed run
-        # equals one that never stopped.
-        seed = int(agent_rng(config.seed, model.num_timesteps).integers(2**32))
-        model.set_random_seed(seed)
-        self.learner.random.seed(seed)
-        model.set_env(self.games, force_reset=True)
-        if isinstance(model, RecurrentMaskablePPO):
-            model.carry_state(model.state)
+    def write_initial_files(self) -> None:
+        """Make the run's folder complete, before any training.
 
-        stop = min(model.num_timesteps + config.validate_every, config.steps)
+        A new run validates its first weights, so that it has a checkpoint whatever happens next. A
+        resumed run writes its other files again, in case it was killed between two of them.
+        """
+        if not self.checkpoint.curve:
+            self._add_to_checkpoint(self._validate(losses={}))
+            write_checkpoint(self.folder, self.checkpoint)
+        self._publish()
+
+    def train_interval(self, show_progress: Callable[[int, float], None]) -> Validation:
+        """Train up to the next validation, validate, and write the run's files.
+
+        Args:
+            show_progress: is called after each update, with the steps so far and the win rate of
+                the latest training games.
+
+        Returns:
+            The new validation.
+
+        Raises:
+            DivergedError: if the weights have become NaN or huge. No file has then been changed.
+        """
+        self._start_interval()
+        last_step = min(self.steps + self.config.validate_every, self.config.steps)
         updates = []
-        with contextlib.closing(ThreadPool(1)) as thread:
-            while model.num_timesteps < stop:
-                figures = self._update(thread, stop)
-                updates.append((model.num_timesteps, figures))
-                show(model.num_timesteps, figures.get("rollout/win_rate", 0.0))
+        with contextlib.closing(ThreadPool(1)) as learning_thread:
+            while self.steps < last_step:
+                scalars = self._update(learning_thread, last_step)
+                updates.append(LogEntry(self.steps, scalars))
+                show_progress(self.steps, scalars.get("rollout/win_rate", 0.0))
 
-        point = self.validate(_mean_losses([figures for _, figures in updates]))
-        every = math.ceil(len(updates) / _POINTS_AN_INTERVAL)
-        files.write_scalars(
-            self.folder, [*updates[every - 1 :: every], (point.steps, _tags(point))]
-        )
-        files.write_checkpoint(self.folder, self.checkpoint)
-        self.publish("finished" if self.finished else "running")
-        return replace(point, task=config.rules.task, seed=config.seed)
+        validation = self._validate(_mean_losses(updates))
+        self._add_to_checkpoint(validation)
 
-    def _update(self, thread: ThreadPool, stop: int) -> dict[str, float]:
-        """One rollout and its gradient steps. Returns the figures for TensorBoard."""
-        model = self.model
-        with self.learner.learning(thread):
-            model.learn(
-                1, log_interval=2**62, reset_num_timesteps=False, use_masking=self.config.mask
+        write_log_entries(self.folder, [*_thin_out(updates), _as_log_entry(validation)])
+        write_checkpoint(self.folder, self.checkpoint)
+        self._publish()
+        return replace(validation, task=self.config.rules.task, seed=self.config.seed)
+
+    # Training.
+
+    def _start_interval(self) -> None:
+        """Seed all generators, and have the next rollout begin by replaying the current games."""
+        seed = int(agent_rng(self.config.seed, self.steps).integers(2**32))
+        self._actor.set_random_seed(seed)
+        self._learner.random.seed(seed)
+        self._actor.set_env(self._games, force_reset=True)
+        if isinstance(self._actor, RecurrentMaskablePPO):
+            self._actor.carry_state(self._actor.state)  # the reset must not clear its memory
+
+    def _update(self, learning_thread: ThreadPool, last_step: int) -> dict[str, float]:
+        """Play one rollout while learning from the previous one, and return the values to log."""
+        with self._learner.learning_in_background(learning_thread):
+            # SB3 plays whole rollouts, so asking for one step gives one rollout.
+            self._actor.learn(
+                total_timesteps=1,
+                log_interval=_NEVER,
+                reset_num_timesteps=False,
+                use_masking=self.config.mask,
             )
-        self.learner.take_rollout()
-        if not self.config.overlap or model.num_timesteps >= stop:  # a checkpoint holds no rollout
-            self.learner.catch_up()
-        figures = self.learner.take_figures()
-        if model.ep_success_buffer and model.ep_info_buffer:
-            figures["rollout/win_rate"] = statistics.fmean(model.ep_success_buffer)
-            figures["rollout/ep_rew_mean"] = statistics.fmean(e["r"] for e in model.ep_info_buffer)
-        return figures
+        self._learner.take_rollout()
 
-    def validate(self, losses: dict[str, float] | None = None) -> Validation:
-        """Play the validation deals, as the stored weights will, and extend the curve."""
-        policy, count = tensors_of(self.learner.policy), self.config.validation_games
-        mean = {name: value.cpu().numpy().copy() for name, value in self.learner.mean.items()}
-        network = stored_network(Weights(mean or policy, self.checkpoint.network))
-        network.policy.to(self.model.device)
+        # A checkpoint holds no rollout, so an interval's last one cannot wait for the next update.
+        is_last_of_interval = self.steps >= last_step
+        if is_last_of_interval or not self.config.overlap:
+            self._learner.learn_now()
+
+        scalars = self._learner.pop_statistics()
+        recent_wins = self._actor.ep_success_buffer
+        recent_episodes = self._actor.ep_info_buffer
+        if recent_wins and recent_episodes:
+            returns = (episode["r"] for episode in recent_episodes)
+            scalars["rollout/win_rate"] = statistics.fmean(recent_wins)
+            scalars["rollout/ep_rew_mean"] = statistics.fmean(returns)
+        return scalars
+
+    # Validation.
+
+    def _validate(self, losses: dict[str, float]) -> Validation:
+        """Play the validation deals, with an agent that is built as a stored run's would be."""
+        weights = self._mean_weights() or tensors_of(self._learner.policy)
+        network = stored_network(Weights(weights, self.checkpoint.network))
+        network.policy.to(self._actor.device)
         agent = network.agent()
-        decks = numbered_decks(VALIDATION_DEALS[:count], self.config.rules.start)
-        wins, score = self._play(agent, decks)
-        chosen = self.decks[:count]
-        chosen_win_rate = self._play(agent, chosen)[0] / len(chosen) if len(chosen) else None
-        seconds = round(time.perf_counter() - self._began, 2)
-        point = Validation(
-            self.model.num_timesteps, seconds, count, wins, wins / count, score / count,
-            losses or {}, chosen_win_rate, round(time.process_time() - self._cpu_began, 2),
-        )  # fmt: skip
+
+        n_games = self.config.validation_games
+        decks = numbered_decks(VALIDATION_DEALS[:n_games], self.config.rules.start)
+        totals = self._play(agent, decks)
+
+        chosen_decks = self._chosen_decks[:n_games]
+        chosen_win_rate = None
+        if len(chosen_decks) > 0:
+            chosen_win_rate = self._play(agent, chosen_decks).wins / len(chosen_decks)
+
+        return Validation(
+            steps=self.steps,
+            seconds=round(time.perf_counter() - self._start_time, 2),
+            games=n_games,
+            wins=totals.wins,
+            win_rate=totals.wins / n_games,
+            mean_score=totals.score / n_games,
+            losses=losses,
+            chosen_win_rate=chosen_win_rate,
+            cpu_seconds=round(time.process_time() - self._start_cpu_time, 2),
+        )
+
+    def _play(self, agent: Agent, decks: np.ndarray) -> _GameTotals:
+        """Play each deal once. With several players, the deals rotate over opponents and seats."""
+        rules = self.config.rules
+        opponents = self._opponents or [agent]  # a solo game has no other seat to fill
+        seatings = list(itertools.product(opponents, range(rules.players)))
+
+        wins = 0
+        score = 0
+        for index, (opponent, seat) in enumerate(seatings):
+            lineup = [opponent] * rules.players
+            lineup[seat] = agent
+            decks_of_seating = decks[index :: len(seatings)].copy()
+            games = play(lineup, rules, decks_of_seating).records
+            has_won = (games["winners"] >> seat) & 1  # "winners" has a bit for each seat
+            wins += int(has_won.sum())
+            score += int(games["score"].sum())
+        return _GameTotals(wins, score)
+
+    # The checkpoint.
+
+    def _mean_weights(self) -> Tensors:
+        """Return a copy of the running mean of the weights. It is empty if there is none."""
+        mean_weights = self._learner.mean_weights
+        return {name: tensor.cpu().numpy().copy() for name, tensor in mean_weights.items()}
+
+    def _add_to_checkpoint(self, validation: Validation) -> None:
+        """Bring `self.checkpoint` up to the present state, which has just been validated."""
+        games = self._games.save()
+        if isinstance(self._actor, RecurrentMaskablePPO):
+            memory, last_actions = self._actor.state
+            games["memory"] = memory.copy()
+            games["last_actions"] = last_actions.copy()
+
         checkpoint = replace(
             self.checkpoint,
-            policy=policy,
-            mean_policy=mean,
-            optimizer=optimizer_tensors(self.learner.policy.optimizer),
-            curve=[*self.checkpoint.curve, point],
-            games=self._games_in_progress(),
+            policy=tensors_of(self._learner.policy),
+            mean_policy=self._mean_weights(),
+            optimizer=optimizer_tensors(self._learner.policy.optimizer),
+            curve=[*self.checkpoint.curve, validation],
+            games=games,
         )
-        if checkpoint.best is point:
-            checkpoint.best_policy = mean or policy
+        if checkpoint.best is validation:
+            checkpoint.best_policy = checkpoint.mean_policy or checkpoint.policy
         self.checkpoint = checkpoint
-        return point
 
-    def _play(self, agent: Agent, decks: np.ndarray) -> tuple[int, int]:
-        """Wins and the total score. At a table the deals are shared among opponents and seats."""
-        rules, wins, score = self.config.rules, 0, 0
-        tables = [
-            (other, seat) for other in self.opponents or [agent] for seat in range(rules.players)
-        ]
-        for share, (other, seat) in enumerate(tables):
-            lineup = [agent if place == seat else other for place in range(rules.players)]
-            games = play(lineup, rules, decks[share :: len(tables)].copy()).records
-            wins += int(((games["winners"] >> seat) & 1).sum())
-            score += int(games["score"].sum())
-        return wins, score
+    def _restore(self, stored: Checkpoint) -> None:
+        """Put the learner, the actor and the games in the state of a stored checkpoint."""
+        policy = self._learner.policy
+        if stored.mean_policy:
+            # Passing the mean through the policy checks its shapes, and moves it to the device.
+            policy.load_state_dict(as_torch(stored.mean_policy))
+            self._learner.mean_weights = copy.deepcopy(policy.state_dict())
+        policy.load_state_dict(as_torch(stored.policy))
+        restore_optimizer(policy.optimizer, stored.optimizer)
+        self._actor.num_timesteps = stored.steps
 
-    def _games_in_progress(self) -> Tensors:
-        games = self.games.save()
-        if isinstance(self.model, RecurrentMaskablePPO):
-            games["memory"], games["last_actions"] = (part.copy() for part in self.model.state)
-        return games
+        if stored.games:
+            self._games.load(stored.games)
+        else:  # a checkpoint without games continues with deals that are new to the run
+            self._games.start_new_deals(self.config.seed, stored.steps)
+        if isinstance(self._actor, RecurrentMaskablePPO):
+            memory, last_actions = self._actor.state
+            memory[:] = stored.games["memory"]
+            last_actions[:] = stored.games["last_actions"]
 
-    def publish(self, status: str) -> None:
-        """Write the files that follow from the checkpoint."""
-        config, checkpoint = self.config, self.checkpoint
-        description = checkpoint.network | {
-            "package_version": __version__,
-            "rules": config.rules.as_dict(),
-            "training": config.as_settings(),
-            "best": checkpoint.best.as_stored(),
-            "curve": [point.as_stored() for point in checkpoint.curve],
-        }
-        write_weights(self.folder / files.BEST, Weights(checkpoint.best_policy, description))
-        model = export_model(
-            config, checkpoint.network, checkpoint.best_policy, checkpoint.best.steps
+    def _publish(self) -> None:
+        """Write the files that follow from the checkpoint: the best weights and the record."""
+        checkpoint = self.checkpoint
+        exported_model = export_model(
+            self.config, checkpoint.network, checkpoint.best_policy, checkpoint.best.steps
         )
-        write_bytes(self.folder / files.MODEL, model)
-        files.write_record(self.folder, config, status, checkpoint)
+        publish_checkpoint(
+            self.folder,
+            checkpoint,
+            rules=self.config.rules,
+            settings=self.config.as_settings(),
+            exported_model=exported_model,
+            status="finished" if self.finished else "running",
+        )
 
 
-def _mean_losses(updates: list[dict[str, float]]) -> dict[str, float]:
-    learned = [figures for figures in updates if "train/loss" in figures]
-    means = {name: float(np.mean([u[f"train/{name}"] for u in learned])) for name in _LOSSES}
-    return {name: mean for name, mean in means.items() if math.isfinite(mean)}
+def _describe_new_network(plan: RunPlan) -> dict[str, Any]:
+    """Return the description of the network of a run that has no checkpoint yet."""
+    network = describe_network(plan.config)
+    if plan.starting_weights is not None and plan.config.policy == "mlp":
+        # An MLP from an SB3 file may have what no setting can say, such as another activation.
+        network["settings"] = plan.starting_weights.description["settings"]
+    return network
 
 
-def _tags(point: Validation) -> dict[str, float]:
-    tags = {"validation/win_rate": point.win_rate, "validation/mean_score": point.mean_score}
-    if point.chosen_win_rate is not None:
-        tags["validation/chosen_win_rate"] = point.chosen_win_rate
-    return tags
+def _mean_losses(updates: list[LogEntry]) -> dict[str, float]:
+    """Return the mean of each loss over an interval, leaving out any that is not finite."""
+    # With `overlap`, an interval's first update has no rollout to learn from.
+    with_losses = [update.scalars for update in updates if "train/loss" in update.scalars]
+    losses = {}
+    for name in _LOSS_NAMES:
+        mean = float(np.mean([scalars[f"train/{name}"] for scalars in with_losses]))
+        if math.isfinite(mean):
+            losses[name] = mean
+    return losses
+
+
+def _thin_out(updates: list[LogEntry]) -> list[LogEntry]:
+    """Return evenly spaced updates of an interval, few enough to keep the log small."""
+    stride = math.ceil(len(updates) / _LOG_ENTRIES_PER_INTERVAL)
+    return updates[stride - 1 :: stride]
+
+
+def _as_log_entry(validation: Validation) -> LogEntry:
+    """Return what TensorBoard shows of a validation."""
+    scalars = {
+        "validation/win_rate": validation.win_rate,
+        "validation/mean_score": validation.mean_score,
+    }
+    if validation.chosen_win_rate is not None:
+        scalars["validation/chosen_win_rate"] = validation.chosen_win_rate
+    return LogEntry(validation.steps, scalars)

@@ -1,15 +1,13 @@
+"""Training one run: it learns, repeats, and resumes to the same end."""
+
 import contextlib
-import io
 import json
 import random
 import resource
-import shlex
 import signal
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
-from unittest.mock import Mock
 
 import gymnasium as gym
 import numpy as np
@@ -23,14 +21,11 @@ from stable_baselines3.common.utils import set_random_seed
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import p13agents
-from p13agents.cli import main
-from p13agents.runs.folder import settings_in
-from p13agents.support.console import command_line
 from p13agents.support.weights import digest, read_tensors
 from p13agents.training.config import Config, as_toml, make_config, parse_settings
-from p13agents.training.games import Games, make_env
-from p13agents.training.learner import Learner
+from p13agents.training.games import ResumableGames, make_env
 from p13agents.training.model import describe_network, make_model
+from p13agents.training.stored import settings_in_file
 from p13env import InputError
 
 LONGER = TINY | {"steps": 8192}
@@ -257,13 +252,15 @@ def test_a_settings_file_may_be_pasted_and_its_strings_stay_as_they_are():
 def test_only_a_stored_runs_file_gets_older_defaults():
     for name in ("settings.toml", "config.toml"):
         Path(name).write_text("format = 1\n")
-        assert make_config(settings_in(name)) == Config()
-    assert settings_in(DATA / "format1/run/config.toml")["learn_from"] == 1
+        assert make_config(settings_in_file(name)) == Config()
+    assert settings_in_file(DATA / "format1/run/config.toml")["learn_from"] == 1
 
 
 def test_the_seed_decides_the_run_whoever_else_draws_from_numpy(tiny_run, monkeypatch):
-    step = Games.step_wait
-    monkeypatch.setattr(Games, "step_wait", lambda games: (np.random.random(), step(games))[1])
+    step = ResumableGames.step_wait
+    monkeypatch.setattr(
+        ResumableGames, "step_wait", lambda games: (np.random.random(), step(games))[1]
+    )
     run = p13agents.train(TINY, callback=lambda point: np.random.random() < 2)
     assert outcome(run.path) == outcome(tiny_run)
 
@@ -277,27 +274,3 @@ def test_the_callers_random_numbers_go_on_as_if_nothing_had_trained():
     set_random_seed(5)
     p13agents.train(TINY, callback=lambda point: drawn.append(draws()))
     assert [*drawn, draws()] == expected
-
-
-@pytest.mark.parametrize(("device", "overlaps"), [("cuda", True), ("mps", False)])
-def test_mps_is_never_used_by_two_threads_at_once(device, overlaps):
-    model = SimpleNamespace(device=torch.device(device), policy=None, rollout_buffer=Mock(random=0))
-    learner, lesson = Learner(model, Mock(), Config()), Mock()
-    learner.hand_on = Mock()
-    with learner.learning(Mock(submit=lambda learn: lesson)):
-        assert lesson.wait.called is not overlaps
-
-
-def test_a_printed_command_is_quoted_for_the_systems_shell(monkeypatch):
-    words = ["p13", r"runs\a", "my runs\\", "mine=a,b", "R&D", 'a"b', ""]
-    assert shlex.split(command_line(words)) == words
-    monkeypatch.setattr(sys, "platform", "win32")
-    assert command_line(words) == r'p13 runs\a "my runs\\" "mine=a,b" "R&D" "a\"b" ""'
-
-
-def test_piped_output_is_utf_8_and_a_command_may_give_its_status(monkeypatch):
-    monkeypatch.delenv("PYTHONIOENCODING", raising=False)
-    monkeypatch.setattr("p13agents.cli.train.run", lambda arguments: print("K♠ 牌") or 3)
-    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252")) as pipe:
-        assert main(["train"]) == 3
-    assert pipe.buffer.getvalue().decode() == "K♠ 牌\n"

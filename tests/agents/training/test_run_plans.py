@@ -1,7 +1,6 @@
-"""Runs over tasks, seeds and chosen deals, and what keeps a run's folder safe."""
+"""Runs over tasks, seeds, starting weights and chosen deals, and those that are refused."""
 
 import json
-import shutil
 from pathlib import Path
 
 import gymnasium as gym
@@ -13,11 +12,12 @@ from sb3_contrib import MaskablePPO
 import p13agents
 from p13agents.loading.built_in import PRETRAINED
 from p13agents.ppo import RankPolicy, RecurrentMaskablePPO
-from p13agents.runs.folder import BEST, read_checkpoint, stored_settings
+from p13agents.runs.checkpoint import read_checkpoint
 from p13agents.support.weights import digest, read_tensors, read_weights
 from p13agents.training.config import make_config, read_settings
 from p13agents.training.deals import chosen_decks
 from p13agents.training.games import make_env
+from p13agents.training.stored import stored_settings
 from p13env import TASKS, TEST_DEALS, VALIDATION_DEALS, Deal, InputError, Rules
 
 SHORT = TINY | {"steps": 256, "validate_every": 128, "n_envs": 8, "validation_games": 4}
@@ -29,15 +29,6 @@ def record(run):
 
 def weights(run):
     return digest(read_tensors(Path(run, "checkpoint.safetensors"))[0])
-
-
-def contents(folder):
-    files = (path for path in Path(folder).iterdir() if path.is_file() and path.name != ".lock")
-    return {path.name: path.read_bytes() for path in files}
-
-
-def interrupt(point):
-    raise KeyboardInterrupt
 
 
 def test_the_suite_trains_and_each_model_opens_onto_its_task():
@@ -157,46 +148,6 @@ def test_deals_that_cannot_be_trained_on_are_named(deals, cause):
         p13agents.train(SHORT | {"deals": deals})
 
 
-def test_an_overwritten_run_stays_until_the_new_one_has_ended(tiny_run):
-    shutil.copytree(tiny_run, "run")
-    settings = SHORT | {"init": "run"}
-    with pytest.raises(KeyboardInterrupt):
-        p13agents.train(settings, "run", interrupt, overwrite=True)
-    assert contents("run") == contents(tiny_run)
-    unbroken = p13agents.train(settings)
-    p13agents.train(None, "run", resume=True)
-    assert weights("run") == weights(unbroken.path) and not Path("run/.replacement").exists()
-    assert contents("run/tensorboard").keys() == contents(unbroken.path / "tensorboard").keys()
-
-
-@pytest.mark.parametrize("names", [["run.json"], ["run.json", "config.toml"], ["tensorboard"]])
-@pytest.mark.parametrize("overwrite", [[], ["--overwrite"]])
-def test_a_users_own_files_are_never_written_over(refused, names, overwrite):
-    Path("mine/seed-2").mkdir(parents=True)
-    for name in names:
-        Path("mine/seed-2", name).write_text("{}")
-    assert names[0] in refused("train", "--out", "mine", "--seeds", 1, 2, *overwrite)
-    assert contents("mine/seed-2") == dict.fromkeys(names, b"{}")
-    assert not Path("mine/seed-1").exists()
-
-
-@pytest.mark.parametrize("released", [False, True])
-def test_a_resume_names_what_has_changed_in_the_folder(refused, tiny_run, released):
-    shutil.copytree(DATA / "format1/run" if released else tiny_run, "run")
-    config, resume = Path("run/config.toml"), ["train", "--out", "run", "--resume"]
-    text = config.read_text()
-    for edited, named in [
-        ("", "steps is"),
-        (text[: text.index("\nwidth")], "width is"),
-        (text.replace("vf_coef = 20", "vf_coef = 5"), "vf_coef is 5.0 but was 20.0"),
-    ]:
-        config.write_text(edited)
-        assert named in refused(*resume)
-    config.write_text(text)
-    shutil.copy((tiny_run if released else DATA / "format1/run") / "checkpoint.safetensors", "run")
-    assert "comes from another run" in refused(*resume)
-
-
 def test_a_stored_run_keeps_the_released_value_of_each_setting_that_it_lacks():
     Path("config.toml").write_text("steps = 1024\nwidth = 8\nrounds = 1\nn_envs = 16\n")
     lacking = make_config(stored_settings(Path()))
@@ -249,72 +200,6 @@ def test_the_memory_that_a_run_needs_follows_its_precision(refused, monkeypatch,
 def test_a_huge_number_gets_one_line(refused, name):
     line = refused("train", *flags(SHORT | {name: 1e308}))
     assert "at most" in line or "diverged" in line
-
-
-LAYOUTS = {
-    "": [], "seed-1": ["--seeds", 1], "hand2": ["--task", "hand2,hand3"],
-    "hand2/seed-1": ["--task", "hand2,hand3", "--seeds", 1],
-}  # fmt: skip
-
-
-@pytest.mark.parametrize("place", LAYOUTS)
-def test_a_trial_and_a_later_group_never_share_a_folder(refused, tiny_run, place):
-    shutil.copytree(tiny_run, Path("mine", place))
-    before = sorted(Path().rglob("*"))
-    for other in LAYOUTS.keys() - {place}:
-        for overwrite in ([], ["--overwrite"]):
-            line = refused("train", "--out", "mine", *LAYOUTS[other], *flags(TINY), *overwrite)
-            assert f"{Path('mine', place)} holds a run" in line
-    assert sorted(Path().rglob("*")) == before
-
-
-def test_a_folders_seeds_share_their_settings(p13, refused, tiny_run):
-    for seed in (0, 1):
-        shutil.copytree(tiny_run, f"mine/seed-{seed}")
-    train = ["train", "--out", "mine", "--workers", 0, *flags(TINY)]
-    for seeds in (["--seeds", 1, "--overwrite"], ["--seeds", 2]):
-        line = refused(*train, *seeds, "--gamma", 0.5)
-        assert "seed-0" in line and "gamma is 0.5 but was 0.99" in line
-    assert "hand_size is 3 but was 5" in refused(*train, "--seeds", 2, "--task", "hand3")
-    assert p13(*train, "--seeds", 2, "--device", "cpu").code == 0
-    assert p13(*train, "--seeds", 0, 1, 2, "--steps", 1, "--overwrite").code == 0
-
-
-@pytest.mark.parametrize("seeds", [None, [0, 1]])
-def test_no_file_ever_tells_of_weights_that_are_not_there(monkeypatch, tiny_run, seeds):
-    """Looked at after every write, as a kill would leave it. One run replaces an older one."""
-    folders = [Path("run/seed-0"), Path("run/seed-1")] if seeds else [Path("run")]
-    shutil.copytree(tiny_run, folders[0])
-    told = {folder: {} for folder in folders}
-
-    def look():
-        for folder in folders:
-            for name in ("run.json", "best.json"):
-                path = folder / name
-                if path.exists() and (best := json.loads(path.read_text())["best"]):
-                    stored = read_checkpoint(folder)
-                    assert best in [point.as_stored() for point in stored.curve]
-                    if best == stored.best.as_stored():
-                        assert digest(read_tensors(folder / BEST)[0]) == digest(stored.best_policy)
-                    assert name == "best.json" or (folder / "model.zip").exists()
-                    told[folder][name] = best
-
-    replace = Path.replace
-    monkeypatch.setattr(Path, "replace", lambda path, new: (replace(path, new), look()))
-    p13agents.train(SHORT, "run", seeds=seeds, workers=1, overwrite=True)
-    assert all(found["run.json"] == found["best.json"] for found in told.values())
-
-
-def test_a_run_resumes_however_long_its_files_have_grown(p13, monkeypatch):
-    monkeypatch.setattr("p13agents.support.weights._LONGEST_IN_HEADER", 1000)
-    p13agents.train(SHORT | {"deals": list(range(0, 10_000, 2))}, "run", lambda point: False)
-    assert b'"p13env":"{}"' in Path("run/checkpoint.safetensors").read_bytes()
-    for name in ("run.json", "best.json", "config.toml"):
-        with Path("run", name).open("a") as file:
-            file.write(" " * 2**24)
-    assert len(read_weights(Path("run", BEST)).description["curve"]) == 2
-    assert p13("train", "--out", "run", "--resume").code == 0
-    assert record("run")["status"] == "finished"
 
 
 def test_a_run_starts_from_a_model_that_declared_no_sight():

@@ -1,0 +1,132 @@
+"""Checking that the runs under one output folder are one experiment.
+
+Evaluating a folder pools its runs as seeds of one agent. So they must all have the same layout
+(see `layout`), and the runs of a task must have the same settings apart from the seed and the
+machine. This is checked twice: before new runs are trained, and before a folder is evaluated.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from p13agents.runs import layout
+from p13agents.runs.best_weights import read_training_settings
+from p13agents.runs.finding import PlayableRun, active_folder, holds_run
+from p13agents.runs.settings import MACHINE_SETTINGS
+from p13env import InputError
+from p13env.toolkit.game import SUITE
+
+_SUITE_TASK_NAMES = sorted(task.name for task in SUITE)
+_SETTINGS_THAT_MAY_DIFFER = {"seed", *MACHINE_SETTINGS}
+
+
+def check_new_runs_belong(
+    out: Path, new_places: Sequence[Path], describe_changes: Callable[[Path, Path], str]
+) -> None:
+    """Refuse new runs that would not form one experiment with the runs that stay in `out`.
+
+    Args:
+        out: the output folder.
+        new_places: the folders of the runs that are about to begin, relative to `out`.
+        describe_changes: takes a new run's place and an existing run's folder, and says how their
+            settings differ apart from the seed. It returns "" if they do not.
+
+    Raises:
+        InputError: if an existing run has another layout, or is a seed with other settings.
+    """
+    if not new_places:
+        return
+    new_levels = _folder_levels(new_places[0])
+    new_place_by_parent = {place.parent: place for place in new_places}
+
+    for place in _places_of_begun_runs(out):
+        levels = _folder_levels(place)
+        if levels != new_levels:
+            raise InputError(
+                f"{out / place} holds a run that was made with other use of --seeds or --task, and "
+                f"evaluating {out} could not tell which is meant: move it, or choose another --out"
+            )
+
+        stays = place not in new_places
+        is_beside_new_seed = "seed" in levels and place.parent in new_place_by_parent
+        if not (stays and is_beside_new_seed):
+            continue
+        changes = describe_changes(new_place_by_parent[place.parent], active_folder(out / place))
+        if changes:
+            raise InputError(
+                f"{out / place} would count as one more seed of these runs, and has other "
+                f"settings: {changes}. Train its seed again too, or choose another --out"
+            )
+
+
+def _places_of_begun_runs(out: Path) -> list[Path]:
+    """Return the folders of the resumable runs in `out`, relative to it."""
+    task_folders = [out / name for name in _SUITE_TASK_NAMES]
+    places = []
+    for parent in [out, *task_folders]:
+        for folder in [parent, *sorted(layout.seed_folders_in(parent))]:
+            if holds_run(folder):
+                places.append(folder.relative_to(out))
+    return places
+
+
+def _folder_levels(place: Path) -> list[Literal["task", "seed"]]:
+    """Return what each folder on the way to a run stands for."""
+    return ["task" if name in _SUITE_TASK_NAMES else "seed" for name in place.parts]
+
+
+def check_one_experiment(out: Path, runs: Sequence[PlayableRun]) -> None:
+    """Refuse to pool runs that one command could not have made.
+
+    Args:
+        out: the folder that was named as an agent.
+        runs: the runs that were found in it.
+
+    Raises:
+        InputError: if the runs have two layouts, or two runs of a task differ in a setting.
+    """
+    if len(runs) > 1:
+        _check_one_layout(out, runs)
+        _check_same_settings(out, runs)
+
+
+class _FolderLayout(NamedTuple):
+    """Which levels of folders lie between the output folder and a run."""
+
+    by_task: bool
+    by_seed: bool
+
+
+def _check_one_layout(out: Path, runs: Sequence[PlayableRun]) -> None:
+    """Raise an InputError that names a run of each of two layouts, if there are two."""
+    example_by_layout = {}
+    for run in runs:
+        by_seed = run.folder != out and layout.is_seed_folder(run.folder)
+        run_layout = _FolderLayout(by_task=run.task is not None, by_seed=by_seed)
+        example_by_layout[run_layout] = run.folder
+
+    if len(example_by_layout) > 1:
+        first, second, *_ = example_by_layout.values()
+        raise InputError(
+            f"{out} holds the runs of two experiments, {first} and {second}: move one away, or "
+            f"name each run's own {layout.BEST_WEIGHTS}"
+        )
+
+
+def _check_same_settings(out: Path, runs: Sequence[PlayableRun]) -> None:
+    """Compare each run's settings with those of the first run of its task."""
+    first_folder_by_task: dict[str | None, Path] = {}
+    first_settings_by_task: dict[str | None, dict[str, Any]] = {}
+    for run in runs:
+        settings = read_training_settings(run.folder)
+        first_folder = first_folder_by_task.setdefault(run.task, run.folder)
+        first_settings = first_settings_by_task.setdefault(run.task, settings)
+
+        shared_names = first_settings.keys() & settings.keys()
+        for name in sorted(shared_names - _SETTINGS_THAT_MAY_DIFFER):
+            if settings[name] != first_settings[name]:
+                raise InputError(
+                    f"the runs in {out} are no seeds of one experiment: {name} is "
+                    f"{first_settings[name]!r} in {first_folder} and {settings[name]!r} in "
+                    f"{run.folder}. Name those that belong together, as in mine=RUN,RUN"
+                )

@@ -1,0 +1,54 @@
+"""Reading a stored run's settings and checkpoint, with the checks that are particular to PPO."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from p13agents.migrations.runs import upgrade_settings
+from p13agents.runs.checkpoint import Checkpoint, read_checkpoint, report_damage_in_checkpoint
+from p13agents.runs.settings import is_settings_file_of_run, read_run_settings
+from p13agents.training.config import Config, checked_settings, make_config, read_settings
+from p13env.toolkit.layout import TABLE_OBSERVATION_SIZE
+from p13env.toolkit.support import check_integer
+
+
+def stored_settings(folder: Path) -> dict[str, Any]:
+    """Return a run's settings. One that its file lacks has the value of the run's own release."""
+    return upgrade_settings(read_run_settings(folder, checked_settings))
+
+
+def stored_config(folder: Path) -> Config:
+    """Return the `Config` that a run's settings file describes."""
+    return make_config(stored_settings(folder))
+
+
+def settings_in_file(file: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the settings in a TOML file that a user has named.
+
+    A run's own file stands for that run, so it is completed with the defaults of its release. Any
+    other file leaves what it lacks to the present defaults.
+    """
+    path = Path(file)
+    if is_settings_file_of_run(path):
+        return stored_settings(path.parent)
+    return read_settings(file)
+
+
+def read_ppo_checkpoint(folder: Path) -> Checkpoint | None:
+    """Return a run's checkpoint, or None if it has not reached its first one.
+
+    Raises:
+        InputError: if the checkpoint is damaged, or describes a network that cannot be built.
+    """
+    checkpoint = read_checkpoint(folder)
+    if checkpoint is None:
+        return None
+
+    from p13agents.ppo.architectures import policy_arguments  # imports torch
+
+    # The file's checksum covers the tensors, but not the description of the network.
+    network = checkpoint.network
+    with report_damage_in_checkpoint(folder):
+        policy_arguments(network["architecture"], network["settings"])
+        check_integer("the number of inputs", network["inputs"], 1, TABLE_OBSERVATION_SIZE)
+    return checkpoint

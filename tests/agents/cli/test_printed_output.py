@@ -1,0 +1,24 @@
+"""How the command line quotes and encodes what it prints."""
+
+import contextlib
+import io
+import shlex
+import sys
+
+from p13agents.cli import main
+from p13agents.support.console import command_line
+
+
+def test_a_printed_command_is_quoted_for_the_systems_shell(monkeypatch):
+    words = ["p13", r"runs\a", "my runs\\", "mine=a,b", "R&D", 'a"b', ""]
+    assert shlex.split(command_line(words)) == words
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert command_line(words) == r'p13 runs\a "my runs\\" "mine=a,b" "R&D" "a\"b" ""'
+
+
+def test_piped_output_is_utf_8_and_a_command_may_give_its_status(monkeypatch):
+    monkeypatch.delenv("PYTHONIOENCODING", raising=False)
+    monkeypatch.setattr("p13agents.cli.train.run", lambda arguments: print("K♠ 牌") or 3)
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252")) as pipe:
+        assert main(["train"]) == 3
+    assert pipe.buffer.getvalue().decode() == "K♠ 牌\n"
