@@ -19,7 +19,8 @@ class Validation:
         games: the number of validation deals that were played.
         wins: how many of those games were won.
         win_rate: `wins / games`, from 0 to 1.
-        mean_score: the mean of the games' final scores.
+        mean_score: the games' mean score: the sum of the ranks left in the pyramid, so lower is
+            better.
         losses: training statistics such as "loss" and "value_loss", each as its mean since the
             previous validation. It is empty before any training.
         chosen_win_rate: the win rate on the first `games` deals of the setting `deals`, which the

@@ -3,6 +3,10 @@
 Settings come in two forms. Users give a flat dictionary, or a TOML file, of only those that they
 care about, with the rules spelled as `task` or as rule options. `make_config` turns that into a
 `Config`, which has a checked value for every setting.
+
+The *rank network* is the default policy, a graph network over the cards. The *sight* is the rule
+for what a player is shown; under "top" that is only the top of the discard pile. A *table* is a
+game of several players.
 """
 
 import dataclasses
