@@ -1,8 +1,8 @@
-"""The report's picture, and the time that joining the scoreboard takes.
+"""Make the docs' picture of the report, and time an evaluation that joins the scoreboard.
 
     python benchmarks/report.py [picture] [join]
 
-The picture needs Chromium on PATH.
+With no argument, it does both. The picture needs Chromium on PATH.
 """
 
 import io
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from pages import ROOT, publish
 from PIL import Image
@@ -21,43 +22,79 @@ from playwright.sync_api import sync_playwright
 
 import p13agents
 
-RUNS, HEIGHT = 3, 900
+
+class Screenshot(NamedTuple):
+    """One view of the page: the window's width in pixels, its theme, and where it scrolls to."""
+
+    width: int
+    theme: Literal["light", "dark"]
+    anchor: str
 
 
-def picture() -> None:
+SCREENSHOTS = [
+    Screenshot(width=910, theme="light", anchor=""),
+    Screenshot(width=360, theme="dark", anchor="#curves"),
+]
+HEIGHT = 900  # in pixels
+GAP = 20  # in pixels, between two screenshots
+PALETTE_SIZE = 256  # A palette keeps the file small.
+NO_NETWORK_FLAGS = ["--disable-background-networking", "--disable-component-update"]
+TIMED_RUNS = 3
+
+
+def make_picture() -> None:
+    """Write docs/images/report.png: the scoreboard's page on a desktop and on a phone."""
+    width = sum(shot.width for shot in SCREENSHOTS) + GAP * (len(SCREENSHOTS) - 1)
+    picture = Image.new("RGB", (width, HEIGHT), "white")
     with tempfile.TemporaryDirectory() as out, sync_playwright() as playwright:
         p13agents.evaluate(["p13:scoreboard"], out=out)
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        whole, left = Image.new("RGB", (1290, HEIGHT), "white"), 0
-        for width, theme, place in ((910, "light", ""), (360, "dark", "#curves")):
-            page = browser.new_page(viewport={"width": width, "height": HEIGHT}, color_scheme=theme)
-            page.goto(Path(out, "report.html").as_uri() + place)
-            whole.paste(Image.open(io.BytesIO(page.screenshot())), (left, 0))
-            left += width + 20
-    whole.quantize(256, Image.Quantize.FASTOCTREE).save(ROOT / "docs/images/report.png")
+        chromium = shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=chromium, args=NO_NETWORK_FLAGS)
+        left = 0
+        for shot in SCREENSHOTS:
+            page = browser.new_page(
+                viewport={"width": shot.width, "height": HEIGHT}, color_scheme=shot.theme
+            )
+            page.goto(Path(out, "report.html").as_uri() + shot.anchor)
+            picture.paste(Image.open(io.BytesIO(page.screenshot())), (left, 0))
+            left += shot.width + GAP
+    picture.quantize(PALETTE_SIZE, Image.Quantize.FASTOCTREE).save(ROOT / "docs/images/report.png")
 
 
-def join() -> None:
-    seconds, cpu = [], []
-    for _ in range(RUNS):
+def time_joining() -> None:
+    """Time `p13 evaluate scoreboard`, and write the result into docs/evaluation.md."""
+    command = [sys.executable, "-m", "p13agents", "evaluate", "p13:scoreboard"]
+    wall_seconds = []
+    cpu_seconds = []
+    for _ in range(TIMED_RUNS):
         with tempfile.TemporaryDirectory() as out:
-            command = [sys.executable, "-m", "p13agents", "evaluate", "p13:scoreboard"]
-            began, used = time.perf_counter(), sum(os.times()[2:4])
+            wall_start = time.perf_counter()
+            cpu_start = cpu_seconds_of_children()
             subprocess.run([*command, "--out", out], check=True, capture_output=True)
-            seconds.append(time.perf_counter() - began)
-            cpu.append(sum(os.times()[2:4]) - used)
-            with Path(out, "games.csv").open("rb") as rows:
-                games = sum(1 for _ in rows) - 1
-    words = (
-        f"`p13 evaluate scoreboard` reads its {games:,} games and writes the whole result in "
-        f"**{statistics.median(seconds):.1f} s** on {os.cpu_count()} cores "
-        f"({statistics.median(cpu):.1f} s of CPU time; medians of {RUNS} runs)."
+            wall_seconds.append(time.perf_counter() - wall_start)
+            cpu_seconds.append(cpu_seconds_of_children() - cpu_start)
+            n_games = count_games(Path(out, "games.csv"))
+    sentence = (
+        f"`p13 evaluate scoreboard` reads its {n_games:,} games and writes the whole result in "
+        f"**{statistics.median(wall_seconds):.1f} s** on {os.cpu_count()} cores "
+        f"({statistics.median(cpu_seconds):.1f} s of CPU time; medians of {TIMED_RUNS} runs)."
     )
-    publish("docs/evaluation.md", "join", words)
+    publish("docs/evaluation.md", "join", sentence)
 
 
-PARTS = {part.__name__: part for part in (picture, join)}
+def cpu_seconds_of_children() -> float:
+    """Return the CPU time that this process's finished children have used."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def count_games(games_csv: Path) -> int:
+    """Count the file's lines after its header."""
+    with games_csv.open("rb") as lines:
+        return sum(1 for _ in lines) - 1
+
+
+PARTS = {"picture": make_picture, "join": time_joining}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

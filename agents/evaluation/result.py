@@ -8,11 +8,9 @@ from p13agents.core.calls import Call
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.games_csv import FORMAT, Rows
 from p13agents.evaluation.records import Entrant, Origin, TaskGames
-from p13agents.evaluation.statistics.solo import solo_figures
-from p13agents.evaluation.statistics.suite import suite_figures
-from p13agents.evaluation.statistics.tables import headline
-from p13agents.evaluation.statistics.tournament import tournament_figures
-from p13agents.evaluation.statistics.types import Statistics, as_json
+from p13agents.evaluation.statistics.kinds import statistics_of
+from p13agents.evaluation.statistics.kinds.base import Statistics
+from p13agents.evaluation.statistics.serialising import as_json
 from p13env import __version__
 
 Json = dict[str, Any]
@@ -20,69 +18,121 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """`summary`, `games` and `transcripts` are what its three files hold."""
+    """The games of an evaluation, and their statistics.
 
-    tasks: tuple[TaskGames, ...]  # those that some agent played
-    asked: int  # of tasks
+    `p13agents.evaluate` and `p13agents.open_result` return a result; do not build one yourself.
+    Its `summary`, `games` and `transcripts` are what the three files of its folder hold. It can be
+    pickled, or passed to `evaluate` in place of an agent to reuse its games. A notebook shows it as
+    its headline table.
+
+    Example:
+        >>> result = p13agents.evaluate(["careful"], games=100)
+        >>> win_rate = result.summary["agents"]["careful"]["win_rate"]
+        >>> actions = result.games[0]["actions"]
+
+    Attributes:
+        tasks: The games of each task that some agent played, in their inner form.
+        asked: How many tasks were asked for. More than one make the result a suite.
+        origin: The command and the versions that made the result.
+        joined: The same for each stored result whose games it includes.
+        stored_summary: The `summary.json` that it was read from, or None if it was just made.
+    """
+
+    tasks: tuple[TaskGames, ...]
+    asked: int
     origin: Origin
     joined: tuple[Origin, ...] = ()
     stored_summary: Json | None = field(default=None, compare=False)
 
-    @property
-    def deals(self) -> Deals:
-        return self.tasks[0].deals
-
-    @functools.cached_property
-    def statistics(self) -> Statistics:
-        of_task = solo_figures if self.tasks[0].rules.players == 1 else tournament_figures
-        whole = suite_figures(self.tasks, self.asked) if self.asked > 1 else None
-        return Statistics(self.deals, list(map(of_task, self.tasks)), whole)
-
-    @property
-    def seed(self) -> int | None:
-        """None if its agents played under different ones."""
-        lineups = (match.lineup for task in self.tasks for match in task.matches)
-        seeds = {entrant.about.seed for lineup in lineups for entrant in lineup}
-        return seeds.pop() if len(seeds) == 1 else None
-
     @functools.cached_property
     def summary(self) -> Json:
+        """The contents of `summary.json`, as a dict.
+
+        For one task, `summary["agents"][label]` holds an agent's statistics, such as `win_rate` and
+        its 95% `win_rate_interval`. For a suite, `summary["suite"][label]` holds its score, and
+        `summary["tasks"]` each task's summary by id. docs/evaluation.md lists all the keys.
+        """
         if self.stored_summary:
             return self.stored_summary
-        made = {"solver_budget": None, **as_json(self.origin), "deals_sha256": self.deals.sha256}
-        head = {"format": FORMAT, "package_version": __version__, "deals": self.deals.describe()}
-        head |= {"seed": self.seed, "made": made | {"joined": as_json(self.joined)}}
-        tasks = {}
-        for task in self.statistics.tasks:
-            tasks[task.rules.task] = own = head | as_json(task)
-            if task.rules.players == 1:
-                own.setdefault("ceiling", None)
-        return head | as_json(self.statistics.whole) | {"tasks": tasks} if self.asked > 1 else own
+        how_it_was_made = {
+            "solver_budget": None,  # The key is there even if the origin has no budget.
+            **as_json(self.origin),
+            "deals_sha256": self.deals.sha256,
+            "joined": as_json(self.joined),
+        }
+        header = {
+            "format": FORMAT,
+            "package_version": __version__,
+            "deals": self.deals.describe(),
+            "seed": self.seed,
+            "made": how_it_was_made,
+        }
+        return self.statistics.json_summary(header)
 
     @property
     def games(self) -> Rows:
+        """The rows of `games.csv`, as a sequence with one dict for each game."""
         return Rows(self.tasks, names_tasks=self.asked > 1)
 
     @functools.cached_property
     def transcripts(self) -> list[Json]:
-        matches = [match for task in self.tasks for match in task.matches]
-        return [
-            as_line(call, match.lineup, self.deals) | {"row": number * len(self.deals) + call.game}
-            for number, match in enumerate(matches)
-            for call in match.calls
-        ]
+        """The lines of `transcripts.jsonl`, as a list with one dict for each call to a model.
+
+        Each has the `prompt`, the `reply`, and whether the reply was `accepted` as a move. Its
+        `row` is the index of its game in `games`. The list is empty if no language model played.
+        """
+        lines = []
+        first_row = 0  # of the match
+        for task in self.tasks:
+            for match in task.matches:
+                for call in match.calls:
+                    line = transcript_line(call, match.lineup, self.deals)
+                    line["row"] = first_row + call.game
+                    lines.append(line)
+                first_row += len(self.deals)
+        return lines
+
+    @functools.cached_property
+    def statistics(self) -> Statistics:
+        """The statistics as typed values, computed from the games. `summary` is the stable form."""
+        return statistics_of(self.tasks, self.asked)
+
+    @property
+    def deals(self) -> Deals:
+        """The deals that every agent played, on every task."""
+        return self.tasks[0].deals
+
+    @property
+    def seed(self) -> int | None:
+        """The seed of the agents' random choices, or None if they played under different ones."""
+        seeds: set[int | None] = set()
+        for task in self.tasks:
+            for match in task.matches:
+                seeds.update(entrant.about.seed for entrant in match.lineup)
+        return seeds.pop() if len(seeds) == 1 else None
 
     def __getstate__(self) -> Json:
-        """The figures follow from the games, so a pickle holds none of their classes."""
+        # The statistics follow from the games, so a pickle need not name any of their classes.
         return {name: value for name, value in vars(self).items() if name != "statistics"}
 
     def __repr__(self) -> str:
         return f"<Result of {len(self.games):,} games>"
 
     def _repr_html_(self) -> str:
-        return headline(self.statistics).as_html(with_caption=True)
+        """Return the headline table, which a notebook shows."""
+        return self.statistics.headline().as_html(with_caption=True)
 
 
-def as_line(call: Call, lineup: tuple[Entrant, ...], deals: Deals) -> Json:
-    who = {"format": FORMAT, "agent": lineup[call.seat].label, "deal": deals.label(call.game)}
-    return who | {name: value for name, value in call._asdict().items() if name != "game"}
+def transcript_line(call: Call, lineup: tuple[Entrant, ...], deals: Deals) -> Json:
+    """Return one call to a language model as a line of `transcripts.jsonl`, without its row."""
+    call_fields = call._asdict()
+    del call_fields["game"]  # The line names the game by its deal.
+    return {
+        "format": FORMAT,
+        "agent": lineup[call.seat].label,
+        "deal": deals.label(call.game),
+        **call_fields,
+    }
+
+
+as_line = transcript_line  # RENAMED

@@ -1,107 +1,236 @@
-"""One table, as HTML or Markdown. Whatever is in a cell stays text."""
+"""A table of numbers with intervals, written as HTML or Markdown.
+
+A `Table` says what is shown: each cell has its text, and perhaps an interval. Its `Grid` says
+where: each interval gets a cell of its own, beside or under its number, so that a spreadsheet keeps
+the two apart. Whatever is in a cell stays text, and never becomes markup.
+"""
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from p13agents.support.console import printable
 
+# "better" and "worse" mark a difference whose interval leaves out 0, and "own" the user's agent.
 Mark = Literal["", "better", "worse", "own"]
+
+_MARKDOWN_SPECIALS = re.compile(
+    r"""
+      [\\`*_\[\]<>|&~$#@]   # markup
+    | (?<=www)\.            # would start a link
+    | :(?=\S)               # would start a link or an emoji
+    """,
+    re.VERBOSE,
+)
 
 
 class Cell(NamedTuple):
+    """One cell of a table.
+
+    Attributes:
+        text: What it says.
+        interval: The interval of its number, if it has one.
+        mark: What makes it stand out, if anything.
+        is_interval: Whether it is a cell of a `Grid` that shows another cell's interval.
+    """
+
     text: str
-    interval: str = ""  # always gets a cell of its own, so that a spreadsheet keeps the two apart
+    interval: str = ""
     mark: Mark = ""
-    is_note: bool = False
+    is_interval: bool = False
+
+    @property
+    def is_bold(self) -> bool:
+        """Whether it is bold where there is no colour."""
+        return bool(self.mark) and not self.is_interval
 
 
-Row = Sequence[Cell | str]  # of one cell, it is the heading of those under it
+Row = Sequence[Cell | str]
+
+
+def is_group_heading(row: Sized) -> bool:
+    """Return whether a row is the heading of those under it. Such a row has only one cell."""
+    return len(row) == 1
+
+
+class Grid(NamedTuple):
+    """A table that is laid out, with all its text made printable.
+
+    Attributes:
+        head: Each column's heading.
+        is_text: For each column, whether it holds words and not numbers.
+        rows: The rows of cells.
+    """
+
+    head: list[str]
+    is_text: list[bool]
+    rows: list[list[Cell]]
+
+    @property
+    def name_column(self) -> int:
+        """The column that names each row, which is the first that holds words."""
+        return self.is_text.index(True)
+
+
+class _GridColumn(NamedTuple):
+    """A column of a grid, which shows either the text or the intervals of a table's column."""
+
+    source: int
+    shows_intervals: bool
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table with a caption.
+
+    Attributes:
+        caption: What it shows.
+        head: Each column's heading.
+        rows: Its rows. A row of one cell is the heading of those under it.
+        text_columns: The columns that hold words and not numbers. The first names its row.
+        stacked: Whether intervals stand under their numbers, and not beside them.
+        width: The most room that it may take in a paper, in points.
+    """
+
     caption: str
     head: Sequence[str]
     rows: Sequence[Row]
-    words: Sequence[int] = (0,)  # the columns that hold words. The first of them names its row
-    stacked: bool = False  # intervals stand under their figures, not beside them
-    width: int = 470  # points, in a paper
+    text_columns: Sequence[int] = (0,)
+    stacked: bool = False
+    width: int = 470
 
     def caption_for(self, has_colour: bool) -> str:
-        """With what its marks mean, if it has any."""
-        marks = {cell.mark for row in self.rows for cell in row if isinstance(cell, Cell)}
+        """Return the caption, with what the marks of differences mean if there are any."""
+        caption = printable(self.caption)
+        marks: set[Mark] = set()
+        for row in self._rows_of_cells():
+            marks.update(cell.mark for cell in row)
+        if marks.isdisjoint({"better", "worse"}):
+            return caption
         key = "Green is better and red is worse," if has_colour else "Figures are bold"
-        key = f" {key} where the 95% interval leaves out 0."
-        return printable(self.caption) + key * bool(marks & {"better", "worse"})
+        return f"{caption} {key} where the 95% interval leaves out 0."
 
-    def grid(self) -> tuple[list[str], list[bool], list[list[Cell]]]:
-        """The head, which columns hold words, and the lines, with each interval in its place."""
-        rows = [
-            [Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows
-        ]
-        columns = []  # each a place in a row, and whether it shows that cell's interval
-        for place in range(len(self.head)):
-            beside = not self.stacked and any(row[place].interval for row in rows if row[1:])
-            columns += [(place, False)] + [(place, True)] * beside
-        lines = []
+    def grid(self) -> Grid:
+        """Lay the table out, with each interval in a cell of its own."""
+        rows = self._rows_of_cells()
+        columns = self._grid_columns(rows)
+
+        grid_rows = []
         for row in rows:
-            shown = columns if row[1:] else [(0, False)]
-            lines.append([_note(row[place]) if is_note else row[place] for place, is_note in shown])
+            if is_group_heading(row):
+                grid_rows.append([_printable_cell(row[0])])
+            else:
+                grid_rows.append([_cell_in_column(row, column) for column in columns])
             if self.stacked and any(cell.interval for cell in row):
-                lines.append([_note(cell) for cell in row])
-        head = ["95%" if is_note else printable(self.head[place]) for place, is_note in columns]
-        lines = [[cell._replace(text=printable(cell.text)) for cell in line] for line in lines]
-        return head, [place in self.words for place, _ in columns], lines
+                grid_rows.append([_interval_cell(cell) for cell in row])
+
+        head = [
+            "95%" if column.shows_intervals else printable(self.head[column.source])
+            for column in columns
+        ]
+        is_text = [column.source in self.text_columns for column in columns]
+        return Grid(head, is_text, grid_rows)
 
     def as_html(self, with_caption: bool = False) -> str:
-        head, words, lines = self.grid()
-        names = words.index(True)
-
-        def row(line: list[Cell], plain: str = "td") -> str:
-            if not line[1:]:
-                heading = f"<span>{html.escape(line[0].text)}</span>"
-                return f'<tr class="group"><th colspan="{len(head)}">{heading}</th></tr>'
-            cells = []
-            for place, cell in enumerate(line):
-                kinds = {"name": place == names, "words": words[place], "note": cell.is_note}
-                classes = " ".join([*filter(kinds.get, kinds), cell.mark]).strip()
-                tag = "th" if place == names else plain
-                opening = f'{tag} class="{classes}"' if classes else tag
-                cells.append(f"<{opening}>{html.escape(cell.text)}</{tag}>")
-            return ('<tr class="notes">' if line[0].is_note else "<tr>") + "".join(cells) + "</tr>"
-
-        parts = [f"<caption>{html.escape(printable(self.caption))}</caption>"] * with_caption
-        parts += [f"<thead>{row(list(map(Cell, head)), 'th')}</thead>", *map(row, lines)]
+        """Return the table as an HTML `<table>`."""
+        grid = self.grid()
+        parts = []
+        if with_caption:
+            parts.append(f"<caption>{html.escape(printable(self.caption))}</caption>")
+        head = [Cell(heading) for heading in grid.head]
+        parts.append(f"<thead>{_html_row(grid, head, is_head=True)}</thead>")
+        parts += [_html_row(grid, row) for row in grid.rows]
         return "<table>" + "\n".join(parts) + "</table>"
 
     def as_markdown(self) -> str:
-        head, words, lines = self.grid()
-        body = [list(map(_markdown, head)), ["---" if one else "---:" for one in words]]
-        for line in lines:
-            if line[1:]:
-                body.append([_emphasised(one, "**" * is_bold(one)) for one in line])
-            else:
-                body.append([""] * len(head))
-                body[-1][words.index(True)] = _emphasised(line[0], "*")
-        rows = (f"| {' | '.join(line)} |" for line in body)
-        return "\n".join([_markdown(self.caption_for(has_colour=False)), "", *rows, ""])
+        """Return the caption, and the table under it, as Markdown."""
+        grid = self.grid()
+        head = [_escape_markdown(heading) for heading in grid.head]
+        alignments = ["---" if is_text else "---:" for is_text in grid.is_text]
+        rows = [head, alignments, *(_markdown_row(grid, row) for row in grid.rows)]
+        lines = [f"| {' | '.join(row)} |" for row in rows]
+        caption = _escape_markdown(self.caption_for(has_colour=False))
+        return "\n".join([caption, "", *lines, ""])
+
+    def _rows_of_cells(self) -> list[list[Cell]]:
+        """Return the rows, with each plain string made a cell."""
+        rows = []
+        for row in self.rows:
+            rows.append([Cell(cell) if isinstance(cell, str) else cell for cell in row])
+        return rows
+
+    def _grid_columns(self, rows: list[list[Cell]]) -> list[_GridColumn]:
+        """Return the table's columns, and unless it is stacked, one for the intervals of each."""
+        full_rows = [row for row in rows if not is_group_heading(row)]
+        columns = []
+        for source in range(len(self.head)):
+            columns.append(_GridColumn(source, shows_intervals=False))
+            if not self.stacked and any(row[source].interval for row in full_rows):
+                columns.append(_GridColumn(source, shows_intervals=True))
+        return columns
 
 
-def is_bold(cell: Cell) -> bool:
-    return bool(cell.mark) and not cell.is_note
+def _cell_in_column(row: list[Cell], column: _GridColumn) -> Cell:
+    """Return what a grid's column shows of a table's row."""
+    cell = row[column.source]
+    return _interval_cell(cell) if column.shows_intervals else _printable_cell(cell)
 
 
-def _note(cell: Cell) -> Cell:
-    """In brackets, since a spreadsheet would take +1.0 to +5.0 for a formula."""
-    return Cell(f"({cell.interval})" if cell.interval else "", mark=cell.mark, is_note=True)
+def _printable_cell(cell: Cell) -> Cell:
+    """Return a cell with its control characters escaped."""
+    return cell._replace(text=printable(cell.text))
 
 
-def _emphasised(cell: Cell, stars: str) -> str:
-    return f"{stars}{_markdown(cell.text.strip())}{stars}"
+def _interval_cell(cell: Cell) -> Cell:
+    """Return a cell that shows another's interval."""
+    # Without the brackets, a spreadsheet would take "+1.0 to +5.0" for a formula.
+    text = f"({cell.interval})" if cell.interval else ""
+    return Cell(printable(text), mark=cell.mark, is_interval=True)
 
 
-def _markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#@]|(?<=www)\.|:(?=\S))", r"\\\1", text)
+def _html_row(grid: Grid, row: list[Cell], is_head: bool = False) -> str:
+    """Return one row as HTML, with the classes that the report's style sheet knows."""
+    if is_group_heading(row):
+        heading = f"<span>{html.escape(row[0].text)}</span>"
+        return f'<tr class="group"><th colspan="{len(grid.head)}">{heading}</th></tr>'
+
+    cells = []
+    for column, cell in enumerate(row):
+        names_the_row = column == grid.name_column
+        classes = []
+        if names_the_row:
+            classes.append("name")
+        if grid.is_text[column]:
+            classes.append("words")
+        if cell.is_interval:
+            classes.append("note")
+        if cell.mark:
+            classes.append(cell.mark)
+        tag = "th" if is_head or names_the_row else "td"
+        attributes = f' class="{" ".join(classes)}"' if classes else ""
+        cells.append(f"<{tag}{attributes}>{html.escape(cell.text)}</{tag}>")
+
+    is_row_of_intervals = row[0].is_interval
+    opening = '<tr class="notes">' if is_row_of_intervals else "<tr>"
+    return opening + "".join(cells) + "</tr>"
+
+
+def _markdown_row(grid: Grid, row: list[Cell]) -> list[str]:
+    """Return one row's cells as Markdown. A group's heading is in italics, among the names."""
+    if is_group_heading(row):
+        cells = [""] * len(grid.head)
+        cells[grid.name_column] = f"*{_escape_markdown(row[0].text.strip())}*"
+        return cells
+
+    cells = []
+    for cell in row:
+        text = _escape_markdown(cell.text.strip())
+        cells.append(f"**{text}**" if cell.is_bold else text)
+    return cells
+
+
+def _escape_markdown(text: str) -> str:
+    """Put a backslash before each character that Markdown would not show as it is."""
+    return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", text)

@@ -1,6 +1,12 @@
-"""Charts with a row for each agent, as data. The page and `drawing` both draw them."""
+"""Bar charts with a row for each agent, as plain data.
 
-from collections.abc import Mapping, Sequence
+`templates/charts.html.jinja` draws them on the page, and `drawing` as files. A chart has one panel,
+or one for each task of a suite. A bar is either one share with its interval, or is stacked from
+parts that add up to 1.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,127 +14,201 @@ from typing import NamedTuple
 import numpy as np
 
 from p13agents.evaluation.records import TaskGames
-from p13agents.evaluation.report.cast import COLOURS, Cast
+from p13agents.evaluation.report.roster import Roster
+from p13agents.evaluation.report.styles import COLOURS
 from p13agents.evaluation.statistics.intervals import Estimate
+from p13agents.evaluation.statistics.kinds.base import OneTaskStatistics, Statistics
 from p13agents.evaluation.statistics.standings import standings
 from p13agents.evaluation.statistics.tables import task_name, task_score
-from p13agents.evaluation.statistics.types import Statistics
 from p13env.toolkit.game import find_task
 from p13env.toolkit.solver import KINDS
 
-_ONE_COLOUR = "#7fb8d8"
-_IN_ORDER = ("#2a78b5", "#5b9fd0", "#93c2e0", "#c4dcec", "#e6edf2")
-_SCORES, _MOVES = (0, 1, 41, 81, 121), (1, 6, 11, 21, 31)  # where each part begins
+_PLAIN_COLOUR = "#7fb8d8"
+_DARK_TO_LIGHT = ("#2a78b5", "#5b9fd0", "#93c2e0", "#c4dcec", "#e6edf2")
+# The least value in each bin of a stacked bar. The last bin has no upper end.
+_SCORE_BINS = (0, 1, 41, 81, 121)
+_MOVE_NUMBER_BINS = (1, 6, 11, 21, 31)
 
 
-class Row(NamedTuple):
+class BarRow(NamedTuple):
+    """An agent's row: its short name, whether it is the user's, and any heading above it."""
+
     name: str
-    is_own: bool
-    heading: str  # of the group that it begins
+    is_users: bool
+    heading: str
 
 
 class Bar(NamedTuple):
-    parts: Sequence[float]  # shares of the whole width
+    """One bar.
+
+    Attributes:
+        parts: The length of each part, as a share of the panel's width.
+        interval: The two ends of its interval, or nothing for a stacked bar.
+        text: What is written beside it.
+    """
+
+    parts: Sequence[float]
     interval: Sequence[float] = ()
     text: str = ""
 
 
-class Panel(NamedTuple):
-    bars: list[Bar | None]  # one for each row
+class ReferenceLine(NamedTuple):
+    """A vertical line through a panel, such as the ceiling, at a share of the panel's width."""
+
+    position: float
+    label: str
+
+
+class BarPanel(NamedTuple):
+    """One panel of a chart. It has a bar for each row, or None where an agent has no value."""
+
+    bars: list[Bar | None]
     title: str = ""
-    about: str = ""
-    line: tuple[float, str] | None = None
+    subtitle: str = ""
+    line: ReferenceLine | None = None
 
 
 @dataclass(frozen=True)
-class Bars:
+class BarChart:
+    """A bar chart.
+
+    Attributes:
+        caption: What it shows.
+        axis_label: What a bar's length means.
+        rows: The agents, from the top.
+        panels: The panels, which all have the same rows.
+        part_names: The legend of stacked bars. It is empty if the bars are not stacked.
+        colours: The colour of each part.
+    """
+
     caption: str
-    axis: str
-    rows: list[Row]
-    panels: list[Panel]
-    parts: Sequence[str] = ()
-    colours: Sequence[str] = (_ONE_COLOUR,)
+    axis_label: str
+    rows: list[BarRow]
+    panels: list[BarPanel]
+    part_names: Sequence[str] = ()
+    colours: Sequence[str] = (_PLAIN_COLOUR,)
 
 
-def _rows(figures: Statistics, cast: Cast, among: Sequence[str]) -> dict[str, Row]:
-    shown = set(cast.shown(figures)) & set(among)
-    groups = [(label, one.group) for label, one in standings(figures).items() if label in shown]
-    return {
-        label: Row(cast.names[label], label in cast.own, group * (group != above))
-        for (_, above), (label, group) in pairwise([("", ""), *groups])
-    }
-
-
-def _bar(share: Estimate | None) -> Bar | None:
-    if share is None or np.isnan(share.value):
-        return None
-    return Bar([share.value], share[1:], f"{100 * share.value:.1f}")
-
-
-def suite_bars(figures: Statistics, cast: Cast) -> dict[str, Bars]:
-    rows = _rows(figures, cast, figures.ranking)
+def suite_bars(statistics: Statistics, roster: Roster) -> dict[str, BarChart]:
+    """Return the chart of each task's scores, under its file name."""
+    rows = _rows(statistics, roster, among=statistics.ranking)
     panels = [
-        Panel(
-            [_bar(task_score(task, label)) for label in rows],
-            task_name(task),
-            find_task(task.rules.task).tests,
+        BarPanel(
+            bars=[_share_bar(task_score(task, label)) for label in rows],
+            title=task_name(task),
+            subtitle=find_task(task.rules.task).tests,
         )
-        for task in figures.tasks
+        for task in statistics.tasks
     ]
-    won = (
-        "percent of the winnable deals won" if figures.tasks[0].ceiling else "percent of games won"
+    if statistics.tasks[0].ceiling:
+        axis_label = "percent of the winnable deals won"
+    else:
+        axis_label = "percent of games won"
+    caption = f"Each task's {axis_label}, with intervals."
+    if any(None in panel.bars for panel in panels):
+        caption += " A dash marks a task that was not played."
+    return {"shares": BarChart(caption, axis_label, list(rows.values()), panels)}
+
+
+def win_rate_chart(
+    statistics: OneTaskStatistics, roster: Roster, caption: str, line: ReferenceLine | None = None
+) -> BarChart:
+    """Return the chart of the agents' win rates, perhaps with a line at the best possible."""
+    rows = _rows(statistics, roster, among=statistics.ranking)
+    bars = [_share_bar(statistics.task.agents[label].win_rate) for label in rows]
+    panel = BarPanel(bars, line=line)
+    return BarChart(caption, "percent of games won", list(rows.values()), [panel])
+
+
+def score_chart(statistics: OneTaskStatistics, roster: Roster, games: TaskGames) -> BarChart:
+    """Return the chart of how each agent's solo games are spread over the scores."""
+    counts = {}
+    for label, runs in games.by_label().items():
+        scores = np.concatenate([run.records["score"] for run in runs])
+        counts[label] = _count_by_bin(scores, _SCORE_BINS)
+    rows = _rows(statistics, roster, among=counts)
+    return BarChart(
+        caption="Percent of games by score, the sum of the ranks left in the pyramid. 0 is best.",
+        axis_label="games, by score",
+        rows=list(rows.values()),
+        panels=[_stacked_panel(counts, rows)],
+        part_names=_bin_names(_SCORE_BINS),
+        colours=_DARK_TO_LIGHT,
     )
-    caption = f"Each task's {won}, with intervals."
-    caption += " A dash marks a task that was not played." * any(None in p.bars for p in panels)
-    return {"shares": Bars(caption, won, list(rows.values()), panels)}
 
 
-def game_bars(figures: Statistics, games: TaskGames, cast: Cast) -> dict[str, Bars]:
-    task, rows = figures.tasks[0], _rows(figures, cast, figures.ranking)
-    name, most = ("ceiling", task.ceiling.rate.value) if task.ceiling else ("optimum", task.optimum)
-    rates = Panel(
-        [_bar(task.agents[label].win_rate) for label in rows],
-        line=None if most is None else (most, f"{name} {most:.1%}"),
+def losing_move_charts(statistics: OneTaskStatistics, roster: Roster) -> dict[str, BarChart]:
+    """Return the charts of when losing moves came and of their kinds, if any were found."""
+    counts_by_number = {}
+    counts_by_kind = {}
+    for label, agent in statistics.task.agents.items():
+        if agent.losing_moves and agent.losing_moves.moves:
+            move_numbers = [listed.move for listed in agent.losing_moves.moves]
+            counts_by_number[label] = _count_by_bin(move_numbers, _MOVE_NUMBER_BINS)
+            counts_by_kind[label] = list(agent.losing_moves.kinds.values())
+    rows = _rows(statistics, roster, among=counts_by_number)
+    if not rows:
+        return {}
+
+    by_number = BarChart(
+        caption="Percent of losing moves, by their number in the game.",
+        axis_label="losing moves, by number",
+        rows=list(rows.values()),
+        panels=[_stacked_panel(counts_by_number, rows)],
+        part_names=_bin_names(_MOVE_NUMBER_BINS),
+        colours=_DARK_TO_LIGHT,
     )
-    caption = "Win rates in percent, with intervals" + ", shared wins included" * (
-        task.rules.players > 1
+    by_kind = BarChart(
+        caption="Percent of losing moves, by kind.",
+        axis_label="losing moves, by kind",
+        rows=list(rows.values()),
+        panels=[_stacked_panel(counts_by_kind, rows)],
+        part_names=list(KINDS),
+        colours=COLOURS,
     )
-    charts = {"win_rates": Bars(f"{caption}.", "percent of games won", [*rows.values()], [rates])}
-    if task.rules.players > 1:
-        return charts
-
-    def stacked(counts: Mapping[str, Sequence[int]]) -> tuple[list[Row], list[Panel]]:
-        own = _rows(figures, cast, list(counts))
-        bars = [Bar((np.array(counts[label]) / sum(counts[label])).tolist()) for label in own]
-        return list(own.values()), [Panel(list(bars))]
-
-    scores = {
-        label: _counts(np.concatenate([run.records["score"] for run in runs]), _SCORES)
-        for label, runs in games.by_label().items()
-    }
-    caption = "Percent of games by score, the sum of the ranks left in the pyramid. 0 is best."
-    charts["scores"] = Bars(
-        caption, "games, by score", *stacked(scores), _spans(_SCORES), _IN_ORDER
-    )
-    found = {a: one for a in rows if (one := task.agents[a].losing_moves) and one.moves}
-    if found:
-        times = {a: _counts([move.move for move in one.moves], _MOVES) for a, one in found.items()}
-        kinds = {label: list(one.kinds.values()) for label, one in found.items()}
-        charts["losing_times"] = Bars(
-            "Percent of losing moves, by their number in the game.",
-            "losing moves, by number", *stacked(times), _spans(_MOVES), _IN_ORDER,
-        )  # fmt: skip
-        charts["losing_kinds"] = Bars(
-            "Percent of losing moves, by kind.",
-            "losing moves, by kind", *stacked(kinds), list(KINDS), COLOURS,
-        )  # fmt: skip
-    return charts
+    return {"losing_times": by_number, "losing_kinds": by_kind}
 
 
-def _counts(values: Sequence[int] | np.ndarray, starts: Sequence[int]) -> list[int]:
-    return list(np.histogram(values, [*starts, np.inf])[0].tolist())
+def _rows(statistics: Statistics, roster: Roster, among: Collection[str]) -> dict[str, BarRow]:
+    """Return a row for each of these agents that a chart has room for, in the tables' order."""
+    charted = roster.charted(statistics.ranking)
+    rows = {}
+    group_above = ""
+    for label, place in standings(statistics).items():
+        if label not in charted or label not in among:
+            continue
+        heading = "" if place.group == group_above else place.group
+        rows[label] = BarRow(roster.short_names[label], roster.is_users(label), heading)
+        group_above = place.group
+    return rows
 
 
-def _spans(starts: Sequence[int]) -> list[str]:
-    spans = [f"{low}–{high - 1}" if high - low > 1 else str(low) for low, high in pairwise(starts)]
-    return [*spans, f"{starts[-1]}+"]
+def _share_bar(share: Estimate | None) -> Bar | None:
+    """Return the bar of a share with its interval, or None if there is no share."""
+    if share is None or math.isnan(share.value):
+        return None
+    return Bar([share.value], share.interval, text=f"{100 * share.value:.1f}")
+
+
+def _stacked_panel(counts: Mapping[str, Sequence[int]], labels: Collection[str]) -> BarPanel:
+    """Return a panel in which each agent's counts are stacked, as shares of their sum."""
+    bars: list[Bar | None] = []
+    for label in labels:
+        total = sum(counts[label])
+        bars.append(Bar([count / total for count in counts[label]]))
+    return BarPanel(bars)
+
+
+def _count_by_bin(values: Sequence[int] | np.ndarray, bins: Sequence[int]) -> list[int]:
+    """Count the values in each bin. A bin is given by its least value."""
+    counts, _ = np.histogram(values, [*bins, np.inf])
+    return list(counts.tolist())
+
+
+def _bin_names(bins: Sequence[int]) -> list[str]:
+    """Return a name for each bin, such as "0", "1–40" and "121+"."""
+    names = []
+    for least, next_least in pairwise(bins):
+        most = next_least - 1
+        names.append(f"{least}–{most}" if most > least else str(least))
+    return [*names, f"{bins[-1]}+"]

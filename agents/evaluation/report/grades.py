@@ -1,74 +1,132 @@
-"""What a replay says of each move: whether it kept the win, and its exact chance."""
+"""What a replay says of each move: whether it kept the win, and its exact chance.
 
-from typing import Any
+There are two ways to grade a move. The solver knows the stock's order, and tells whether a win is
+still left. Fair play does not know it, and gives a late move's exact chance to win. A move's regret
+is the best move's chance less its own, and a move with any regret is a blunder.
+
+The functions here add their grades to a game's frames in place. A game has one frame and one state
+for each action, and one more for its end.
+"""
 
 import numpy as np
 
 from p13agents.evaluation.analysis.regrets import new_grader
+from p13agents.evaluation.report.frames import Frame, MoveChance
 from p13agents.evaluation.statistics.regret import graded_stock
 from p13agents.support.wording import chance_in_words, move_in_words
 from p13env import State
 from p13env.toolkit.compiled import UNKNOWN, UNWINNABLE, WINNABLE
 from p13env.toolkit.solver import LosingMove, analysis_of
 
-_BUDGET = 200_000  # positions, for one legal move
-
-Frame = dict[str, Any]
+_SOLVER_BUDGET = 200_000  # positions, for one legal move
 
 
 def grade_every_move(frames: list[Frame], states: list[State], actions: list[int]) -> None:
-    """By the solver, which knows the stock. It stops at the first move that leaves no win."""
+    """Say of each move whether it kept the win. The solver stops at the first that leaves none."""
     analysis = analysis_of(states[0], fresh=True)
-    is_lost, why = analysis.verdict(states[0], _BUDGET) == UNWINNABLE, "this deal has no win"
+    grade_once_lost = None
+    if analysis.verdict(states[0], _SOLVER_BUDGET) == UNWINNABLE:
+        grade_once_lost = "this deal has no win"
+
     for frame, state, played in zip(frames, states, actions, strict=False):
-        if is_lost:
-            frame["grade"] = why
+        if grade_once_lost:
+            frame["grade"] = grade_once_lost
             continue
         verdicts = {}
         for action in np.flatnonzero(state.mask()).tolist():
-            (after := state.copy()).step(action)
-            verdicts[action] = analysis.verdict(after, _BUDGET)
-        found = list(verdicts.values())
-        count = f"{'at least ' * (UNKNOWN in found)}{found.count(WINNABLE)} of {len(found)}"
-        is_lost, why = verdicts[played] == UNWINNABLE, "no win was left"
-        if verdicts[played] == WINNABLE:
-            frame["grade"] = f"kept the win ({count} moves did)" if found[1:] else "the only move"
-        elif is_lost and WINNABLE in found:
-            frame["grade"] = f"left no win ({count} moves kept it)"
-            frame["isWrong"] = state.rules.sight == "open"  # or else it may have been a fair bet
-        else:
-            frame["grade"] = "too hard to grade"
+            next_state = state.copy()
+            next_state.step(action)
+            verdicts[action] = analysis.verdict(next_state, _SOLVER_BUDGET)
+        _grade_move(frame, state, verdicts[played], list(verdicts.values()))
+        if verdicts[played] == UNWINNABLE:
+            grade_once_lost = "no win was left"
 
 
-def mark_the_loss(frame: Frame, state: State, found: LosingMove, regret: float | None) -> None:
-    """The move after which no win was left. `regret` is None where it was not graded."""
-    is_hidden = state.rules.sight != "open"
-    if regret == 0:
-        frame["note"], why = "bad luck: a best move", "Bad luck: no move had a better chance."
+def _grade_move(frame: Frame, state: State, verdict: int, legal_verdicts: list[int]) -> None:
+    """Grade a move by the solver's verdict after it, and those after all the legal moves."""
+    how_many_win = f"{legal_verdicts.count(WINNABLE)} of {len(legal_verdicts)}"
+    if UNKNOWN in legal_verdicts:
+        how_many_win = f"at least {how_many_win}"
+
+    if verdict == WINNABLE and len(legal_verdicts) == 1:
+        frame["grade"] = "the only move"
+    elif verdict == WINNABLE:
+        frame["grade"] = f"kept the win ({how_many_win} moves did)"
+    elif verdict == UNWINNABLE and WINNABLE in legal_verdicts:
+        frame["grade"] = f"left no win ({how_many_win} moves kept it)"
+        # With a hidden stock, it may have been a fair bet.
+        frame["isWrong"] = state.rules.sight == "open"
     else:
-        frame |= {"note": frame.get("note", "the losing move"), "isWrong": True}
-        why = f"The losing move ({found.kind})."
-        why += " It may have been a fair bet." * (is_hidden and regret is None)
-    better = dict.fromkeys(move_in_words(state, action) for action in found.winning_actions)
-    kept = "With this order of the stock, the" if is_hidden else "The"
-    frame |= {"better": list(better), "why": f"{why} {kept} win was kept by:"}
+        frame["grade"] = "too hard to grade"
 
 
 def add_chances(frames: list[Frame], states: list[State], actions: list[int]) -> dict[int, float]:
-    """Each late move's frame gets every legal move's exact chance. Returns their regrets."""
-    rules, regrets = states[0].rules, {}
-    grader, stock = new_grader(rules), graded_stock(rules) or 0
-    for at, (state, played) in enumerate(zip(states, actions, strict=False)):
-        chances = grader.values_in_reach(state) if len(state.stock) <= stock else None
-        if chances is None or not (best := np.nanmax(chances)):
+    """Give each late move's frame the exact chance of every legal move.
+
+    Returns:
+        The regret of each move that was graded, by its index in `actions`.
+    """
+    rules = states[0].rules
+    grader = new_grader(rules)
+    largest_stock = graded_stock(rules) or 0
+
+    regrets = {}
+    for index, played in enumerate(actions):
+        state = states[index]
+        if len(state.stock) > largest_stock:
             continue
-        regrets[at] = float(best - chances[played])
-        legal = np.argsort(-chances, kind="stable")[: state.mask().sum()].tolist()
-        frames[at]["chances"] = [
-            [chance_in_words(chances[action]), move_in_words(state, action), action == played]
-            for action in legal
-        ]
-        if regrets[at]:
-            note = f"a blunder: it gave away {chance_in_words(regrets[at])}"
-            frames[at] |= {"note": note, "isWrong": True}
+        chances = grader.values_in_reach(state)  # by action, with NaN for an illegal one
+        if chances is None:  # The position is too large to grade.
+            continue
+        best_chance = np.nanmax(chances)
+        if best_chance == 0:
+            continue
+
+        frame = frames[index]
+        frame["chances"] = _chances_in_words(state, chances, played)
+        regret = float(best_chance - chances[played])
+        if regret:
+            frame["note"] = f"a blunder: it gave away {chance_in_words(regret)}"
+            frame["isWrong"] = True
+        regrets[index] = regret
     return regrets
+
+
+def _chances_in_words(state: State, chances: np.ndarray, played: int) -> list[MoveChance]:
+    """Return each legal move with its chance, the best first."""
+    n_legal = state.mask().sum()
+    best_first = np.argsort(-chances, kind="stable")  # NaN sorts last.
+    return [
+        MoveChance(chance_in_words(chances[action]), move_in_words(state, action), action == played)
+        for action in best_first[:n_legal].tolist()
+    ]
+
+
+def mark_losing_move(
+    frame: Frame, state: State, losing_move: LosingMove, regret: float | None
+) -> None:
+    """Mark the move after which no win was left, and list those that would have kept it.
+
+    Args:
+        frame: The frame of that move.
+        state: The position before it.
+        losing_move: What the solver found.
+        regret: The move's regret, or None if it was not graded by fair play.
+    """
+    stock_is_hidden = state.rules.sight != "open"
+    if regret == 0:
+        frame["note"] = "bad luck: a best move"
+        explanation = "Bad luck: no move had a better chance."
+    else:
+        frame.setdefault("note", "the losing move")
+        frame["isWrong"] = True
+        explanation = f"The losing move ({losing_move.kind})."
+        if stock_is_hidden and regret is None:
+            explanation += " It may have been a fair bet."
+
+    better_moves = [move_in_words(state, action) for action in losing_move.winning_actions]
+    frame["better"] = list(dict.fromkeys(better_moves))  # Two actions may read the same.
+    if stock_is_hidden:
+        frame["why"] = f"{explanation} With this order of the stock, the win was kept by:"
+    else:
+        frame["why"] = f"{explanation} The win was kept by:"

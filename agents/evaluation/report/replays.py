@@ -1,141 +1,176 @@
-"""Some games of each agent, or all of them, as data for the page's replay."""
+"""The games that a page replays, as the JSON data that `templates/replays.js` reads.
+
+A replay has a frame for each position of its game. Its turning point is the move that a button
+jumps to: the losing move, after which no win was left, or else the worst blunder.
+"""
 
 from collections.abc import Sequence
-from itertools import chain, islice, zip_longest
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple, TypedDict
 
 from p13agents.evaluation.records import Match, TaskGames
-from p13agents.evaluation.report.cast import short_names
-from p13agents.evaluation.report.grades import Frame, add_chances, grade_every_move, mark_the_loss
+from p13agents.evaluation.report.frames import Frame, ShownCall, frame_of
+from p13agents.evaluation.report.grades import add_chances, grade_every_move, mark_losing_move
+from p13agents.evaluation.report.replay_choice import choose_games
+from p13agents.evaluation.report.roster import short_names
+from p13agents.evaluation.statistics.seats import HeldSeat
+from p13agents.evaluation.statistics.tournament import seats_by_label
 from p13agents.support.console import printable
-from p13env import Move, State
-from p13env.toolkit.game import positions_of, scene_of
+from p13env import Rules, State
+from p13env.toolkit.game import positions_of
 
-_SAMPLE, _MOST_SAMPLED = 3, 120  # games an agent, and in all. Each is about 15 kB
-_FEW, _MOST_WHOLE = 20, 240  # an agent with few games has all of them shown, while there is room
-_OF_A_MODEL = 100
-_LONGEST_TEXT = 6000  # of a prompt or a reply. transcripts.jsonl has them whole
+_LONGEST_TEXT = 6000  # characters of a prompt or a reply. transcripts.jsonl has all of them.
+_TAB_WIDTH = 4
 
-Seat = tuple[Match, int]
-Lines = dict[str, int]  # prompts share most of their lines, so each is kept once, by number
+
+class _TurningPoint(TypedDict):
+    """The index of the move that decided a game, and the words on the button that jumps to it."""
+
+    move: int
+    name: str
+
+
+class _Ending(NamedTuple):
+    """How a game ended, such as "lost at move 7", and its turning point if one was found."""
+
+    outcome: str
+    turning_point: _TurningPoint | None = None
+
+
+class _TextLines:
+    """The lines of all the prompts and replies. Prompts share most, so each is kept once."""
+
+    def __init__(self) -> None:
+        self._indices: dict[str, int] = {}
+
+    def add(self, text: str) -> list[int]:
+        """Keep a text, without its middle if it is long, and return the indices of its lines."""
+        if len(text) > _LONGEST_TEXT:
+            half = _LONGEST_TEXT // 2
+            text = f"{text[:half]}\n[…]\n{text[-half:]}"
+        indices = []
+        for line in text.expandtabs(_TAB_WIDTH).splitlines():
+            next_index = len(self._indices)
+            indices.append(self._indices.setdefault(printable(line), next_index))
+        return indices
+
+    def as_list(self) -> list[str]:
+        """Return all the lines, each at its index."""
+        return list(self._indices)
 
 
 def choose_replays(task: TaskGames, labels: Sequence[str]) -> dict[str, Any]:
-    seats: dict[str, list[Seat]] = {label: [] for label in labels}
-    for match in task.matches:
-        for seat, entrant in enumerate(match.lineup):
-            seats[entrant.label].append((match, seat))
-    models = [label for label in labels if any(map(_is_a_model, seats[label]))]
-    sample, room = max(min(_SAMPLE, _MOST_SAMPLED // len(labels)), 1), _MOST_WHOLE
-    names, lines, agents = short_names(labels), Lines(), []
-    for label in list(dict.fromkeys([*models, *labels]))[:_MOST_SAMPLED]:
-        played = len(seats[label]) * len(task.deals)
-        count = min(played, _OF_A_MODEL) if label in models else played * (played <= _FEW)
-        count = max(min(count, room), sample)
-        room -= count
-        games = [
-            _replay(task, *seats[label][run], game, lines)
-            | {"run": run + 1, "game": game + 1, "group": _company(task, seats[label], run, names)}
-            for run, game in sorted(_choose(seats[label], count))
-        ]
-        agents.append({"label": printable(label), "name": names[label], "games": games})
-    return {"agents": agents, "lines": list(lines)}
+    """Choose some games of each agent, and return them as the page's data.
+
+    Args:
+        task: The games of one task.
+        labels: All the agents that played, with those that matter most first.
+
+    Returns:
+        A dict with `agents`, each with its replays, and the `lines` that their prompts refer to.
+    """
+    held_seats = seats_by_label(task)
+    seats_in_order = {label: held_seats[label] for label in labels}
+    names = short_names(labels)
+    lines = _TextLines()
+
+    agents = []
+    for label, chosen_games in choose_games(seats_in_order, len(task.deals)).items():
+        seats = held_seats[label]
+        replays = []
+        for seat_index, game in chosen_games:
+            replay = _replay(task, seats[seat_index], game, lines)
+            # A replay's address counts both from 1.
+            replay["run"] = seat_index + 1
+            replay["game"] = game + 1
+            replay["group"] = _describe_seat(task.rules, seats, seat_index, names)
+            replays.append(replay)
+        agents.append({"label": printable(label), "name": names[label], "games": replays})
+    return {"agents": agents, "lines": lines.as_list()}
 
 
-def _is_a_model(held: Seat) -> bool:
-    return any(call.seat == held[1] for call in held[0].calls)
+def _describe_seat(rules: Rules, seats: list[HeldSeat], index: int, names: dict[str, str]) -> str:
+    """Say which of an agent's seeds played or, at a table, in which seat and with whom."""
+    match, seat = seats[index]
+    others = [entrant for other_seat, entrant in enumerate(match.lineup) if other_seat != seat]
+    if not others:
+        return f"seed {index + 1} of {len(seats)}" if len(seats) > 1 else ""
+    other_names = dict.fromkeys(names[entrant.label] for entrant in others)
+    relation = "with" if rules.cooperative else "against"
+    return f"in seat {seat} {relation} {', '.join(other_names)}"
 
 
-def _choose(seats: list[Seat], count: int) -> list[tuple[int, int]]:
-    """Places in `seats`, which take turns, and games: a broken-off one, two losses and a win."""
-    by_seat = []
-    for turn, run in enumerate(range(0, len(seats), max(len(seats) // count, 1))):
-        match, seat = seats[run]
-        faults = [game for game, fault in match.faults.items() if fault.seat == seat][:1]
-        found = [game for game, move in match.findings.items() if move and move.proved]
-        graded = zip(match.grades, match.won(), strict=False)
-        lost = sorted(
-            (one.regret, game)
-            for game, (one, won) in enumerate(graded)
-            if one and one.chance and not won
-        )
-        ends = [game for _, game in lost[-1:] + lost[:1]]
-        losses = list(dict.fromkeys([*found[:1], *ends, *found[1:]]))[:2]
-        kinds = losses + np.flatnonzero(match.won(seat))[:1].tolist()
-        start = turn % max(len(kinds), 1)  # so that three seeds do not show three losses
-        games = [*faults, *kinds[start:], *kinds, *range(min(len(match.records), count))]
-        by_seat.append([(run, game) for game in dict.fromkeys(games)])
-    return list(islice(filter(None, chain(*zip_longest(*by_seat))), count))
+def _replay(task: TaskGames, held: HeldSeat, game: int, lines: _TextLines) -> dict[str, Any]:
+    """Return the replay of one game, as one seat saw its outcome."""
+    match = held.match
+    labels = [entrant.label for entrant in match.lineup]
+    actions = match.actions(game)
+    start = State(task.deals.items[game], **task.rules.as_dict())
+    states = positions_of(start, actions)
+    frames = [
+        frame_of(state, action) for state, action in zip(states, [*actions, None], strict=True)
+    ]
 
-
-def _company(task: TaskGames, seats: list[Seat], run: int, names: dict[str, str]) -> str:
-    """Which seed played, or at a table, in which seat."""
-    match, seat = seats[run]
-    if task.rules.players == 1:
-        return f"seed {run + 1} of {len(seats)}" * (len(seats) > 1)
-    others = dict.fromkeys(names[one.label] for at, one in enumerate(match.lineup) if at != seat)
-    return f"in seat {seat} {'with' if task.rules.cooperative else 'against'} {', '.join(others)}"
-
-
-def _replay(task: TaskGames, match: Match, seat: int, game: int, lines: Lines) -> dict[str, Any]:
-    actions, labels = match.actions(game), [entrant.label for entrant in match.lineup]
-    states = positions_of(State(task.deals.items[game], **task.rules.as_dict()), actions)
-    frames = [_frame(state, action) for state, action in zip(states, [*actions, None], strict=True)]
-    outcome = "won" if match.won(seat)[game] else "lost"
-    if match.calls and (task.verdicts is not None or match.grades):
+    # Grade the moves. Only a language model's games are worth the solver's time at every move.
+    has_language_model = bool(match.calls)
+    was_analysed = task.verdicts is not None or bool(match.grades)
+    if has_language_model and was_analysed:
         grade_every_move(frames, states, actions)
     regrets = add_chances(frames, states, actions) if match.grades else {}
-    turn = None
-    if any(regrets.values()):
-        turn = {"move": max(regrets, key=regrets.__getitem__), "name": "Worst blunder"}
-    if regrets and outcome == "lost":
-        outcome += " after a blunder" if turn else " by bad luck"
-    if (found := match.findings.get(game)) and found.proved:
-        at = found.move - 1
-        mark_the_loss(frames[at], states[at], found, regrets.get(at))
-        if regrets.get(at) != 0:
-            outcome, turn = f"lost at move {found.move}", {"move": at, "name": "Losing move"}
-        turn = turn or {"move": at, "name": "Bad luck"}
-    for at in regrets if match.calls else ():
-        frames[at].setdefault("note", "a best move")
-    if fault := match.faults.get(game):
+    outcome, turning_point = _ending_by_regrets(bool(held.won()[game]), regrets)
+
+    losing_move = match.findings.get(game)
+    if losing_move and losing_move.proved:
+        index = losing_move.move - 1
+        regret = regrets.get(index)
+        mark_losing_move(frames[index], states[index], losing_move, regret)
+        was_a_best_move = regret == 0
+        if not was_a_best_move:
+            outcome = f"lost at move {losing_move.move}"
+            turning_point = _TurningPoint(move=index, name="Losing move")
+        elif turning_point is None:
+            turning_point = _TurningPoint(move=index, name="Bad luck")
+
+    if has_language_model:
+        for index in regrets:
+            frames[index].setdefault("note", "a best move")
+        _add_calls(frames, match, game, lines)
+
+    fault = match.faults.get(game)
+    if fault:
         frames[-1]["move"] = printable(f"Stopped: {labels[fault.seat]} {fault.reason}")
-        outcome = "failed" if fault.seat == seat else f"{outcome} by a fault"
-    for call in (call for call in match.calls if call.game == game and call.reply is not None):
-        own = [frame for frame in frames if frame["seat"] == call.seat] or frames
-        texts = {"prompt": _kept(call.prompt, lines), "reply": _kept(call.reply or "", lines)}
-        own[min(call.move, len(own)) - 1]["calls"].append(texts | {"accepted": call.accepted})
-    number, source = task.deals.label(game), match.lineup[seat].about.source
+        outcome = "failed" if fault.seat == held.seat else f"{outcome} by a fault"
+
+    deal = task.deals.label(game)
+    source = held.entrant.about.source
     return {
         "title": f"game {game + 1}, {outcome}",
-        "deal": f" (deal {number})" if isinstance(number, int) else "",
-        "source": printable(source) if source and source != labels[seat] else "",
-        "seats": list(map(printable, labels)),
-        "turn": turn,
+        "deal": f" (deal {deal})" if isinstance(deal, int) else "",
+        "source": printable(source) if source and source != held.entrant.label else "",
+        "seats": [printable(label) for label in labels],
+        "turn": turning_point,
         "frames": frames,
     }
 
 
-def _kept(text: str, lines: Lines) -> list[int]:
-    if len(text) > _LONGEST_TEXT:
-        text = f"{text[: _LONGEST_TEXT // 2]}\n[…]\n{text[-_LONGEST_TEXT // 2 :]}"
-    return [lines.setdefault(printable(one), len(lines)) for one in text.expandtabs(4).splitlines()]
+def _ending_by_regrets(won: bool, regrets: dict[int, float]) -> _Ending:
+    """Return what its moves' regrets say of a game. They are given by the move's index."""
+    if any(regrets.values()):
+        worst_move = max(regrets, key=lambda index: regrets[index])
+        worst_blunder = _TurningPoint(move=worst_move, name="Worst blunder")
+        return _Ending("won" if won else "lost after a blunder", worst_blunder)
+    if won:
+        return _Ending("won")
+    return _Ending("lost by bad luck" if regrets else "lost")
 
 
-def _frame(state: State, action: int | None) -> Frame:
-    scene = scene_of(state)
-    move = None if action is None else Move.from_action(action, state.observation())
-    return {
-        "slots": scene.slots,
-        "free": list(scene.free_slots.values()),
-        "pile": scene.pile,
-        "hands": scene.hands,
-        "stockSize": scene.stock_size,
-        "stock": scene.stock,
-        "seat": scene.seat,
-        "move": scene.describe(move) if move else f"{scene.outcome}, with a score of {scene.score}",
-        "cards": scene.cards_of(move) if move else [],
-        "calls": [],
-    }
+def _add_calls(frames: list[Frame], match: Match, game: int, lines: _TextLines) -> None:
+    """Put each prompt of a game, with its reply, into the frame of the move that it asked for."""
+    for call in match.calls:
+        if call.game != game or call.reply is None:
+            continue
+        # A call counts only its own seat's moves, from 1.
+        seats_frames = [frame for frame in frames if frame["seat"] == call.seat] or frames
+        frame = seats_frames[min(call.move, len(seats_frames)) - 1]
+        prompt = lines.add(call.prompt)
+        reply = lines.add(call.reply)
+        frame["calls"].append(ShownCall(prompt=prompt, reply=reply, accepted=call.accepted))

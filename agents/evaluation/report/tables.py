@@ -1,223 +1,96 @@
-"""The tables of a report, by the names of their files."""
-
-from collections.abc import Callable, Mapping
+"""The tables that every kind of page ends with: the agents' versions, and their tracks."""
 
 from p13agents.core.about import About
-from p13agents.evaluation.report.cast import Cast
-from p13agents.evaluation.report.findings import excuse, tests
-from p13agents.evaluation.statistics.standings import lead, merit, standings
-from p13agents.evaluation.statistics.tables import (
-    gap_cell,
-    headline,
-    score_gap_cell,
-    share_cell,
-    task_name,
-)
-from p13agents.evaluation.statistics.types import (
-    Regret,
-    RunStatistics,
-    Statistics,
-    SuiteStatistics,
-    TaskStatistics,
-)
-from p13agents.support.tabular import Cell, Row, Table
+from p13agents.evaluation.report.roster import Roster
+from p13agents.evaluation.statistics.kinds.base import Statistics
+from p13agents.evaluation.statistics.standings import standings
+from p13agents.evaluation.statistics.tables import task_name
+from p13agents.evaluation.statistics.types import AgentStatistics, TaskStatistics
+from p13agents.support.tabular import Row, Table
 from p13agents.support.wording import percent
-from p13env.toolkit.game import find_task
-from p13env.toolkit.solver import KINDS
+from p13env import Rules
 
-_MOST_COLUMNS = 6  # of agents
-
-
-def game_tables(figures: Statistics, cast: Cast) -> dict[str, Table]:
-    task, tables = figures.tasks[0], {"results": headline(figures, cast.own)}
-    agents = {label: task.agents[label] for label in standings(figures)}
-    found = {label: agent.losing_moves for label, agent in agents.items() if agent.losing_moves}
-    if any(one.analysed for one in found.values()):
-        rows: list[Row] = [
-            [
-                _name(a, cast),
-                *(f"{n:,}" for n in (one.analysed, *one.kinds.values(), one.undecided)),
-            ]
-            for a, one in found.items()
-        ]
-        head = ["Agent", "Games analysed", *KINDS, "undecided"]
-        caption = "Losing moves by kind. An undecided one was beyond the solver's budget."
-        tables["losing_moves"] = Table(caption, head, rows)
-    if regrets := {label: agent.regret for label, agent in agents.items() if agent.regret}:
-        tables["regrets"] = _regrets(regrets, cast)
-    if task.rules.players > 1:
-        tables |= _meetings(task)
-    return tables | _making(figures, cast)
+_HASH_DIGITS = 16  # that are shown
 
 
-def suite_tables(figures: Statistics, whole: SuiteStatistics, cast: Cast) -> dict[str, Table]:
-    tables = {"suite": headline(figures, cast.own)}
-    if whole.twins:
-        tables["twins"] = _twins(figures, whole, cast)
-    rows: list[Row] = [
-        [_name(label, cast), share_cell(own.score), share_cell(own.iqm), str(own.standing)]
-        for label in standings(figures)
-        if (own := whole.suite.get(label))
+def provenance_tables(statistics: Statistics, roster: Roster) -> dict[str, Table]:
+    """Return the tables of versions and of tracks by their file names, leaving out an empty one."""
+    tables = {"agents": _versions_table(statistics, roster), "tracks": _tracks_table(statistics)}
+    return {name: table for name, table in tables.items() if table.rows}
+
+
+def _tracks_table(statistics: Statistics) -> Table:
+    """Return each agent's track, or what keeps it out of one."""
+    rows: list[Row] = []
+    for label in standings(statistics):
+        standing = statistics.standing(label)
+        if standing:
+            rows.append([label, str(standing), "; ".join(standing.outside_tracks)])
+    caption = "The tracks: short is 1,000,000 training moves a task, and long is 10,000,000."
+    head = ["Agent", "Track", "What keeps it out"]
+    return Table(caption, head, rows, text_columns=range(len(head)))
+
+
+def _versions_table(statistics: Statistics, roster: Roster) -> Table:
+    """Return the version of each run. One that is the same on every task has one row.
+
+    The scoreboard's rows are left out, since the package's docs explain them.
+    """
+    seeds: set[int | None] = set()
+    for label in statistics.ranking:
+        seeds.update(about.seed for about in statistics.abouts(label))
+    show_seeds = len(seeds) > 1
+
+    rows: list[Row] = []
+    for label in sorted(set(statistics.ranking) - roster.scoreboard_labels):
+        tasks_by_version: dict[str, list[TaskStatistics]] = {}
+        for task in statistics.tasks:
+            if label not in task.agents:
+                continue
+            for version in _describe_runs(label, task.agents[label], task.rules, show_seeds):
+                tasks_by_version.setdefault(version, []).append(task)
+
+        for version, tasks in tasks_by_version.items():
+            if len(tasks) >= len(statistics.tasks):
+                rows.append([label, version])
+            else:
+                task_names = ", ".join(task_name(task) for task in tasks)
+                rows.append([label, f"{version} ({task_names})"])
+
+    head = ["Agent", "Version"]
+    return Table("The agents' versions.", head, rows, text_columns=range(len(head)))
+
+
+def _describe_runs(label: str, agent: AgentStatistics, rules: Rules, show_seeds: bool) -> list[str]:
+    """Describe each of an agent's runs on one task. A group's runs also have their win rates."""
+    if not agent.runs:
+        return [_describe_run(label, agent.about or About(source=None), rules, show_seeds)]
+    return [
+        f"{_describe_run(label, run.about, rules, show_seeds)}, won {percent(run.win_rate)}"
+        for run in agent.runs
     ]
-    if rows:
-        caption = "The mean over the tasks, and the mean of the middle half of all runs' scores."
-        tables["iqm"] = Table(caption, ["Agent", "Mean", "IQM", "Track"], rows, words=(0, 3))
-    rows = [
-        [task_name(task), share_cell(found.rate), f"{found.winnable:,}", f"{found.unknown:,}"]
-        for task in figures.tasks
-        if (found := task.ceiling)
-    ]
-    if rows:
-        caption = "The deals that can be won with the stock's order known."
-        tables["ceilings"] = Table(caption, ["Task", "Ceiling", "Winnable", "Unknown"], rows)
-    return tables | _making(figures, cast)
 
 
-def comparisons(figures: Statistics, cast: Cast) -> dict[str, Table]:
-    """For each agent, the reader's own first: how it did against each of the others."""
-    task = figures.tasks[0]
-    labels = [label for label in cast.shown(figures) if merit(figures, label)]
-    meetings = {(row.agent, row.others): row for row in task.teams or task.head_to_head or ()}
-    columns: dict[str, Callable[[str, str], Cell]] = {}
-    if task.teams:
-        caption = "Games won by {}, in each seat in turn, with the other agent in every other seat."
-        columns["Win rate"] = lambda *pair: share_cell(meetings[pair].win_rate)
-    elif task.head_to_head:
-        caption = "Games of {}, in each seat in turn, with the other agent in every other seat."
-        columns["Lead in points"] = lambda *pair: gap_cell(lead(figures, *pair))
-        columns["Sole wins"] = lambda *pair: share_cell(meetings[pair].sole_wins)
-        columns["Nobody wins"] = lambda *pair: share_cell(meetings[pair].nobody_wins)
-    else:
-        caption = "The figures of {} less each other agent's, deal by deal."
-        name = "Score" if figures.whole else "Of the optimum" if task.optimum else "Win rate"
-        columns[f"{name}, in points"] = lambda *pair: gap_cell(lead(figures, *pair))
-    if task.differences and not figures.whole:
-        caption += " A lower mean score is better."
-        columns["Mean score"] = lambda *p: score_gap_cell(task.difference(*p).mean_score_difference)
+def _describe_run(label: str, about: About, rules: Rules, show_seed: bool) -> str:
+    """Describe where a run came from, which version it is, and how it was trained."""
+    facts = []
+    if about.source and about.source != label:
+        facts.append(about.source)
 
-    def table(label: str) -> Table:
-        others = (other for other in figures.ranking if other in labels and other != label)
-        rows = [[_name(b, cast), *(cell(label, b) for cell in columns.values())] for b in others]
-        head = ["With" if task.teams else "Against", *columns]
-        return Table(caption.format(label), head, rows, stacked=len(columns) > 1)
-
-    return {label: table(label) for label in labels if labels[1:]}
-
-
-def _name(label: str, cast: Cast) -> Cell:
-    return Cell(label, mark="own" if label in cast.own else "")
-
-
-def _regrets(regrets: dict[str, Regret], cast: Cast) -> Table:
-    head = ["Agent", "Games", "Best chance", "Given away", "Share kept", "Blunders"]
-    head += ["Lost after a blunder", "Lost by bad luck"]
-    rows: list[Row] = [
-        [
-            _name(label, cast), f"{one.games:,}",
-            *(percent(part) if one.games else "" for part in (one.best_chance, one.given_away)),
-            share_cell(one.kept), f"{one.blunders:,} of {one.moves:,}",
-            f"{one.lost_after_a_blunder:,}", f"{one.lost_by_bad_luck:,}",
-        ]
-        for label, one in regrets.items()
-    ]  # fmt: skip
-    stock = max(one.stock for one in regrets.values())
-    missed = sum(one.out_of_reach for one in regrets.values())
-    caption = f"Moves made with a stock of {stock} or less, in games that still had a chance then."
-    return Table(caption + f" {missed:,} games were too large to grade." * bool(missed), head, rows)
-
-
-def _meetings(task: TaskStatistics) -> dict[str, Table]:
-    others = "the column's agent" + " in every other seat" * (task.rules.players > 2)
-    cells: Mapping[tuple[str, str], Cell]
-    if task.teams:
-        name, cells = "teams", {(t.agent, t.others): share_cell(t.win_rate) for t in task.teams}
-        caption = f"The win rate of the row's agent, in each seat in turn, together with {others}."
-    else:
-        name, met = "who_beats_whom", task.head_to_head or ()
-        cells = {(m.agent, m.others): gap_cell(m.sole_win_lead) for m in met if m.sole_win_lead}
-        caption = f"The row's sole wins less one opponent's, in points, against {others}."
-    best = task.ranking[:_MOST_COLUMNS]
-    caption += f" The columns are the best {len(best)} agents." * (best != task.ranking)
-    rows: list[Row] = [[a, *(cells.get((a, b), "") for b in best)] for a in task.ranking]
-    return {name: Table(caption, ["", *best], rows, stacked=True)}
-
-
-def _twins(figures: Statistics, whole: SuiteStatistics, cast: Cast) -> Table:
-    """Each gap is turned so that more is better."""
-    cells: dict[str, dict[str, Cell | str]] = {}
-    for pair in whole.twins:
-        names, gap = [find_task(task).name for task in (pair.first, pair.second)], pair.gap
-        if tests(pair) == "memory":
-            names, gap = names[::-1], gap.negated()
-        column = cells.setdefault(f"{tests(pair).title()}: {' − '.join(names)}", {})
-        column[pair.agent] = excuse(figures, pair) or gap_cell(gap)
-    head = sorted(cells, key=lambda name: name.startswith("Memory"))
-    rows: list[Row] = [
-        [_name(label, cast), *(cells[name].get(label, "") for name in head)]
-        for label in standings(figures)
-        if any(label in column for column in cells.values())
-    ]
-    caption = "Gaps between twin tasks, in points of the winnable, deal by deal."
-    return Table(caption, ["Agent", *head], rows, stacked=True)
-
-
-def _making(figures: Statistics, cast: Cast) -> dict[str, Table]:
-    """The scoreboard's rows are the package's to explain."""
-    labels = [label for label in standings(figures) if label not in cast.stored]
-    tables = {"agents": _versions(figures, labels)} if labels else {}
-    rows: list[Row] = [
-        [label, str(one), "; ".join(one.outside_tracks)]
-        for label in standings(figures)
-        if (one := figures.standing(label))
-    ]
-    if rows:
-        caption = "The tracks: short is 1,000,000 training moves a task, and long is 10,000,000."
-        tables["tracks"] = Table(caption, ["Agent", "Track", "What keeps it out"], rows, (0, 1, 2))
-    return tables
-
-
-def _versions(figures: Statistics, labels: list[str]) -> Table:
-    """An agent that is the same on every task has one row."""
-    runs = [
-        (task, label, run, bool(agent.runs))
-        for task in figures.tasks
-        for label, agent in task.agents.items()
-        if label in labels
-        for run in agent.runs or [RunStatistics(0, agent.about or About(None))]
-    ]
-    seeds_differ = len({one.seed for a in figures.ranking for one in figures.abouts(a)}) > 1
-    places: dict[tuple[str, str], list[TaskStatistics]] = {}
-    for task, label, run, in_a_group in runs:
-        about, words = run.about, _version(label, run.about)
-        words += [f"trained on other rules ({about.trained_on})"] * (
-            about.trained_on not in (None, task.rules)
-        )
-        words += [f"played with the seed {about.seed}"] * (seeds_differ and about.seed is not None)
-        words += [f"won {percent(run.win_rate)}"] * in_a_group
-        places.setdefault((label, ", ".join(words)), []).append(task)
-    rows = [
-        [
-            label,
-            words
-            if len(on) >= len(figures.tasks)
-            else f"{words} ({', '.join(map(task_name, on))})",
-        ]
-        for (label, words), on in sorted(places.items(), key=lambda item: item[0][0])
-    ]
-    return Table("The agents' versions.", ["Agent", "Version"], rows, words=(0, 1))
-
-
-def _version(label: str, about: About) -> list[str]:
-    parts = [about.source] if about.source and about.source != label else []
     if about.version is not None:
-        parts.append(str(about.version))
+        facts.append(str(about.version))
     if about.weights_sha256:
-        parts.append(f"weights {about.weights_sha256[:16]}")
+        facts.append(f"weights {about.weights_sha256[:_HASH_DIGITS]}")
+    elif about.version is None and about.source_sha256:
+        facts.append(f"source {about.source_sha256[:_HASH_DIGITS]}")
     elif about.version is None:
-        code = about.source_sha256
-        parts.append(f"source {code[:16]}" if code else "no version given")
-    if training := about.training:
-        parts.append(
-            f"{training.steps:,} training moves{' declared' * (training.basis == 'declaration')}"
-        )
-    return parts
+        facts.append("no version given")
+
+    if about.training:
+        moves = f"{about.training.steps:,} training moves"
+        facts.append(f"{moves} declared" if about.training.basis == "declaration" else moves)
+    if about.trained_on not in (None, rules):
+        facts.append(f"trained on other rules ({about.trained_on})")
+    if show_seed and about.seed is not None:
+        facts.append(f"played with the seed {about.seed}")
+    return ", ".join(facts)

@@ -1,26 +1,34 @@
-"""Which track of the protocol a result belongs to, and what keeps it out of one."""
+"""Which track of the suite's protocol an agent belongs to, and what keeps it out of one.
+
+A track is a budget of training moves for each task. To be in one, an agent must have learned with
+no aid, such as a teacher, have at least three seeds, and have played the test deals. A declaration
+is what a user tells us of an agent's training. docs/suite.md describes the protocol.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from p13agents.core.about import About, TrainingRecord
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, TaskGames
 from p13agents.evaluation.statistics.types import Standing
-from p13env import TEST_DEALS
+from p13env import TEST_DEALS, Rules
 from p13env.toolkit.game import find_task
 from p13env.toolkit.support import check_choice, check_integer
 
-TRACKS = {"short": 1_000_000, "long": 10_000_000}  # the most training moves a task
+# The most training moves a task that each track allows, from the smallest budget up.
+TRACKS = {"short": 1_000_000, "long": 10_000_000}
 FEWEST_SEEDS = 3
+# Each aid, by its field of `TrainingRecord`, with the reason that it gives for having no track.
 AIDS = {
     "teacher": "it had a teacher",
     "init": "it started from trained weights",
     "tracker": "it is given the tracker",
     "deals": "it trained on chosen deals",
 }
-KINDS = {
+# The same for each kind of agent that the tracks are not for.
+_REASONS_BY_KIND = {
     "scripted": "it is scripted",
     "search": "it searches",
     "solver": "it is the solver",
@@ -28,85 +36,149 @@ KINDS = {
 }
 _TEST = Deals("test", TEST_DEALS)
 
+_Value = TypeVar("_Value")
+
 
 def read_declaration(declared: Any) -> TrainingRecord:
-    """A number of moves, or a dict with `steps` and any of `AIDS`."""
-    given = dict(declared) if isinstance(declared, Mapping) else {"steps": declared}
-    steps = given.pop("steps", None)
-    steps = int(steps) if isinstance(steps, float) and steps.is_integer() else steps
-    for name in given:
+    """Return what a user declares of an agent's training, as a record.
+
+    Args:
+        declared: A number of training moves, or a dict with `steps` and any of `AIDS`.
+
+    Raises:
+        InputError: If an aid is unknown, or the moves are not a whole number of 0 or more.
+    """
+    fields = dict(declared) if isinstance(declared, Mapping) else {"steps": declared}
+    steps = fields.pop("steps", None)
+    if isinstance(steps, float) and steps.is_integer():
+        steps = int(steps)
+    aids: dict[str, Any] = {}
+    for name, value in fields.items():
         check_choice("an aid", name, AIDS)
-    aids: dict[str, Any] = {name: bool(value) for name, value in given.items()}
+        aids[name] = bool(value)
     return TrainingRecord(check_integer("steps", steps, 0), basis="declaration", **aids)
 
 
 def with_declaration(about: About, declared: TrainingRecord) -> About:
-    """A declaration can add moves and aids to what is known. It never takes any away."""
+    """Return what is known of an agent, with a user's declaration added.
+
+    A declaration can add moves and aids, and never takes any away. The moves in the record of one
+    of our own runs are exact, so there it can add only aids.
+    """
     known = about.training or declared
     aids: dict[str, Any] = {name: getattr(known, name) or getattr(declared, name) for name in AIDS}
     if known.basis == "record":
-        return replace(about, training=replace(known, **aids))
-    more = declared if declared.steps > known.steps else known
-    return replace(about, training=replace(more, basis="declaration", run=known.run, **aids))
+        training = replace(known, **aids)
+    else:
+        longer = declared if declared.steps > known.steps else known
+        training = replace(longer, basis="declaration", run=known.run, **aids)
+    return replace(about, training=training)
 
 
 def standing(tasks: Sequence[TaskGames], label: str) -> Standing:
-    groups = [[match.entrant for match in task.by_label()[label]] for task in tasks]
-    names_by_reason: dict[str, list[str]] = {}
-    for task, runs in zip(tasks, groups, strict=True):
-        for reason in _reasons(task, runs):
-            names_by_reason.setdefault(reason, []).append(find_task(task.rules.task).name)
-    reasons = [
-        reason + f" ({', '.join(names)})" * (len(names) < len(tasks))
-        for reason, names in names_by_reason.items()
-    ]
-    abouts = [run.about for runs in groups for run in runs]
-    track, kinds = None if reasons else budget_of(abouts), {about.kind for about in abouts}
-    networks = {about.reference_network for about in abouts}
-    return Standing(track, reasons, _only(kinds), _only(networks))
+    """Return the track of the agent with this label, or else all that keeps it out of one.
+
+    Args:
+        tasks: The games of one task or several. The agent must have played them all.
+        label: The agent's label.
+    """
+    abouts: list[About] = []
+    task_names_by_reason: dict[str, list[str]] = {}
+    for task in tasks:
+        runs = [match.entrant for match in task.by_label()[label]]
+        abouts += [run.about for run in runs]
+        for reason in _reasons_for_no_track(task, runs):
+            task_names_by_reason.setdefault(reason, []).append(find_task(task.rules.task).name)
+
+    reasons = []
+    for reason, task_names in task_names_by_reason.items():
+        holds_on_every_task = len(task_names) == len(tasks)
+        reasons.append(reason if holds_on_every_task else f"{reason} ({', '.join(task_names)})")
+
+    return Standing(
+        track=None if reasons else fitting_track(abouts),
+        outside_tracks=reasons,
+        listed_as=_only_value({about.kind for about in abouts}),
+        reference_network=_only_value({about.reference_network for about in abouts}),
+    )
 
 
-def budget_of(abouts: Sequence[About]) -> str | None:
-    """The first track that has room for these runs' moves, if they learned with no aid."""
+def fitting_track(abouts: Sequence[About]) -> str | None:
+    """Return the smallest track that has room for these runs' training moves.
+
+    Seeds and deals are not looked at. The result is None if a run did not learn, had an aid, or
+    trained for too long.
+    """
     for about in abouts:
-        if about.kind or not about.training or any(getattr(about.training, aid) for aid in AIDS):
+        if about.kind or not about.training or _aids_of(about):
             return None
-    moves = max(map(_moves, abouts))
-    return next((name for name, most in TRACKS.items() if moves <= most), None)
+    moves = max(_counted_moves(about) for about in abouts)
+    for track, most_moves in TRACKS.items():
+        if moves <= most_moves:
+            return track
+    return None
 
 
-def _only(values: set[Any]) -> Any:
+def _only_value(values: set[_Value]) -> _Value | None:
+    """Return the set's value if it has just one."""
     return values.pop() if len(values) == 1 else None
 
 
-def _moves(about: About) -> int:
-    """Those that count: a run may finish its last rollout."""
-    return about.training.steps - about.training.rollout + 1 if about.training else 0
+def _aids_of(about: About) -> list[str]:
+    """Return the names of the aids that a run trained with."""
+    if not about.training:
+        return []
+    return [name for name in AIDS if getattr(about.training, name)]
 
 
-def _seeds(runs: list[Entrant]) -> int:
-    """Runs are one seed if their training, their weights or their code and data are the same."""
-    contents = {run.about.weights_sha256 or run.about.contents_sha256 or run.run for run in runs}
-    trainings = {(run.about.training and run.about.training.run) or run.run for run in runs}
+def _counted_moves(about: About) -> int:
+    """Return the training moves that count against a budget. A run may finish its last rollout."""
+    if not about.training:
+        return 0
+    return about.training.steps - about.training.rollout + 1
+
+
+def _count_seeds(runs: list[Entrant]) -> int:
+    """Count the seeds. Runs are one seed if they share a training, weights, or code and data."""
+    contents = set()
+    trainings = set()
+    for entrant in runs:
+        about = entrant.about
+        training_id = about.training.run if about.training else None
+        # Where nothing is known, a run's number in its group stands in, so it counts as distinct.
+        contents.add(about.weights_sha256 or about.contents_sha256 or entrant.run)
+        trainings.add(training_id or entrant.run)
     return min(len(contents), len(trainings))
 
 
-def _reasons(task: TaskGames, runs: list[Entrant]) -> list[str]:
+def _reasons_for_no_track(task: TaskGames, runs: list[Entrant]) -> list[str]:
+    """Return each reason, once, that keeps an agent's runs on one task out of the tracks."""
     reasons = []
-    if len(task.deals) != len(_TEST) or task.deals.sha256 != _TEST.sha256:
+    played_test_deals = len(task.deals) == len(_TEST) and task.deals.sha256 == _TEST.sha256
+    if not played_test_deals:
         reasons.append(f"it played other deals than the {len(_TEST):,} test deals")
-    for kind in (run.about.kind for run in runs if run.about.kind):
-        return [KINDS[kind], *reasons]
-    if _seeds(runs) < FEWEST_SEEDS:
+
+    kinds = [run.about.kind for run in runs if run.about.kind]
+    if kinds:  # The tracks are not for such an agent, so its training does not matter.
+        return [_REASONS_BY_KIND[kinds[0]], *reasons]
+
+    if _count_seeds(runs) < FEWEST_SEEDS:
         reasons.append("it has fewer than three seeds")
-    for about in (run.about for run in runs):
-        if not about.training or about.training.basis == "count":
-            reasons.append("its training is neither recorded nor declared")
-        elif not about.training.finished:
-            reasons.append("its training did not finish: it was stopped early, or diverged")
-        if _moves(about) > TRACKS["long"]:
-            reasons.append(f"too many moves: it trained on over {TRACKS['long']:,}")
-        reasons += [words for name, words in AIDS.items() if getattr(about.training, name, False)]
-        if about.trained_on not in (None, task.rules):
-            reasons.append("it was trained on another task")
+    for run in runs:
+        reasons += _reasons_in_training(run.about, task.rules)
     return list(dict.fromkeys(reasons))
+
+
+def _reasons_in_training(about: About, rules: Rules) -> list[str]:
+    """Return what in one run's training keeps it out of the tracks, when it plays these rules."""
+    reasons = []
+    if not about.training or about.training.basis == "count":
+        reasons.append("its training is neither recorded nor declared")
+    elif not about.training.finished:
+        reasons.append("its training did not finish: it was stopped early, or diverged")
+    if _counted_moves(about) > TRACKS["long"]:
+        reasons.append(f"too many moves: it trained on over {TRACKS['long']:,}")
+    reasons += [AIDS[name] for name in _aids_of(about)]
+    if about.trained_on not in (None, rules):
+        reasons.append("it was trained on another task")
+    return reasons

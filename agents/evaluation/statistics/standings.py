@@ -1,13 +1,20 @@
-"""Agents among their own kind: the groups of a table, and each agent's place in its group."""
+"""The groups of a results table, and each agent's place in its group.
+
+An agent is ranked only among its own kind, such as the learners of one track or the scripted
+agents. Agents that the games cannot tell apart share a place.
+"""
 
 from collections import Counter
-from typing import NamedTuple
+from enum import IntEnum, auto
+from typing import NamedTuple, Protocol
 
+from p13agents.core.about import About
 from p13agents.evaluation.statistics.intervals import Estimate
-from p13agents.evaluation.statistics.protocol import TRACKS, budget_of
-from p13agents.evaluation.statistics.types import Statistics
+from p13agents.evaluation.statistics.protocol import TRACKS, fitting_track
+from p13agents.evaluation.statistics.types import Standing
 
-_KINDS = {
+_OTHER_AGENTS = "Other agents"
+_HEADINGS_BY_KIND = {
     "tracker": "Given the tracker",
     "search": "Searching agents",
     "solver": "Solver",
@@ -15,82 +22,133 @@ _KINDS = {
 }
 
 
+class _Section(IntEnum):
+    """The parts of a table, from the top."""
+
+    FITS_A_TRACK = auto()
+    FITS_NO_TRACK = auto()
+    OF_A_KIND = auto()
+
+
+class _Entry(IntEnum):
+    """The groups of the agents whose training fits one track, from the top."""
+
+    REFERENCE_NETWORK = auto()
+    ANY_NETWORK = auto()
+    KEPT_OUT = auto()
+
+
+class AgentGroup(NamedTuple):
+    """A group of a table's rows. Groups sort in the order in which they are shown."""
+
+    order: tuple[int, ...]
+    heading: str
+
+
 class Place(NamedTuple):
-    group: str  # empty at a table, and where nothing sets the agents apart
-    place: str  # "2=" is a tie. Empty for an agent with no suite score, or with no rival
+    """Where an agent stands in a table.
+
+    Attributes:
+        group: Its group's heading. It is empty where nothing sets the agents apart.
+        place: Its place in the group, such as "1", or "2=" for a tie. It is empty for an agent that
+            has no suite score, or no rival in its group.
+    """
+
+    group: str
+    place: str
 
 
-def merit(figures: Statistics, label: str) -> Estimate | None:
-    """What an agent is ranked by."""
-    if figures.whole is None:
-        return figures.tasks[0].agents[label].merit
-    return own.score if (own := figures.whole.suite.get(label)) else None
+class Ranked(Protocol):
+    """What `standings` needs of a result's statistics. Each kind in `kinds/` provides it."""
+
+    @property
+    def ranking(self) -> list[str]:
+        """The agents' labels, the best first."""
+
+    def group_of(self, label: str) -> AgentGroup:
+        """Return the group that an agent is ranked in."""
+
+    def performance(self, label: str) -> Estimate | None:
+        """Return what an agent is ranked by, or None if it cannot be ranked."""
+
+    def is_ahead(self, first: str, second: str) -> bool:
+        """Return whether the games show that `first` is better than `second`."""
 
 
-def lead(figures: Statistics, first: str, second: str) -> Estimate:
-    """The first's merit less the second's, deal by deal. At a table, its lead when they meet."""
-    task = figures.tasks[0]
-    if figures.whole:
-        gaps = {(one.first, one.second): one.score_difference for one in figures.whole.differences}
-        return gaps.get((first, second)) or gaps[second, first].negated()
-    if task.differences:
-        return task.difference(first, second).lead
-    met = (row for row in task.head_to_head or () if (row.agent, row.others) == (first, second))
-    if gap := next((row.sole_win_lead for row in met), None):
-        return gap
-    ours, theirs = task.agents[first].merit, task.agents[second].merit  # partners are not paired
-    return Estimate(ours.value - theirs.value, ours.low - theirs.high, ours.high - theirs.low)
-
-
-def is_ahead(figures: Statistics, first: str, second: str) -> bool:
-    """Where wins cannot tell two agents apart, their scores may."""
-    if lead(figures, first, second).low > 0:
-        return True
-    has_scores = not figures.whole and bool((task := figures.tasks[0]).differences)
-    return has_scores and task.difference(first, second).mean_score_difference.high < 0
-
-
-def budget(figures: Statistics, label: str) -> str | None:
-    """The track that an agent's training would fit, whatever else keeps it out."""
-    return budget_of(figures.abouts(label))
-
-
-def moves_in(track: str) -> str:
+def describe_budget(track: str) -> str:
+    """Return a track's budget in words, such as "up to 1M moves"."""
     return f"up to {TRACKS[track] // 10**6}M moves"
 
 
-def _group(figures: Statistics, label: str) -> tuple[float, str]:
-    """Where it stands among the groups, and its heading."""
-    standing, kinds = figures.standing(label), {about.kind for about in figures.abouts(label)}
-    if figures.tasks[0].rules.players > 1:
-        return 0, ""
-    if len(kinds) == 1 and (kind := kinds.pop()):
-        return 20 + list(_KINDS).index(kind), _KINDS[kind]
-    if not (fits := budget(figures, label)) or not standing:
-        return 10, "No track" if standing else "Other agents"
-    order = list(TRACKS).index(fits)
+def group_by_training(abouts: list[About], standing: Standing | None) -> AgentGroup:
+    """Return the group of a solo agent.
+
+    Args:
+        abouts: What is known about each of its runs.
+        standing: Its standing under the protocol, or None if it played no task of the suite.
+    """
+    kinds = {about.kind for about in abouts}
+    kind = kinds.pop() if len(kinds) == 1 else None
+    if kind:
+        kind_order = list(_HEADINGS_BY_KIND).index(kind)
+        return AgentGroup((_Section.OF_A_KIND, kind_order), _HEADINGS_BY_KIND[kind])
+
+    if not standing:
+        return AgentGroup((_Section.FITS_NO_TRACK,), _OTHER_AGENTS)
+    track = fitting_track(abouts)
+    if not track:
+        return AgentGroup((_Section.FITS_NO_TRACK,), "No track")
+
     if not standing.track:
-        return order + 0.2, f"No track, {moves_in(fits)}"
-    if standing.reference_network:
-        return order, f"{fits.title()} track, reference network v{standing.reference_network}"
-    return order + 0.1, f"{fits.title()} track"
+        entry = _Entry.KEPT_OUT
+        heading = f"No track, {describe_budget(track)}"
+    elif standing.reference_network:
+        entry = _Entry.REFERENCE_NETWORK
+        heading = f"{track.title()} track, reference network v{standing.reference_network}"
+    else:
+        entry = _Entry.ANY_NETWORK
+        heading = f"{track.title()} track"
+    track_order = list(TRACKS).index(track)
+    return AgentGroup((_Section.FITS_A_TRACK, track_order, entry), heading)
 
 
-def standings(figures: Statistics) -> dict[str, Place]:
-    """By label, in a table's order. An agent shares a place whose holder is not ahead of it."""
-    groups: dict[tuple[float, str], list[str]] = {}
-    for label in figures.ranking:
-        groups.setdefault(_group(figures, label), []).append(label)
-    found = {}
-    for (_, heading), labels in sorted(groups.items()):
-        ranked, places, holder = [one for one in labels if merit(figures, one)], {}, 0
-        for number, label in enumerate(ranked if ranked[1:] else ()):
-            if number and is_ahead(figures, ranked[holder], label):
-                holder = number
-            places[label] = holder + 1
-        shared = Counter(places.values())
-        heading *= len(groups) > 1 or heading != "Other agents"
+def standings(statistics: Ranked) -> dict[str, Place]:
+    """Return each agent's group and place, by label, in the order of a table's rows."""
+    labels_by_group: dict[AgentGroup, list[str]] = {}
+    for label in statistics.ranking:
+        labels_by_group.setdefault(statistics.group_of(label), []).append(label)
+
+    places = {}
+    for group, labels in sorted(labels_by_group.items()):
+        heading = group.heading
+        if len(labels_by_group) == 1 and heading == _OTHER_AGENTS:
+            heading = ""
+        places_in_group = _places_in_group(statistics, labels)
         for label in labels:
-            place = places.get(label)
-            found[label] = Place(heading, f"{place}{'=' * (shared[place] > 1)}" if place else "")
-    return found
+            places[label] = Place(heading, places_in_group.get(label, ""))
+    return places
+
+
+def _places_in_group(statistics: Ranked, labels: list[str]) -> dict[str, str]:
+    """Return the places of a group's agents, which are given with the best first.
+
+    An agent shares the place above it, unless the first agent in that place is ahead of it.
+    """
+    ranked = [label for label in labels if statistics.performance(label)]
+    if len(ranked) < 2:
+        return {}
+
+    place = 1
+    first_in_place = ranked[0]
+    places = {first_in_place: place}
+    for position, label in enumerate(ranked[1:], start=2):
+        if statistics.is_ahead(first_in_place, label):
+            place = position
+            first_in_place = label
+        places[label] = place
+
+    n_agents_in = Counter(places.values())
+    return {
+        label: f"{place}=" if n_agents_in[place] > 1 else str(place)
+        for label, place in places.items()
+    }

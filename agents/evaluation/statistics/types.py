@@ -1,29 +1,43 @@
-"""The figures of a result, named as summary.json names them."""
+"""The statistics of a result, as plain values.
 
-import dataclasses
-import math
+The fields have the names and the order of their keys in `summary.json`, so a new field appears
+there by itself. Rates, shares and chances are fractions of 1. A score is the sum of the ranks left
+in the pyramid, so lower is better. An agent is known by its label, and may be a group of runs.
+"""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from p13agents.core.about import About, AgentKind, Curve
-from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.statistics.intervals import Estimate
+from p13agents.evaluation.statistics.serialising import INLINE, INTERVAL_KEY
 from p13env import Rules
 from p13env.toolkit.solver import Grade
 
 
-def _inline(**default: Any) -> Any:
-    """In JSON, this field's own fields stand in its place."""
-    return field(metadata={"inline": True}, **default)
+def _inline(**options: Any) -> Any:
+    """Return a field whose value's own fields stand in its place in JSON."""
+    return field(metadata={INLINE: True}, **options)
 
 
 def _with_plain_interval() -> Any:
-    return field(metadata={"interval": "interval"})
+    """Return a field for an estimate whose interval has the JSON key "interval"."""
+    return field(metadata={INTERVAL_KEY: "interval"})
 
 
 @dataclass(frozen=True)
 class Ceiling:
+    """How many of the deals can be won by a player who knows the stock's order.
+
+    Attributes:
+        deals: The number of deals.
+        winnable: How many the solver proved winnable.
+        unwinnable: How many it proved unwinnable.
+        unknown: How many it could not decide within its budget.
+        rate: The share that is winnable.
+    """
+
     deals: int
     winnable: int
     unwinnable: int
@@ -33,10 +47,19 @@ class Ceiling:
 
 @dataclass(frozen=True)
 class Standing:
+    """Where an agent stands under the suite's protocol.
+
+    Attributes:
+        track: "short" or "long", or None if it is in neither.
+        outside_tracks: The reasons why it is in no track. It is empty if it has one.
+        listed_as: Its kind, if it is of one that the tracks are not for, such as "scripted".
+        reference_network: That network's version, if every run is that network unchanged.
+    """
+
     track: str | None
-    outside_tracks: list[str]  # empty if it has a track
+    outside_tracks: list[str]
     listed_as: AgentKind | None = None
-    reference_network: int | None = None  # its version, if every run is that network unchanged
+    reference_network: int | None = None
 
     def __str__(self) -> str:
         return self.track or self.listed_as or "none"
@@ -44,6 +67,15 @@ class Standing:
 
 @dataclass(frozen=True)
 class ListedFault:
+    """A game that an agent broke off, for example by an error or an illegal move.
+
+    Attributes:
+        deal: The deal's number, or its cards as text.
+        move: The number of the move at which it happened.
+        reason: What happened, in words.
+        traceback: Where the agent's code raised, if it did.
+    """
+
     deal: int | str
     move: int
     reason: str
@@ -52,6 +84,18 @@ class ListedFault:
 
 @dataclass(frozen=True)
 class ListedMove:
+    """A losing move: the first move of a game after which no win was left.
+
+    Attributes:
+        deal: The deal's number, or its cards as text.
+        run: Which of the agent's runs played it, counted from 0.
+        move: Its number in the game, counted from 1.
+        action: The action that was played.
+        better_action: The first of `winning_actions`.
+        kind: What kind of mistake it was.
+        winning_actions: The actions that would have kept the win.
+    """
+
     deal: int | str
     run: int
     move: int
@@ -63,6 +107,16 @@ class ListedMove:
 
 @dataclass(frozen=True)
 class LosingMoves:
+    """The losing moves in a sample of the winnable games that an agent lost.
+
+    Attributes:
+        analysed: How many games were analysed, over all the runs.
+        undecided: In how many of them the solver's budget ran out.
+        kinds: The number of losing moves of each kind.
+        moves: The losing moves.
+        sample: The most games that were analysed of any one run.
+    """
+
     analysed: int
     undecided: int
     kinds: dict[str, int]
@@ -72,29 +126,68 @@ class LosingMoves:
 
 @dataclass(frozen=True)
 class Regret:
-    """Of the moves that were made with a stock of `stock` or less."""
+    """How much of the best chance to win an agent's late moves gave away.
+
+    Attributes:
+        stock: Moves were graded when the stock had this many cards or fewer.
+        games: How many games still had a chance to be won by then.
+        out_of_reach: How many games were too large to grade.
+        moves: How many moves were graded.
+        blunders: How many of them gave any chance away.
+        lost_after_a_blunder: How many of `games` were lost with a blunder.
+        lost_by_bad_luck: How many of `games` were lost with none.
+        best_chance: The chance of the best play, as a mean over `games`.
+        given_away: The chance that was given away, as a mean over `games`.
+        kept: The share of the best chance that was not given away.
+        grades: For each run, the grade of each game, or None if it was too large.
+    """
 
     stock: int
-    games: int  # that had a chance left by then
+    games: int
     out_of_reach: int
     moves: int
     blunders: int
     lost_after_a_blunder: int
     lost_by_bad_luck: int
-    best_chance: float  # in a mean game
+    best_chance: float
     given_away: float
     kept: Estimate
-    grades: list[Sequence[Grade | None]]  # by run
+    grades: list[Sequence[Grade | None]]
 
 
 @dataclass(frozen=True)
 class RunStatistics:
+    """One run of a group: its win rate, and what is known about it."""
+
     win_rate: float
     about: About = _inline()
 
 
 @dataclass(frozen=True)
 class AgentStatistics:
+    """One agent's statistics on one task.
+
+    Attributes:
+        games: The number of games, over all its runs or seats.
+        wins: How many of them it won.
+        win_rate: The share of them that it won.
+        mean_score: The mean score at a game's end.
+        mean_cards_left: The mean number of cards left in the pyramid.
+        seconds_per_move: The mean time that it took for a move, if it was timed.
+        faults: How many games it broke off.
+        first_faults: The first of those games.
+        replies: For a language model, how many replies it gave.
+        rejected_replies: How many of those were no move.
+        about: Who it is, and how it was trained. A group has `runs` instead.
+        runs: Each run of a group.
+        seed_interval: A group's interval for the win rate over its seeds alone.
+        share_of_winnable: The share of the winnable deals that it won, if there is a ceiling.
+        share_of_optimum: On a task in mid-game, its share of the best play's chance to win.
+        losing_moves: Where it lost winnable games, if there is a ceiling.
+        regret: What its late moves gave away, if they were graded.
+        standing: Its track, on a task of the suite.
+    """
+
     games: int
     wins: int
     win_rate: Estimate
@@ -105,7 +198,7 @@ class AgentStatistics:
     first_faults: list[ListedFault]
     replies: int | None = None
     rejected_replies: int | None = None
-    about: About | None = _inline(default=None)  # a group has `runs` instead
+    about: About | None = _inline(default=None)
     runs: list[RunStatistics] | None = None
     seed_interval: tuple[float, float] | None = None
     share_of_winnable: Estimate | None = None
@@ -115,13 +208,22 @@ class AgentStatistics:
     standing: Standing | None = _inline(default=None)
 
     @property
-    def merit(self) -> Estimate:
-        """What it is ranked by."""
+    def performance(self) -> Estimate:
+        """What it is ranked by: its share of the optimum if it has one, or else its win rate."""
         return self.share_of_optimum or self.win_rate
+
+    @property
+    def abouts(self) -> list[About]:
+        """What is known about each of its runs."""
+        if self.runs:
+            return [run.about for run in self.runs]
+        return [self.about] if self.about else []
 
 
 @dataclass(frozen=True)
 class Difference:
+    """The solo statistics of the agent `first` less those of `second`, paired by deal."""
+
     first: str
     second: str
     mean_score_difference: Estimate
@@ -130,11 +232,37 @@ class Difference:
 
     @property
     def lead(self) -> Estimate:
+        """The difference in what the agents are ranked by."""
         return self.share_of_optimum_difference or self.win_rate_difference
+
+    def swapped(self) -> "Difference":
+        """Return the same difference with the two agents the other way round."""
+        of_optimum = self.share_of_optimum_difference
+        return Difference(
+            first=self.second,
+            second=self.first,
+            mean_score_difference=self.mean_score_difference.negated(),
+            win_rate_difference=self.win_rate_difference.negated(),
+            share_of_optimum_difference=of_optimum.negated() if of_optimum else None,
+        )
 
 
 @dataclass(frozen=True)
 class Meeting:
+    """The games of one agent, in each seat in turn, with another agent in all the other seats.
+
+    The last three attributes are None for a team.
+
+    Attributes:
+        agent: The label of the agent that takes each seat in turn.
+        others: The label of the agent in the other seats.
+        games: The number of games.
+        win_rate: The share that `agent` won, with shared wins.
+        sole_wins: The share that it alone won.
+        sole_win_lead: Its sole wins less those of one opponent.
+        nobody_wins: The share that nobody won.
+    """
+
     agent: str
     others: str
     games: int
@@ -146,6 +274,20 @@ class Meeting:
 
 @dataclass(frozen=True)
 class TaskStatistics:
+    """The statistics of all the games under one set of rules.
+
+    Attributes:
+        rules: The rules.
+        agents: Each agent's statistics, by label.
+        curves: By label, the learning curve of each run.
+        ceiling: For solo games, how many deals can be won, if the solver was asked.
+        differences: For solo games, the difference between each pair of agents.
+        head_to_head: In a tournament, each meeting of two agents.
+        teams: In cooperative games, each team of two agents.
+        nobody_wins: In a tournament, the share of all the games that nobody won.
+        first_seat_advantage: In a tournament, the first seat's win rate less that of a later seat.
+    """
+
     rules: Rules
     agents: dict[str, AgentStatistics]
     curves: Mapping[str, list[Curve]]
@@ -158,99 +300,92 @@ class TaskStatistics:
 
     @property
     def ranking(self) -> list[str]:
-        """By wins, and then by score, which also ranks agents that never win."""
-        by_score = sorted(self.agents, key=lambda a: (self.agents[a].mean_score.value, a))
-        return sorted(by_score, key=lambda label: -self.agents[label].merit.value)
-
-    def difference(self, first: str, second: str) -> Difference:
-        """The first's figures less the second's, in either order."""
-        pair = {first, second}
-        found = next(one for one in self.differences or () if {one.first, one.second} == pair)
-        gaps = {name: gap.negated() for name, gap in vars(found).items() if type(gap) is Estimate}
-        return found if found.first == first else Difference(first, second, **gaps)
+        """The labels, the best first. The score breaks ties, and so ranks agents that never win."""
+        by_score = sorted(
+            self.agents, key=lambda label: (self.agents[label].mean_score.value, label)
+        )
+        return sorted(by_score, key=lambda label: -self.agents[label].performance.value)
 
     @property
     def optimum(self) -> float | None:
-        """On a task in mid-game, the best chance of a mean game."""
-        regret = next(iter(self.agents.values())).regret
-        return regret.best_chance if regret and self.rules.start else None
+        """On a task in mid-game, the mean chance to win of the best play, if moves were graded."""
+        any_agent = next(iter(self.agents.values()))
+        if any_agent.regret and self.rules.start:
+            return any_agent.regret.best_chance
+        return None
+
+    def difference(self, first: str, second: str) -> Difference:
+        """Return the solo statistics of the agent `first` less those of `second`."""
+        for difference in self.differences or ():
+            if difference.first == first and difference.second == second:
+                return difference
+            if difference.first == second and difference.second == first:
+                return difference.swapped()
+        raise KeyError((first, second))
 
 
 @dataclass(frozen=True)
 class SuiteScore:
+    """One agent's result over all the tasks that were asked for.
+
+    Attributes:
+        score: The mean of `scores`.
+        iqm: The mean of their middle half.
+        scores: The share of the winnable deals won, with a row a run and a column a task.
+        partial: Whether fewer tasks were asked for than the suite has.
+        standing: Its track over those tasks.
+    """
+
     score: Estimate
     iqm: Estimate
-    scores: list[list[float]]  # a row a run, a column a task
+    scores: list[list[float]]
     partial: bool
     standing: Standing = _inline()
 
 
 @dataclass(frozen=True)
 class Twins:
+    """One agent's gap between two tasks that differ only in what the player sees.
+
+    Attributes:
+        agent: The agent's label.
+        first: The id of the task that shows more.
+        second: The id of the task that shows less.
+        gap: Its share of the winnable on `first` less that on `second`, paired by deal.
+        too_weak: Whether it wins so little of either task that the gap says nothing of it.
+    """
+
     agent: str
     first: str
     second: str
     gap: Estimate = _with_plain_interval()
-    too_weak: bool = False  # it wins so little of either task that the gap says nothing of it
+    too_weak: bool = False
 
 
 @dataclass(frozen=True)
 class SuiteDifference:
+    """The suite score of the agent `first` less that of `second`, paired by deal."""
+
     first: str
     second: str
     score_difference: Estimate = _with_plain_interval()
 
 
 @dataclass(frozen=True)
-class SuiteStatistics:
+class AcrossTasks:
+    """The statistics that join several tasks.
+
+    Attributes:
+        partial: Whether fewer tasks were asked for than the suite has.
+        suite: By label, the score of each agent that has one.
+        twins: Each agent's gap between each pair of twin tasks that it played.
+        differences: The difference between each pair of suite scores.
+    """
+
     partial: bool
     suite: dict[str, SuiteScore]
     twins: list[Twins]
     differences: list[SuiteDifference]
 
 
-@dataclass(frozen=True)
-class Statistics:
-    deals: Deals
-    tasks: list[TaskStatistics]
-    whole: SuiteStatistics | None = None  # where several tasks were asked for
-
-    @property
-    def ranking(self) -> list[str]:
-        """The labels, the best first. In a suite, those with no score come last."""
-        if self.whole is None:
-            return self.tasks[0].ranking
-        labels = dict.fromkeys(label for task in self.tasks for label in task.agents)
-        scores = {label: one.score.value for label, one in self.whole.suite.items()}
-        return sorted(labels, key=lambda label: (-scores.get(label, -1), label))
-
-    def abouts(self, label: str) -> list[About]:
-        """Of each of its runs, on each task."""
-        agents = [task.agents[label] for task in self.tasks if label in task.agents]
-        runs = [run.about for agent in agents for run in agent.runs or ()]
-        return runs + [agent.about for agent in agents if agent.about]
-
-    def standing(self, label: str) -> Standing | None:
-        """An agent with no suite score has that of the first task that it played."""
-        if self.whole and label in self.whole.suite:
-            return self.whole.suite[label].standing
-        return next(task.agents[label].standing for task in self.tasks if label in task.agents)
-
-
-def as_json(value: Any) -> Any:
-    """A field that may be left out is, if it is None. An `Estimate` brings its interval."""
-    if isinstance(value, Mapping):
-        return {key: as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(as_json, value))
-    if not dataclasses.is_dataclass(value):
-        return value
-    found: dict[str, Any] = {}
-    for part in dataclasses.fields(value):
-        item = getattr(value, part.name)
-        if isinstance(item, Estimate):
-            found[part.name] = None if math.isnan(item.value) else item.value
-            found[part.metadata.get("interval", f"{part.name}_interval")] = [item.low, item.high]
-        elif item is not None or part.default is not None:
-            found |= as_json(item if part.metadata.get("inline") else {part.name: item})
-    return found
+from p13agents.evaluation.statistics.serialising import as_json as as_json  # noqa  # RENAMED

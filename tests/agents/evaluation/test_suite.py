@@ -11,7 +11,7 @@ from p13agents.core.about import About, TrainingRecord
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, TaskGames
 from p13agents.evaluation.statistics import protocol
-from p13agents.evaluation.statistics.types import as_json
+from p13agents.evaluation.statistics.serialising import as_json
 from p13env import TASKS, TEST_DEALS, InputError, Rules
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -112,7 +112,7 @@ def test_the_track_comes_from_a_runs_record_or_the_users_word(monkeypatch, tiny_
     agents = {"run": tiny_run, "told": mine, "taught": mine, "silent": mine, "ours": ["tips"] * 3}
     trained = {"run": 2e7, "told": 5e6, "taught": {"steps": 1, "teacher": True}, "ours": 1}
     found = evaluate(agents, 4, trained=trained).summary["agents"]
-    assert [figures["track"] for figures in found.values()] == [None, "long", None, None, None]
+    assert [agent["track"] for agent in found.values()] == [None, "long", None, None, None]
     assert found["run"]["outside_tracks"] == ["it has fewer than three seeds"]
     assert found["silent"]["outside_tracks"] == ["its training is neither recorded nor declared"]
     with pytest.raises(InputError, match="steps"):

@@ -14,13 +14,14 @@ from helpers import HOSTILE
 from markupsafe import Markup
 
 import p13agents
-from p13agents.evaluation.report import bars, findings, tables
-from p13agents.evaluation.report.cast import MOST_AGENTS, Cast, short_names
 from p13agents.evaluation.report.curves import learning_curves
 from p13agents.evaluation.report.drawing import draw
+from p13agents.evaluation.report.findings import late_gain_sentences
 from p13agents.evaluation.report.latex import as_latex
-from p13agents.evaluation.statistics.standings import lead, standings
-from p13agents.evaluation.statistics.tables import headline
+from p13agents.evaluation.report.pages import pages_of
+from p13agents.evaluation.report.roster import MOST_AGENTS, Roster, short_names
+from p13agents.evaluation.report.twins import lack_sentences
+from p13agents.evaluation.statistics.standings import standings
 
 ROWS = ["search", "best", "default-short", "default-long", "mlp-short", "careful", "random"]
 
@@ -73,9 +74,9 @@ def test_agents_stand_with_their_own_kind(board):
         ("careful", "Scripted agents", "1"),
         ("random", "Scripted agents", "2"),
     ]
-    cast = Cast(board)
-    assert set(cast.own) == {"mine", "shared"}
-    first, shared, mine = (one.striptags() for one in findings.answer(board.statistics, cast))
+    roster = Roster(board)
+    assert set(roster.users_labels) == {"mine", "shared"}
+    first, shared, mine = (one.striptags() for one in pages_of(board).main.findings())
     assert re.match(r"best reached a partial score of 86.7% .* cannot tell from search", first)
     assert "cannot tell it from default-short" in shared and "no track" not in shared
     assert "behind default-short, the best other trained on up to 1M moves" in mine
@@ -83,27 +84,27 @@ def test_agents_stand_with_their_own_kind(board):
 
 
 def test_suite_scores_are_compared_deal_by_deal(board):
-    figures = board.statistics
-    for first, second in combinations(figures.whole.suite, 2):
-        ours, theirs = (figures.whole.suite[label].score for label in (first, second))
-        assert lead(figures, first, second).value == pytest.approx(ours.value - theirs.value)
+    statistics = board.statistics
+    for first, second in combinations(statistics.across_tasks.suite, 2):
+        ours, theirs = (statistics.across_tasks.suite[label].score for label in (first, second))
+        assert statistics.lead(first, second).value == pytest.approx(ours.value - theirs.value)
     # Against a bootstrap of the deals, for two agents with no seeds.
     draws, gaps = np.random.default_rng(0).integers(10_000, size=(300, 10_000)), []
     for task in board.tasks:
         best, careful = (task.by_label()[label][0].won()[draws] for label in ("best", "careful"))
         gaps.append((best.sum(1) - careful.sum(1)) / (task.verdicts == "W")[draws].sum(1))
-    gap = lead(figures, "best", "careful")
+    gap = statistics.lead("best", "careful")
     assert gap.high - gap.low == pytest.approx(2 * 1.96 * np.mean(gaps, 0).std(), rel=0.25)
 
 
 def test_each_agents_lack_is_named_and_forgetting_is_worse(board):
-    cast = Cast(board)
-    said = {a: one.striptags() for a, one in findings.lacks(board.statistics, cast).items()}
+    roster = Roster(board)
+    said = {a: one.striptags() for a, one in lack_sentences(board.statistics, roster).items()}
     assert re.match(r"plans, gaining .*; it lacks memory, losing 16.1", said["default-short"])
     assert said["careful"].startswith("lacks planning") and "lacks" not in said["search"]
     assert {a for a in said if "had the tracker" in said[a]} == {"search", "best", "careful"}
     assert {a for a in said if "too weak to tell" in said[a]} == {"random", "mlp-short", "mine"}
-    twins = tables.suite_tables(board.statistics, board.statistics.whole, cast)["twins"]
+    twins = pages_of(board).main.tables()["twins"]
     rows = {row[0].text: row[1:] for row in twins.rows}
     assert [cell.mark for cell in rows["default-long"]] == ["better", "worse"]
     assert rows["random"] == ["too weak to tell"] * 2
@@ -118,31 +119,29 @@ def test_ties_are_ties_in_any_order(order):
     result = p13agents.evaluate(dict(agents), 60, workers=0, ceiling=False)
     places = [(label, one.place) for label, one in standings(result.statistics).items()]
     assert places == [("a", "1="), ("b", "1="), ("random", "3")]
-    assert plain(findings.answer(result.statistics, Cast(result))).startswith(
-        "a and b tie: each won"
-    )
+    assert plain(pages_of(result).main.findings()).startswith("a and b tie: each won")
 
 
 def test_a_tournament_names_its_winner_and_its_best_team():
     for cooperative, words in ((False, "careful wins the tournament"), (True, "The best team is")):
         table = {"players": 2, "cooperative": cooperative}
         result = p13agents.evaluate(["random", "careful"], 60, workers=0, **table)
-        assert plain(findings.answer(result.statistics, Cast(result))).startswith(words)
+        assert plain(pages_of(result).main.findings()).startswith(words)
 
 
 def curves_of(curves):
     result = p13agents.evaluate(["greedy"], 1, workers=0, ceiling=False, curves=curves)
-    return result.statistics, Cast(result)
+    return result.statistics, Roster(result)
 
 
 def test_a_short_run_can_be_read_beside_a_long_one():
     short = [[(step * 10_000, step * top) for step in range(7)] for top in (0.04, 0.06)]
-    figures, cast = curves_of({"long": [(0, 0), (14_000_000, 0.5)], "short": short})
-    (panel,) = learning_curves(figures, cast)["curves"].panels
-    line = next(line for line in panel.lines if line.key == 1)
+    statistics, roster = curves_of({"long": [(0, 0), (14_000_000, 0.5)], "short": short})
+    (panel,) = learning_curves(statistics, roster)["curves"].panels
+    line = next(line for line in panel.lines if line.legend_index == 1)
     assert line.mean[-1][0] > 0.25 and line.mean[-1][1] == pytest.approx(1 - 0.3 / 0.5)
     assert sorted(y for x, y in line.band if x == line.mean[-1][0]) == [0.28, 0.52]
-    assert plain(findings.late_gains(figures, cast)) == (
+    assert plain(late_gain_sentences(statistics, roster)) == (
         "In the last third of its training, short went from 20.0% to 30.0%, as the mean of 2 runs."
     )
 
@@ -154,18 +153,20 @@ def test_every_runs_whole_curve_is_drawn():
 
 
 def test_no_two_agents_look_alike():
-    looks = curves_of({str(n): [(0, 0), (9, 1)] for n in range(MOST_AGENTS)})[1].looks.values()
+    looks = curves_of({str(n): [(0, 0), (9, 1)] for n in range(MOST_AGENTS)})[
+        1
+    ].line_styles.values()
     for one, other in combinations(looks, 2):
         assert sum(a != b for a, b in zip(one, other, strict=True)) >= 2
-        assert one.colour != other.colour or one.shape != other.shape
+        assert one.colour != other.colour or one.marker != other.marker
 
 
 def test_no_word_of_a_papers_chart_is_cut_off_or_printed_over(board):
     result = with_copies(board, **{f"W{n}" * 20: ("best", 1, {}) for n in range(2)})
-    figures, cast = result.statistics, Cast(result)
-    alone = replace(figures, tasks=figures.tasks[:1], whole=None)
-    charts = bars.suite_bars(figures, cast) | bars.game_bars(alone, result.tasks[0], cast)
-    for chart in [*charts.values(), learning_curves(figures, cast)["curves"]]:
+    pages = pages_of(result)
+    charts = pages.by_task["hand3"].charts() | pages.main.charts()
+    assert {"shares", "win_rates", "scores", "curves"} <= charts.keys()
+    for chart in charts.values():
         figure = draw(chart)
         boxes = {text: text.get_window_extent().padded(-1) for text in figure.texts}
         boxes = {text: box for text, box in boxes.items() if text.get_text()}
@@ -187,10 +188,9 @@ def test_every_table_compiles_and_fits_a_paper(board):
     suite = p13agents.evaluate(["scoreboard"], 30, workers=0)
     suite = with_copies(suite, **dict.fromkeys(labels, ("best", 1, {"source": "W" * 99})))
     for number, one in enumerate((board, suite)):
-        cast = Cast(one)
-        for name, table in tables.suite_tables(one.statistics, one.statistics.whole, cast).items():
+        for name, table in pages_of(one).main.contents()["tables"].items():
             Path(f"{number}{name}.tex").write_text(as_latex(table), "utf-8")
-    assert len(headline(suite.statistics).head) == 9
+    assert len(suite.statistics.headline().head) == 9
     files = sorted(Path().rglob("*.tex"))
     boxes = (rf"\setbox0\hbox{{\input{{{f}}}}}\typeout{{WIDE {f.stem} \the\wd0}}" for f in files)
     start = r"\documentclass[12pt]{article}\usepackage{booktabs}\begin{document}"

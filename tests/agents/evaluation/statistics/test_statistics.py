@@ -14,9 +14,9 @@ from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, TaskGames
 from p13agents.evaluation.statistics import suite
 from p13agents.evaluation.statistics.intervals import bounded_mean, wilson
-from p13agents.evaluation.statistics.solo import solo_figures
-from p13agents.evaluation.statistics.tournament import tournament_figures
-from p13agents.evaluation.statistics.types import as_json
+from p13agents.evaluation.statistics.serialising import as_json
+from p13agents.evaluation.statistics.solo import solo_statistics
+from p13agents.evaluation.statistics.tournament import tournament_statistics
 from p13env import Rules
 
 WINNABLE = 0.7
@@ -62,14 +62,14 @@ def test_a_solo_summarys_intervals(seeds, deals, spread):
             for run, won in enumerate(wins):
                 matches.append(match_of([Entrant(label, run, About(None))], won, 100 * ~won))
         games = TaskGames(Rules(hand_size=4), Deals("", range(deals)), matches, verdicts)
-        summary = as_json(solo_figures(games))
-        figures = summary["agents"]["a"]
+        summary = as_json(solo_statistics(games))
+        agent = summary["agents"]["a"]
         found.append(
             [
                 covers(summary["ceiling"]["interval"], WINNABLE),
-                covers(figures["win_rate_interval"], WINNABLE / 2),
-                covers(figures["share_of_winnable_interval"], 0.5),
-                covers(figures["mean_score_interval"], 100 - 50 * WINNABLE),
+                covers(agent["win_rate_interval"], WINNABLE / 2),
+                covers(agent["share_of_winnable_interval"], 0.5),
+                covers(agent["mean_score_interval"], 100 - 50 * WINNABLE),
                 covers(summary["differences"][0]["interval"], 0),
                 covers(summary["differences"][0]["mean_score_difference_interval"], 0),
             ]
@@ -103,7 +103,7 @@ def test_a_tournaments_intervals():
         winnable, seat = rng.random(200) < 0.6, rng.integers(2, size=200)  # the deal picks a seat
         matches = [match_of(lineup, winnable << seat) for lineup in ([a, b], [b, a])]
         games = TaskGames(Rules(players=2), Deals("", range(200)), matches)
-        summary = as_json(tournament_figures(games))
+        summary = as_json(tournament_statistics(games))
         meeting = summary["head_to_head"][0]
         found.append(
             [
@@ -120,7 +120,7 @@ def test_a_tournaments_intervals():
 @pytest.mark.parametrize(("seeds", "spread"), [(1, 0), (3, 0.4)])
 def test_the_suites_bootstrap(seeds, spread):
     rng, skills, deals, found = np.random.default_rng(3), np.linspace(-1, 1, 6), 300, []
-    for _ in range(200):  # the skills lie evenly about 0, so both true figures are a half
+    for _ in range(200):  # the skills lie evenly about 0, so both true values are a half
         winnable, hardness = rng.random(deals) < WINNABLE, rng.normal(size=deals)
         strength = spread * (rng.normal(size=(seeds, 1)) + rng.normal(size=(6, seeds, 1)))
         chance = expit(skills[:, None, None] + strength + hardness)

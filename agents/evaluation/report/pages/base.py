@@ -1,0 +1,196 @@
+"""What every kind of page has in common.
+
+Charts and tables are kept by name. A template places one by that name, and it is also the name of
+its files, as in `win_rates.pdf`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, TypeVar
+
+from markupsafe import Markup
+
+from p13agents.evaluation.records import TaskGames
+from p13agents.evaluation.report.bars import BarChart, win_rate_chart
+from p13agents.evaluation.report.curves import CurveChart, learning_curves
+from p13agents.evaluation.report.findings import (
+    describe_share,
+    late_gain_sentences,
+    list_in_words,
+    ranked_labels,
+)
+from p13agents.evaluation.report.replays import choose_replays
+from p13agents.evaluation.report.roster import Roster
+from p13agents.evaluation.report.tables import provenance_tables
+from p13agents.evaluation.statistics.kinds.base import (
+    MultiplayerStatistics,
+    OneTaskStatistics,
+    Statistics,
+)
+from p13agents.evaluation.statistics.tables import label_cell
+from p13agents.support.tabular import Cell, Row, Table
+
+Chart = BarChart | CurveChart
+
+_MOST_NAMED_IN_TITLE = 2
+_MOST_MATRIX_COLUMNS = 6
+
+_AnyKind = TypeVar("_AnyKind", bound=Statistics)
+_OneTaskKind = TypeVar("_OneTaskKind", bound=OneTaskStatistics)
+_MultiplayerKind = TypeVar("_MultiplayerKind", bound=MultiplayerStatistics)
+
+
+class Page(ABC, Generic[_AnyKind]):
+    """What one page of a report shows. Each kind of result has its own subclass.
+
+    Args:
+        statistics: The statistics to show.
+        roster: The agents of the whole report.
+
+    Attributes:
+        template: The file name of the template that lays the page out.
+    """
+
+    template: ClassVar[str]
+    _other_agent_heading = "Against"  # in a table that compares one agent with the others
+
+    def __init__(self, statistics: _AnyKind, roster: Roster) -> None:
+        self.statistics = statistics
+        self.roster = roster
+
+    @abstractmethod
+    def title(self) -> str:
+        """Return the page's title."""
+
+    @abstractmethod
+    def findings(self) -> list[Markup]:
+        """Return the page's first paragraphs, which say what was found."""
+
+    @abstractmethod
+    def charts(self) -> dict[str, Chart]:
+        """Return the page's charts, by name."""
+
+    @abstractmethod
+    def tables(self) -> dict[str, Table]:
+        """Return the tables of this kind of page, by name. `contents` adds those of every kind."""
+
+    @abstractmethod
+    def _comparison_caption(self, label: str) -> str:
+        """Return the caption of the table that compares one agent with the others."""
+
+    @abstractmethod
+    def _comparison_cells(self, label: str, other: str) -> dict[str, Cell]:
+        """Return how one agent compares with another, by the columns' headings."""
+
+    def contents(self) -> dict[str, Any]:
+        """Return the template's variables, apart from the charts."""
+        tables = self.tables() | provenance_tables(self.statistics, self.roster)
+        comparisons = self.comparisons()
+        if comparisons:  # The first one is also written as a file.
+            tables["differences"] = next(iter(comparisons.values()))
+        return {
+            "statistics": self.statistics,
+            "roster": self.roster,
+            "title": self.title(),
+            "findings": self.findings(),
+            "tables": tables,
+            "comparisons": comparisons,
+            "late_gains": late_gain_sentences(self.statistics, self.roster),
+        }
+
+    def comparisons(self) -> dict[str, Table]:
+        """Return by label, the user's own first, how each agent did against each of the others."""
+        ranked = ranked_labels(self.statistics)
+        labels = [
+            label for label in self.roster.charted(self.statistics.ranking) if label in ranked
+        ]
+        if len(labels) < 2:
+            return {}
+        best_first = [label for label in ranked if label in labels]
+
+        tables = {}
+        for label in labels:
+            rows: list[Row] = []
+            for other in best_first:
+                if other != label:
+                    cells = self._comparison_cells(label, other)
+                    rows.append([self._label_cell(other), *cells.values()])
+            head = [self._other_agent_heading, *cells]  # Every row has the same columns.
+            caption = self._comparison_caption(label)
+            tables[label] = Table(caption, head, rows, stacked=len(cells) > 1)
+        return tables
+
+    def _agents_in_title(self) -> str:
+        """Name the user's agents, or else all of them. Where those are many, count the agents."""
+        labels = self.statistics.ranking
+        users_labels = [label for label in self.roster.users_labels if label in labels]
+        named = users_labels or labels
+        if len(named) > _MOST_NAMED_IN_TITLE:
+            return f"{len(labels)} agents"
+        return list_in_words([self.roster.short_names[label] for label in named])
+
+    def _headline_table(self) -> Table:
+        """Return the table that sums the result up, with the user's agents marked."""
+        return self.statistics.headline(self.roster.users_labels)
+
+    def _label_cell(self, label: str) -> Cell:
+        """Return an agent's label, marked if it is the user's own."""
+        return label_cell(label, self.roster.is_users(label))
+
+
+class OneTaskPage(Page[_OneTaskKind]):
+    """A page of games under one set of rules, which has replays of them.
+
+    Args:
+        statistics: The statistics to show.
+        games: The games that they come from.
+        roster: The agents of the whole report.
+    """
+
+    def __init__(self, statistics: _OneTaskKind, games: TaskGames, roster: Roster) -> None:
+        super().__init__(statistics, roster)
+        self.games = games
+        self.task = statistics.task
+
+    def contents(self) -> dict[str, Any]:
+        """Return the template's variables, with the task's statistics and the replays."""
+        labels = self.roster.users_first(self.statistics.ranking)
+        replays = choose_replays(self.games, labels)
+        return super().contents() | {"task": self.task, "replays": replays}
+
+    def _achievement(self, label: str) -> str:
+        """Say what an agent achieved, in words that follow its name."""
+        return f"won {describe_share(self.statistics.performance(label))} of its games"
+
+
+class MultiplayerPage(OneTaskPage[_MultiplayerKind]):
+    """A page of games of several players, as rivals or as a team."""
+
+    def charts(self) -> dict[str, Chart]:
+        """Return the win rates, and any learning curves."""
+        caption = "Win rates in percent, with intervals, shared wins included."
+        return {
+            "win_rates": win_rate_chart(self.statistics, self.roster, caption),
+            **learning_curves(self.statistics, self.roster),
+        }
+
+    def _matrix(self, cells: Mapping[tuple[str, str], Cell], caption_start: str) -> Table:
+        """Return a table of every agent with each of the best.
+
+        Args:
+            cells: The cells, by the labels of their row and their column.
+            caption_start: The caption, up to the words "the column's agent".
+        """
+        ranking = self.statistics.ranking
+        columns = ranking[:_MOST_MATRIX_COLUMNS]
+        rows: list[Row] = []
+        for label in ranking:
+            rows.append([label, *(cells.get((label, other), "") for other in columns)])
+
+        caption = f"{caption_start} the column's agent"
+        if self.task.rules.players > 2:
+            caption += " in every other seat"
+        caption += "."
+        if len(columns) < len(ranking):
+            caption += f" The columns are the best {len(columns)} agents."
+        return Table(caption, ["", *columns], rows, stacked=True)

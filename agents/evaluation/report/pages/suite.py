@@ -1,0 +1,120 @@
+"""The main page of a suite: the agents' scores over the tasks, and what each agent lacks.
+
+It has no replays. It links to a solo page for each task, which has them.
+"""
+
+from typing import Any
+
+from markupsafe import Markup
+
+from p13agents.evaluation.report.bars import suite_bars
+from p13agents.evaluation.report.curves import learning_curves
+from p13agents.evaluation.report.findings import (
+    bold_names,
+    describe_share,
+    leader_sentence,
+    ranked_labels,
+    sentence,
+    users_agents_paragraphs,
+)
+from p13agents.evaluation.report.pages.base import Chart, Page
+from p13agents.evaluation.report.twins import lack_sentences, twins_table
+from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
+from p13agents.evaluation.statistics.standings import standings
+from p13agents.evaluation.statistics.tables import difference_cell, share_cell, task_name
+from p13agents.support.tabular import Cell, Row, Table
+
+
+class SuitePage(Page[SuiteStatistics]):
+    """The main page of a suite."""
+
+    template = "suite.html.jinja"
+
+    def title(self) -> str:
+        """Return the agents, and that they played the suite."""
+        return f"{self._agents_in_title()} on the Pyramid13 suite"
+
+    def findings(self) -> list[Markup]:
+        """Return a paragraph on the leader, and one on each of the user's agents.
+
+        If no agent has a suite score, return one that names the best on each task.
+        """
+        if not ranked_labels(self.statistics):
+            return [self._best_on_each_task()]
+        return [
+            leader_sentence(self.statistics, self._achievement),
+            *users_agents_paragraphs(self.statistics, self.roster, self._achievement),
+        ]
+
+    def charts(self) -> dict[str, Chart]:
+        """Return the scores on each task, and any learning curves."""
+        return {
+            **suite_bars(self.statistics, self.roster),
+            **learning_curves(self.statistics, self.roster, name_tasks=True),
+        }
+
+    def tables(self) -> dict[str, Table]:
+        """Return the scores, and the gaps between twins, the IQMs and the ceilings if known."""
+        tables = {
+            "suite": self._headline_table(),
+            "twins": twins_table(self.statistics, self.roster),
+            "iqm": self._iqm_table(),
+            "ceilings": self._ceilings_table(),
+        }
+        return {name: table for name, table in tables.items() if table.rows}
+
+    def contents(self) -> dict[str, Any]:
+        """Return the template's variables, with a sentence on what each agent lacks."""
+        return super().contents() | {"lacks": lack_sentences(self.statistics, self.roster)}
+
+    def _comparison_caption(self, label: str) -> str:
+        return f"The figures of {label} less each other agent's, deal by deal."
+
+    def _comparison_cells(self, label: str, other: str) -> dict[str, Cell]:
+        return {"Score, in points": difference_cell(self.statistics.lead(label, other))}
+
+    def _achievement(self, label: str) -> str:
+        """Say what an agent achieved, in words that follow its name."""
+        score = self.statistics.performance(label)
+        if score is None:
+            return "has no suite score"
+        return f"reached a {self.statistics.score_name} of {describe_share(score)}"
+
+    def _best_on_each_task(self) -> Markup:
+        """Say which agents won the most games of each task."""
+        task_names_by_winners: dict[tuple[str, ...], list[str]] = {}
+        for task in self.statistics.tasks:
+            win_rates = {label: task.agents[label].performance.value for label in task.ranking}
+            best_rate = win_rates[task.ranking[0]]
+            winners = tuple(label for label, rate in win_rates.items() if rate == best_rate)
+            task_names_by_winners.setdefault(winners, []).append(task_name(task))
+        clauses = [
+            sentence("{} on {}", bold_names(winners), ", ".join(task_names))
+            for winners, task_names in task_names_by_winners.items()
+        ]
+        text = sentence("Most games were won by {}.", Markup("; ").join(clauses))
+        return text + " A suite score needs every task to be played, and its ceiling."
+
+    def _iqm_table(self) -> Table:
+        """Return each suite score beside its interquartile mean and its track."""
+        rows: list[Row] = []
+        for label in standings(self.statistics):
+            entry = self.statistics.across_tasks.suite.get(label)
+            if entry:
+                name = self._label_cell(label)
+                track = str(entry.standing)
+                rows.append([name, share_cell(entry.score), share_cell(entry.iqm), track])
+        caption = "The mean over the tasks, and the mean of the middle half of all runs' scores."
+        head = ["Agent", "Mean", "IQM", "Track"]
+        return Table(caption, head, rows, text_columns=[head.index("Agent"), head.index("Track")])
+
+    def _ceilings_table(self) -> Table:
+        """Return how many deals of each task can be won."""
+        rows: list[Row] = []
+        for task in self.statistics.tasks:
+            if task.ceiling:
+                winnable = f"{task.ceiling.winnable:,}"
+                unknown = f"{task.ceiling.unknown:,}"
+                rows.append([task_name(task), share_cell(task.ceiling.rate), winnable, unknown])
+        caption = "The deals that can be won with the stock's order known."
+        return Table(caption, ["Task", "Ceiling", "Winnable", "Unknown"], rows)

@@ -1,0 +1,302 @@
+// Step through the games that replays.py chose. A game has a frame for each position, and one more
+// for its end; frames.py describes a frame's keys. The page's address names the game and the move.
+//
+// Every piece of text goes in through textContent, so a label can never become markup.
+"use strict";
+
+// A card is rank * 4 + suit.
+const RANKS = ["", "A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
+const SUITS = ["♠", "♥", "♦", "♣"];
+const RED_SUITS = ["♥", "♦"];
+const AS_TEXT = "\uFE0E"; // keeps a phone from drawing a suit as an emoji
+const PYRAMID_ROWS = 7;
+const ROW_SPACING = 13; // in percent of the pyramid's height
+const STEPS_BY_KEY = { ArrowLeft: -1, ArrowRight: 1 };
+
+// Prompts and replies are lists of indices into `lines`.
+const { agents, lines } = JSON.parse(byId("replay-data").textContent);
+
+// What is on show.
+const current = { agent: null, game: null, frameIndex: 0 };
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
+function newElement(tag, { className = "", text = "" } = {}) {
+  const element = document.createElement(tag);
+  element.className = className;
+  element.textContent = text;
+  return element;
+}
+
+// The cards.
+
+/** Return a card. A free one is in play. */
+function cardElement(card, frame, isFree) {
+  const rank = RANKS[Math.floor(card / SUITS.length)];
+  const suit = SUITS[card % SUITS.length];
+  const element = newElement("span", { className: "card", text: rank + suit + AS_TEXT });
+  element.classList.toggle("red", RED_SUITS.includes(suit));
+  element.classList.toggle("free", isFree);
+  element.classList.toggle("moving", frame.cards.includes(card));
+  return element;
+}
+
+/** Return a row of cards with a title. */
+function stripElement(title, cards) {
+  const strip = newElement("div", { className: "strip" });
+  strip.append(newElement("span", { className: "title", text: title }), ...cards);
+  return strip;
+}
+
+function pyramidElement(frame) {
+  const pyramid = newElement("div", { className: "pyramid" });
+  const cardWidth = 100 / PYRAMID_ROWS; // in percent
+  let slot = 0;
+  for (let row = 0; row < PYRAMID_ROWS; row++) {
+    const indent = (PYRAMID_ROWS - 1 - row) / 2; // in cards
+    for (let column = 0; column <= row; column++) {
+      if (frame.slots[slot]) {
+        const card = cardElement(frame.slots[slot], frame, frame.free.includes(slot));
+        card.style.left = `${(indent + column) * cardWidth}%`;
+        card.style.top = `${row * ROW_SPACING}%`;
+        pyramid.append(card);
+      }
+      slot++;
+    }
+  }
+  return pyramid;
+}
+
+function handElement(frame, seat) {
+  const hasSeveralSeats = frame.hands.length > 1;
+  const isToMove = seat === frame.seat;
+  const cards = frame.hands[seat].map((card) => cardElement(card, frame, isToMove));
+  const title = hasSeveralSeats ? `Seat ${seat}: ${current.game.seats[seat]}` : "Hand";
+  const strip = stripElement(title, cards);
+  strip.classList.toggle("seat", hasSeveralSeats);
+  return strip;
+}
+
+function drawCards(frame) {
+  const hands = frame.hands.map((_, seat) => handElement(frame, seat));
+  const topIndex = frame.pile.length - 1;
+  const pileCards = frame.pile.map((card, index) => cardElement(card, frame, index === topIndex));
+  const stockCards = frame.stock.map((card) => cardElement(card, frame, false));
+  const stockTitle = frame.stockSize === null ? "" : `Stock ${frame.stockSize}`;
+  byId("felt").replaceChildren(
+    pyramidElement(frame),
+    ...hands,
+    stripElement("Pile", pileCards),
+    stripElement(stockTitle, stockCards),
+  );
+}
+
+// What is said of a move.
+
+/** Return all that a frame says of its move's quality, or "". */
+function gradeOf(frame) {
+  return [frame.grade, frame.note].filter(Boolean).join("; ");
+}
+
+function drawCaption(frame) {
+  const moveCount = current.game.frames.length - 1;
+  const isEnd = current.frameIndex === moveCount;
+  const prefix = isEnd ? "" : `Move ${current.frameIndex + 1} of ${moveCount}: `;
+  byId("caption").textContent = prefix + frame.move;
+  byId("grade").textContent = gradeOf(frame);
+  byId("grade").className = frame.isWrong ? "losing" : "";
+}
+
+/** At the losing move, list the moves that would have kept the win. */
+function drawBetterMoves(frame) {
+  byId("better").hidden = !frame.better;
+  if (!frame.better) return;
+  const list = newElement("ul");
+  list.append(...frame.better.map((move) => newElement("li", { text: move })));
+  byId("better").replaceChildren(frame.why, list);
+}
+
+function drawChances(frame) {
+  const table = byId("chances");
+  table.replaceChildren();
+  if (!frame.chances) return;
+  table.append(newElement("caption", { text: "Each legal move's exact chance to win" }));
+  for (const [chance, move, wasPlayed] of frame.chances) {
+    const row = newElement("tr", { className: wasPlayed ? "played" : "" });
+    row.append(
+      newElement("td", { text: chance }),
+      newElement("td", { className: "words", text: wasPlayed ? `${move} (played)` : move }),
+    );
+    table.append(row);
+  }
+}
+
+/** Return a prompt or a reply, given the indices of its lines. */
+function textElement(lineIndices) {
+  const text = lineIndices.map((index) => lines[index]).join("\n");
+  return newElement("pre", { text });
+}
+
+/** Show a language model's replies and prompts. */
+function drawCalls(frame) {
+  byId("calls").replaceChildren();
+  for (const call of frame.calls) {
+    const heading = call.accepted ? "Reply" : "Reply, which is no move";
+    byId("calls").append(newElement("b", { text: heading }), textElement(call.reply));
+  }
+
+  // The fold around the prompts is never made anew, so it stays as the reader left it.
+  const prompts = frame.calls.map((call) => textElement(call.prompt));
+  byId("prompts").replaceChildren(...prompts);
+  byId("prompt").hidden = prompts.length === 0;
+  for (const prompt of prompts) {
+    prompt.scrollTop = prompt.scrollHeight;
+  }
+}
+
+// The lists of moves and of games.
+
+function listMoves(game) {
+  const framesWithMoves = game.frames.slice(0, -1);
+  const items = framesWithMoves.map((frame, index) => {
+    const mover = game.seats.length > 1 ? `Seat ${frame.seat}: ` : "";
+    const className = frame.isWrong ? "losing" : "";
+    const item = newElement("li", { className, text: mover + frame.move });
+    const grade = gradeOf(frame);
+    if (grade) item.append(newElement("small", { text: grade }));
+    item.addEventListener("click", () => stepTo(index));
+    return item;
+  });
+  byId("moves").replaceChildren(...items);
+}
+
+/** Mark the current move in the list, and scroll it to the middle. */
+function markCurrentMove() {
+  const list = byId("moves");
+  const items = [...list.children];
+  items.forEach((item, index) => item.classList.toggle("current", index === current.frameIndex));
+  const nearestItem = items[Math.min(current.frameIndex, items.length - 1)];
+  if (nearestItem) list.scrollTop = nearestItem.offsetTop - list.clientHeight / 2;
+}
+
+/** Fill the picker with an agent's games, grouped by its seeds or seats. */
+function listGames(agent) {
+  const optionsByGroup = new Map();
+  agent.games.forEach((game, index) => {
+    if (!optionsByGroup.has(game.group)) optionsByGroup.set(game.group, []);
+    optionsByGroup.get(game.group).push(new Option(game.title, index));
+  });
+
+  const picker = byId("game");
+  picker.replaceChildren();
+  for (const [label, options] of optionsByGroup) {
+    if (label) {
+      const group = newElement("optgroup");
+      group.label = label;
+      group.append(...options);
+      picker.append(group);
+    } else {
+      picker.append(...options);
+    }
+  }
+}
+
+// Showing a frame or a game.
+
+/** Show a frame of the current game. An index beyond either end shows that end. */
+function showFrame(index) {
+  const { agent, game } = current;
+  current.frameIndex = Math.max(0, Math.min(index, game.frames.length - 1));
+  const frame = game.frames[current.frameIndex];
+  drawCards(frame);
+  drawCaption(frame);
+  drawBetterMoves(frame);
+  drawChances(frame);
+  drawCalls(frame);
+  markCurrentMove();
+
+  const place = { agent: agent.label, run: game.run, game: game.game, move: current.frameIndex + 1 };
+  byId("address").href = `#${new URLSearchParams(place)}`;
+}
+
+function showGame(agent, game, frameIndex = 0) {
+  if (agent !== current.agent) listGames(agent);
+  current.agent = agent;
+  current.game = game;
+  byId("agent").value = agents.indexOf(agent);
+  byId("game").value = agent.games.indexOf(game);
+
+  let player = agent.label;
+  if (game.group) player += `, ${game.group}`;
+  if (game.source) player += ` (${game.source})`;
+  byId("playing").textContent = `${player}: ${game.title}${game.deal}`;
+
+  listMoves(game);
+  // `game.turn` is the move that decided the game, or null.
+  byId("to-losing").disabled = game.turn === null;
+  byId("to-losing").textContent = game.turn?.name ?? "Losing move";
+  showFrame(frameIndex);
+}
+
+// The browser's history. Each game that is picked is an entry in it, and its moves share that entry.
+
+function pickGame(agent, game) {
+  showGame(agent, game);
+  history.pushState(null, "", byId("address").hash);
+}
+
+function stepTo(frameIndex) {
+  showFrame(frameIndex);
+  history.replaceState(null, "", byId("address").hash);
+}
+
+/** Show the game that the page's address names, or else the first one. */
+function openAddress() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  const namesAReplay = address.has("agent");
+  const runNumber = Number(address.get("run"));
+  const gameNumber = Number(address.get("game"));
+  const moveNumber = parseInt(address.get("move")) || 1;
+  const agent = agents.find((candidate) => candidate.label === address.get("agent"));
+  const game = agent?.games.find(({ run, game }) => run === runNumber && game === gameNumber);
+
+  const isBadAddress = namesAReplay && !game;
+  byId("no-replay").hidden = !isBadAddress;
+  if (game) {
+    showGame(agent, game, moveNumber - 1);
+  } else if (!current.game || !location.hash) {
+    // A link to a section of the page leaves the game on show as it is.
+    showGame(agents[0], agents[0].games[0]);
+  }
+  if (namesAReplay) byId("replays").scrollIntoView();
+}
+
+// The controls.
+
+function stepByArrowKey(event) {
+  const step = STEPS_BY_KEY[event.key];
+  const isBrowserShortcut = event.altKey || event.metaKey;
+  if (!step || isBrowserShortcut) return;
+  if (event.target.closest(".scroll")) return; // There the keys scroll a wide table.
+  event.preventDefault(); // Otherwise the picker of games would move too.
+  stepTo(current.frameIndex + step);
+}
+
+byId("agent").append(...agents.map((agent, index) => new Option(agent.name, index)));
+byId("agent").addEventListener("change", (event) => {
+  const agent = agents[event.target.value];
+  pickGame(agent, agent.games[0]);
+});
+byId("game").addEventListener("change", (event) => {
+  pickGame(current.agent, current.agent.games[event.target.value]);
+});
+byId("first").addEventListener("click", () => stepTo(0));
+byId("back").addEventListener("click", () => stepTo(current.frameIndex - 1));
+byId("next").addEventListener("click", () => stepTo(current.frameIndex + 1));
+byId("last").addEventListener("click", () => stepTo(Infinity));
+byId("to-losing").addEventListener("click", () => stepTo(current.game.turn.move));
+document.addEventListener("keydown", stepByArrowKey);
+addEventListener("hashchange", openAddress);
+openAddress();

@@ -1,0 +1,246 @@
+"""What the statistics of every kind of result have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import NamedTuple
+
+from p13agents.core.about import About
+from p13agents.evaluation.deals import Deals
+from p13agents.evaluation.statistics.intervals import Estimate
+from p13agents.evaluation.statistics.serialising import Json, as_json
+from p13agents.evaluation.statistics.standings import AgentGroup, group_by_training, standings
+from p13agents.evaluation.statistics.tables import label_cell, share_cell, task_name
+from p13agents.evaluation.statistics.types import (
+    AcrossTasks,
+    AgentStatistics,
+    Standing,
+    TaskStatistics,
+)
+from p13agents.support.tabular import Cell, Row, Table
+from p13agents.support.wording import duration
+
+_HEADLINE_WIDTH = 345  # in points: the text of LaTeX's `article` class
+
+# One agent's cells in a table, by their columns' headings.
+Cells = dict[str, Cell | str]
+
+
+class TerminalSummary(NamedTuple):
+    """What `p13 evaluate` prints of a result.
+
+    Attributes:
+        head: The headings of a table's columns.
+        rows: The table's rows.
+        notes: The lines under the table.
+        is_compact: Whether the table has so many columns that they need less padding.
+    """
+
+    head: list[str]
+    rows: list[list[str]]
+    notes: list[str]
+    is_compact: bool = False
+
+
+class Statistics(ABC):
+    """The statistics of a result. Each kind of result has its own subclass.
+
+    Args:
+        deals: The deals that every agent played.
+        tasks: The statistics of each task.
+
+    Attributes:
+        deals: The deals that every agent played.
+        tasks: The statistics of each task. Only a suite has more than one.
+        across_tasks: A suite's scores and its gaps between twin tasks. Other kinds have None.
+    """
+
+    across_tasks: AcrossTasks | None = None
+    _stacks_headline_intervals = False
+
+    def __init__(self, deals: Deals, tasks: list[TaskStatistics]) -> None:
+        self.deals = deals
+        self.tasks = tasks
+
+    whole = property(lambda self: self.across_tasks)  # RENAMED
+
+    # How agents are ranked and compared.
+
+    @property
+    @abstractmethod
+    def ranking(self) -> list[str]:
+        """The agents' labels, the best first."""
+
+    @abstractmethod
+    def performance(self, label: str) -> Estimate | None:
+        """Return what an agent is ranked by, or None if it cannot be ranked."""
+
+    @abstractmethod
+    def lead(self, first: str, second: str) -> Estimate:
+        """Return how far the agent `first` is ahead of `second`, as a difference of shares."""
+
+    def is_ahead(self, first: str, second: str) -> bool:
+        """Return whether the games show that `first` is better than `second`."""
+        return self.lead(first, second).low > 0
+
+    def abouts(self, label: str) -> list[About]:
+        """Return what is known about each of an agent's runs, on each task that it played."""
+        abouts = []
+        for task in self.tasks:
+            if label in task.agents:
+                abouts += task.agents[label].abouts
+        return abouts
+
+    def standing(self, label: str) -> Standing | None:
+        """Return an agent's standing under the protocol, on the first task that it played."""
+        first_task = next(task for task in self.tasks if label in task.agents)
+        return first_task.agents[label].standing
+
+    def group_of(self, label: str) -> AgentGroup:
+        """Return the group that an agent is ranked in."""
+        return group_by_training(self.abouts(label), self.standing(label))
+
+    # How the result is summed up.
+
+    @abstractmethod
+    def setting(self) -> str:
+        """Return which deals were played, and under which rules, in words."""
+
+    @abstractmethod
+    def json_summary(self, header: Json) -> Json:
+        """Return the contents of `summary.json`, beginning with the keys of `header`."""
+
+    @abstractmethod
+    def terminal_summary(self) -> TerminalSummary:
+        """Return what `p13 evaluate` prints."""
+
+    def unknown_deals_note(self) -> str:
+        """Return a sentence for any table of shares if the solver left deals unknown, or ""."""
+        if any(task.ceiling and task.ceiling.unknown for task in self.tasks):
+            return "Some deals are undecided, so each share of the winnable is a lower bound."
+        return ""
+
+    def headline(self, users_labels: Collection[str] = ()) -> Table:
+        """Return the one table that sums the result up, with the agents in their groups.
+
+        Args:
+            users_labels: The agents to mark as the user's own.
+        """
+        places = standings(self)
+        cells_by_label = {label: self._headline_cells(label) for label in places}
+        columns = list(next(iter(cells_by_label.values())))
+
+        rows = self._rows_above_agents(columns)
+        current_group = ""
+        for label, place in places.items():
+            if place.group != current_group:
+                current_group = place.group
+                rows.append([current_group])
+            name = label_cell(label, is_users=label in users_labels)
+            rows.append([place.place, name, *cells_by_label[label].values()])
+
+        caption = f"{self._headline_subject()}, with 95% intervals: {self.setting()}."
+        note = self.unknown_deals_note()
+        if note:
+            caption += f" {note}"
+        if any(place.place.endswith("=") for place in places.values()):
+            caption += " Agents that these games cannot tell apart share a place (=)."
+
+        head = ["", "Agent", *columns]
+        return Table(
+            caption,
+            head,
+            rows,
+            text_columns=[head.index("Agent")],
+            stacked=self._stacks_headline_intervals,
+            width=_HEADLINE_WIDTH,
+        )
+
+    @abstractmethod
+    def _headline_cells(self, label: str) -> Cells:
+        """Return an agent's cells in the headline table."""
+
+    def _headline_subject(self) -> str:
+        """Return the first words of the headline table's caption."""
+        return "Results"
+
+    def _rows_above_agents(self, columns: list[str]) -> list[Row]:
+        """Return the headline table's rows that are no agent's, given its columns of numbers."""
+        return []
+
+    def _describe_deals(self) -> str:
+        """Return the number and the name of the deals, such as "1,000 deals (test)"."""
+        noun = "deals" if len(self.deals) > 1 else "deal"
+        return f"{len(self.deals):,} {noun} ({self.deals.name})"
+
+
+class OneTaskStatistics(Statistics):
+    """The statistics of games under one set of rules, as every kind but the suite has.
+
+    Args:
+        deals: The deals that every agent played.
+        task: The statistics of the games.
+
+    Attributes:
+        task: The only one of `tasks`.
+    """
+
+    def __init__(self, deals: Deals, task: TaskStatistics) -> None:
+        super().__init__(deals, [task])
+        self.task = task
+
+    @property
+    def ranking(self) -> list[str]:
+        """The agents' labels, the best first."""
+        return self.task.ranking
+
+    def performance(self, label: str) -> Estimate:
+        """Return an agent's win rate or, in mid-game, its share of the optimum."""
+        return self.task.agents[label].performance
+
+    def setting(self) -> str:
+        """Return which deals were played, and under which rules, in words."""
+        rules = self.task.rules
+        if rules.task:
+            return f"{self._describe_deals()}; task {task_name(self.task)}: {rules}"
+        return f"{self._describe_deals()}; {rules}"
+
+    def json_summary(self, header: Json) -> Json:
+        """Return the header's keys, and then the task's statistics."""
+        return header | as_json(self.task)
+
+    def _headline_cells(self, label: str) -> Cells:
+        agent = self.task.agents[label]
+        score = agent.mean_score
+        cells = self._success_cells(agent)
+        if agent.runs:
+            n_seeds = len(agent.runs)
+            cells["Games"] = f"{n_seeds} × {agent.games // n_seeds:,}"
+        else:
+            cells["Games"] = f"{agent.games:,}"
+        cells["Mean score"] = Cell(f"{score.value:.1f}", f"{score.low:.1f}–{score.high:.1f}")
+        cells["Cards left"] = f"{agent.mean_cards_left:.1f}"
+        if any(other.seconds_per_move is not None for other in self.task.agents.values()):
+            cells["Time a move"] = duration(agent.seconds_per_move)
+        return cells
+
+    def _success_cells(self, agent: AgentStatistics) -> Cells:
+        """Return the headline table's first cells, which say how often an agent won."""
+        return {"Win rate": share_cell(agent.win_rate)}
+
+
+class MultiplayerStatistics(OneTaskStatistics):
+    """The statistics of games of several players, as rivals or as a team."""
+
+    def group_of(self, label: str) -> AgentGroup:
+        """Return the only group: tracks are for solo games, so all the agents stand together."""
+        return AgentGroup(order=(), heading="")
+
+    def unpaired_lead(self, first: str, second: str) -> Estimate:
+        """Return one agent's win rate less another's, with the widest interval that they allow."""
+        first_rate = self.performance(first)
+        second_rate = self.performance(second)
+        return Estimate(
+            value=first_rate.value - second_rate.value,
+            low=first_rate.low - second_rate.high,
+            high=first_rate.high - second_rate.low,
+        )
