@@ -119,7 +119,7 @@ def fitting_track(abouts: Sequence[About]) -> str | None:
     return None
 
 
-def _only_value(values: set[_Value]) -> _Value | None:
+def _only_value(values: set[_Value | None]) -> _Value | None:
     """Return the set's value if it has just one."""
     return values.pop() if len(values) == 1 else None
 
