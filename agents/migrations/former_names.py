@@ -49,6 +49,8 @@ FORMER_NAMES = {
     },
     "p13agents.calls": _moved_to("core.calls", "Call"),
     "p13agents.faults": _moved_to("core.faults", "Fault"),
+    "p13agents.loading.reference": _stand_ins("ReferenceNetwork"),
+    "p13agents.ppo.playing": {"Network": "p13agents.migrations.stand_ins:SB3Network"},
     "p13agents.training": {"Run": "p13agents.training:TrainedRun"},
     "p13agents.training.folder": _moved_to("runs.folder", "Validation"),
 }

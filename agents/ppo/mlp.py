@@ -1,4 +1,8 @@
-"""sb3-contrib's flat MLP, with the same weights and outputs, computed with less work."""
+"""sb3-contrib's flat MLP policy, with the same weights and outputs, computed with less work.
+
+An observation is all zeros and ones, and at most 57 of its hundreds of flags are set. So the first
+layer can add up the weights of those flags alone, instead of multiplying by the whole observation.
+"""
 
 from typing import Any
 
@@ -7,57 +11,82 @@ import torch
 from torch import Tensor
 
 from p13agents.ppo.lean_policy import LeanPolicy
-from p13agents.ppo.messages import sum_rows
+from p13agents.ppo.torch_ops import sum_rows
 from p13env.toolkit.compiled import entry, lowest_bit, wide
+
+_BITS_PER_BYTE = 8
+_BYTES_PER_WORD = 7  # an eighth would reach the sign bit of a 64-bit integer
 
 
 class FlatPolicy(LeanPolicy):
+    """sb3-contrib's "MlpPolicy", with a sparse first layer for int8 observations on a CPU."""
+
     def logits_and_values(self, observations: Any) -> tuple[Tensor, Tensor]:
+        """Return the logits before masking, (n, actions), and the values, (n, 1)."""
+        is_int8_on_cpu = observations.dtype == torch.int8 and observations.device.type == "cpu"
+        has_hidden_layers = len(self.mlp_extractor.policy_net) > 0
+        if is_int8_on_cpu and has_hidden_layers:
+            actor_features, critic_features = self._sparse_mlp_extractor(observations)
+        else:
+            actor_features, critic_features = self.mlp_extractor(observations.float())
+        return self.action_net(actor_features), self.value_net(critic_features)
+
+    def _sparse_mlp_extractor(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """Compute `self.mlp_extractor`, with one sparse product for both its first layers."""
         actor: Any = self.mlp_extractor.policy_net
         critic: Any = self.mlp_extractor.value_net
-        if observations.dtype == torch.int8 and observations.device.type == "cpu" and len(actor):
-            weights = torch.cat([actor[0].weight, critic[0].weight])
-            sums = _SumChosenColumns.apply(weights, observations.contiguous().numpy())
-            acting, judging = sums.split([actor[0].out_features, critic[0].out_features], 1)
-            acting, judging = (
-                actor[1:](acting + actor[0].bias),
-                critic[1:](judging + critic[0].bias),
-            )
-        else:
-            acting, judging = self.mlp_extractor(observations.float())
-        return self.action_net(acting), self.value_net(judging)
+        actor_first = actor[0]
+        critic_first = critic[0]
+
+        weights = torch.cat([actor_first.weight, critic_first.weight])
+        products = _SparseProduct.apply(weights, observations.contiguous().numpy())
+        widths = [actor_first.out_features, critic_first.out_features]
+        actor_product, critic_product = products.split(widths, dim=1)
+
+        actor_features = actor[1:](actor_product + actor_first.bias)
+        critic_features = critic[1:](critic_product + critic_first.bias)
+        return actor_features, critic_features
 
 
-class _SumChosenColumns(torch.autograd.Function):
-    """`flags @ weights.T`. At most 57 of an observation's flags are set, so it adds those alone."""
+class _SparseProduct(torch.autograd.Function):
+    """Computes `flags @ weights.T`, where `flags` is a NumPy matrix of zeros and a few ones."""
 
     @staticmethod
     def forward(context: Any, weights: Tensor, flags: np.ndarray) -> Tensor:
         context.flags = flags
-        return sum_rows(weights.T, *_set_columns(flags))
+        return _multiply_by_flags(flags, weights.T)
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        flags = torch.from_numpy(context.flags).T.contiguous().numpy()
-        return sum_rows(gradients[0], *_set_columns(flags)).T, None
+    def backward(context: Any, *grad_outputs: Tensor) -> tuple[Tensor, None]:
+        (grad_products,) = grad_outputs
+        transposed_flags = torch.from_numpy(context.flags).T.contiguous().numpy()
+        grad_weights = _multiply_by_flags(transposed_flags, grad_products).T
+        return grad_weights, None
 
 
-def _set_columns(flags: np.ndarray) -> tuple[Tensor, Tensor]:
-    """Each row's set columns, one row after the other, and where each row's begin."""
-    columns, starts = np.empty(flags.size, np.int32), np.empty(len(flags) + 1, np.int32)
-    _list_columns(np.packbits(flags, 1, bitorder="little"), columns, starts)
-    return torch.from_numpy(columns[: starts[-1]]), torch.from_numpy(starts)
+def _multiply_by_flags(flags: np.ndarray, matrix: Tensor) -> Tensor:
+    """Return `flags @ matrix`, by adding the matrix's rows for the flags that are set."""
+    columns = np.empty(flags.size, np.int32)
+    starts = np.empty(len(flags) + 1, np.int32)
+    _list_set_columns(np.packbits(flags, axis=1, bitorder="little"), columns, starts)
+    n_set = starts[-1]
+    return sum_rows(matrix, torch.from_numpy(columns[:n_set]), torch.from_numpy(starts))
 
 
 @entry
-def _list_columns(packed: np.ndarray, columns: np.ndarray, starts: np.ndarray) -> None:
-    count = starts[0] = 0
-    for row in range(len(packed)):
-        for first in range(0, packed.shape[1], 7):
-            bits = 0
-            for byte in range(first, min(first + 7, packed.shape[1])):
-                bits |= wide(packed[row, byte]) << 8 * (byte - first)
-            while bits:
-                columns[count] = 8 * first + lowest_bit(bits)
-                bits, count = bits & bits - 1, count + 1
-        starts[row + 1] = count
+def _list_set_columns(packed_flags: np.ndarray, columns: np.ndarray, starts: np.ndarray) -> None:
+    """Write the set columns of all rows to `columns`, and to `starts` where each row's begin."""
+    n_rows, n_bytes = packed_flags.shape
+    n_set = 0
+    starts[0] = 0
+    for row in range(n_rows):
+        # Join several bytes into one word, since most bytes are zero.
+        for first_byte in range(0, n_bytes, _BYTES_PER_WORD):
+            word = 0
+            for byte in range(first_byte, min(first_byte + _BYTES_PER_WORD, n_bytes)):
+                word |= wide(packed_flags[row, byte]) << (_BITS_PER_BYTE * (byte - first_byte))
+            while word:
+                columns[n_set] = _BITS_PER_BYTE * first_byte + lowest_bit(word)
+                n_set += 1
+                word &= word - 1  # clears the lowest bit
+        starts[row + 1] = n_set

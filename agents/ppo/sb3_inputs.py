@@ -1,8 +1,9 @@
-"""What an SB3 model was fed while it trained, so that it is played on the same or not at all.
+"""Finding out what an SB3 model was fed in training, so that it plays on the same or not at all.
 
-A model keeps the last observations that it saw, in a file too. If these are the game's own, nothing
-changed them on the way. Of what may have changed them, `VecNormalize` and frame stacks can be
-repeated from a live environment.
+Wrappers may have changed the game's observations on their way to the model. A model keeps the last
+batch of observations that it saw, in its file too. If those are the game's own, nothing changed
+them. Two kinds of change can be repeated, given the model's live environment: `VecNormalize`, and a
+stack of the latest observations, each of which is a *frame*. Any other change is refused.
 """
 
 import math
@@ -20,177 +21,272 @@ from p13agents.support.sights import options_shown
 from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
 from p13env.wrappers import TopOnly
 
-SIZES = (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE)
-_SAMPLES = 16
-_KEEP_THE_NUMBERS = (
-    TopOnly, wrappers.FlattenObservation, wrappers.ReshapeObservation, wrappers.DtypeObservation,
-)  # fmt: skip
-# What these give can look like the game's own observations.
-_MIX_UP_STEPS = (wrappers.DelayObservation, wrappers.MaxAndSkipObservation)
+_MAX_OBSERVATIONS_CHECKED = 16
+# Wrappers after which an observation still holds numbers that the game could give.
+_HARMLESS_WRAPPERS = (
+    TopOnly,
+    wrappers.FlattenObservation,
+    wrappers.ReshapeObservation,
+    wrappers.DtypeObservation,
+)
+# Wrappers that mix up the steps. What they give can look like the game's own observations.
+_STEP_MIXING_WRAPPERS = (wrappers.DelayObservation, wrappers.MaxAndSkipObservation)
 
-_AS_A_FUNCTION = "or wrap its predict in an agent of your own (see the page on agents)"
-NORMALISED = (
+# The refusals. Each goes on from the name of the model.
+_OR_WRAP_IT = "or wrap its predict in an agent of your own (see the page on agents)"
+_NORMALISED = (
     "was trained under VecNormalize, and its statistics are not at hand. Read them with "
     'stats = VecNormalize.load("vecnormalize.pkl", env), load the model, and pass '
     "p13agents.from_sb3(model, stats.normalize_obs)"
 )
-STACKED = (
+_STACKED = (
     "was trained on stacked frames, and does not say how they were stacked. Make its environment "
     "again, with the same VecFrameStack or FrameStackObservation, and pass the model as "
-    f"ALGORITHM.load(path, env) gives it; {_AS_A_FUNCTION}"
+    f"ALGORITHM.load(path, env) gives it; {_OR_WRAP_IT}"
 )
-CHANGED = (
+_CHANGED = (
     "was trained on observations that a wrapper changed, such as NormalizeObservation. Load the "
     "model, and pass p13agents.from_sb3(model, transform), where transform does the same to a "
-    f"batch of observations, with the statistics of the training; {_AS_A_FUNCTION}"
+    f"batch of observations, with the statistics of the training; {_OR_WRAP_IT}"
 )
 _RENUMBERED = (
     "was trained behind a wrapper that may change its actions. If legal actions keep their "
-    f"numbers, pass p13agents.from_sb3(model, lambda observations: observations); {_AS_A_FUNCTION}"
+    f"numbers, pass p13agents.from_sb3(model, lambda observations: observations); {_OR_WRAP_IT}"
 )
 
 
 class UnknownInputsError(Exception):
-    """Its message goes on from the model's name, and says how to have the model played."""
+    """A model cannot be fed as it was in training.
+
+    The message is meant to follow the name of the model, and says how to have the model played.
+    """
 
 
 @dataclass
 class Inputs:
-    size: int = OBSERVATION_SIZE  # of the game's observation
-    options: dict[str, Any] = field(default_factory=dict)  # those of its rules that are known
+    """What a model was fed in training.
+
+    Attributes:
+        size: the size of the game's observation, which is larger at a table of several players.
+        options: those options of the game's rules that are known, such as its `sight`.
+        normaliser: what normalised the observations, if anything did.
+        frames: how many frames were stacked.
+        padding: what filled the stack before an episode's first frame. None repeats that frame.
+    """
+
+    size: int = OBSERVATION_SIZE
+    options: dict[str, Any] = field(default_factory=dict)
     normaliser: VecNormalize | None = None
     frames: int = 1
-    padding: np.ndarray | None = None  # the frames before a game's first; None repeats that one
+    padding: np.ndarray | None = None
 
     @property
     def normalises_stacks(self) -> bool:
-        shape = self.normaliser and self.normaliser.observation_space.shape
-        return self.frames > 1 and math.prod(shape or ()) > self.size
+        """Whether the normaliser worked on whole stacks, and not on each frame before stacking."""
+        if self.normaliser is None or self.frames == 1:
+            return False
+        return math.prod(self.normaliser.observation_space.shape or ()) > self.size
 
 
-def check_file(shape: list[int], in_bounds: bool, seen: Any, normalised: bool) -> Inputs:
-    """For a model with no environment, which last saw the batch `seen`, if that is known."""
+def inputs_of_file(
+    shape: list[int], is_zero_to_one: bool, last_observations: Any, was_normalised: bool
+) -> Inputs:
+    """Return the inputs of a stored model, which has no environment to look at.
+
+    Args:
+        shape: the shape of its observation space.
+        is_zero_to_one: whether that space's bounds are 0 and 1, as the game's are.
+        last_observations: the last batch that it saw, or None if it kept none.
+        was_normalised: whether it was trained under `VecNormalize`.
+
+    Raises:
+        UnknownInputsError: unless it was fed the game's own observations.
+    """
     size, frames = _size_and_frames(tuple(shape))
     if frames > 1:
-        raise UnknownInputsError(STACKED)
-    if seen is None and (normalised or not in_bounds or len(shape) > 1):
-        raise UnknownInputsError(NORMALISED if normalised else CHANGED)
-    return Inputs(size, _options_in(seen, size, frames, NORMALISED if normalised else CHANGED))
+        raise UnknownInputsError(_STACKED)
+    refusal = _NORMALISED if was_normalised else _CHANGED
+    looks_unchanged = is_zero_to_one and len(shape) <= 1 and not was_normalised
+    if last_observations is None and not looks_unchanged:
+        raise UnknownInputsError(refusal)
+    return Inputs(size, options=_options_shown_in(last_observations, size, frames, refusal))
 
 
-def check_model(model: Any, space: spaces.Space, statistics: VecNormalize | None) -> Inputs:
-    """For a live model, or a bare policy. `statistics` stand in for its own `VecNormalize`."""
+def inputs_of_model(model: Any, space: spaces.Space, statistics: VecNormalize | None) -> Inputs:
+    """Return the inputs of a live model, or of a bare policy.
+
+    Args:
+        model: the model or the policy.
+        space: the policy's observation space.
+        statistics: a `VecNormalize` that the user gave, which replaces the model's own.
+
+    Raises:
+        UnknownInputsError: if its observations or actions were changed in a way we cannot repeat.
+    """
     env = getattr(model, "env", None) or getattr(model, "_vec_normalize_env", None)
-    layers = list(_layers(env))
+    layers = list(_layers_of(env))
     if any(isinstance(layer, gymnasium.ActionWrapper) for layer in layers):
         raise UnknownInputsError(_RENUMBERED)
-    if any(isinstance(layer, _MIX_UP_STEPS) for layer in layers):
-        raise UnknownInputsError(CHANGED)
-    key, box = _observation_part(space)
+    if any(isinstance(layer, _STEP_MIXING_WRAPPERS) for layer in layers):
+        raise UnknownInputsError(_CHANGED)
+
+    # Find the changes that can be repeated.
+    key, box = _find_observation_space(space)
     size, frames = _size_and_frames(box.shape)
     inputs = Inputs(size, frames=frames)
-    if inputs.frames > 1:
-        inputs.padding = _padding(layers, inputs.size, is_dict=key is not None)
+    if frames > 1:
+        inputs.padding = _stack_padding(layers, size, is_dict=key is not None)
+    normaliser = statistics or _find_normaliser(model, layers)
+    if normaliser is not None and normaliser.norm_obs:
+        inputs.normaliser = normaliser
 
-    seen = getattr(model, "_last_obs", None)
-    normalised = getattr(model, "_last_original_obs", None) is not None
-    normalisers = [layer for layer in layers if isinstance(layer, VecNormalize)]
-    if len(normalisers) > 1 and statistics is None:
-        raise UnknownInputsError(CHANGED)
-    if normaliser := statistics or next(iter(normalisers), None):
-        is_trained = getattr(model, "num_timesteps", 0) > 0
-        if statistics is None and is_trained and _is_new(normaliser):
-            raise UnknownInputsError(NORMALISED)
-        if normaliser.norm_obs:
-            inputs.normaliser, seen = normaliser, vars(normaliser).get("old_obs")
-        normalised = False
-    if seen is None and normalised:
-        raise UnknownInputsError(NORMALISED)
-    if seen is None and not _looks_unchanged(box, layers, inputs.frames):
-        raise UnknownInputsError(CHANGED)
-    frames = 1 if inputs.normaliser and not inputs.normalises_stacks else inputs.frames
-    seen = seen[key] if isinstance(seen, dict) else seen
-    inputs.options = _options_in(seen, inputs.size, frames, NORMALISED if normalised else CHANGED)
-    # Our spaces carry their rules. A model's own is of its first game, and the others of its last.
-    noted = [model, box, *(getattr(layer, "observation_space", None) for layer in layers[::-1])]
-    recorded = {k: v for part in noted for k, v in getattr(part, "p13_rules", {}).items()}
-    inputs.options = recorded | inputs.options
+    # Check that there were no others, by the last observations from before any normalising.
+    if inputs.normaliser is None:
+        last_observations = getattr(model, "_last_obs", None)
+        frames_kept = frames
+    else:
+        last_observations = vars(inputs.normaliser).get("old_obs")
+        frames_kept = frames if inputs.normalises_stacks else 1
+    if isinstance(last_observations, dict):
+        last_observations = last_observations[key]
+    was_normalised = getattr(model, "_last_original_obs", None) is not None
+    lacks_statistics = was_normalised and normaliser is None
+    refusal = _NORMALISED if lacks_statistics else _CHANGED
+    if last_observations is None and (
+        lacks_statistics or not _looks_unchanged(box, layers, frames)
+    ):
+        raise UnknownInputsError(refusal)
+    options = _options_shown_in(last_observations, size, frames_kept, refusal)
+
+    inputs.options = _recorded_options(model, box, layers) | options
     return inputs
 
 
-def counted_training(model: Mapping[str, Any]) -> TrainingRecord | None:
-    """What a model's attributes, live or in its file, tell of its training."""
-    if not (steps := int(model.get("num_timesteps") or 0)):
+def counted_training(attributes: Mapping[str, Any]) -> TrainingRecord | None:
+    """Return what a model's attributes, live or in its file, tell of any training that it had."""
+    steps = int(attributes.get("num_timesteps") or 0)
+    if steps == 0:
         return None
-    rollout = int(model.get("n_steps") or 1) * int(model.get("n_envs") or 1)
-    seed = model.get("seed")
-    run = f"begun at {model.get('start_time')}" if seed is None else f"seed {seed}"
-    return TrainingRecord(steps, rollout, "count", run=run)
+    steps_per_env = int(attributes.get("n_steps") or 1)
+    n_envs = int(attributes.get("n_envs") or 1)
+    seed = attributes.get("seed")
+    run = f"begun at {attributes.get('start_time')}" if seed is None else f"seed {seed}"
+    return TrainingRecord(steps=steps, rollout=steps_per_env * n_envs, basis="count", run=run)
 
 
-def _layers(env: Any) -> Iterator[Any]:
-    """Every wrapper in this process, the outermost first."""
+def _layers_of(env: Any) -> Iterator[Any]:
+    """Yield an environment and all that it wraps in this process, the outermost first."""
     while env is not None:
         yield env
-        parts = vars(env)
-        env = parts.get("venv") or parts.get("env") or parts.get("envs", [None])[0]
+        attributes = vars(env)
+        wrapped = attributes.get("venv") or attributes.get("env")
+        if not wrapped and "envs" in attributes:  # the first stands for all of a DummyVecEnv's
+            wrapped = attributes["envs"][0]
+        env = wrapped
 
 
-def _observation_part(space: spaces.Space) -> tuple[str | None, Any]:
-    """The key and the space of the observation, which a `Dict` may hold beside the mask."""
+def _find_observation_space(space: spaces.Space) -> tuple[str | None, Any]:
+    """Return the key, if any, and the space of the observation. A `Dict` may also hold the mask."""
     parts = dict(space.items()) if isinstance(space, spaces.Dict) else {None: space}
-    others = [(key, part) for key, part in parts.items() if part.shape != (ACTIONS,)]
-    if len(others) != 1 or not others[0][1].shape:
-        raise UnknownInputsError(CHANGED)
-    return others[0]
+    not_masks = [(key, part) for key, part in parts.items() if part.shape != (ACTIONS,)]
+    if len(not_masks) != 1:
+        raise UnknownInputsError(_CHANGED)
+    key, part = not_masks[0]
+    if not part.shape:
+        raise UnknownInputsError(_CHANGED)
+    return key, part
 
 
 def _size_and_frames(shape: tuple[int, ...]) -> tuple[int, int]:
-    for size in SIZES:
-        frames, rest = divmod(math.prod(shape), size)
-        if frames and not rest:
+    """Return the size of the game's observation, and how many of them fill this shape."""
+    for size in (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE):
+        frames, remainder = divmod(math.prod(shape), size)
+        if frames > 0 and remainder == 0:
             return size, frames
-    raise UnknownInputsError(CHANGED)
+    raise UnknownInputsError(_CHANGED)
 
 
-def _padding(layers: list[Any], size: int, is_dict: bool) -> np.ndarray | None:
-    stacks = [x for x in layers if isinstance(x, VecFrameStack | wrappers.FrameStackObservation)]
+def _stack_padding(layers: list[Any], size: int, is_dict: bool) -> np.ndarray | None:
+    """Return `Inputs.padding`, from the one wrapper that stacks frames."""
+    stacking_wrappers = (VecFrameStack, wrappers.FrameStackObservation)
+    stacks = [layer for layer in layers if isinstance(layer, stacking_wrappers)]
     if len(stacks) != 1 or is_dict:
-        raise UnknownInputsError(STACKED)
-    if isinstance(stacks[0], VecFrameStack):
-        if len(stacks[0].venv.observation_space.shape or ()) != 1:
-            raise UnknownInputsError(CHANGED)
+        raise UnknownInputsError(_STACKED)
+    (stack,) = stacks
+    if isinstance(stack, VecFrameStack):
+        frame_shape = stack.venv.observation_space.shape or ()
+        if len(frame_shape) != 1:  # it would have joined the frames along an inner axis
+            raise UnknownInputsError(_CHANGED)
         return np.zeros(size, np.float32)
-    return None if stacks[0].padding_type == "reset" else np.ravel(stacks[0].padding_value)
+    if stack.padding_type == "reset":
+        return None
+    return np.ravel(stack.padding_value)
 
 
-def _is_new(normaliser: VecNormalize) -> bool:
-    """Whether it normalises by statistics that have seen nothing yet."""
+def _find_normaliser(model: Any, layers: list[Any]) -> VecNormalize | None:
+    """Return the `VecNormalize` around a model's environment, if there is one."""
+    normalisers = [layer for layer in layers if isinstance(layer, VecNormalize)]
+    if not normalisers:
+        return None
+    if len(normalisers) > 1:
+        raise UnknownInputsError(_CHANGED)
+    (normaliser,) = normalisers
+    is_trained = getattr(model, "num_timesteps", 0) > 0
+    if is_trained and _has_empty_statistics(normaliser):  # so it is not the one from training
+        raise UnknownInputsError(_NORMALISED)
+    return normaliser
+
+
+def _has_empty_statistics(normaliser: VecNormalize) -> bool:
+    """Return whether it normalises observations by statistics that have seen nothing yet."""
     if not normaliser.norm_obs:
         return False
-    kept = normaliser.obs_rms
-    return any(part.count < 1 for part in (kept.values() if isinstance(kept, dict) else [kept]))
+    statistics = normaliser.obs_rms
+    parts = list(statistics.values()) if isinstance(statistics, dict) else [statistics]
+    return any(part.count < 1 for part in parts)
 
 
 def _looks_unchanged(box: Any, layers: list[Any], frames: int) -> bool:
-    """All there is to go by, for a model that has not kept what it saw."""
-    is_flags = not isinstance(box, spaces.Box) or ((box.low == 0).all() and (box.high == 1).all())
-    changing = [x for x in layers if isinstance(x, gymnasium.ObservationWrapper)]
-    if not layers and frames == 1 and len(box.shape) > 1:
+    """Guess from the space and the wrappers whether a model got the game's own observations."""
+    was_reshaped = frames == 1 and len(box.shape) > 1
+    if was_reshaped and not layers:  # there is no telling what reshaped them
         return False
-    return is_flags and all(isinstance(layer, _KEEP_THE_NUMBERS) for layer in changing)
+    if isinstance(box, spaces.Box):
+        is_zero_to_one = (box.low == 0).all() and (box.high == 1).all()
+        if not is_zero_to_one:
+            return False
+    changing = [layer for layer in layers if isinstance(layer, gymnasium.ObservationWrapper)]
+    return all(isinstance(layer, _HARMLESS_WRAPPERS) for layer in changing)
 
 
-def _options_in(seen: Any, size: int, frames: int, refusal: str) -> dict[str, Any]:
-    """What the newest frames of a batch say of the rules, if they are the game's own."""
-    if seen is None:
+def _options_shown_in(observations: Any, size: int, frames: int, refusal: str) -> dict[str, Any]:
+    """Return the options of the rules that the newest frames of a batch give away.
+
+    Raises:
+        UnknownInputsError: with the message `refusal`, if the frames are not the game's own.
+    """
+    if observations is None:
         return {}
-    if np.size(seen) % (frames * size):
+    if np.size(observations) % (frames * size) != 0:
         raise UnknownInputsError(refusal)
+    newest_frames = np.reshape(observations, (-1, frames, size))[:, -1]
     options: dict[str, Any] = {}
-    for observation in np.reshape(seen, (-1, frames, size))[:_SAMPLES, -1]:
-        shown = options_shown(observation)
+    for frame in newest_frames[:_MAX_OBSERVATIONS_CHECKED]:
+        shown = options_shown(frame)
         if shown is None:
             raise UnknownInputsError(refusal)
         options |= shown
+    return options
+
+
+def _recorded_options(model: Any, box: Any, layers: list[Any]) -> dict[str, Any]:
+    """Return the rules that our spaces and exported models carry, in their attribute `p13_rules`.
+
+    The model's own record is of the first game that it trained on, and its environment's of the
+    last. So the environment's wins, and an outer wrapper's wins over an inner one's.
+    """
+    env_spaces = [getattr(layer, "observation_space", None) for layer in reversed(layers)]
+    options: dict[str, Any] = {}
+    for carrier in [model, box, *env_spaces]:
+        options |= getattr(carrier, "p13_rules", {})
     return options

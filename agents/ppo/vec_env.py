@@ -1,10 +1,10 @@
-"""The compiled batch of games as a Stable-Baselines3 `VecEnv`."""
+"""The game's compiled batch of games, as a Stable-Baselines3 (SB3) `VecEnv`."""
 
 import inspect
 import time
 import traceback
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -20,6 +20,7 @@ from p13env.toolkit.envs import (
     EnvSettings,
     GameBatch,
     Renderer,
+    StepOutputs,
     check_settable,
 )
 from p13env.toolkit.game import rules_from, seed_word
@@ -28,125 +29,186 @@ from p13env.toolkit.support import check_choice
 
 _RENDER_MODES = (None, "rgb_array")
 _RULE_OPTIONS = ("task", "goal", "hand_size", "sight", "start")
-_SETTINGS = ("reward", "illegal", "deals", "dtype")
+_ENV_OPTIONS = ("reward", "illegal", "deals", "dtype", "render_mode")
+_ALL_GAMES = slice(None)
 
 
 def make_vec_env(n: int, seed: int | None = 0, **options: Any) -> VecEnv:
-    """`n` games as one `VecEnv`. It takes the options of `gym.make_vec`, less `autoreset_mode`."""
+    """Make an SB3 `VecEnv` that steps `n` solo games together in compiled code.
+
+    It gives action masks to sb3-contrib, and reports finished episodes as SB3's `Monitor` does.
+
+    Args:
+        n: the number of games.
+        seed: decides the deals. Each game gets a hash of this seed and its index, so that runs on
+            neighbouring seeds share no deals. None takes a random seed.
+        **options: those of `gymnasium.make_vec("Pyramid13-v0")`, except `autoreset_mode`. They are
+            `task`, `goal`, `hand_size`, `sight`, `start`, `reward`, `illegal`, `deals`, `dtype`,
+            `max_episode_steps`, `num_threads`, and `render_mode`, which is None or "rgb_array".
+
+    Returns:
+        The environment. Its observations are (n, 780), and its `action_masks()` are (n, 58).
+
+    Raises:
+        InputError: if an option is unknown, or has a value that is not allowed.
+    """
     rules = rules_from({name: options.pop(name, None) for name in _RULE_OPTIONS})
-    max_steps, threads = options.pop("max_episode_steps", None), options.pop("num_threads", 1)
+    max_steps = options.pop("max_episode_steps", None)
+    n_threads = options.pop("num_threads", 1)
     check_choice("render_mode", options.get("render_mode"), _RENDER_MODES)
     for name in options:
-        check_choice("an option", name, (*_SETTINGS, "render_mode"))
-    env = BatchVecEnv(GameBatch(EnvSettings(rules, **options), n, max_steps, threads, warns=True))
+        check_choice("an option", name, _ENV_OPTIONS)
+
+    batch = GameBatch(EnvSettings(rules, **options), n, max_steps, n_threads, warns=True)
+    env = BatchVecEnv(batch)
     env.seed(seed)
     return env
 
 
-def _refuse_normalising() -> None:
-    """VecNormalize keeps a space's type, to which SB3's buffers then round what it gives them.
-
-    It tells the environment inside it nothing, so it is looked for among the callers.
-    """
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        caller = frame.f_locals.get("self") if frame.f_code.co_name == "reset" else None
-        normalises = isinstance(caller, VecNormalize) and caller.norm_obs
-        if normalises and cast(VecEnv, caller).observation_space.dtype == np.int8:
-            raise InputError(
-                "SB3 would store what VecNormalize makes of int8 observations as whole numbers: "
-                "leave dtype out, or pass norm_obs=False"
-            )
-
-
 class BatchVecEnv(VecEnv):
+    """SB3's `VecEnv` interface to a batch of games. A game that ends is restarted in the same step.
+
+    Args:
+        batch: the games to step.
+    """
+
     def __init__(self, batch: GameBatch) -> None:
         self._batch = batch
-        self.render_mode = batch.settings.render_mode
-        space = batch.settings.observation_space(batch.settings.rules.observation_size)
-        super().__init__(batch.count, space, gymnasium.spaces.Discrete(ACTIONS))
+        self.render_mode = batch.settings.render_mode  # SB3's constructor reads it
+        observation_space = batch.settings.observation_space(batch.settings.rules.observation_size)
+        super().__init__(batch.count, observation_space, gymnasium.spaces.Discrete(ACTIONS))
         self.metadata = {**self.metadata, "render_fps": RENDER_FPS}  # type: ignore[dict-item]
         self._masks = np.zeros((batch.count, ACTIONS), np.bool_)
+        self._actions = np.zeros(0, np.int64)  # kept from `step_async` for `step_wait`
+
+        # For reporting episodes: each game's return and length so far, and when the clock started.
         self._returns = np.zeros(batch.count)
         self._lengths = np.zeros(batch.count, np.int64)
-        self._actions = np.zeros(0, np.int64)
         self._began = time.time()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Game i gets a hash of (seed, i), so that runs on neighbouring seeds share no deals."""
+        """Set the seeds that the next `reset` uses, and return them.
+
+        Game i gets a hash of (seed, i), so that runs on neighbouring seeds share no deals.
+        """
         if seed is None:
             seed = int(np.random.default_rng().integers(2**63))
-        numbers = np.empty(self.num_envs, np.uint64)
-        write_hashed_numbers(np.uint64(seed_word(seed, "seed")), numbers)
-        self._seeds = list(numbers.tolist())
+        game_seeds = np.empty(self.num_envs, np.uint64)
+        write_hashed_numbers(np.uint64(seed_word(seed, "seed")), game_seeds)
+        self._seeds = list(game_seeds.tolist())
         return list(self._seeds)
 
     def reset(self) -> np.ndarray:
-        batch, entropy = self._batch, np.random.default_rng()
+        """Start a new episode in every game, and return the observations.
+
+        Raises:
+            InputError: if the observations are int8 and a `VecNormalize` would normalise them.
+        """
+        batch = self._batch
         if batch.settings.dtype == np.int8:
-            _refuse_normalising()
+            _refuse_normalising_integers()
+
+        entropy = np.random.default_rng()  # for games that have never had a seed
         if any(self._options):
-            for index, (seed, options) in enumerate(zip(self._seeds, self._options, strict=True)):
-                batch.reset(np.array([index]), [seed], options, entropy)
+            for game, (seed, options) in enumerate(zip(self._seeds, self._options, strict=True)):
+                batch.reset(np.array([game]), [seed], options, entropy)
         else:
             batch.reset(batch.everyone, self._seeds, None, entropy)
         self._reset_seeds()
         self._reset_options()
         self._returns.fill(0)
         self._lengths.fill(0)
-        out = batch.observe()
-        self.reset_infos = out.infos(slice(None))
-        self._masks = out.masks != 0
-        return out.observations
+
+        outputs = batch.observe()
+        self.reset_infos = outputs.infos(_ALL_GAMES)
+        self._masks = outputs.masks != 0
+        return outputs.observations
 
     def step_async(self, actions: np.ndarray) -> None:
+        """Keep one action for each game, which `step_wait` then plays."""
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        out = self._batch.step(self._actions, autoresets=True)
-        self._returns += out.rewards
+        """Play the kept actions, and return the observations, rewards, dones and infos.
+
+        Where an episode ended, the observation is the first of the next episode, and the last one
+        is in the info, as "terminal_observation".
+        """
+        outputs = self._batch.step(self._actions, autoresets=True)
+        self._returns += outputs.rewards
         self._lengths += 1
-        infos = out.infos(slice(None))
+        infos = outputs.infos(_ALL_GAMES)
         for info in infos:
             info["TimeLimit.truncated"] = False
-        terminated = out.flags[TERMINATED]
-        dones = terminated | out.flags[TRUNCATED]
-        which = dones.nonzero()[0]
-        if len(which):
-            elapsed = round(time.time() - self._began, 6)
-            returns, lengths = self._returns[which].tolist(), self._lengths[which].tolist()
-            last = zip(which.tolist(), out.observations[which], returns, lengths, strict=True)
-            for index, observation, total, length in last:
-                infos[index]["terminal_observation"] = observation
-                infos[index]["TimeLimit.truncated"] = not terminated[index]
-                infos[index]["episode"] = {"r": total, "l": length, "t": elapsed}
-            self._returns[which] = self._lengths[which] = 0
-            self._batch.restart(which, out)
-            for index, info in zip(which.tolist(), out.infos(which), strict=True):
-                self.reset_infos[index] = info
-        self._masks = out.masks != 0
-        return out.observations, out.rewards.astype(np.float32), dones, infos
+
+        dones = outputs.flags[TERMINATED] | outputs.flags[TRUNCATED]
+        (ended_games,) = dones.nonzero()
+        if len(ended_games):
+            self._report_episodes(ended_games, outputs, infos)
+            self._restart_games(ended_games, outputs)
+        self._masks = outputs.masks != 0
+        return outputs.observations, outputs.rewards.astype(np.float32), dones, infos
+
+    def _report_episodes(
+        self, games: np.ndarray, outputs: StepOutputs, infos: list[dict[str, Any]]
+    ) -> None:
+        """Add to the infos of these games what SB3 expects at the end of an episode."""
+        terminated = outputs.flags[TERMINATED]
+        seconds = round(time.time() - self._began, 6)
+        episodes = zip(
+            games.tolist(),
+            outputs.observations[games],  # a copy, which restarting the games leaves alone
+            self._returns[games].tolist(),
+            self._lengths[games].tolist(),
+            strict=True,
+        )
+        for game, observation, episode_return, length in episodes:
+            infos[game]["terminal_observation"] = observation
+            infos[game]["TimeLimit.truncated"] = not terminated[game]
+            infos[game]["episode"] = {"r": episode_return, "l": length, "t": seconds}
+
+    def _restart_games(self, games: np.ndarray, outputs: StepOutputs) -> None:
+        """Start new episodes in these games, and write their first observations to `outputs`."""
+        self._returns[games] = 0
+        self._lengths[games] = 0
+        self._batch.restart(games, outputs)
+        for game, info in zip(games.tolist(), outputs.infos(games), strict=True):
+            self.reset_infos[game] = info
 
     def action_masks(self) -> np.ndarray:
+        """Return which actions are legal in each game, as (games, 58) booleans."""
         return self._masks.copy()
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
+        """Return the result of "action_masks" or "get_state" for each of the games at `indices`.
+
+        Raises:
+            AttributeError: for any other method.
+        """
         if method_name == "action_masks":
-            rows = slice(None) if indices is None else list(self._get_indices(indices))
-            return list(self._masks[rows].copy())
+            games = _ALL_GAMES if indices is None else list(self._get_indices(indices))
+            return list(self._masks[games].copy())
         if method_name == "get_state":
-            return [self._batch.get_state(index) for index in self._get_indices(indices)]
+            return [self._batch.get_state(game) for game in self._get_indices(indices)]
         raise AttributeError(f"these games have action_masks and get_state, not {method_name!r}")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """The games share their attributes."""
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        """Return an attribute once for each of the games at `indices`. The games all share it."""
+        value = getattr(self, attr_name)
+        return [value for _ in self._get_indices(indices)]
 
     def has_attr(self, attr_name: str) -> bool:
+        """Return whether the games have an attribute."""
         return hasattr(self, attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set an attribute for all the games.
+
+        Raises:
+            InputError: if `indices` are given, or the attribute is an option that is fixed.
+        """
         if indices is not None:
             raise InputError("the games of a batch share their attributes: leave indices out")
         check_settable(attr_name)
@@ -155,13 +217,37 @@ class BatchVecEnv(VecEnv):
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
-        # Episodes are reported as Monitor reports them, which is what SB3 asks this for.
-        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+        """Return, for each of the games at `indices`, True for `Monitor` and else False.
+
+        SB3 asks this to learn whether episodes are reported as `Monitor` reports them. They are.
+        """
+        is_monitor = wrapper_class.__name__ == "Monitor"
+        return [is_monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        return [
-            Renderer().render(state, self.render_mode) for state in self.env_method("get_state")
-        ]
+        """Return a picture of each game."""
+        states = self.env_method("get_state")
+        return [Renderer().render(state, self.render_mode) for state in states]
 
     def close(self) -> None:
+        """Stop the batch's threads."""
         self._batch.close()
+
+
+def _refuse_normalising_integers() -> None:
+    """Raise if the caller of `reset` is a `VecNormalize` whose observations would be rounded.
+
+    `VecNormalize` keeps the dtype of the observation space, and SB3's buffers round what it gives
+    them to that dtype. It tells the environment inside it nothing, so we look for it on the stack.
+    """
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_name != "reset":
+            continue
+        caller = frame.f_locals.get("self")
+        if not isinstance(caller, VecNormalize):
+            continue
+        if caller.norm_obs and caller.observation_space.dtype == np.int8:
+            raise InputError(
+                "SB3 would store what VecNormalize makes of int8 observations as whole numbers: "
+                "leave dtype out, or pass norm_obs=False"
+            )

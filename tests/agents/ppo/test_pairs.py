@@ -7,8 +7,9 @@ import pytest
 from helpers import ask
 
 import p13agents
-from p13agents.ppo.graph import MAY_PAIR, PARTNER_ELSEWHERE, RELATIONS, build_graph
-from p13agents.ppo.inputs import INPUTS, PAIR_INPUTS
+from p13agents.ppo.rank_network.edges import MAY_PAIR, N_RELATIONS, PARTNER_ELSEWHERE
+from p13agents.ppo.rank_network.graph import build_graph
+from p13agents.ppo.rank_network.inputs import N_BASE_INPUTS, N_PAIR_INPUTS
 from p13env import State
 
 SLOTS = [(row, lane) for row in range(7) for lane in range(row + 1)]
@@ -57,8 +58,8 @@ def linked_pairs(observation):
     graph = build_graph(observation[None], True, reads_pairs=True)
     places = dict(enumerate(table_of(observation), 1))
     receivers = np.repeat(np.arange(len(graph.first_edge) - 1), np.diff(graph.first_edge))
-    of_partners = np.isin(receivers % RELATIONS, (MAY_PAIR, PARTNER_ELSEWHERE))
-    ends = np.stack([receivers, graph.senders], 1)[of_partners] // RELATIONS
+    of_partners = np.isin(receivers % N_RELATIONS, (MAY_PAIR, PARTNER_ELSEWHERE))
+    ends = np.stack([receivers, graph.senders], 1)[of_partners] // N_RELATIONS
     return {(places[a], places[b]) for a, b in ends.tolist() if a in places and b in places}
 
 
@@ -72,7 +73,7 @@ def test_the_pairs_and_their_counts_are_a_plain_models():
         partners = [(a, b) for a, b in product(table, table) if table[a] + table[b] == 13]
         crossed += sum(beside(*pair) for pair in partners) - len(pairs)
 
-        inputs = build_graph(observation[None], True, reads_pairs=True).inputs[1:, INPUTS:]
+        inputs = build_graph(observation[None], True, reads_pairs=True).inputs[1:, N_BASE_INPUTS:]
         for (card, rank), given in zip(table.items(), inputs, strict=False):
             own = {pair for pair in pairs if table[pair[0]] == rank}
             others = {pair for pair in own if pair[0] != card}
@@ -103,4 +104,6 @@ def test_they_leave_the_other_inputs_as_they_are(task):
     seen = np.array(next(games(1, task)))
     sight = State(0, task=task).rules.sight
     plain, more = (build_graph(seen, True, sight, reads_pairs=on).inputs for on in (False, True))
-    assert np.array_equal(np.delete(more, slice(INPUTS, INPUTS + PAIR_INPUTS), 1), plain)
+    assert np.array_equal(
+        np.delete(more, slice(N_BASE_INPUTS, N_BASE_INPUTS + N_PAIR_INPUTS), 1), plain
+    )

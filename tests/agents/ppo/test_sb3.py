@@ -17,8 +17,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 
 import p13agents
 from p13agents.ppo import RankPolicy, make_vec_env
-from p13agents.ppo.graph import build_graph
 from p13agents.ppo.mlp import FlatPolicy
+from p13agents.ppo.rank_network.graph import build_graph
 from p13env import Deal, InputError, State
 from p13env.wrappers import MaskInObservation
 
