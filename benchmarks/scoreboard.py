@@ -11,71 +11,159 @@ import sys
 
 import matplotlib
 from pages import ROOT, publish, table
+from scoreboard_rows import add_rows
 
 import p13agents
 from p13agents.evaluation.report.bars import suite_bars
 from p13agents.evaluation.report.cast import Cast
 from p13agents.evaluation.report.drawing import STYLE, draw
+from p13agents.evaluation.result import Result
+from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.standings import standings
 from p13agents.evaluation.statistics.tables import task_name, task_score
-from p13agents.evaluation.storage.new_rows import add_rows
+from p13agents.evaluation.statistics.types import Statistics, SuiteStatistics, Twins
 from p13agents.support.wording import gap, percent, span
 from p13env import InputError
-from p13env.plain.tasks import find_task
+from p13env.toolkit.game import find_task
 
 PAGE = "docs/suite.md"
+PICTURE = ROOT / "docs/images/suite.png"
+PICTURE_DPI = 150
 
 
-def share(estimate: tuple[float, float, float] | None) -> str:
-    return f"{percent(estimate[0])} ({span(estimate[1:])})" if estimate else ""
+def code(name: str) -> str:
+    """Return a name as code in Markdown."""
+    return f"`{name}`"
+
+
+def interval_text(estimate: Estimate) -> str:
+    """Return an estimate's interval in percent, as in "81.6–87.8"."""
+    return span((estimate.low, estimate.high))
+
+
+def share_text(estimate: Estimate | None) -> str:
+    """Return a share as in "84.7% (81.6–87.8)", or an empty cell if there is none."""
+    if estimate is None:
+        return ""
+    return f"{percent(estimate.value)} ({interval_text(estimate)})"
+
+
+def labels_by_group(statistics: Statistics) -> dict[str, list[str]]:
+    """Return the rows' labels under each heading, such as "Short track", in the tables' order."""
+    groups: dict[str, list[str]] = {}
+    for label, place in standings(statistics).items():
+        groups.setdefault(place.group, []).append(label)
+    return groups
+
+
+def heading_row(heading: str, width: int) -> list[str]:
+    """Return a row of `width` cells that holds only a heading."""
+    return [f"**{heading}**"] + [""] * (width - 1)
+
+
+def readme_table(statistics: Statistics, suite: SuiteStatistics) -> str:
+    """Return the table of each agent's suite score, and its task scores in whole percent."""
+    head = ["agent", "suite score", *(code(task_name(task)) for task in statistics.tasks)]
+    rows = []
+    for heading, labels in labels_by_group(statistics).items():
+        rows.append(heading_row(heading, len(head)))
+        for label in labels:
+            suite_cell = ""
+            if label in suite.suite:
+                suite_score = suite.suite[label].score
+                suite_cell = f"{100 * suite_score.value:.1f} ({interval_text(suite_score)})"
+            scores = [task_score(task, label) for task in statistics.tasks]
+            cells = ["" if score is None else f"{100 * score.value:.0f}" for score in scores]
+            rows.append([code(label), suite_cell, *cells])
+    return table(head, rows)
+
+
+def scores_table(statistics: Statistics) -> str:
+    """Return the table of each agent's score on each task, with its interval."""
+    head = ["agent", *(code(task_name(task)) for task in statistics.tasks)]
+    rows = []
+    for heading, labels in labels_by_group(statistics).items():
+        rows.append(heading_row(heading, len(head)))
+        for label in labels:
+            scores = [task_score(task, label) for task in statistics.tasks]
+            cells = [share_text(score).replace("%", "") for score in scores]
+            rows.append([code(label), *cells])
+    return table(head, rows)
+
+
+def ceilings_table(statistics: Statistics) -> str:
+    """Return the table of each task's winnable deals, and the agent that wins most of them."""
+    rows = []
+    for task in statistics.tasks:
+        assert task.ceiling is not None
+        winnable = f"{task.ceiling.winnable:,}"
+        best_label = task.ranking[0]
+        rows.append(
+            [code(task_name(task)), winnable, share_text(task.ceiling.rate), code(best_label)]
+        )
+    return table(["task", "winnable test deals", "share", "best row"], rows)
+
+
+def twins_table(statistics: Statistics, suite: SuiteStatistics) -> str:
+    """Return the table of each agent's IQM, and its gaps between tasks that differ only in sight.
+
+    The IQM is the mean of the middle half of all its runs' task scores.
+    """
+    labels = [label for label in standings(statistics) if label in suite.suite]
+    rows = []
+    for label in labels:
+        gaps = [gap_text(twins) for twins in suite.twins if twins.agent == label]
+        rows.append([code(label), share_text(suite.suite[label].iqm), *gaps])
+
+    # Every agent with a suite score has the same pairs of tasks.
+    pair_names = [pair_name(twins) for twins in suite.twins if twins.agent == labels[0]]
+    return table(["agent", "IQM", *pair_names], rows)
+
+
+def pair_name(twins: Twins) -> str:
+    """Return the heading of the gap between two tasks."""
+    return f"{code(find_task(twins.first).name)} − {code(find_task(twins.second).name)}"
+
+
+def gap_text(twins: Twins) -> str:
+    """Return an agent's gap between two tasks, with its interval."""
+    if twins.too_weak:
+        return "too weak to tell"
+    return gap(twins.gap.value, (twins.gap.low, twins.gap.high))
+
+
+def draw_picture(result: Result) -> None:
+    """Save the chart of each agent's share of the winnable deals."""
+    with matplotlib.rc_context(STYLE):
+        chart = suite_bars(result.statistics, Cast(result))["shares"]
+        draw(chart).savefig(PICTURE, dpi=PICTURE_DPI)
 
 
 def write_docs() -> None:
+    """Write the scoreboard's tables and its picture into the README and the docs."""
     result = p13agents.open_result("p13:scoreboard")
-    figures = result.statistics
-    places, tasks, suite = standings(figures), figures.tasks, figures.whole.suite
-    names = [f"`{task_name(task)}`" for task in tasks]
+    statistics = result.statistics
+    suite = statistics.whole
+    assert suite is not None
+    publish("README.md", "scoreboard", readme_table(statistics, suite))
+    publish(PAGE, "scores", scores_table(statistics))
+    publish(PAGE, "ceilings", ceilings_table(statistics))
+    publish(PAGE, "twins", twins_table(statistics, suite))
+    draw_picture(result)
 
-    rows, in_full, group = [], [], None
-    for label, place in places.items():
-        if group != place.group:
-            group = place.group
-            in_full.append([f"**{group}**", *[""] * len(tasks)])
-            rows.append([*in_full[-1], ""])
-        scores = [task_score(task, label) for task in tasks]
-        score = suite[label].score if label in suite else None
-        whole = f"{100 * score.value:.1f} ({span(score[1:])})" if score else ""
-        cells = [f"{100 * one.value:.0f}" if one else "" for one in scores]
-        rows.append([f"`{label}`", whole, *cells])
-        in_full.append([f"`{label}`", *(share(one).replace("%", "") for one in scores)])
-    publish("README.md", "scoreboard", table(["agent", "suite score", *names], rows))
-    publish(PAGE, "scores", table(["agent", *names], in_full))
-    with matplotlib.rc_context(STYLE):
-        chart = suite_bars(figures, Cast(result))["shares"]
-        draw(chart).savefig(ROOT / "docs/images/suite.png", dpi=150)
 
-    rows = [
-        [name, f"{task.ceiling.winnable:,}", share(task.ceiling.rate), f"`{task.ranking[0]}`"]
-        for name, task in zip(names, tasks, strict=True)
-    ]
-    publish(PAGE, "ceilings", table(["task", "winnable test deals", "share", "best row"], rows))
-
-    gaps: dict[str, dict[str, str]] = {label: {} for label in places if label in suite}
-    for row in (row for row in figures.whole.twins if row.agent in gaps):
-        pair = " − ".join(f"`{find_task(task).name}`" for task in (row.first, row.second))
-        gaps[row.agent][pair] = (
-            "too weak to tell" if row.too_weak else gap(row.gap.value, row.gap[1:])
-        )
-    rows = [[f"`{label}`", share(suite[label].iqm), *own.values()] for label, own in gaps.items()]
-    publish(PAGE, "twins", table(["agent", "IQM", *gaps[figures.ranking[0]]], rows))
+def main(arguments: list[str]) -> None:
+    """Add the rows of two results if they are given, and write the docs."""
+    if len(arguments) not in (0, 2):
+        sys.exit(__doc__)
+    if arguments:
+        tested_folder, fresh_folder = arguments
+        try:
+            add_rows(p13agents.open_result(tested_folder), p13agents.open_result(fresh_folder))
+        except InputError as error:
+            sys.exit(f"error: {error}")
+    write_docs()
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (1, 3):
-        sys.exit(__doc__)
-    try:
-        if sys.argv[1:]:
-            add_rows(*map(p13agents.open_result, sys.argv[1:]))
-    except InputError as error:
-        sys.exit(f"error: {error}")
-    write_docs()
+    main(sys.argv[1:])

@@ -1,6 +1,10 @@
-"""The deals that an evaluation or a solve is about."""
+"""The deals that an evaluation plays, or that `p13 solve` solves.
 
-import contextlib
+A deal is one order of the 52 cards. It is given by its number, or as a `Deal` with its cards.
+The held-out deals are the numbered test and validation sets. Fresh deals are shuffled from a new
+random secret, so no agent can have met them.
+"""
+
 import functools
 import hashlib
 import os
@@ -20,114 +24,202 @@ from p13env.toolkit.layout import DECK, DECK_SIZE
 from p13env.toolkit.support import MAX_DEAL_POOL, MAX_GAMES, check_integer, short_repr
 
 FRESH = "fresh"
+_SET_NAMES = (*HELD_OUT, FRESH)
+_DEFAULT_COUNT = 10_000
+_DEALS_HASHED_AT_ONCE = 10_000
+_SUIT_BITS = 2  # a card's lowest bits are its suit, and the others its rank
+_SECRET_BYTES = 32
+_SORT_KEY = np.dtype("<u8")  # the random number by which a card is sorted in a shuffle
 
 
 @dataclass(frozen=True)
 class Deals:
+    """A list of deals, in the order in which they are played.
+
+    Attributes:
+        name: "test", "validation", "fresh", "numbered", "given", or the name of their file.
+        items: Each deal's number, or its cards. Consecutive numbers may be a `range`.
+        start: For a task that starts in mid-game, its name. The numbers then stand for that
+            task's starting positions.
+    """
+
     name: str
     items: Sequence[int | Deal]
-    start: str | None = None  # the task in mid-game whose positions the numbers name
+    start: str | None = None
 
     def __len__(self) -> int:
         return len(self.items)
 
-    def chunks(self, size: int, skipped: int = 0) -> Iterator[tuple[int, np.ndarray]]:
-        for first in range(skipped, len(self), size):
-            yield first, as_decks(self.items[first : first + size], self.start)
-
-    def label(self, index: int) -> int | str:
-        """A deal's number, or else its text."""
-        item = self.items[index]
-        return item if isinstance(item, int) else str(item)
-
-    def first(self, count: int | None) -> "Deals":
-        return replace(self, items=self.items[:count])
+    def __str__(self) -> str:
+        if self.first_number is None:
+            return f"{len(self):,} deals ({self.name})"
+        return f"{len(self):,} deals ({self.name}, from number {self.first_number})"
 
     @property
     def first_number(self) -> int | None:
+        """The first deal's number if the deals are a range of numbers, and otherwise None."""
         return self.items.start if isinstance(self.items, range) else None
 
     @functools.cached_property
     def sha256(self) -> str:
-        """Of every deal's 52 ranks, a byte each, in order."""
+        """The hash of every deal's 52 ranks, a byte each, in order. Suits do not count."""
         digest = hashlib.sha256()
-        for _, decks in self.chunks(10_000):
-            digest.update((decks >> 2).tobytes())
+        for _, decks in self.chunks(_DEALS_HASHED_AT_ONCE):
+            ranks = decks >> _SUIT_BITS
+            digest.update(ranks.tobytes())
         return digest.hexdigest()
 
-    def __str__(self) -> str:
-        first = "" if self.first_number is None else f", from number {self.first_number}"
-        return f"{len(self):,} deals ({self.name}{first})"
+    def chunks(self, size: int, skipped: int = 0) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield the deals' cards, a chunk of deals at a time.
+
+        Args:
+            size: The number of deals in a chunk. The last chunk may have fewer.
+            skipped: How many deals to leave out at the beginning.
+
+        Yields:
+            The index of the chunk's first deal, and the chunk's decks, one in each row.
+        """
+        for first in range(skipped, len(self), size):
+            yield first, as_decks(self.items[first : first + size], self.start)
+
+    def label(self, index: int) -> int | str:
+        """Return how the deal at `index` is shown: as its number, or else as its cards."""
+        item = self.items[index]
+        return item if isinstance(item, int) else str(item)
+
+    def first(self, count: int | None) -> "Deals":
+        """Return the first `count` deals, or all of them if `count` is None."""
+        return replace(self, items=self.items[:count])
 
     def describe(self) -> dict[str, int | str | None]:
+        """Return the deals' `name`, `first_number` and `count`, as `summary.json` has them."""
         return {"name": self.name, "first_number": self.first_number, "count": len(self)}
 
 
-def choose_deals(deals: Any, games: int | None, count: int = 10_000, secret: str = "") -> Deals:
-    """`deals` is a set's name, a first number, a file, or deals and their numbers.
+def choose_deals(
+    deals: Any, games: int | None, count: int = _DEFAULT_COUNT, secret: str = ""
+) -> Deals:
+    """Return the deals that a user has asked for.
 
-    `count` is for deals that have no end. `secret` gives the same fresh deals again.
+    Args:
+        deals: "test", "validation", "fresh", a first deal number, a file, or a sequence of deals
+            and deal numbers.
+        games: How many of them to take, or None for all.
+        count: How many to take when `games` is None and the deals have no end: fresh deals, and
+            those from a first number.
+        secret: The secret from which fresh deals are shuffled. By default a new one is made.
+
+    Raises:
+        InputError: If `deals` is none of those, or has fewer than `games` deals.
     """
-    games = None if games is None else check_integer("games", games, 1, MAX_GAMES)
-    items: Sequence[int | Deal]
-    if isinstance(typed := deals, str):
-        with contextlib.suppress(ValueError):
-            deals = whole_number(re.sub("[_,]", "", deals))
-        if (deals != typed or typed in (*HELD_OUT, FRESH)) and os.path.isfile(typed):  # noqa: PTH113
-            raise InputError(
-                f"{typed} names both our deals and a file: write ./{typed}, or rename it"
-            )
-    if isinstance(deals, str) and deals in HELD_OUT:
-        name, items = deals, HELD_OUT[deals]
-    elif isinstance(deals, str) and deals == FRESH:
-        count = check_integer("the number of fresh deals", games or count, 1, MAX_DEAL_POOL)
-        name, items = FRESH, _fresh(secret or new_secret(), count)
-    elif isinstance(deals, Integral):
-        first = check_integer("the first deal's number", deals, 0)
-        name, items = "numbered", range(first, first + (games or count))
-    elif isinstance(deals, str | os.PathLike):
-        name, items = os.path.basename(deals), read_deals(deals)  # noqa: PTH119
-        name = f"./{name}" if name in (*HELD_OUT, FRESH) else name
-    elif isinstance(deals, range) and deals.step == 1 and deals.start >= 0:
-        name = next((key for key, known in HELD_OUT.items() if known == deals), "numbered")
-        items = deals[: MAX_GAMES + 1]
-    elif isinstance(deals, Sequence | np.ndarray):
-        name, items = "given", [_item(deal) for deal in deals]
-    else:
+    if games is not None:
+        games = check_integer("games", games, 1, MAX_GAMES)
+    if isinstance(deals, str):
+        deals = _parse_text(deals)
+    available = _available_deals(deals, games or count, secret)
+
+    fewest = games or 1
+    if len(available) < fewest:
         raise InputError(
-            'deals must be "test", "validation", "fresh", a number, a file or a list, '
-            f"not {short_repr(deals)}"
-        )
-    if (games or 1) > len(items):
-        raise InputError(
-            f"there are {len(items):,} {name} deals, too few for {games or 1:,} games: "
+            f"there are {len(available):,} {available.name} deals, too few for {fewest:,} games: "
             "ask for fewer, or give a first deal number instead"
         )
-    check_integer("the number of deals", len(items[:games]), 1, MAX_GAMES)
-    return Deals(name, items[:games])
+    chosen = available.first(games)
+    check_integer("the number of deals", len(chosen), 1, MAX_GAMES)
+    return chosen
 
 
-def of_positions(deals: Deals, start: str, games: int | None) -> Deals:
-    """The same numbers, for a task in mid-game. By default, each held-out position once."""
-    if not all(isinstance(item, int) for item in deals.items):
+def as_mid_game_positions(deals: Deals, start: str, games: int | None) -> Deals:
+    """Return the same numbers, standing for the positions of the mid-game task `start`.
+
+    A held-out set has fewer positions than deals. Unless a number of `games` was asked for, each
+    of its positions is played once.
+    """
+    are_numbers = all(isinstance(item, int) for item in deals.items)
+    if not are_numbers:
         raise InputError(
             f"{start} starts from its own positions, so it has no deals of cards: "
             "use test, validation or numbers"
         )
-    count = HELD_OUT_POSITIONS if games is None and deals.name in HELD_OUT else None
-    return replace(deals.first(count), start=start)
+    if games is None and deals.name in HELD_OUT:
+        deals = deals.first(HELD_OUT_POSITIONS)
+    return replace(deals, start=start)
 
 
 def new_secret() -> str:
-    return secrets.token_hex(32)
+    """Return a new random secret, from which fresh deals can be shuffled."""
+    return secrets.token_hex(_SECRET_BYTES)
 
 
-def _fresh(secret: str, count: int) -> list[Deal]:
-    """From a cryptographic stream: the cards of numbered deals could give their numbers away."""
-    streams = (hashlib.shake_256(f"{secret} {game}".encode()) for game in range(count))
-    keys = (np.frombuffer(stream.digest(8 * DECK_SIZE), "<u8") for stream in streams)
-    return [Deal._from_cards(DECK[key.argsort()].tobytes()) for key in keys]
+def _parse_text(text: str) -> int | str:
+    """Return the number that `text` spells, or else the text. Refuse one with two meanings."""
+    parsed: int | str
+    try:
+        parsed = whole_number(re.sub("[_,]", "", text))
+    except ValueError:
+        parsed = text
+    names_our_deals = isinstance(parsed, int) or text in _SET_NAMES
+    if names_our_deals and os.path.isfile(text):  # noqa: PTH113 (Path raises on a long name)
+        raise InputError(f"{text} names both our deals and a file: write ./{text}, or rename it")
+    return parsed
 
 
-def _item(deal: Any) -> int | Deal:
-    return check_integer("a deal number", deal, 0) if isinstance(deal, Integral) else as_deal(deal)
+def _available_deals(deals: Any, count: int, secret: str) -> Deals:
+    """Return all the deals that `deals` stands for, or `count` of them if they have no end."""
+    if isinstance(deals, str) and deals in HELD_OUT:
+        return Deals(deals, HELD_OUT[deals])
+    if isinstance(deals, str) and deals == FRESH:
+        count = check_integer("the number of fresh deals", count, 1, MAX_DEAL_POOL)
+        return Deals(FRESH, _shuffle_fresh_deals(secret or new_secret(), count))
+    if isinstance(deals, Integral):
+        first = check_integer("the first deal's number", deals, 0)
+        return Deals("numbered", range(first, first + count))
+    if isinstance(deals, str | os.PathLike):
+        return _deals_in_file(deals)
+    if isinstance(deals, range) and deals.step == 1 and deals.start >= 0:
+        return _deals_in_range(deals)
+    if isinstance(deals, Sequence | np.ndarray):
+        return Deals("given", [_checked_deal(deal) for deal in deals])
+    raise InputError(
+        'deals must be "test", "validation", "fresh", a number, a file or a list, '
+        f"not {short_repr(deals)}"
+    )
+
+
+def _deals_in_file(path: str | os.PathLike[str]) -> Deals:
+    """Read a file of deals, and name them after it."""
+    name = os.path.basename(path)  # noqa: PTH119
+    if name in _SET_NAMES:
+        name = f"./{name}"  # so that they do not pass for the set of that name
+    return Deals(name, read_deals(path))
+
+
+def _deals_in_range(numbers: range) -> Deals:
+    """Return consecutive numbered deals, named as a held-out set if they are exactly one."""
+    for name, held_out in HELD_OUT.items():
+        if numbers == held_out:
+            return Deals(name, numbers)
+    # `len` overflows on a huge range. One deal too many is enough to have it refused.
+    return Deals("numbered", numbers[: MAX_GAMES + 1])
+
+
+def _shuffle_fresh_deals(secret: str, count: int) -> list[Deal]:
+    """Shuffle `count` deals, which depend on the secret alone.
+
+    They come from a cryptographic stream, and not from random deal numbers, because the cards of
+    a numbered deal could give its number away.
+    """
+    deals = []
+    for game in range(count):
+        stream = hashlib.shake_256(f"{secret} {game}".encode())
+        sort_keys = np.frombuffer(stream.digest(DECK_SIZE * _SORT_KEY.itemsize), _SORT_KEY)
+        cards = DECK[sort_keys.argsort()]
+        deals.append(Deal._from_cards(cards.tobytes()))
+    return deals
+
+
+def _checked_deal(deal: Any) -> int | Deal:
+    """Return one item of a user's list as a deal number or a `Deal`."""
+    if isinstance(deal, Integral):
+        return check_integer("a deal number", deal, 0)
+    return as_deal(deal)

@@ -1,122 +1,212 @@
-"""The table of games, a row each, and `games.csv`."""
+"""The table of games, with a row for each game: as `Result.games`, and as the file `games.csv`.
 
-from collections.abc import Iterator, Sequence
+A result can have millions of games, so the table is made in blocks. A block holds consecutive rows
+of one match, by column. A column is a list with a value for each row, or else the single value
+that all the rows share.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from p13agents.evaluation.records import LETTERS, TaskGames
+from p13agents.evaluation.records import VERDICT_LETTERS, Match, TaskGames
 from p13agents.support.console import printable
 from p13agents.support.storage import atomic_write
+from p13env.toolkit.game import MAX_PLAYERS
 from p13env.toolkit.layout import ACTIONS
 
-FORMAT = 1
+FORMAT = 1  # the version of the format of a result's files
 GAMES = "games.csv"
-_VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}
-_WINNERS = [" ".join(str(seat) for seat in range(4) if seats >> seat & 1) for seats in range(16)]
-_ACTIONS = np.array([f" {action}" for action in range(ACTIONS)], "S4").view(np.uint32)
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
-_NEVER_ESCAPED = ("actions", "verdict", "winners")
-_ROWS_A_BLOCK = 2000
 
-Block = dict[str, Any]  # by column, a list with each game's value, or the one that they share
+Block: TypeAlias = dict[str, Any]
+
+_ROWS_PER_BLOCK = 2000
+_VERDICT_OF_LETTER = {letter: verdict for verdict, letter in VERDICT_LETTERS.items()}
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+# Of the columns that vary within a block: our own text, and what may be text from a user.
+_SAFE_TEXT_COLUMNS = ("actions", "verdict", "winners")
+_USER_TEXT_COLUMNS = ("deal", "fault")
+
+
+def _seats_text(seat_bits: int) -> str:
+    """Return the seats whose bits are set, as in "0 2"."""
+    return " ".join(str(seat) for seat in range(MAX_PLAYERS) if seat_bits & (1 << seat))
+
+
+_WINNERS_TEXTS = [_seats_text(seat_bits) for seat_bits in range(2**MAX_PLAYERS)]
+# Each action's text, such as " 57", padded with zero bytes to four and viewed as one number.
+_ACTION_WORDS = np.array([f" {action}" for action in range(ACTIONS)], "S4").view(np.uint32)
 
 
 class Rows(Sequence[dict[str, Any]]):
-    """Rows are made as they are asked for, since a dict is ten times the size of its game."""
+    """The rows of `games.csv`, as a read-only sequence with a dict for each game.
+
+    The rows are in the order of the tasks, then of their matches, and then of the deals. Each is
+    made when it is asked for, since a dict is ten times the size of the game's record.
+
+    Args:
+        tasks: The games of each task. All the tasks have the same deals.
+        names_tasks: Whether the rows have the column "task".
+    """
 
     def __init__(self, tasks: Sequence[TaskGames], names_tasks: bool) -> None:
         self._matches = [(task, match) for task in tasks for match in task.matches]
-        self._deals, self._names_tasks = tasks[0].deals, names_tasks
+        self._deals = tasks[0].deals
+        self._names_tasks = names_tasks
 
     def __len__(self) -> int:
         return len(self._matches) * len(self._deals)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(rows := range(len(self))[index], range):
-            return [self[row] for row in rows]
-        number, game = divmod(rows, len(self._deals))
-        return next(_rows_of(self._block(number, slice(game, game + 1))))
+        # Indexing a range handles negative indices, slices and IndexError as a list would.
+        selected = range(len(self))[index]
+        if isinstance(selected, range):
+            return [self[row] for row in selected]
+        match_index, game = divmod(selected, len(self._deals))
+        task, match = self._matches[match_index]
+        block = self._block(task, match, slice(game, game + 1))
+        return next(_rows_of(block))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return (row for block in self.blocks() for row in _rows_of(block))
+        for block in self.blocks():
+            yield from _rows_of(block)
 
     def __eq__(self, other: object) -> bool:
-        same_size = isinstance(other, Sequence) and len(other) == len(self)
-        return same_size and all(a == b for a, b in zip(self, other, strict=True))  # type: ignore[call-overload]
+        if not isinstance(other, Sequence) or len(other) != len(self):
+            return False
+        return all(row == other_row for row, other_row in zip(self, other, strict=True))
 
     def __repr__(self) -> str:
         return f"<{len(self):,} games>"
 
     def blocks(self) -> Iterator[Block]:
-        for number in range(len(self._matches)):
-            for first in range(0, len(self._deals), _ROWS_A_BLOCK):
-                yield self._block(number, slice(first, first + _ROWS_A_BLOCK))
+        """Yield all the rows in order, a block at a time."""
+        for task, match in self._matches:
+            for first in range(0, len(self._deals), _ROWS_PER_BLOCK):
+                yield self._block(task, match, slice(first, first + _ROWS_PER_BLOCK))
 
-    def _block(self, number: int, part: slice) -> Block:
-        task, match = self._matches[number]
-        records, games = match.records[part], range(len(self._deals))[part]
-        faults = [
-            f"move {fault.move}: {match.lineup[fault.seat].label} {fault.reason}" if fault else ""
-            for fault in (map(match.faults.get, games) if match.faults else ())
-        ]
-        block = {
+    def _block(self, task: TaskGames, match: Match, games: slice) -> Block:
+        """Return the block of some games of one match. Its keys are in the columns' order."""
+        records = match.records[games]
+        deals = self._deals.items[games]
+        block: Block = {
             "agent": match.entrant.label,
-            "deal": [one if type(one) is int else str(one) for one in self._deals.items[part]],
-            "won": (records["winners"] >> match.focus & 1).tolist(),
-            **{name: records[name].tolist() for name in ("score", "cards_left", "steps")},
-            "actions": _action_texts(records),
+            "deal": [deal if type(deal) is int else str(deal) for deal in deals],
+            "won": ((records["winners"] >> match.focus) & 1).tolist(),
+            "score": records["score"].tolist(),
+            "cards_left": records["cards_left"].tolist(),
+            "steps": records["steps"].tolist(),
+            "actions": _actions_column(records),
             "run": match.entrant.run,
-            "fault": faults or "",
+            "fault": _fault_column(match, range(len(self._deals))[games]),
         }
-        if len(match.lineup) > 1:
-            block["seat"], block["others"] = match.focus, match.lineup[match.focus - 1].label
-            block["winners"] = [_WINNERS[seats] for seats in records["winners"].tolist()]
+        is_tournament = len(match.lineup) > 1
+        if is_tournament:
+            block["seat"] = match.focus
+            block["others"] = match.lineup[match.focus - 1].label  # one agent has all other seats
+            block["winners"] = [_WINNERS_TEXTS[seats] for seats in records["winners"].tolist()]
         else:
-            letters = [] if task.verdicts is None else task.verdicts[part].tolist()
-            block["verdict"] = [_VERDICTS[letter] for letter in letters] or ""
+            block["verdict"] = _verdict_column(task, games)
         if self._names_tasks:
             block["task"] = task.rules.task
-        return block | {"format": FORMAT}
+        block["format"] = FORMAT
+        return block
 
 
 def _rows_of(block: Block) -> Iterator[dict[str, Any]]:
-    columns = (one if isinstance(one, list) else repeat(one) for one in block.values())
-    return (dict(zip(block, row, strict=True)) for row in zip(*columns, strict=False))
+    """Yield the rows of a block."""
+    columns = [column if isinstance(column, list) else repeat(column) for column in block.values()]
+    for values in zip(*columns, strict=False):
+        yield dict(zip(block, values, strict=True))
 
 
-def _action_texts(records: np.ndarray) -> list[str]:
-    """All at once, since the scoreboard alone has tens of millions of moves."""
-    words = _ACTIONS.take(records["actions"])
-    words[records["steps"] == 0] = 0
-    played = np.arange(words.shape[1]) < np.maximum(records["steps"], 1)[:, None]
-    words.view(np.uint8)[:, 0] = ord("\n")  # in place of each game's first space
-    return str(words[played].tobytes().translate(None, b"\0"), "ascii").split("\n")[1:]
+def _fault_column(match: Match, games: range) -> list[str] | str:
+    """Return each game's fault as "move 3: LABEL REASON", or "" for a game that has none."""
+    if not match.faults:
+        return ""
+    texts = []
+    for game in games:
+        fault = match.faults.get(game)
+        if fault is None:
+            texts.append("")
+        else:
+            texts.append(f"move {fault.move}: {match.lineup[fault.seat].label} {fault.reason}")
+    return texts
+
+
+def _verdict_column(task: TaskGames, games: slice) -> list[str] | str:
+    """Return each game's verdict as a word, or "" if the task has no verdicts."""
+    if task.verdicts is None:
+        return ""
+    return [_VERDICT_OF_LETTER[letter] for letter in task.verdicts[games].tolist()]
+
+
+def _actions_column(records: np.ndarray) -> list[str]:
+    """Return each game's actions as text, such as "3 57 12".
+
+    The scoreboard alone has tens of millions of moves, which is too many for a loop. So numpy
+    builds a single text with a line for each game, and that is split.
+    """
+    steps = records["steps"]
+    words = _ACTION_WORDS.take(records["actions"])  # (games, most moves)
+
+    # A game with no moves keeps one word of padding, so that it gets a line too.
+    words[steps == 0] = 0
+    word_counts = np.maximum(steps, 1)
+    is_kept = np.arange(words.shape[1]) < word_counts[:, None]
+
+    # A line break takes the place of the space before each game's first action.
+    words.view(np.uint8)[:, 0] = ord("\n")
+    text = words[is_kept].tobytes().translate(None, delete=b"\0").decode("ascii")
+    return text.split("\n")[1:]
 
 
 def as_cell(text: str) -> str:
-    """Users' text for a spreadsheet: an apostrophe keeps it from being run as a formula."""
+    """Make a user's text safe in a spreadsheet, where an apostrophe keeps it from being run."""
     text = printable(text)
-    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
-
-
-def _field(value: int | str) -> int | str:
-    return '"' + as_cell(value).replace('"', '""') + '"' if isinstance(value, str) else value
+    looks_like_a_formula = text.lstrip().startswith(_FORMULA_STARTS)
+    return "'" + text if looks_like_a_formula else text
 
 
 def write_csv(path: Path, games: Rows) -> None:
-    """Text is quoted, and numbers are not. What a block's rows share is formatted once."""
+    """Write the rows as a CSV file, in which text is quoted and numbers are not."""
     with atomic_write(path, "utf-8") as file:
-        file.write(",".join(games[0]) + "\n")
+        column_names = list(games[0])
+        file.write(",".join(column_names) + "\n")
         for block in games.blocks():
-            fields, columns = [], []
-            for name, own in block.items():
-                if isinstance(own, list):
-                    fields.append('"%s"' if name in _NEVER_ESCAPED else "%s")
-                    columns.append(map(_field, own) if name in ("deal", "fault") else own)
-                else:
-                    fields.append(str(_field(own)).replace("%", "%%"))
-            line = ",".join(fields) + "\n"
-            file.write("".join([line % row for row in zip(*columns, strict=True)]))
+            file.write(_csv_lines(block))
+
+
+def _csv_lines(block: Block) -> str:
+    """Return a block as lines of CSV.
+
+    For speed, the values that its rows share are formatted once, into a template for a line.
+    """
+    template_fields = []
+    varying_columns: list[Iterable[Any]] = []
+    for name, column in block.items():
+        is_shared = not isinstance(column, list)
+        if is_shared:
+            template_fields.append(str(_csv_field(column)).replace("%", "%%"))
+        elif name in _USER_TEXT_COLUMNS:
+            template_fields.append("%s")
+            varying_columns.append(map(_csv_field, column))
+        elif name in _SAFE_TEXT_COLUMNS:
+            template_fields.append('"%s"')
+            varying_columns.append(column)
+        else:
+            template_fields.append("%s")
+            varying_columns.append(column)
+    template = ",".join(template_fields) + "\n"
+    return "".join([template % values for values in zip(*varying_columns, strict=True)])
+
+
+def _csv_field(value: int | str) -> int | str:
+    """Return text quoted and made safe, and a number as it is."""
+    if not isinstance(value, str):
+        return value
+    escaped = as_cell(value).replace('"', '""')
+    return f'"{escaped}"'

@@ -1,5 +1,13 @@
-"""One task's games as they are kept: plain data, from which every figure and page is made."""
+"""Played games as plain data, from which every statistic and every page of a report is made.
 
+A label is the name under which an agent is reported. Several runs, such as the seeds of one
+method, can share a label as a group. A lineup has an agent for each seat, so a solo game's has one.
+A match is one lineup's games on all the deals, and a game is identified by its deal's index.
+
+A deal's verdict says whether any sequence of moves wins it when the stock's order is known.
+"""
+
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -11,44 +19,73 @@ from p13agents.core.calls import Call
 from p13agents.core.faults import Fault
 from p13agents.evaluation.deals import Deals
 from p13env import Rules
+from p13env.toolkit.game import MAX_PLAYERS
 from p13env.toolkit.solver import Grade, LosingMove
 
-WINNABLE, UNWINNABLE, UNKNOWN = "W", "-", "?"
-LETTERS = {"winnable": WINNABLE, "unwinnable": UNWINNABLE, "unknown": UNKNOWN}
+# A verdict is kept as one letter.
+WINNABLE = "W"
+UNWINNABLE = "-"
+UNKNOWN = "?"
+VERDICT_LETTERS = {"winnable": WINNABLE, "unwinnable": UNWINNABLE, "unknown": UNKNOWN}
 
 
 class Entrant(NamedTuple):
-    """One agent: the only one under its label, or one seed of a group."""
+    """One agent in an evaluation: the only one under its label, or one run of a group.
+
+    Attributes:
+        label: The name under which it is reported.
+        run: Its index in the group, which is 0 for a single agent.
+        about: Its identity, and how it was trained.
+    """
 
     label: str
-    run: int  # its place in the group
+    run: int
     about: About
 
 
 @dataclass(frozen=True)
 class Match:
-    """One lineup's games on all the deals."""
+    """One lineup's games on all the deals.
+
+    Attributes:
+        lineup: The entrant in each seat.
+        records: A `GAME_RECORD` for each game: its actions, its winners and its score.
+        focus: The seat from whose side `games.csv` lists these games.
+        faults: By game, how an agent failed to move. Such a game was broken off there.
+        seconds_per_move: By seat, the mean time that a move took, or None if it is not known.
+        calls: The calls that were made to language models.
+        findings: By game, the losing move of each lost game that was analysed. It is None where
+            the solver's budget ran out.
+        grades: The grades of the late moves in the first games, one for each game. A grade is
+            None where the exact search was out of reach.
+    """
 
     lineup: tuple[Entrant, ...]
     records: np.ndarray
-    focus: int = 0  # the seat whose games these are in games.csv
-    faults: Mapping[int, Fault] = field(default_factory=dict)  # by game
-    seconds_per_move: tuple[float | None, ...] = (None,) * 4  # by seat
+    focus: int = 0
+    faults: Mapping[int, Fault] = field(default_factory=dict)
+    seconds_per_move: tuple[float | None, ...] = (None,) * MAX_PLAYERS
     calls: tuple[Call, ...] = ()
-    findings: Mapping[int, LosingMove | None] = field(default_factory=dict)  # of analysed games
-    grades: tuple[Grade | None, ...] = ()  # of the first games. None is out of reach
+    findings: Mapping[int, LosingMove | None] = field(default_factory=dict)
+    grades: tuple[Grade | None, ...] = ()
 
     @property
     def entrant(self) -> Entrant:
+        """The entrant in the seat of `focus`. In a solo game it is the only one."""
         return self.lineup[self.focus]
 
     def won(self, seat: int = 0) -> np.ndarray:
-        return np.asarray(self.records["winners"] >> seat & 1 == 1)
+        """Return whether `seat` won each game, as a boolean array of shape (games,)."""
+        seat_bit = 1 << seat  # "winners" has a bit for each seat
+        return np.asarray((self.records["winners"] & seat_bit) != 0)
 
     def actions(self, game: int) -> list[int]:
-        return list(self.records["actions"][game, : self.records["steps"][game]].tolist())
+        """Return the actions that were played in one game, in order."""
+        steps = self.records["steps"][game]
+        return list(self.records["actions"][game, :steps].tolist())
 
     def first(self, games: int) -> "Match":
+        """Return the match with only its first `games` games."""
         return replace(
             self,
             records=self.records[:games],
@@ -61,41 +98,72 @@ class Match:
 
 @dataclass(frozen=True)
 class TaskGames:
+    """All the games that were played under one set of rules.
+
+    Attributes:
+        rules: The rules of the games.
+        deals: The deals, which every match plays in the same order.
+        matches: The matches. In a solo game there is one for each run of each label.
+        verdicts: Each deal's verdict as a letter, shape (deals,), or None if none were sought.
+        curves: By label, the learning curve of each run that has one.
+    """
+
     rules: Rules
     deals: Deals
     matches: tuple[Match, ...]
-    verdicts: np.ndarray | None = None  # a letter for each deal
-    curves: Mapping[str, list[Curve]] = field(default_factory=dict)  # by label, one for each run
+    verdicts: np.ndarray | None = None
+    curves: Mapping[str, list[Curve]] = field(default_factory=dict)
 
     def by_label(self) -> dict[str, list[Match]]:
-        """A solo game's matches, as groups of runs."""
+        """Return the matches of each label. In a solo game, those are the runs of its group."""
         groups: dict[str, list[Match]] = {}
         for match in self.matches:
             groups.setdefault(match.entrant.label, []).append(match)
         return groups
 
     def first(self, games: int) -> "TaskGames":
-        verdicts = None if self.verdicts is None else self.verdicts[:games]
-        matches = tuple(match.first(games) for match in self.matches)
-        return replace(self, deals=self.deals.first(games), matches=matches, verdicts=verdicts)
+        """Return only what was played on the first `games` deals."""
+        return replace(
+            self,
+            deals=self.deals.first(games),
+            matches=tuple(match.first(games) for match in self.matches),
+            verdicts=None if self.verdicts is None else self.verdicts[:games],
+        )
 
     def without_analysis(self) -> "TaskGames":
+        """Return the games without the verdicts and grades that stored results brought along."""
         matches = tuple(replace(match, grades=()) for match in self.matches)
         return replace(self, matches=matches, verdicts=None)
 
+    def share_of_sample(self, match: Match, sample_size: int) -> int:
+        """Return how many games a match gives to a sample that the runs of its group share."""
+        runs = len(self.by_label()[match.entrant.label])
+        return math.ceil(sample_size / runs)
+
     def games_to_analyse(self, match: Match, count: int) -> list[int]:
-        """The first lost, winnable games. Only an open task grades those that were broken off."""
-        lost = np.flatnonzero((self.verdicts == WINNABLE) & ~match.won())
+        """Return the first `count` games that a match lost although their deals are winnable.
+
+        A game that a fault broke off is among them only if the stock is open.
+        """
+        is_lost_but_winnable = (self.verdicts == WINNABLE) & ~match.won()
+        lost_games = np.flatnonzero(is_lost_but_winnable)
         left_out = {} if self.rules.sight == "open" else match.faults
-        kept = [game for game in lost[: count + len(left_out)].tolist() if game not in left_out]
-        return kept[:count]
+        candidates = lost_games[: count + len(left_out)].tolist()
+        return [game for game in candidates if game not in left_out][:count]
 
 
 @dataclass(frozen=True)
 class Origin:
-    """The command that made some games, and what it ran on."""
+    """How some games were made.
+
+    Attributes:
+        versions: By name, the versions of Python and of the packages that played them.
+        source: For a result that was joined to another, the name by which it was given.
+        command: The command, or the call of `evaluate`, that played them.
+        solver_budget: The limit on the positions that the solver visited, if there was one.
+    """
 
     versions: Mapping[str, str]
-    source: str | None = None  # the name under which they were joined
+    source: str | None = None
     command: str | None = None
     solver_budget: int | None = None

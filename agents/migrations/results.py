@@ -1,57 +1,100 @@
-"""Results and agents as earlier releases stored them, brought to today's form."""
+"""Bringing the results and agents that earlier releases stored into the current form.
 
+The code that reads a result can then rely on the current keys. A key that an earlier release did
+not write is added here, and a stored value always wins over such a default.
+"""
+
+import math
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
+from p13agents.core.about import About
 from p13agents.core.faults import Fault, traceback_locations
+from p13agents.support.paths import without_home
 from p13env import Rules
 
-Json = dict[str, Any]
+Json: TypeAlias = dict[str, Any]
+
+# As in "raised KeyError: 'secret'". The group is the part before the error's message.
+_REASON_WITH_MESSAGE = re.compile(r"^((?:raised|exited with) \w+):.*", re.DOTALL)
+# As in "returned {'secret'}, which is not an action", but not for a plain number or word. The
+# group is the part after the value.
+_REASON_WITH_VALUE = re.compile(r"^returned (?![\w-]+,).*(, (?:which|and) .*)")
 
 
-def todays_summary(stored: Json) -> Json:
+def upgrade_summary(stored: Json) -> Json:
+    """Return the contents of any release's `summary.json` in the current form, as a new dict."""
     made = {"versions": {"p13env": stored.get("package_version")}} | stored.get("made", {})
-    summary = stored | {"made": made | {"joined": _flattened(made)}}
-    if "tasks" in summary:
-        return summary | {
-            "tasks": {id_: todays_summary(own) for id_, own in stored["tasks"].items()}
-        }
-    # 0.1 recorded one seed, which says nothing of the results that were joined.
-    seed = None if made.get("joined") and stored["package_version"] == "0.1.0" else stored["seed"]
-    agents = {label: _agent(figures, seed) for label, figures in stored["agents"].items()}
-    return {"curves": {}} | summary | {"agents": agents}
+    summary = stored | {"made": made | {"joined": _all_joined(made)}}
+
+    is_suite = "tasks" in stored
+    if is_suite:
+        tasks = stored["tasks"]
+        summary["tasks"] = {task_id: upgrade_summary(task) for task_id, task in tasks.items()}
+        return summary
+
+    # Release 0.1 recorded one seed, which says nothing of the results that were joined.
+    seed_is_unknown = made.get("joined") and stored["package_version"] == "0.1.0"
+    seed = None if seed_is_unknown else stored["seed"]
+    agents = stored["agents"]
+    summary["agents"] = {label: _upgrade_agent(agent, seed) for label, agent in agents.items()}
+    summary.setdefault("curves", {})
+    return summary
 
 
-def _flattened(made: Json) -> list[Json]:
-    return [one for part in made.get("joined", []) for one in [part, *_flattened(part)]]
+def _all_joined(made: Json) -> list[Json]:
+    """Return the origins of all the joined results in one list. Earlier releases nested them."""
+    origins = []
+    for joined in made.get("joined", []):
+        origins.append(joined)
+        origins += _all_joined(joined)
+    return origins
 
 
-def _agent(stored: Json, seed: int | None) -> Json:
-    figures: Json = {"seed": seed} | stored
-    if "runs" in figures:
-        figures["runs"] = [_agent(run, seed) for run in stored["runs"]]
-    if "apart" in figures:
-        figures["kind"] = figures["apart"].removeprefix("given the ")
-    if figures.get("training", {}).get("declared"):
-        figures["training"] = figures["training"] | {"basis": "declaration"}
-    if analysis := figures.get("losing_moves"):
-        moves = [{"winning_actions": [move["better_action"]]} | move for move in analysis["moves"]]
-        sample = -(-analysis["analysed"] // len(figures.get("runs", [figures])))
-        figures["losing_moves"] = {"sample": sample} | analysis | {"moves": moves}
-    return figures
+def _upgrade_agent(stored: Json, seed: int | None) -> Json:
+    """Return the summary's entry for one agent, or for one run of a group, in the current form."""
+    agent: Json = {"source": None, "seed": seed} | stored
+    if "runs" in agent:
+        agent["runs"] = [_upgrade_agent(run, seed) for run in stored["runs"]]
+    if "apart" in agent:  # the former name of "kind", which had "given the tracker" for "tracker"
+        agent["kind"] = agent["apart"].removeprefix("given the ")
+    if agent.get("training", {}).get("declared"):
+        agent["training"] = agent["training"] | {"basis": "declaration"}
+    if agent.get("losing_moves"):
+        run_count = len(agent["runs"]) if "runs" in agent else 1
+        agent["losing_moves"] = _upgrade_losing_moves(agent["losing_moves"], run_count)
+    return agent
 
 
-def without_secrets(fault: Fault) -> Fault:
-    """0.1 stored an error's message, what an agent returned, and whole tracebacks."""
-    reason = re.sub(r"^((?:raised|exited with) \w+):.*", r"\1", fault.reason, flags=re.DOTALL)
-    reason = re.sub(r"^returned (?![\w-]+,).*(, (?:which|and) .*)", r"returned an object\1", reason)
-    private = fault.private or fault.reason * (reason != fault.reason)
-    return replace(
-        fault, reason=reason, traceback=traceback_locations(fault.traceback), private=private
-    )
+def _upgrade_losing_moves(stored: Json, run_count: int) -> Json:
+    """Add each move's winning actions, and the number of games that were sampled from each run."""
+    moves = [{"winning_actions": [move["better_action"]]} | move for move in stored["moves"]]
+    sample_per_run = math.ceil(stored["analysed"] / run_count)
+    return {"sample": sample_per_run} | stored | {"moves": moves}
+
+
+def shareable_fault(fault: Fault) -> Fault:
+    """Return a stored fault without the text that may hold a secret, which becomes private.
+
+    Release 0.1 stored an error's message, the value that an agent returned, and whole tracebacks.
+    """
+    reason = _REASON_WITH_MESSAGE.sub(r"\1", fault.reason)
+    reason = _REASON_WITH_VALUE.sub(r"returned an object\1", reason)
+    private = fault.private
+    if not private and reason != fault.reason:
+        private = fault.reason
+    traceback = traceback_locations(fault.traceback)
+    return replace(fault, reason=reason, traceback=traceback, private=private)
+
+
+def shareable_about(about: About) -> About:
+    """Return a stored agent's record with `~` for the home folder, which older releases named."""
+    if not about.source:
+        return about
+    return replace(about, source=without_home(about.source))
 
 
 def as_rules(stored: Rules | str) -> Rules:
-    """The first release's `Careful` and `Search` had a goal, and no rules."""
-    return stored if isinstance(stored, Rules) else Rules(stored)
+    """Return a pickled agent's rules. The first release's `Careful` and `Search` had a goal."""
+    return stored if isinstance(stored, Rules) else Rules(goal=stored)

@@ -1,1 +1,1 @@
-"""What the solvers say of played games: verdicts, losing moves and regrets."""
+"""What the solvers say of played games: the deals' verdicts, losing moves and regrets."""

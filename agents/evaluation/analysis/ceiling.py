@@ -1,109 +1,166 @@
-"""Which deals can be won with the stock's order known."""
+"""Finding out which deals can be won, which is the ceiling on any agent's win rate.
+
+A deal's verdict is "winnable" if some sequence of moves wins it when the stock's order is known,
+"unwinnable" if none does, and "unknown" if the solver's budget ran out. The verdicts of the test
+and validation deals ship with the package. Others are solved on demand.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from p13agents.evaluation.records import LETTERS, UNKNOWN, UNWINNABLE, WINNABLE, TaskGames
-from p13agents.runner import FunctionJob, Runner
-from p13agents.support.console import progress_bar
-from p13agents.support.storage import read_json, write_json
-from p13env import TEST_DEALS, VALIDATION_DEALS, Deal, Rules, State, solve
+from p13agents.evaluation.analysis.jobs import map_over_deals
+from p13agents.evaluation.records import UNKNOWN, UNWINNABLE, VERDICT_LETTERS, WINNABLE, TaskGames
+from p13agents.runner import Runner
+from p13agents.support.storage import read_json
+from p13env import Deal, Rules, State, solve
 from p13env.toolkit.game import with_sight
 from p13env.toolkit.support import prefix_errors
 
-FORMAT = 1
 SHIPPED_VERDICTS = Path(__file__).parent / "verdicts.json"
-SHIPPED_DEALS = (TEST_DEALS, VALIDATION_DEALS)
-SHIPPED_HAND_SIZES = (2, 3, 5)
-SOLVED_A_JOB = 50  # deals, at most
-_FEWEST_JOBS = 50  # so that a short list of hard deals shows progress, and keeps it
-_LETTERS_A_LINE = 100
+FORMAT = 1  # of that file
 
-Items: TypeAlias = Sequence[int | Deal]
+MOST_DEALS_PER_JOB = 50
+_FEWEST_JOBS = 50  # so that a short list of hard deals shows progress, and keeps it if stopped
 
-
-def solve_all(
-    items: Items, rules: Rules, budget: int | None, runner: Runner, after: Sequence[int] = ()
-) -> Iterator[tuple[str, list[int]]]:
-    """Each deal's verdict and winning line, in order."""
-    size = min(max(len(items) // _FEWEST_JOBS, 1), SOLVED_A_JOB)
-    parts = (items[first : first + size] for first in range(0, len(items), size))
-    for solved in runner.map(
-        FunctionJob(_solve, (part, without_sight(rules), budget, after)) for part in parts
-    ):
-        yield from solved
+SOLVED_A_JOB = MOST_DEALS_PER_JOB  # RENAMED
 
 
-def _solve(
-    items: Items, rules: Rules, budget: int | None, after: Sequence[int]
-) -> list[tuple[str, list[int]]]:
-    solved = []
-    for state in (State(deal, **rules.as_dict()) for deal in items):
-        for number, action in enumerate(after, 1):
-            with prefix_errors(f"move {number} of those given"):
-                state.step(action)
-        found = solve(state, budget=budget)
-        solved.append((str(found.verdict), list(found.actions)))
-    return solved
+class SolvedDeal(NamedTuple):
+    """The solver's answer for one deal.
 
+    Attributes:
+        verdict: "winnable", "unwinnable" or "unknown".
+        actions: A sequence of actions that wins, if there is one.
+    """
 
-def without_sight(rules: Rules) -> Rules:
-    """The sight changes no verdict, so twins share theirs."""
-    return with_sight(rules, "standard")
+    verdict: str
+    actions: list[int]
 
 
 def with_verdicts(
     tasks: Sequence[TaskGames], budget: int | None, runner: Runner, progress: bool
 ) -> list[TaskGames]:
-    """A deal that an agent has won, or that has a stored verdict, needs no new proof."""
-    deals, found = tasks[0].deals, {}
-    for rules in dict.fromkeys(without_sight(task.rules) for task in tasks):
-        twins = [task for task in tasks if without_sight(task.rules) == rules]
-        verdicts = merged([shipped_verdicts(deals.items, rules), *(t.verdicts for t in twins)])
-        won = np.logical_or.reduce([match.won() for task in twins for match in task.matches])
-        assert verdicts is not None and not (won & (verdicts == UNWINNABLE)).any()
-        verdicts[won] = WINNABLE
-        left = np.flatnonzero(verdicts == UNKNOWN).tolist()
-        solved = solve_all([deals.items[game] for game in left], rules, budget, runner)
-        with progress_bar("solving", len(left), progress and bool(left)) as bar:
-            for game, (verdict, _) in zip(left, solved, strict=True):
-                verdicts[game] = LETTERS[verdict]
-                bar.advance(1)
-        found[rules] = verdicts
-    return [replace(task, verdicts=found[without_sight(task.rules)]) for task in tasks]
+    """Return the tasks with a verdict for each deal.
+
+    Args:
+        tasks: Solo games of one or more tasks, all on the same deals.
+        budget: The positions that the solver may visit for one deal, or None for no limit.
+        runner: The workers that solve the deals.
+        progress: Whether to show a progress bar.
+    """
+    # Twins are tasks that differ in their sight alone. They share their verdicts.
+    twins_by_rules: dict[Rules, list[TaskGames]] = {}
+    for task in tasks:
+        twins_by_rules.setdefault(without_sight(task.rules), []).append(task)
+
+    verdicts_by_rules = {}
+    for rules, twins in twins_by_rules.items():
+        deals = twins[0].deals.items
+        verdicts = _known_verdicts(twins, rules)
+        unknown_games = np.flatnonzero(verdicts == UNKNOWN).tolist()
+        unknown_deals = [deals[game] for game in unknown_games]
+        solutions = solve_all(unknown_deals, rules, budget, runner, progress=progress)
+        verdicts[unknown_games] = [VERDICT_LETTERS[solved.verdict] for solved in solutions]
+        verdicts_by_rules[rules] = verdicts
+    return [replace(task, verdicts=verdicts_by_rules[without_sight(task.rules)]) for task in tasks]
 
 
-def merged(verdicts: Sequence[np.ndarray | None]) -> np.ndarray | None:
-    known = None
-    for more in (one for one in verdicts if one is not None):
-        known = more if known is None else np.where(known == UNKNOWN, more, known)
-    return known
+def _known_verdicts(twins: list[TaskGames], rules: Rules) -> np.ndarray:
+    """Return the verdicts that need no solver: shipped, stored, or proved by an agent's win."""
+    shipped = shipped_verdicts(twins[0].deals.items, rules)
+    stored = [task.verdicts for task in twins]
+    verdicts = merge_verdicts([shipped, *stored])
+    assert verdicts is not None
+
+    wins = [match.won() for task in twins for match in task.matches]
+    was_won = np.logical_or.reduce(wins)
+    assert not (was_won & (verdicts == UNWINNABLE)).any()
+    verdicts[was_won] = WINNABLE
+    return verdicts
 
 
-def shipped_verdicts(items: Items, rules: Rules) -> np.ndarray:
-    """A letter for each deal: UNKNOWN unless the package holds its number under these rules."""
-    letters: dict[int, str] = {}
-    for known in read_json(SHIPPED_VERDICTS, FORMAT)["sets"]:
-        if Rules(**known["rules"]) == without_sight(rules):
-            letters.update(enumerate("".join(known["verdicts"]), known["first_number"]))
-    found = (letters.get(item, UNKNOWN) if isinstance(item, int) else UNKNOWN for item in items)
-    return np.fromiter(found, "U1", len(items))
+def merge_verdicts(verdict_arrays: Sequence[np.ndarray | None]) -> np.ndarray | None:
+    """Return each deal's first verdict that is not unknown, or None if every array is None."""
+    merged = None
+    for verdicts in verdict_arrays:
+        if merged is None:
+            merged = verdicts
+        elif verdicts is not None:
+            merged = np.where(merged == UNKNOWN, verdicts, merged)
+    return merged
 
 
-def write_verdicts(letters: dict[tuple[int, int], str]) -> None:
-    """Replace the shipped file. The keys are a set's first deal number and its hand size."""
-    sets = [
-        {
-            "first_number": first,
-            "rules": {"goal": "standard", "hand_size": hand_size},
-            "verdicts": [
-                text[i : i + _LETTERS_A_LINE] for i in range(0, len(text), _LETTERS_A_LINE)
-            ],
-        }
-        for (first, hand_size), text in sorted(letters.items())
-    ]
-    write_json(SHIPPED_VERDICTS, {"format": FORMAT, "key": LETTERS, "sets": sets})
+def shipped_verdicts(deals: Sequence[int | Deal], rules: Rules) -> np.ndarray:
+    """Return each deal's shipped verdict as a letter, in an array of shape (deals,).
+
+    The letter is `UNKNOWN` unless the package holds that deal's number under these rules.
+    """
+    letter_by_number: dict[int, str] = {}
+    for deal_set in read_json(SHIPPED_VERDICTS, FORMAT)["sets"]:
+        if Rules(**deal_set["rules"]) == without_sight(rules):
+            letters = "".join(deal_set["verdicts"])
+            letter_by_number.update(enumerate(letters, start=deal_set["first_number"]))
+
+    verdicts = (
+        letter_by_number.get(deal, UNKNOWN) if isinstance(deal, int) else UNKNOWN for deal in deals
+    )
+    return np.fromiter(verdicts, dtype="U1", count=len(deals))
+
+
+def without_sight(rules: Rules) -> Rules:
+    """Return the rules with the standard sight. What a player sees changes no verdict."""
+    return with_sight(rules, "standard")
+
+
+def solve_all(
+    deals: Sequence[int | Deal],
+    rules: Rules,
+    budget: int | None,
+    runner: Runner,
+    after: Sequence[int] = (),
+    progress: bool = False,
+) -> Iterator[SolvedDeal]:
+    """Solve deals on the runner's workers, and yield the answers in order as they come.
+
+    Args:
+        deals: The deals, or their numbers.
+        rules: The rules of a solo game.
+        budget: The positions that the solver may visit for one deal, or None for no limit.
+        runner: The workers that solve the deals.
+        after: Actions to play in each deal before it is solved.
+        progress: Whether to show a progress bar.
+
+    Raises:
+        InputError: If one of the actions in `after` is illegal.
+    """
+    deals_per_job = min(max(len(deals) // _FEWEST_JOBS, 1), MOST_DEALS_PER_JOB)
+    answers = map_over_deals(
+        _solve_deals,
+        deals,
+        (without_sight(rules), budget, after),
+        deals_per_job=deals_per_job,
+        runner=runner,
+        title="solving",
+        progress=progress,
+    )
+    for answer in answers:
+        yield SolvedDeal(*answer)
+
+
+def _solve_deals(
+    deals: Sequence[int | Deal], rules: Rules, budget: int | None, after: Sequence[int]
+) -> list[SolvedDeal]:
+    """Solve some deals. This runs on a worker."""
+    solved = []
+    for deal in deals:
+        state = State(deal, **rules.as_dict())
+        for number, action in enumerate(after, start=1):
+            with prefix_errors(f"move {number} of those given"):
+                state.step(action)
+        solution = solve(state, budget=budget)
+        solved.append(SolvedDeal(str(solution.verdict), list(solution.actions)))
+    return solved

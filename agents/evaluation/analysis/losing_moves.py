@@ -1,59 +1,116 @@
-"""The losing moves of a sample of each agent's lost, winnable games."""
+"""Finding the losing move in a sample of the games that each agent lost but could have won.
+
+A game's losing move is the first after which no win was left. A line is the sequence of actions
+that was played in one game.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from p13agents.evaluation.analysis.ceiling import without_sight
+from p13agents.evaluation.analysis.jobs import map_over_deals
 from p13agents.evaluation.records import Match, TaskGames
-from p13agents.runner import FunctionJob, Runner
-from p13agents.support.console import progress_bar
+from p13agents.runner import Runner
 from p13env import Deal, Rules, State
 from p13env.toolkit.solver import LosingMove, find_losing_move
 
-_DEALS_A_JOB = 8
+_DEALS_PER_JOB = 8
 
 Line: TypeAlias = tuple[int, ...]
-Place: TypeAlias = tuple[Rules, int]  # a game, under any sight
+
+
+class _LostGame(NamedTuple):
+    """A game to analyse. Agents that played a deal alike share one, whatever their sight."""
+
+    rules: Rules  # with the standard sight
+    game: int  # the index of its deal
+    line: Line
+
+
+class _LostLines(NamedTuple):
+    """All the lines that lost one deal. One job gets them all, as they share the solver's work."""
+
+    rules: Rules
+    deal: int | Deal
+    lines: list[Line]
 
 
 def with_losing_moves(
-    tasks: Sequence[TaskGames], sample: int, budget: int | None, runner: Runner, progress: bool
+    tasks: Sequence[TaskGames], sample_size: int, budget: int | None, runner: Runner, progress: bool
 ) -> list[TaskGames]:
-    """For the matches that have none yet."""
-    # All the lines played on a deal stand together, since they share the solver's work.
-    found: dict[Place, dict[Line, LosingMove | None]] = {}
+    """Return the tasks with `findings` for every match that has none yet.
+
+    Args:
+        tasks: Solo games with their verdicts, all on the same deals.
+        sample_size: How many games to analyse for each label on each task. The runs of a group
+            share that number.
+        budget: The positions that the solver may visit for one verdict, or None for no limit.
+        runner: The workers that analyse the games.
+        progress: Whether to show a progress bar.
+    """
+    lost_games = []
     for task in tasks:
         for match in task.matches:
-            for place, line in _sampled(task, match, sample):
-                found.setdefault(place, {})[line] = None
-    asked = [(rules, tasks[0].deals.items[game], list(own)) for (rules, game), own in found.items()]
-    parts = (asked[first : first + _DEALS_A_JOB] for first in range(0, len(asked), _DEALS_A_JOB))
-    jobs = runner.map(FunctionJob(_analyse, (part, budget)) for part in parts)
-    with progress_bar("losing moves", len(found), progress and bool(found)) as bar:
-        for own, moves in zip(found.values(), (one for job in jobs for one in job), strict=True):
-            for line, move in zip(own, moves, strict=True):
-                own[line] = move and LosingMove(*move)
-            bar.advance(1)
+            lost_games += _sample_of(task, match, sample_size)
+    losing_moves = _find_losing_moves(lost_games, tasks[0].deals.items, budget, runner, progress)
 
-    def analysed(task: TaskGames, match: Match) -> Match:
-        new = {place[1]: found[place][line] for place, line in _sampled(task, match, sample)}
-        return replace(match, findings=match.findings or new)
-
-    return [replace(t, matches=tuple(analysed(t, match) for match in t.matches)) for t in tasks]
-
-
-def _sampled(task: TaskGames, match: Match, sample: int) -> list[tuple[Place, Line]]:
-    """A group's runs share one sample's size."""
-    runs = len(task.by_label()[match.entrant.label])
-    games = [] if match.findings else task.games_to_analyse(match, -(-sample // runs))
-    return [((without_sight(task.rules), game), tuple(match.actions(game))) for game in games]
+    analysed_tasks = []
+    for task in tasks:
+        matches = []
+        for match in task.matches:
+            sample = _sample_of(task, match, sample_size)
+            if sample:
+                findings = {lost.game: losing_moves[lost] for lost in sample}
+                matches.append(replace(match, findings=findings))
+            else:
+                matches.append(match)
+        analysed_tasks.append(replace(task, matches=tuple(matches)))
+    return analysed_tasks
 
 
-def _analyse(
-    deals: list[tuple[Rules, int | Deal, list[Line]]], budget: int | None
-) -> list[list[LosingMove | None]]:
-    return [
-        [find_losing_move(State(deal, **rules.as_dict()), line, budget) for line in lines]
-        for rules, deal, lines in deals
-    ]
+def _sample_of(task: TaskGames, match: Match, sample_size: int) -> list[_LostGame]:
+    """Return the games of a match to analyse, or none if a stored result brought its findings."""
+    if match.findings:
+        return []
+    rules = without_sight(task.rules)
+    games = task.games_to_analyse(match, task.share_of_sample(match, sample_size))
+    return [_LostGame(rules, game, tuple(match.actions(game))) for game in games]
+
+
+def _find_losing_moves(
+    lost_games: list[_LostGame],
+    deals: Sequence[int | Deal],
+    budget: int | None,
+    runner: Runner,
+    progress: bool,
+) -> dict[_LostGame, LosingMove | None]:
+    """Return each game's losing move, or None where the solver's budget ran out."""
+    requests: dict[tuple[Rules, int], _LostLines] = {}
+    for rules, game, line in dict.fromkeys(lost_games):  # each distinct game once
+        request = requests.setdefault((rules, game), _LostLines(rules, deals[game], lines=[]))
+        request.lines.append(line)
+
+    answers = map_over_deals(
+        _analyse_deals,
+        list(requests.values()),
+        (budget,),
+        deals_per_job=_DEALS_PER_JOB,
+        runner=runner,
+        title="losing moves",
+        progress=progress,
+    )
+    losing_moves = {}
+    for (rules, game), moves in zip(requests, answers, strict=True):
+        for line, move in zip(requests[rules, game].lines, moves, strict=True):
+            losing_moves[_LostGame(rules, game, line)] = None if move is None else LosingMove(*move)
+    return losing_moves
+
+
+def _analyse_deals(requests: list[_LostLines], budget: int | None) -> list[list[LosingMove | None]]:
+    """Return the losing move of each line of each deal. This runs on a worker."""
+    answers = []
+    for request in requests:
+        start = State(request.deal, **request.rules.as_dict())
+        answers.append([find_losing_move(start, line, budget) for line in request.lines])
+    return answers

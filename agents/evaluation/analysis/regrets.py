@@ -1,67 +1,123 @@
-"""The chance that late moves gave away: in every game of a task in mid-game, or in a sample."""
+"""Grading the late moves of played games by the chance to win that they gave away.
+
+Once few cards are left in the stock, an exact search gives the chance of the best fair play, which
+does not know the stock's order. A move's regret is how much of that chance it loses. A `Grade` sums
+up the late moves of one game. A line is the sequence of actions that was played in one game.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
+from p13agents.evaluation.analysis.jobs import map_over_deals
 from p13agents.evaluation.records import TaskGames
 from p13agents.evaluation.statistics.regret import NO_CHANCE, graded_stock
-from p13agents.runner import FunctionJob, Runner
-from p13agents.support.console import progress_bar
+from p13agents.runner import Runner
 from p13env import Deal, Rules, State
 from p13env.toolkit.game import TYPED, endgame_chance
 from p13env.toolkit.solver import FairPlay, Grade, OutOfReachError
 
-_DEALS_A_JOB = 25
-_BUDGET = 1_000_000  # positions, for a move of a whole game
+_DEALS_PER_JOB = 25
+_POSITIONS_PER_MOVE = 1_000_000  # the search's budget, in a game from a whole deal
+
+
+class _PlayedLines(NamedTuple):
+    """The lines to grade on one deal. One job gets them all, as they share the search's work."""
+
+    deal: int | Deal
+    lines: list[list[int]]
 
 
 def new_grader(rules: Rules) -> FairPlay:
-    return FairPlay() if rules.start else FairPlay(_BUDGET)
+    """Return a new exact search. A task in mid-game is small enough to need no budget."""
+    return FairPlay() if rules.start else FairPlay(_POSITIONS_PER_MOVE)
 
 
-def with_grades(task: TaskGames, sample: int, runner: Runner, progress: bool) -> TaskGames:
-    """The sample is the first games, won or lost. A group's runs share its size."""
-    if graded_stock(task.rules) is None:
+def with_grades(task: TaskGames, sample_size: int, runner: Runner, progress: bool) -> TaskGames:
+    """Return the task with the `grades` that its matches lack, if its rules can be graded.
+
+    Args:
+        task: The games of one task.
+        sample_size: How many of each label's first games to grade, won or lost. The runs of a
+            group share that number. In a task in mid-game, every game is graded.
+        runner: The workers that grade the games.
+        progress: Whether to show a progress bar.
+    """
+    stock_size = graded_stock(task.rules)
+    if stock_size is None:
         return task
-    groups, missing = task.by_label(), dict[int, list[int]]()  # by game, the matches that lack it
-    for place, match in enumerate(task.matches):
-        share = -(-sample // len(groups[match.entrant.label]))
-        count = len(task.deals) if task.rules.start else min(share, len(task.deals))
-        for game in range(len(match.grades), count):
-            missing.setdefault(game, []).append(place)
-    # All the lines played on a deal stand together, since they share the search's work.
-    games = sorted(missing)
-    asked = [(task.deals.items[g], [task.matches[m].actions(g) for m in missing[g]]) for g in games]
-    parts = (asked[first : first + _DEALS_A_JOB] for first in range(0, len(asked), _DEALS_A_JOB))
-    jobs = runner.map(FunctionJob(_grade, (task.rules, part)) for part in parts)
-    grades = [list(match.grades) for match in task.matches]
-    with progress_bar("regrets", len(games), progress and bool(games)) as bar:
-        for game, found in zip(games, (one for job in jobs for one in job), strict=True):
-            for place, grade in zip(missing[game], found, strict=True):
-                grades[place].append(grade and Grade(*grade))
-            bar.advance(1)
-    matches = (replace(m, grades=tuple(own)) for m, own in zip(task.matches, grades, strict=True))
+
+    ungraded = _ungraded_matches_by_game(task, sample_size)
+    games = sorted(ungraded)
+    requests = []
+    for game in games:
+        lines = [task.matches[index].actions(game) for index in ungraded[game]]
+        requests.append(_PlayedLines(task.deals.items[game], lines))
+    answers = map_over_deals(
+        _grade_deals,
+        requests,
+        (task.rules, stock_size),
+        deals_per_job=_DEALS_PER_JOB,
+        runner=runner,
+        title="regrets",
+        progress=progress,
+    )
+
+    # The games come in order, so each new grade follows those that its match has.
+    grades_by_match = [list(match.grades) for match in task.matches]
+    for game, game_grades in zip(games, answers, strict=True):
+        for index, grade in zip(ungraded[game], game_grades, strict=True):
+            grades_by_match[index].append(None if grade is None else Grade(*grade))
+
+    matches = [
+        replace(match, grades=tuple(grades))
+        for match, grades in zip(task.matches, grades_by_match, strict=True)
+    ]
     return replace(task, matches=tuple(matches))
 
 
-def _grade(
-    rules: Rules, deals: list[tuple[int | Deal, list[list[int]]]]
+def _ungraded_matches_by_game(task: TaskGames, sample_size: int) -> dict[int, list[int]]:
+    """Return, for each game that needs grading, the indices of the matches that lack its grade."""
+    is_mid_game = bool(task.rules.start)
+    ungraded: dict[int, list[int]] = {}
+    for index, match in enumerate(task.matches):
+        games_wanted = len(task.deals)
+        if not is_mid_game:
+            games_wanted = min(games_wanted, task.share_of_sample(match, sample_size))
+        for game in range(len(match.grades), games_wanted):
+            ungraded.setdefault(game, []).append(index)
+    return ungraded
+
+
+def _grade_deals(
+    requests: list[_PlayedLines], rules: Rules, stock_size: int
 ) -> list[list[Grade | None]]:
-    stock = graded_stock(rules) or 0
+    """Return the grade of each line of each deal. This runs on a worker."""
+    # What a grader has worked out holds for one pyramid. Some tasks have only a single one.
+    deals_share_a_pyramid = rules.start in TYPED
+    grader = new_grader(rules)
+    answers = []
+    for deal, lines in requests:
+        answers.append([_grade_line(grader, rules, deal, line, stock_size) for line in lines])
+        if not deals_share_a_pyramid:
+            grader = new_grader(rules)
+    return answers
 
-    def of_line(grader: FairPlay, deal: int | Deal, line: list[int]) -> Grade | None:
-        state, actions = State(deal, **rules.as_dict()), iter(line)
-        while len(state.stock) > stock:
-            if (action := next(actions, None)) is None:
-                return NO_CHANCE
-            state.step(action)
-        chance = endgame_chance(deal) if rules.start == "endgame" else None
-        try:
-            return grader.grade(state, list(actions), chance)
-        except OutOfReachError:
-            return None
 
-    found, grader = [], new_grader(rules)
-    for deal, lines in deals:
-        found.append([of_line(grader, deal, line) for line in lines])
-        grader = grader if rules.start in TYPED else new_grader(rules)  # for another pyramid
-    return found
+def _grade_line(
+    grader: FairPlay, rules: Rules, deal: int | Deal, line: list[int], stock_size: int
+) -> Grade | None:
+    """Grade the moves made once the stock is down to `stock_size`. None means out of reach."""
+    state = State(deal, **rules.as_dict())
+    moves_played = 0
+    while len(state.stock) > stock_size:
+        if moves_played == len(line):
+            return NO_CHANCE  # the game ended before any move could be graded
+        state.step(line[moves_played])
+        moves_played += 1
+
+    # The best chance from each of the endgame's starting positions ships with the package.
+    known_chance = endgame_chance(deal) if rules.start == "endgame" else None
+    try:
+        return grader.grade(state, line[moves_played:], known_chance)
+    except OutOfReachError:
+        return None

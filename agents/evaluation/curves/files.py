@@ -1,176 +1,160 @@
-"""A learning curve as a logger or a spreadsheet saves it."""
+"""Reading learning curves from a file that a logger or a spreadsheet saved.
 
-import csv
-import io
+Most files have a row for each point. SB3's Monitor writes a row for each game, from which the
+points are worked out. A file that could stand for more than one curve is refused.
+"""
+
 import os
 import re
 import unicodedata
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 from p13agents.core.about import Curve
 from p13agents.evaluation.curves import columns
-from p13agents.evaluation.curves.columns import Table
+from p13agents.evaluation.curves.columns import Columns
+from p13agents.evaluation.curves.csv_table import LINE_NUMBER, parse_table
+from p13agents.evaluation.curves.points import ANY_TASK, CurvesByTask, make_curve, make_point
 from p13agents.support.wording import whole_number
 from p13env import InputError
 from p13env.toolkit.game import find_task
 from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, prefix_errors, read_text, short_repr
 
-Runs = dict[str | None, list[Curve]]  # by task; None is for whichever task is played
+# What loggers write for the win rate on the rows between two validations.
+_MISSING_VALUES = {"", "nan", "na", "n/a", "#n/a", "none", "null"}
 
-_LINE = "\n"  # the header of the rows' line numbers, which no column of a file can have
-_NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "none", "null"}  # between two validations
-_WON = {"true": 1, "1": 1, "1.0": 1, "false": 0, "0": 0, "0.0": 0}
-_GAMES_A_POINT = 100  # as in SB3's own rollout/success_rate
+# A Monitor's columns: each game's return, its length, the time, and whether it was won.
+_MONITOR_HEADERS = {"r", "l", "t", "is_success"}
+_WINS_IN_CELL = {"true": 1, "1": 1, "1.0": 1, "false": 0, "0": 0, "0.0": 0}
+_GAMES_PER_POINT = 100  # as in SB3's own rollout/success_rate
+
+_AMBIGUOUS_STEPS = re.compile(r"[1-9]\d{0,2}\.\d{3}")  # "5.000" may be five, or five thousand
+_GROUPED_STEPS = re.compile(r"[1-9]\d{0,2}([\s.'’]\d{3})+")  # "1 000", "1.000.000" or "1'000"
+_ZERO_FRACTION = re.compile(r"[.,]0{1,2}$|\.0+$")  # the end of "1000.0" or "1000,00"
 
 
-def read_curve_file(path: str | os.PathLike[str]) -> Runs:
+class _RunKey(NamedTuple):
+    """What tells the rows of one run from those of the others."""
+
+    task_id: str | None
+    run_cells: tuple[str, ...]  # such as its seed
+
+
+def read_curve_file(path: str | os.PathLike[str]) -> CurvesByTask:
+    """Return the curves in a file.
+
+    Raises:
+        InputError: If the file cannot be read, or its meaning is in doubt. The message names the
+            file, and the column or the line.
+    """
+    # NFKC turns full-width digits, no-break spaces and the like into the plain ones.
     text = unicodedata.normalize("NFKC", read_text(path, MAX_SMALL_FILE_BYTES))
     with prefix_errors(Path(path)):
-        table = _read_table(text)
-        if {"r", "l", "t", "is_success"} <= table.keys():
-            _check_one_monitor(Path(path))
-            return {None: [_curve_of_games(table)]}
-        return _runs_of(columns.rows_of_rate(columns.without_run_name(table)))
+        table = parse_table(text)
+        is_monitor_file = _MONITOR_HEADERS.issubset(table)
+        if is_monitor_file:
+            _check_is_only_monitor(Path(path))
+            return {ANY_TASK: [_curve_of_monitor(table)]}
+        table = columns.without_wandb_run_name(table)
+        table = columns.keep_win_rate_rows(table)
+        return _curves_of_points(table)
 
 
-def as_point(steps: float, rate: float) -> list[float]:
-    if not 0 <= steps < 2**63 or abs(steps - round(steps)) > 1e-6:
-        raise InputError(f"steps must be a whole number of at least 0, not {short_repr(steps)}")
-    if not 0 <= rate <= 1:
-        raise InputError(
-            f"a win rate is from 0 to 1, not {rate}: in a file, 45% may stand for 0.45"
-        )
-    return [round(steps), float(rate)]
+def _curves_of_points(table: Columns) -> CurvesByTask:
+    """Return the curves of a table that has a row for each point."""
+    rate_header = columns.find_win_rate_header(table)
+    steps_header = columns.find_steps_header(table)
+    task_header = columns.find_task_header(table)
+    run_headers = columns.find_run_headers(table)
+    required_headers = [steps_header, *run_headers]
+    if task_header is not None:
+        required_headers.append(task_header)
 
-
-def as_curve(points: Curve) -> Curve:
-    """One run's points, given with the oldest or the newest first."""
-    points = points if points[0] <= points[-1] else points[::-1]
-    for (before, _), (steps, _) in pairwise(points):
-        if steps <= before:
-            raise InputError(
-                f"a run has step {steps:,} next to step {before:,}, out of order: tell runs apart "
-                'in a "seed" column, or remove the rows that a resumed run went back over'
-            )
-    return points
-
-
-def _read_table(text: str) -> Table:
-    lines = io.StringIO(text, newline=None).readlines()
-    try:
-        start, header, delimiter = _find_header(lines)
-        rows = []
-        # A line with nothing to read stays as a blank one, so that the others keep their numbers.
-        body = ("\n" if line.lstrip().startswith(("#", "```")) else line for line in lines[start:])
-        reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
-        for row in reader:
-            number, cells = start + reader.line_num, [cell.strip() for cell in row]
-            if cells == header or not "".join(cells).strip(",;|:-"):
-                continue
-            if any(cells[len(header) :]) or len(cells) < 2:
-                raise InputError(
-                    f"line {number}: it has {len(cells)} cells, and the header {len(header)}"
-                )
-            rows.append([str(number), *cells, *[""] * (len(header) - len(cells))])
-    except csv.Error as error:
-        raise InputError(f"this is no CSV ({error}): check its quotation marks") from None
-    table: Table = {}
-    for place, name in enumerate([_LINE, *header]):
-        while name in table:  # a second column of one name is a second column
-            name += " "
-        table[name] = [row[place] for row in rows]
-    return table
-
-
-def _find_header(lines: list[str]) -> tuple[int, list[str], str]:
-    """The number of its line, its cells and their delimiter. A title may look like one."""
-    doubtful = None
-    for number, line in enumerate(lines, 1):
-        for delimiter in ",;\t|":
-            row = next(csv.reader([line.lstrip("# ")], delimiter=delimiter, skipinitialspace=True))
-            cells = [cell.strip() for cell in row]
-            if columns.is_header(cells):
-                doubtful = number, cells, delimiter
-            elif doubtful and doubtful[2] == delimiter and any(c[:1].isdigit() for c in cells):
-                return doubtful
-    if not doubtful:
-        raise InputError(
-            'a curve needs a header with the columns "steps" and "win_rate", '
-            'or SB3\'s Monitor with info_keywords=("is_success",)'
-        )
-    return doubtful
-
-
-def _runs_of(table: Table) -> Runs:
-    rates, steps = columns.rate_column(table), columns.steps_column(table)
-    tasks = columns.task_column(table)
-    keys = [*columns.run_columns(table), *filter(None, [tasks])]
-    rows_of: dict[tuple[str | None, ...], list[int]] = {}
-    points = {}
-    for row, rate in enumerate(table[rates]):
-        if rate.lower() in _NO_VALUE:
+    points_by_row = {}
+    rows_by_run: dict[_RunKey, list[int]] = {}
+    for row, rate_cell in enumerate(table[rate_header]):
+        if rate_cell.lower() in _MISSING_VALUES:
             continue
-        with prefix_errors(f"line {table[_LINE][row]}"):
-            for header in (steps, *keys):
-                if not table[header][row]:
-                    raise InputError(f"its {short_repr(header)} is empty: fill it in on every row")
-            points[row] = as_point(_steps(table[steps][row]), _rate(rate, rates))
-            task = find_task(table[tasks][row]).id if tasks else None
-        run = (table[key][row] for key in keys if key != tasks)
-        rows_of.setdefault((task, *run), []).append(row)
-    if not points:
+        with prefix_errors(f"line {table[LINE_NUMBER][row]}"):
+            _check_row_is_filled(table, row, required_headers)
+            steps = _parse_steps(table[steps_header][row])
+            points_by_row[row] = make_point(steps, _parse_win_rate(rate_cell, rate_header))
+            task_id = ANY_TASK if task_header is None else find_task(table[task_header][row]).id
+        run_cells = tuple(table[header][row] for header in run_headers)
+        rows_by_run.setdefault(_RunKey(task_id, run_cells), []).append(row)
+    if not points_by_row:
         raise InputError("there is no win rate under the header")
-    unread = {name: table[name] for name in table if name not in (_LINE, rates, steps, *keys)}
-    columns.check_one_agent(unread, list(rows_of.values()))
-    runs: Runs = {}
-    for (task, *_), rows in rows_of.items():
-        runs.setdefault(task, []).append(as_curve([points[row] for row in rows]))
-    return runs
+
+    used_headers = {LINE_NUMBER, rate_header, *required_headers}
+    unused = {header: cells for header, cells in table.items() if header not in used_headers}
+    columns.check_is_one_agent(unused, list(rows_by_run.values()))
+
+    curves: CurvesByTask = {}
+    for run, rows in rows_by_run.items():
+        curve = make_curve([points_by_row[row] for row in rows])
+        curves.setdefault(run.task_id, []).append(curve)
+    return curves
 
 
-def _check_one_monitor(path: Path) -> None:
-    """`make_vec_env` numbers a file for each environment, and each has only its own steps."""
-    if re.fullmatch(r"\d+\.monitor\.csv", path.name) and path.with_name("1.monitor.csv").exists():
+def _check_row_is_filled(table: Columns, row: int, headers: list[str]) -> None:
+    """Refuse a row that has an empty cell under one of these headers."""
+    for header in headers:
+        if not table[header][row]:
+            raise InputError(f"its {short_repr(header)} is empty: fill it in on every row")
+
+
+def _check_is_only_monitor(path: Path) -> None:
+    """Refuse one of the numbered files of SB3's `make_vec_env`: it has only some of the steps."""
+    is_numbered = re.fullmatch(r"\d+\.monitor\.csv", path.name)
+    if is_numbered and path.with_name("1.monitor.csv").exists():  # the numbers start at 0
         raise InputError(
             "it has the steps of just one of a run's environments: "
             "give the run's progress.csv, or the one file of a VecMonitor"
         )
 
 
-def _curve_of_games(table: Table) -> Curve:
-    """From a row for each game, as SB3's Monitor writes them."""
-    lengths, wins = [], []
-    for line, length, won in zip(table[_LINE], table["l"], table["is_success"], strict=True):
-        with prefix_errors(f"line {line}"):
-            if won.lower() not in _WON:
-                raise InputError(f"is_success is True or False, not {short_repr(won)}")
-            lengths.append(_steps(length))
-            wins.append(_WON[won.lower()])
+def _curve_of_monitor(table: Columns) -> Curve:
+    """Return the win rate of the latest 100 games, at every 100th game and at the last."""
+    lengths = []
+    wins = []
+    games = zip(table[LINE_NUMBER], table["l"], table["is_success"], strict=True)
+    for line_number, length_cell, success_cell in games:
+        with prefix_errors(f"line {line_number}"):
+            if success_cell.lower() not in _WINS_IN_CELL:
+                raise InputError(f"is_success is True or False, not {short_repr(success_cell)}")
+            lengths.append(_parse_steps(length_cell))
+            wins.append(_WINS_IN_CELL[success_cell.lower()])
     if not wins:
         raise InputError("there is no game under the header")
-    steps, points = list(accumulate(lengths)), []
-    for end in [*range(_GAMES_A_POINT, len(wins), _GAMES_A_POINT), len(wins)]:
-        latest = wins[max(end - _GAMES_A_POINT, 0) : end]
-        points.append(as_point(steps[end - 1], sum(latest) / len(latest)))
-    return as_curve(points)
+
+    steps_after_game = list(accumulate(lengths))
+    game_counts = [*range(_GAMES_PER_POINT, len(wins), _GAMES_PER_POINT), len(wins)]
+    points = []
+    for game_count in game_counts:
+        latest_wins = wins[max(game_count - _GAMES_PER_POINT, 0) : game_count]
+        win_rate = sum(latest_wins) / len(latest_wins)
+        points.append(make_point(steps_after_game[game_count - 1], win_rate))
+    return make_curve(points)
 
 
-def _steps(cell: str) -> int:
-    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell):
+def _parse_steps(cell: str) -> int:
+    """Parse a number of steps, as loggers and the spreadsheets of any country write it."""
+    if _AMBIGUOUS_STEPS.fullmatch(cell):
         raise InputError(f"{cell} steps can be read in two ways: write them with no separator")
-    if re.fullmatch(r"[1-9]\d{0,2}([\s.'’]\d{3})+", cell):
+    if _GROUPED_STEPS.fullmatch(cell):
         cell = re.sub(r"\D", "", cell)
     try:
-        return whole_number(re.sub(r"[.,]0{1,2}$|\.0+$", "", cell))
+        return whole_number(_ZERO_FRACTION.sub("", cell))
     except ValueError:
         raise InputError(f"{short_repr(cell)} is not a whole number of steps") from None
 
 
-def _rate(cell: str, header: str) -> float:
+def _parse_win_rate(cell: str, header: str) -> float:
+    """Parse a win rate. It may have a decimal comma, and its cell or header may say percent."""
     try:
-        rate = float(cell.removesuffix("%").replace(",", "."))
+        number = float(cell.removesuffix("%").replace(",", "."))
     except ValueError:
         raise InputError(f"{short_repr(cell)} is not a win rate") from None
-    in_percent = cell.endswith("%") or columns.named(r".*(%|pct|percent)", [header])
-    return rate / 100 if in_percent else rate
+    is_in_percent = cell.endswith("%") or columns.says_percent(header)
+    return number / 100 if is_in_percent else number

@@ -1,4 +1,9 @@
-"""From all that a user names for an evaluation to labels, each with its runs."""
+"""Parsing the `agents` argument of `evaluate` into labels, each with its runs.
+
+A spec is whatever a user gives for one agent: a built-in name, a path, `module:attribute`, or an
+object. A spec may also name a stored result, whose games are taken without being played again.
+Nothing is loaded here.
+"""
 
 import os
 import re
@@ -23,102 +28,174 @@ from p13env.toolkit.game import find_tasks
 from p13env.toolkit.support import short_repr
 
 _LONGEST_LABEL = 200
+_INSPECT_LOG_SUFFIXES = (".eval", ".json")
 
 
-class Pick(NamedTuple):
-    """One run under a label, or a stored result."""
+class RunSpec(NamedTuple):
+    """One run of an agent, or one stored result.
 
-    task: str | None  # the only one that it is for
+    Attributes:
+        task: The id of the only task that it is for, or None if it is for every task.
+        spec: The name, path or object that the user gave.
+    """
+
+    task: str | None
     spec: object
 
 
-class Named(NamedTuple):
-    label: str | None  # a stored result with none keeps its agents' own
-    picks: list[Pick]
+class AgentArgument(NamedTuple):
+    """One item of the `agents` argument.
+
+    Attributes:
+        label: The name under which its runs are reported. It is None for a stored result that
+            was given no label, whose agents keep theirs.
+        runs: Its runs, over all the tasks.
+    """
+
+    label: str | None
+    runs: list[RunSpec]
 
 
-def is_stored(spec: object) -> bool:
-    """Whether this names a result. A folder that also holds weights is a run."""
-    if name := built_in_name(spec):
-        return name.name == SCOREBOARD
-    if path := as_path(spec):
-        is_a_folder = path_exists(path / SUMMARY) and not runs_in(path)
-        return path.name == SUMMARY or is_a_folder or is_inspect_log(path)
-    return isinstance(spec, Result)
+def parse_agents(agents: Any) -> list[AgentArgument]:
+    """Parse a dict of agents by label, a list of agents, or a single agent.
 
-
-def is_inspect_log(path: Path) -> bool:
-    """In either of Inspect's formats. Our own JSON files are a summary, or describe weights."""
-    is_ours = path.name == SUMMARY or path_exists(path.parent / f"{path.stem}.safetensors")
-    return path.suffix in (".eval", ".json") and not (is_ours or path.is_dir())
-
-
-def name_of(spec: object) -> str:
-    if isinstance(spec, str | os.PathLike):
-        text = without_home(os.fspath(spec))
-        return text.removeprefix(OURS) if built_in_name(spec) else text.rstrip("/\\") or text
-    if isinstance(spec, Agent) and spec.about.source:
-        return spec.about.source
-    return str(getattr(spec, "__name__", type(spec).__name__))
-
-
-def read_names(agents: Any) -> list[Named]:
+    Raises:
+        InputError: If there is no agent, or a label is invalid, is used twice or has no agent.
+    """
     if isinstance(agents, Mapping):
-        pairs = list(agents.items())
+        labelled_agents = list(agents.items())
+    elif isinstance(agents, list | tuple):
+        labelled_agents = [_label_and_agent(item) for item in agents]
     else:
-        pairs = list(map(_labelled, agents if isinstance(agents, list | tuple) else [agents]))
-    if not pairs:
+        labelled_agents = [_label_and_agent(agents)]
+    if not labelled_agents:
         raise InputError("there is no agent to evaluate: name at least one")
-    named: list[Named] = []
-    for label, agent in pairs:
-        if label is not None or not is_stored(agent):
+
+    arguments: list[AgentArgument] = []
+    for label, agent in labelled_agents:
+        keeps_stored_labels = label is None and is_stored(agent)
+        if not keeps_stored_labels:
             check_label(label)
-        if label and label in (earlier.label for earlier in named):
-            raise InputError(
-                f"the label {short_repr(label)} is used twice: write other=AGENT for one"
-            )
-        named.append(Named(label, list(_picks(agent, None))))
-        if not named[-1].picks:
+            if any(earlier.label == label for earlier in arguments):
+                raise InputError(
+                    f"the label {short_repr(label)} is used twice: write other=AGENT for one"
+                )
+        runs = list(_runs_of(agent, task=None))
+        if not runs:
             raise InputError(f"the label {short_repr(label)} has no agent: write label=agent")
-    return named
+        arguments.append(AgentArgument(label, runs))
+    return arguments
 
 
 def check_label(label: Any) -> None:
-    if not isinstance(label, str) or not 0 < len(label.strip()) <= _LONGEST_LABEL:
+    """Refuse a label that is not text, is blank, or is too long."""
+    is_valid = isinstance(label, str) and 0 < len(label.strip()) <= _LONGEST_LABEL
+    if not is_valid:
         raise InputError(
             f"a label is text of 1 to {_LONGEST_LABEL} characters, not {short_repr(label)}"
         )
 
 
-def _labelled(argument: object) -> tuple[str | None, object]:
-    """A name, a path, `label=a,b`, `module:attribute` or an object."""
-    if is_stored(argument):
-        return None, argument
-    if not isinstance(argument, str) or built_in_name(argument) or path_exists(argument):
-        return name_of(argument), argument
-    label, equals, rest = argument.partition("=")
-    if not equals or re.search(r"[/\\]", label):
-        return argument, argument
-    specs, parts = [], rest.split(",")
-    while parts:  # a path may hold commas: take the longest one that exists
-        sizes = (n for n in range(1, len(parts) + 1) if path_exists(",".join(parts[:n])))
-        specs.append(",".join(parts[: (size := max(sizes, default=1))]))
-        del parts[:size]
-    return label, [spec for spec in specs if spec]
+def is_stored(spec: object) -> bool:
+    """Return whether a spec names a stored result, and not an agent.
+
+    A stored result is the scoreboard, a result's folder or its summary, a log of Inspect's, or a
+    `Result`. A folder that also holds weights counts as a training run.
+    """
+    built_in = built_in_name(spec)
+    if built_in is not None:
+        return built_in.name == SCOREBOARD
+    path = as_path(spec)
+    if path is None:
+        return isinstance(spec, Result)
+    is_result_folder = path_exists(path / SUMMARY) and not runs_in(path)
+    return path.name == SUMMARY or is_result_folder or is_inspect_log(path)
 
 
-def _picks(agent: object, task: str | None) -> Iterator[Pick]:
+def is_inspect_log(path: Path) -> bool:
+    """Return whether a path looks like a log of Inspect's, in either of its two formats."""
+    # Our own JSON files are a result's summary, and the description beside a file of weights.
+    describes_weights = path_exists(path.parent / f"{path.stem}.safetensors")
+    if path.name == SUMMARY or describes_weights:
+        return False
+    return path.suffix in _INSPECT_LOG_SUFFIXES and not path.is_dir()
+
+
+def name_of(spec: object) -> str:
+    """Return a name for a spec that is safe to share. It is the default label."""
+    if isinstance(spec, str | os.PathLike):
+        text = without_home(os.fspath(spec))
+        if built_in_name(spec):
+            return text.removeprefix(OURS)
+        return text.rstrip("/\\") or text  # the root folder would have no name left
+    if isinstance(spec, Agent) and spec.about.source:
+        return spec.about.source
+    return str(getattr(spec, "__name__", type(spec).__name__))
+
+
+def _label_and_agent(item: object) -> tuple[str | None, object]:
+    """Return the label and the agent of one item in a list of agents.
+
+    Text is read as the first that fits of: a built-in name, a path that exists, `label=a,b`, and
+    `module:attribute`.
+    """
+    if is_stored(item):
+        return None, item
+    if not isinstance(item, str) or built_in_name(item) or path_exists(item):
+        return name_of(item), item
+    label, equals_sign, specs = item.partition("=")
+    label_looks_like_a_path = re.search(r"[/\\]", label)
+    if not equals_sign or label_looks_like_a_path:
+        return item, item
+    return label, _split_at_commas(specs)
+
+
+def _split_at_commas(text: str) -> list[str]:
+    """Split "a,b,c" into specs. A path may hold commas, so the longest one that exists is taken."""
+    specs = []
+    pieces = text.split(",")
+    while pieces:
+        pieces_in_spec = 1
+        for count in range(2, len(pieces) + 1):
+            if path_exists(",".join(pieces[:count])):
+                pieces_in_spec = count
+        spec = ",".join(pieces[:pieces_in_spec])
+        if spec:
+            specs.append(spec)
+        pieces = pieces[pieces_in_spec:]
+    return specs
+
+
+def _runs_of(agent: object, task: str | None) -> Iterator[RunSpec]:
+    """Yield the runs of a list, a dict by task, a folder of training runs, or a single spec.
+
+    If `task` is given, they are for that task alone, and runs of other tasks are left out.
+    """
     if isinstance(agent, list | tuple):
-        for one in agent:
-            yield from _picks(one, task)
+        for item in agent:
+            yield from _runs_of(item, task)
     elif isinstance(agent, Mapping):
-        for key, one in agent.items():
-            for task_id in (found.id for found in find_tasks(key) if task in (None, found.id)):
-                yield from _picks(one, task_id)
-    elif (folder := as_path(agent)) and (runs := runs_in(folder)):
-        check_one_experiment(folder, runs)
-        for own, run in runs:
-            if own is None or task in (None, own):
-                yield Pick(own or task, agent if run == Path(folder) else run)
+        for task_names, item in agent.items():
+            for named_task in find_tasks(task_names):
+                if task is None or task == named_task.id:
+                    yield from _runs_of(item, named_task.id)
     else:
-        yield Pick(task, agent)
+        yield from _runs_of_spec(agent, task)
+
+
+def _runs_of_spec(spec: object, task: str | None) -> Iterator[RunSpec]:
+    """Yield each run in a folder that `train` wrote. Any other spec is a single run."""
+    folder = as_path(spec)
+    runs = [] if folder is None else runs_in(folder)
+    if folder is None or not runs:
+        yield RunSpec(task, spec)
+        return
+
+    check_one_experiment(folder, runs)
+    for run_task, run_folder in runs:
+        # A folder that is itself the run keeps the spelling that the user gave it.
+        run_spec = spec if run_folder == folder else run_folder
+        if run_task is None:
+            yield RunSpec(task, run_spec)
+        elif task is None or task == run_task:
+            yield RunSpec(run_task, run_spec)

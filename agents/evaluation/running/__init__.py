@@ -1,1 +1,1 @@
-"""Playing the matches of a plan, on workers, in chunks that survive a stop."""
+"""Playing a plan's matches on workers, in chunks that survive a stop. Start at `matches.py`."""

@@ -1,1 +1,1 @@
-"""Results on disk: our own folders, Inspect logs and the scoreboard."""
+"""Results on disk: the folders that `evaluate` writes, Inspect's logs, and the scoreboard."""

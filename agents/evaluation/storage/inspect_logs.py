@@ -1,10 +1,15 @@
-"""The log of `inspect eval p13env/games`, as a result."""
+"""Reading the log of `inspect eval p13env/games` as a result.
+
+Inspect is a framework for evaluating language models. In its log, a sample is one game, and an
+epoch is one pass over all the games. Inspect need not be installed until a log is read, so its
+objects are typed as `Any`.
+"""
 
 import os
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -23,29 +28,47 @@ from p13env.toolkit.game import HELD_OUT, as_decks, find_tasks, positions_of, ru
 from p13env.toolkit.notation import INSPECT_LOG_FORMAT, as_prompt
 from p13env.toolkit.support import check_format
 
+_Samples: TypeAlias = dict[tuple[str, int, int], Any]  # by task name, deal number and epoch
+
+_ONLY_SEAT = 0
+
 
 def read_inspect_log(path: str | os.PathLike[str]) -> Result:
-    """The model's name is its label, and its epochs are a group of runs."""
-    log = _finished_log(Path(path))
+    """Return a log's games. The model's name is its label, and the epochs are a group of runs.
+
+    Raises:
+        InputError: If the log is damaged, is of another evaluation, or has unfinished games.
+        NotInstalledError: If Inspect is not installed.
+    """
+    log = _read_finished_log(Path(path))
     with report_damage_in(path):
-        spec, samples = log.eval, {(*_game_of(one), one.epoch): one for one in log.samples}
-        names, numbers, epochs = (sorted(set(column)) for column in zip(*samples, strict=True))
-        # Inspect's --limit may have cut the last deal's tasks short.
-        numbers = [n for n in numbers if all((name, n, epochs[0]) in samples for name in names)]
-        split, about = spec.task_args["split"], About(spec.model, spec.model)
-        first = HELD_OUT[split][: len(numbers)]
-        deals = Deals(split, first) if numbers == list(first) else Deals("given", numbers)
+        settings = log.eval
+        samples: _Samples = {
+            (sample.metadata["task"], sample.metadata["deal"], sample.epoch): sample
+            for sample in log.samples
+        }
+        task_names = sorted({task_name for task_name, _, _ in samples})
+        epochs = sorted({epoch for _, _, epoch in samples})
+        deal_numbers = _deals_of_every_task(samples, task_names, epochs[0])
+        deals = _named_deals(deal_numbers, split=settings.task_args["split"])
+        about = About(source=settings.model, version=settings.model)
+
         tasks = []
-        for task in find_tasks(names):
-            runs = ([samples[task.name, number, epoch] for number in numbers] for epoch in epochs)
-            matches = (_match(Entrant(spec.model, n, about), run) for n, run in enumerate(runs))
+        for task in find_tasks(task_names):
+            matches = []
+            for run, epoch in enumerate(epochs):
+                run_samples = [samples[task.name, number, epoch] for number in deal_numbers]
+                matches.append(_read_match(Entrant(settings.model, run, about), run_samples))
             rules = rules_from({"task": task.id})
             tasks.append(TaskGames(rules, replace(deals, start=rules.start), tuple(matches)))
-        versions = {"p13env": spec.metadata["p13env_version"], **spec.packages}
-    return Result(tuple(tasks), len(tasks), Origin(versions, None, _command(spec)))
+        versions = {"p13env": settings.metadata["p13env_version"], **settings.packages}
+
+    origin = Origin(versions, command=_command_of(settings))
+    return Result(tuple(tasks), asked=len(tasks), origin=origin)
 
 
-def _finished_log(path: Path) -> Any:
+def _read_finished_log(path: Path) -> Any:
+    """Read a log with Inspect, and refuse it unless it holds finished games of ours."""
     if not find_spec("inspect_ai"):
         raise NotInstalledError(f"if {path} is a log of Inspect's, run `pip install inspect-ai`")
     from inspect_ai.log import read_eval_log
@@ -54,50 +77,94 @@ def _finished_log(path: Path) -> Any:
         log = read_eval_log(path, exclude_fields={"messages", "events", "attachments"})
     except Exception as error:
         raise InputError(f"{path} is damaged, or no log of Inspect's ({error!r:.200})") from None
-    if "p13env_format" not in (log.eval.metadata or {}):
+
+    metadata = log.eval.metadata or {}
+    if "p13env_format" not in metadata:
         raise InputError(f"{path} is a log of {log.eval.task}: name one of p13env/games")
-    check_format(str(path), log.eval.metadata["p13env_format"], INSPECT_LOG_FORMAT)
-    if log.status != "success" or any(sample.error for sample in log.samples or ()):
+    check_format(str(path), metadata["p13env_format"], INSPECT_LOG_FORMAT)
+
+    samples = log.samples or []
+    is_finished = log.status == "success" and not any(sample.error for sample in samples)
+    if not is_finished:
         raise InputError(
             f"some games in {path} are unfinished, so it has no score: "
             "finish them with `inspect eval-retry`, and name its new log"
         )
-    if not log.samples:
+    if not samples:
         raise InputError(f"{path} holds no games: run it again without --no-log-samples")
     return log
 
 
-def _game_of(sample: Any) -> tuple[str, int]:
-    return sample.metadata["task"], sample.metadata["deal"]
+def _deals_of_every_task(samples: _Samples, task_names: list[str], epoch: int) -> list[int]:
+    """Return the deals that all tasks have. Inspect's --limit can cut a deal's tasks short."""
+    complete_deals = []
+    for number in sorted({number for _, number, _ in samples}):
+        if all((task_name, number, epoch) in samples for task_name in task_names):
+            complete_deals.append(number)
+    return complete_deals
 
 
-def _match(entrant: Entrant, samples: list[Any]) -> Match:
-    """Only the moves are taken from the log. The engine says how each game ends."""
-    stored, faults, calls = np.zeros(len(samples), GAME_RECORD), {}, []
+def _named_deals(numbers: list[int], split: str) -> Deals:
+    """Return the deals under the name of their held-out set, if they are its first ones."""
+    first_of_split = HELD_OUT[split][: len(numbers)]
+    if numbers == list(first_of_split):
+        return Deals(split, first_of_split)
+    return Deals("given", numbers)
+
+
+def _read_match(entrant: Entrant, samples: list[Any]) -> Match:
+    """Return one epoch's games of one task.
+
+    Only the moves are taken from the log. The engine says how each game ends.
+    """
+    moves = np.zeros(len(samples), GAME_RECORD)
+    faults = {}
+    calls = []
     for game, sample in enumerate(samples):
-        kept = {"actions": [], "calls": [], "failure": None} | sample.store
-        task, deal = _game_of(sample)
-        is_over = positions_of(State(deal, task=task), kept["actions"])[-1].over
-        if not (is_over or kept["failure"] or sample.limit):
-            raise ValueError(f"the game {sample.id} stops before its end, for no stated reason")
-        steps = stored["steps"][game] = len(kept["actions"])
-        stored["actions"][game, :steps] = kept["actions"]
-        if not is_over:
-            reason = kept["failure"] or f"was stopped by Inspect's {sample.limit.type} limit"
-            faults[game] = Fault(game, steps + 1, 0, reason)
-        calls += [
-            Call(game, 0, move, as_prompt(kept["instructions"], question), reply, accepted)
-            for move, question, reply, accepted in kept["calls"]
-        ]
-    rules = rules_from({"task": task})
+        actions = sample.store.get("actions", [])
+        fault = _fault_of(sample, game, actions)
+        if fault is not None:
+            faults[game] = fault
+        moves["steps"][game] = len(actions)
+        moves["actions"][game, : len(actions)] = actions
+        calls += _calls_of(sample, game)
+
+    rules = rules_from({"task": samples[0].metadata["task"]})
     decks = as_decks([sample.metadata["deal"] for sample in samples], rules.start)
-    records, _ = replay(rules, decks, stored)
+    records, _ = replay(rules, decks, moves)
     return Match((entrant,), records, faults=faults, calls=tuple(calls))
 
 
-def _command(spec: Any) -> str:
-    """Without the model's own arguments, which may hold a key."""
-    words = ["inspect", "eval", "p13env/games", "--model", spec.model]
-    for name, value in spec.task_args.items():
-        words += ["-T", f"{name}={','.join(value) if isinstance(value, list) else value}"]
+def _fault_of(sample: Any, game: int, actions: list[int]) -> Fault | None:
+    """Return why a game was broken off, or None if its actions play it to the end."""
+    start = State(sample.metadata["deal"], task=sample.metadata["task"])
+    if positions_of(start, actions)[-1].over:
+        return None
+    if sample.store.get("failure"):
+        reason = sample.store["failure"]
+    elif sample.limit:
+        reason = f"was stopped by Inspect's {sample.limit.type} limit"
+    else:
+        raise ValueError(f"the game {sample.id} stops before its end, for no stated reason")
+    return Fault(game=game, move=len(actions) + 1, seat=_ONLY_SEAT, reason=reason)
+
+
+def _calls_of(sample: Any, game: int) -> list[Call]:
+    """Return a game's calls to the model. The log has the prompts' shared instructions once."""
+    calls = []
+    for move, question, reply, accepted in sample.store.get("calls", []):
+        prompt = as_prompt(sample.store["instructions"], question)
+        call = Call(
+            game=game, seat=_ONLY_SEAT, move=move, prompt=prompt, reply=reply, accepted=accepted
+        )
+        calls.append(call)
+    return calls
+
+
+def _command_of(settings: Any) -> str:
+    """Return the command that made a log, without the model's arguments, which may hold a key."""
+    words = ["inspect", "eval", "p13env/games", "--model", settings.model]
+    for name, value in settings.task_args.items():
+        text = ",".join(value) if isinstance(value, list) else value
+        words += ["-T", f"{name}={text}"]
     return command_line(words)

@@ -1,16 +1,28 @@
-"""The results that ship with the package. Each row is a flat record and a file of games.
+"""Reading the scoreboard: the results on the test deals that ship with the package.
 
-A move is kept as its place among the legal ones, which packs small, and is played again to be read.
+A row of the scoreboard is one label's games, in two files. `LABEL.json` has its track, its origin,
+and a list `runs` with the task and the identity of each run. `LABEL.xz` is a compressed numpy
+archive. For the run at index N of that list, it holds these arrays:
+
+- "moves N": the moves of all its games in one sequence, with `END_OF_GAME` after each game. A move
+  is kept as its place among the legal actions, which compresses well. To be read, the games must
+  therefore be replayed.
+- "losing N": a `PackedLosingMove` for each game that was analysed.
+- "grades N": a `Grade` for each of its first games, with `OUT_OF_REACH` in place of None.
+
+The archive also has an array "curve TASK_ID K" for the Kth learning curve on each task.
+
+The files are written by `benchmarks/scoreboard.py`.
 """
 
 import contextlib
 import io
 import lzma
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,141 +32,168 @@ from p13agents.evaluation.analysis.ceiling import shipped_verdicts
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, Origin, TaskGames
 from p13agents.evaluation.result import Json, Result
-from p13agents.evaluation.statistics.protocol import standing
-from p13agents.evaluation.statistics.types import as_json
-from p13agents.evaluation.storage.folder import read_about, read_origin
-from p13agents.support.storage import read_json, write_bytes, write_json
+from p13agents.evaluation.storage.rebuilding import read_about, read_curve, read_origin
+from p13agents.support.storage import read_json
 from p13env import TASKS, TEST_DEALS, InputError, Rules, __version__
 from p13env.toolkit.game import as_decks, rules_of_each_task
 from p13env.toolkit.layout import ACTIONS
 from p13env.toolkit.solver import KINDS, Grade, LosingMove
-from p13env.toolkit.support import ThreadPool, short_repr
+from p13env.toolkit.support import ThreadPool
 
 FORMAT = 1
 FOLDER = Path(__file__).parent / "scoreboard_rows"
-_END = 255  # of a game
-_KINDS = list(KINDS)
-_UNGRADED = Grade(0.0, 0.0, -1, 0)
+
+END_OF_GAME = 255
+OUT_OF_REACH = Grade(chance=0.0, regret=0.0, moves=-1, blunders=0)
+LOSING_MOVE_KINDS = list(KINDS)
 
 
-def write_rows(result: Result, origins: dict[str, Origin], fresh_deals: int | None) -> None:
-    """A row for each label of `origins`, in the place of any that has it."""
-    rows = {label: _row(result, label) for label in origins}
-    for label, (track, runs, games) in rows.items():
-        head = {"format": FORMAT, "track": track, **as_json(origins[label])}
-        write_bytes(FOLDER / f"{label}.xz", games)
-        write_json(FOLDER / f"{label}.json", head | {"fresh_deals": fresh_deals, "runs": runs})
+class PackedLosingMove(NamedTuple):
+    """A losing move as integers, which are one row of an array.
+
+    Attributes:
+        game: The index of the game's deal.
+        move: The number of the move, counted from 1.
+        action: The action that was played.
+        kind_index: The place of the move's kind in `LOSING_MOVE_KINDS`.
+        winning_bits: A bit for each action that would have kept the win.
+    """
+
+    game: int
+    move: int
+    action: int
+    kind_index: int
+    winning_bits: int
 
 
-def _row(result: Result, label: str) -> tuple[str, list[Json], bytes]:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*", label):
-        raise InputError(
-            f"a row's label names its files: use a-z, 0-9 and -, not {short_repr(label)}"
-        )
-    tasks, runs = [task for task in result.tasks if label in task.by_label()], list[Json]()
-    arrays: dict[str, np.ndarray] = {}
-    for task in tasks:
-        decks, curves = as_decks(task.deals.items), task.curves.get(label, [])
-        for match in task.by_label()[label]:
-            if match.faults or None in match.findings.values():
-                raise InputError(
-                    f"{label} has games that failed or are undecided, so it gets no row"
-                )
-            arrays[f"moves {len(runs)}"] = _packed_moves(task.rules, decks, match.records)
-            arrays[f"losing {len(runs)}"] = _packed_findings(match)
-            arrays[f"grades {len(runs)}"] = np.array([one or _UNGRADED for one in match.grades])
-            about = replace(match.entrant.about, source=None)  # a path on its maker's machine
-            runs.append({"task": task.rules.task, **as_json(about)})
-        arrays |= {f"curve {task.rules.task} {n}": np.array(run) for n, run in enumerate(curves)}
-    np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
-    return str(standing(tasks, label)), runs, lzma.compress(packed.getvalue(), preset=9)
+class _RowGames(NamedTuple):
+    """What one row has for one task. Both lists are empty if it does not play that task."""
+
+    matches: list[Match]
+    curves: list[Curve]
 
 
 def read_scoreboard(
     options: AgentOptions, wanted: Sequence[Rules] | None = None, games: int | None = None
 ) -> Result:
-    """Only the `wanted` tasks' first `games` are played again."""
-    rows = {path.stem: read_json(path, FORMAT) for path in sorted(FOLDER.glob("*.json"))}
-    tracks = sorted({row["track"] for row in rows.values()})
-    chosen = options.get("track", tracks)
-    if options.keys() - {"track"} or not isinstance(chosen, list) or {*chosen} - {*tracks}:
-        raise InputError(f"write scoreboard[track=short], with any of {'+'.join(tracks)}")
-    rows = {label: row for label, row in rows.items() if row["track"] in chosen}
-    deals, suite = Deals("test", TEST_DEALS[:games]), rules_of_each_task({"task": "all"})
-    played = [rules for rules in suite if rules in (wanted or ())] or suite
-    # Unpacking and replaying both let go of the interpreter's lock.
+    """Return the scoreboard as a result. Only the games that are asked for are replayed.
+
+    Args:
+        options: `{"track": [names]}` for the rows of some tracks, or `{}` for all the rows.
+        wanted: The rules of the tasks to read. If none of them is in the suite, all are read.
+        games: How many of the test deals to read, or None for all.
+
+    Raises:
+        InputError: If the options name anything but tracks that have rows.
+    """
+    rows = _select_rows(options)
+    deals = Deals("test", TEST_DEALS[:games])
+    suite = rules_of_each_task({"task": "all"})
+    wanted_in_suite = [rules for rules in suite if rules in (wanted or ())]
+    task_rules = wanted_in_suite or suite
+
+    # Threads help here, since decompressing and replaying both release the interpreter's lock.
+    decks = as_decks(deals.items)
     with contextlib.closing(ThreadPool(os.cpu_count() or 1)) as threads:
-        decks = as_decks(deals.items)
-        reading = [threads.submit(_read_row, *row, played, decks) for row in rows.items()]
-        found, tasks = dict(zip(rows, (one.result() for one in reading), strict=True)), []
-    for rules in played:
-        matches = tuple(match for own in found.values() for match in own[rules][0])
-        curves = {label: own[rules][1] for label, own in found.items() if own[rules][1]}
-        verdicts = shipped_verdicts(deals.items, rules)
-        tasks += [TaskGames(rules, deals, matches, verdicts, curves)] * bool(matches)
-    origins = (
+        futures = {
+            label: threads.submit(_read_row, label, row, task_rules, decks)
+            for label, row in rows.items()
+        }
+        games_by_label = {label: future.result() for label, future in futures.items()}
+
+    tasks = []
+    for rules in task_rules:
+        matches = []
+        curves = {}
+        for label, games_by_rules in games_by_label.items():
+            row_games = games_by_rules[rules]
+            matches += row_games.matches
+            if row_games.curves:
+                curves[label] = row_games.curves
+        if matches:
+            verdicts = shipped_verdicts(deals.items, rules)
+            tasks.append(TaskGames(rules, deals, tuple(matches), verdicts, curves))
+
+    row_origins = tuple(
         replace(read_origin(row), source=f"scoreboard/{label}") for label, row in rows.items()
     )
-    return Result(tuple(tasks), len(TASKS), Origin({"p13env": __version__}), tuple(origins))
+    origin = Origin(versions={"p13env": __version__})
+    return Result(tuple(tasks), asked=len(TASKS), origin=origin, joined=row_origins)
+
+
+def _select_rows(options: AgentOptions) -> dict[str, Json]:
+    """Return, by label, the JSON record of each row in the tracks that the options name."""
+    rows = {path.stem: read_json(path, FORMAT) for path in sorted(FOLDER.glob("*.json"))}
+    all_tracks = sorted({row["track"] for row in rows.values()})
+    tracks = options.get("track", all_tracks)
+    has_other_options = any(name != "track" for name in options)
+    if has_other_options or not isinstance(tracks, list) or not set(tracks) <= set(all_tracks):
+        raise InputError(f"write scoreboard[track=short], with any of {'+'.join(all_tracks)}")
+    return {label: row for label, row in rows.items() if row["track"] in tracks}
 
 
 def _read_row(
-    label: str, row: Json, played: Sequence[Rules], decks: np.ndarray
-) -> dict[Rules, tuple[list[Match], list[Curve]]]:
-    arrays, found = np.load(io.BytesIO(lzma.decompress((FOLDER / f"{label}.xz").read_bytes()))), {}
-    for rules in played:
-        own = [(n, run) for n, run in enumerate(row["runs"]) if run["task"] == rules.task]
-        matches = [
-            Match(
-                (Entrant(label, place, read_about(run)),),
-                _read_moves(rules, decks, arrays[f"moves {number}"]),
-                findings=_read_findings(arrays[f"losing {number}"]),
-                grades=_read_grades(arrays[f"grades {number}"]),
-            ).first(len(decks))
-            for place, (number, run) in enumerate(own)
-        ]
-        curves = (arrays[name] for name in arrays if name.startswith(f"curve {rules.task} "))
-        found[rules] = matches, [[[int(s), r] for s, r in curve.tolist()] for curve in curves]
-    return found
+    label: str, row: Json, task_rules: Sequence[Rules], decks: np.ndarray
+) -> dict[Rules, _RowGames]:
+    """Return what one row has for each of the tasks, on the first test deals, which are `decks`."""
+    archive = lzma.decompress((FOLDER / f"{label}.xz").read_bytes())
+    arrays = np.load(io.BytesIO(archive))
+
+    games_by_rules = {}
+    for rules in task_rules:
+        matches: list[Match] = []
+        for index, run in enumerate(row["runs"]):
+            if run["task"] != rules.task:
+                continue
+            match = Match(
+                lineup=(Entrant(label, run=len(matches), about=read_about(run)),),
+                records=_unpack_moves(arrays[f"moves {index}"], rules, decks),
+                findings=_unpack_losing_moves(arrays[f"losing {index}"]),
+                grades=_unpack_grades(arrays[f"grades {index}"]),
+            )
+            matches.append(match.first(len(decks)))
+        curve_names = [name for name in arrays if name.startswith(f"curve {rules.task} ")]
+        curves = [read_curve(arrays[name].tolist()) for name in curve_names]
+        games_by_rules[rules] = _RowGames(matches, curves)
+    return games_by_rules
 
 
-def _packed_moves(rules: Rules, decks: np.ndarray, records: np.ndarray) -> np.ndarray:
-    legal, steps = replay(rules, decks, records)[1], records["steps"]
-    places = np.bitwise_count(legal & (1 << records["actions"].astype(np.int64)) - 1)
-    places[np.arange(len(steps)), steps] = _END  # no game takes every one of MOST_MOVES
-    return np.asarray(places[np.arange(MAX_MOVES) <= steps[:, None]])
+def _unpack_moves(packed: np.ndarray, rules: Rules, decks: np.ndarray) -> np.ndarray:
+    """Return the record of the game on each of `decks`, by replaying the first packed games."""
+    game_ends = np.flatnonzero(packed == END_OF_GAME)[: len(decks)]
+    packed = packed[: game_ends[-1]]
+    steps = np.diff(game_ends, prepend=-1) - 1  # the entries between one end and the next
+
+    places = np.zeros(len(decks), GAME_RECORD)
+    places["steps"] = steps
+    is_played = np.arange(MAX_MOVES) < places["steps"][:, None]  # (games, most moves)
+    places["actions"][is_played] = packed[packed != END_OF_GAME]
+    records, _ = replay(rules, decks, places, by_place=True)
+    return records
 
 
-def _read_moves(rules: Rules, decks: np.ndarray, packed: np.ndarray) -> np.ndarray:
-    records, ends = np.zeros(len(decks), GAME_RECORD), np.flatnonzero(packed == _END)[: len(decks)]
-    records["steps"], packed = np.diff(ends, prepend=-1) - 1, packed[: ends[-1]]
-    records["actions"][np.arange(MAX_MOVES) < records["steps"][:, None]] = packed[packed != _END]
-    return replay(rules, decks, records, by_place=True)[0]
-
-
-def _packed_findings(match: Match) -> np.ndarray:
-    rows = [
-        (
-            game,
-            move.move,
-            move.action,
-            _KINDS.index(move.kind),
-            sum(1 << a for a in move.winning_actions),
+def _unpack_losing_moves(packed: np.ndarray) -> dict[int, LosingMove | None]:
+    """Return the losing moves by game. A row holds only moves that were proved."""
+    losing_moves: dict[int, LosingMove | None] = {}
+    for fields in packed.tolist():
+        stored = PackedLosingMove(*fields)
+        winning_bits = stored.winning_bits
+        winning_actions = [action for action in range(ACTIONS) if (winning_bits >> action) & 1]
+        losing_moves[stored.game] = LosingMove(
+            move=stored.move,
+            action=stored.action,
+            better_action=winning_actions[0],
+            kind=LOSING_MOVE_KINDS[stored.kind_index],
+            proved=True,
+            winning_actions=winning_actions,
         )
-        for game, move in match.findings.items()
-        if move
-    ]
-    return np.array(rows, np.int64)
+    return losing_moves
 
 
-def _read_findings(packed: np.ndarray) -> dict[int, LosingMove | None]:
-    findings: dict[int, LosingMove | None] = {}
-    for game, move, action, kind, bits in packed.tolist():
-        winning = [other for other in range(ACTIONS) if bits >> other & 1]
-        findings[game] = LosingMove(move, action, winning[0], _KINDS[kind], True, winning)
-    return findings
-
-
-def _read_grades(packed: np.ndarray) -> tuple[Grade | None, ...]:
-    grades = (Grade(*row[:2], *map(int, row[2:])) for row in packed.tolist())
-    return tuple(None if one == _UNGRADED else one for one in grades)
+def _unpack_grades(packed: np.ndarray) -> tuple[Grade | None, ...]:
+    """Return the grades of the first games, from an array in which every field is a float."""
+    grades = []
+    for chance, regret, moves, blunders in packed.tolist():
+        grade = Grade(chance, regret, int(moves), int(blunders))
+        grades.append(None if grade == OUT_OF_REACH else grade)
+    return tuple(grades)

@@ -13,8 +13,7 @@ import pytest
 from helpers import DATA, P13, interrupt, wait_until
 
 import p13agents
-from p13agents.evaluation.running import chunks
-from p13agents.evaluation.running import matches as running
+from p13agents.evaluation.running import chunks, match_player
 from p13agents.heuristics import greedy
 from p13env import TEST_DEALS, State
 
@@ -57,7 +56,7 @@ def test_an_agent_that_keeps_crashing_is_given_up_on_by_name(monkeypatch, capsys
 
 
 def test_hangs_cost_the_same_games_with_any_number_of_workers(monkeypatch):
-    monkeypatch.setattr(running, "CHUNK", 10)
+    monkeypatch.setattr(match_player, "GAMES_PER_CHUNK", 10)
     monkeypatch.setattr(chunks, "MOST_STOPS_IN_A_ROW", 2)
     start = State(0).observation()
 
@@ -91,11 +90,13 @@ def test_no_process_outlives_the_command():
 def test_a_changed_agents_games_are_played_again(monkeypatch, capsys, changes):
     np.save("w.npy", np.arange(58.0))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("p13agents.evaluation.evaluate._write", interrupt)
+        patch.setattr("p13agents.evaluation.evaluate.write_files", interrupt)
         evaluate(["file_weights:agent"], 30, out="r")
     np.save("w.npy", -np.arange(58.0) if changes else np.arange(58.0))
     del sys.modules["file_weights"]
-    monkeypatch.setattr("p13agents.evaluation.evaluate._write", lambda *arguments, **options: None)
+    monkeypatch.setattr(
+        "p13agents.evaluation.evaluate.write_files", lambda *arguments, **options: None
+    )
     assert (
         evaluate(["file_weights:agent"], 30, out="r").games
         == evaluate(["file_weights:agent"], 30).games

@@ -11,7 +11,7 @@ import pytest
 from helpers import ROOT
 
 import p13agents
-from p13agents.evaluation.storage import new_rows, scoreboard
+from p13agents.evaluation.storage import scoreboard
 from p13agents.loading.built_in import NAMED
 from p13env import TASKS, TEST_DEALS, InputError, State, solve
 
@@ -89,11 +89,14 @@ class LooksItUp:
 
 
 def test_a_row_adds_its_own_files_and_only_if_it_holds_on_fresh_deals(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    import scoreboard_rows
+
     few = TEST_DEALS[:40]
     monkeypatch.setattr(scoreboard, "FOLDER", Path(shutil.copytree(scoreboard.FOLDER, "rows")))
-    monkeypatch.setattr(new_rows, "TEST_DEALS", few)
-    monkeypatch.setattr(new_rows, "FEWEST_FRESH_DEALS", 40)
-    monkeypatch.setattr("p13agents.evaluation.evaluate.new_secret", lambda: "seeded")
+    monkeypatch.setattr(scoreboard_rows, "TEST_DEALS", few)
+    monkeypatch.setattr(scoreboard_rows, "FEWEST_FRESH_DEALS", 40)
+    monkeypatch.setattr("p13agents.evaluation.planning.fresh_secret.new_secret", lambda: "seeded")
     before = {path.name: path.read_bytes() for path in Path("rows").iterdir()}
 
     def results(agent):
@@ -111,8 +114,8 @@ def test_a_row_adds_its_own_files_and_only_if_it_holds_on_fresh_deals(monkeypatc
         ((replace(tested, joined=(tested.origin,)), fresh), "alone"),
     ]:
         with pytest.raises(InputError, match=cause):
-            new_rows.add_rows(*pair)
-    new_rows.add_rows(tested, fresh)
+            scoreboard_rows.add_rows(*pair)
+    scoreboard_rows.add_rows(tested, fresh)
     after = {path.name: path.read_bytes() for path in Path("rows").iterdir()}
     assert after.items() > before.items() and after.keys() - before == {"new.json", "new.xz"}
     assert json.loads(after["new.json"])["fresh_deals"] == 40

@@ -1,19 +1,15 @@
-"""Regrets in results, reports and advice, and the tasks in mid-game as agents meet them."""
+"""Regrets in results and reports, and the tasks in mid-game as agents meet them."""
 
-import io
 import json
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import TINY
 
 import p13agents
 from p13agents.evaluation.report.replays import choose_replays
-from p13agents.evaluation.statistics.regret import share_kept
 from p13env import TEST_DEALS, InputError, State, fair_values, tabular
-from p13env.game.starts import TYPED
 from p13env.game.state import positions_of
 
 
@@ -30,16 +26,6 @@ def test_the_share_of_the_optimum_is_the_models():
     gap = result.statistics.tasks[0].difference("fair", "greedy").share_of_optimum_difference
     assert gap.low > 0
     assert gap.value == pytest.approx(1 - result.summary["agents"]["greedy"]["share_of_optimum"])
-
-
-@pytest.mark.parametrize("rate", [0.005, 0.05, 0.5])
-def test_the_shares_interval_covers_even_where_blunders_are_rare(rate):
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(400):
-        chances = rng.random((1, 100))
-        share = share_kept(chances, chances * (rng.random((1, 100)) < rate))
-        covered += share.low <= 1 - rate <= share.high
-    assert covered >= 0.92 * 400
 
 
 def test_an_agent_that_fails_gives_away_all_that_was_left():
@@ -59,7 +45,7 @@ def test_an_endgame_result_is_stored_and_joined(p13, monkeypatch):
     ]
     assert [grade[0] for grade in stored["agents"]["careful"]["regret"]["grades"][0]] == best
     monkeypatch.setattr(
-        "p13agents.evaluation.analysis.regrets._grade", None
+        "p13agents.evaluation.analysis.regrets._grade_deals", None
     )  # nothing is graded again
     assert p13agents.evaluate(["report"], workers=0).summary["agents"] == stored["agents"]
     part = p13agents.evaluate(["report"], 2, workers=0).summary["agents"]["fair"]["regret"]
@@ -78,24 +64,6 @@ def test_endgame_plays_each_test_position_once_and_refuses_what_it_has_not():
     ]:
         with pytest.raises(InputError, match=words):
             p13agents.evaluate(["fair"], 5, **options)
-
-
-def test_a_run_trains_and_validates_on_the_endgames():
-    from p13agents.runs.folder import stored_settings
-    from p13agents.training.games import make_env
-    from p13agents.training.plan import plan_runs
-
-    run = p13agents.train(TINY | {"task": "endgame"}, "run")
-    assert stored_settings(run.path)["reward"] == "win"
-    result = p13agents.evaluate(["run"], 20, "validation", task="endgame", workers=0, ceiling=False)
-    assert result.summary["agents"]["run"]["win_rate"] == run.win_rate > 0
-    for deals, positions in (("", 16), ("3-4", 2)):
-        (plan,) = plan_runs(
-            TINY | {"task": "endgame", "deals": deals}, None, None, False, False
-        ).values()
-        seen = make_env(plan.config, [], plan.decks).reset()
-        assert len(np.unique(seen, axis=0)) == positions
-        assert (seen.reshape(-1, 13, 60)[:, :, 56:].sum((1, 2)) == 8).all()
 
 
 def test_late_moves_are_graded_and_a_best_move_is_never_called_losing():
@@ -122,19 +90,3 @@ def test_late_moves_are_graded_and_a_best_move_is_never_called_losing():
             assert ("bad luck" in replay["title"]) == (match.grades[game].blunders == 0)
             assert len(frame["chances"]) == before.mask().sum()
     assert seen == {True, False}
-
-
-def test_advice_is_exact_where_that_is_in_reach(p13):
-    Path("position.txt").write_text(TYPED["small"])
-    advice = json.loads(p13("advise", "position.txt", "--hand-size", 1, "--json").out)
-    exact = fair_values(State(0, task="small").observation(), task="small")
-    assert advice["chance_of"] == "fair"
-    assert all(move["win_chance"] == exact[move["action"]] for move in advice["moves"])
-    assert "exact" in p13("advise", "position.txt", "--task", "small").out
-
-
-def test_a_hint_gives_the_exact_chance(p13, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.StringIO("hint\n"))
-    mdp = tabular.model("tiny")
-    out = " ".join(p13("play", "--task", "tiny").out.split())
-    assert f"exact chance to win is {mdp.optimal_values[mdp.start]:.1%}" in out

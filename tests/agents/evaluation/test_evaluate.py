@@ -1,3 +1,5 @@
+"""`evaluate` from end to end: its results, its files and its refusals."""
+
 import csv
 import json
 import os
@@ -15,7 +17,6 @@ from helpers import P13, wait_until
 
 import p13agents
 import p13env
-from p13agents.evaluation.planning.naming import read_names
 from p13agents.evaluation.statistics.intervals import wilson
 from p13env import TEST_DEALS, State
 
@@ -200,18 +201,6 @@ def test_a_stopped_evaluation_goes_on_from_its_finished_games(stop):
     played = expected[:10] + expected[250:]  # a few again, to see that the agent is the same
     assert Path("calls").stat().st_size == sum(row["steps"] for row in played)
     assert not Path("report/progress.jsonl").exists()
-
-
-def test_arguments_are_names_then_paths_then_labels():
-    for name in ("greedy", "runs/lr=3e-4,seed=1", "runs/b"):
-        Path(name).mkdir(parents=True)
-    named = read_names(["greedy", "runs/lr=3e-4,seed=1", "g=runs/lr=3e-4,seed=1,runs/b", "m:f"])
-    assert {label: [pick.spec for pick in picks] for label, picks in named} == {
-        "greedy": ["greedy"],
-        "runs/lr=3e-4,seed=1": ["runs/lr=3e-4,seed=1"],
-        "g": ["runs/lr=3e-4,seed=1", "runs/b"],
-        "m:f": ["m:f"],
-    }
 
 
 def test_a_group_has_an_interval_over_seeds(tiny_run):

@@ -1,0 +1,218 @@
+"""Playing one match through the runner, and going on from a match that was stopped.
+
+A match is cut into chunks of games. The runner keeps each finished chunk in the journal, and does
+not play a chunk whose key it finds there. Those keys include a random match id. A match gets the
+id that it had before it was stopped only if its agents are still the same.
+"""
+
+import contextlib
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from p13agents.core.agent import Agent
+from p13agents.core.faults import Fault
+from p13agents.core.play import GAME_RECORD, PlayedGames, replay
+from p13agents.evaluation.planning.lineups import PlannedMatch
+from p13agents.evaluation.planning.plan import Plan
+from p13agents.evaluation.records import Match
+from p13agents.evaluation.running.chunks import Chunk, decode_games
+from p13agents.runner import Runner
+from p13agents.runner.executors import InProcess
+from p13agents.runner.journal import key_of
+from p13agents.runner.shipping import pack
+from p13agents.support.console import Bar, notice
+from p13env import Rules
+
+GAMES_PER_CHUNK = 250  # fixed, so that results do not depend on the number of workers
+
+# How much of a finished chunk is played again, before a stopped match's games are trusted.
+_SHARE_CHECKED = 0.25
+_MOST_GAMES_CHECKED = 10
+
+_MATCH_ID_BYTES = 16
+
+
+class MatchPlayer:
+    """Plays one planned match.
+
+    Args:
+        planned: The match to play.
+        rules: The rules of its games.
+        plan: The plan that it is part of, which gives the deals and the seed.
+        runner: The workers, and the journal.
+        time_limit: The seconds that an agent may take over one call, or None for no limit.
+    """
+
+    def __init__(
+        self,
+        planned: PlannedMatch,
+        rules: Rules,
+        plan: Plan,
+        runner: Runner,
+        time_limit: float | None,
+    ) -> None:
+        self._planned = planned
+        self._rules = rules
+        self._deals = plan.deals
+        self._seed = plan.seed + planned.entrant.run
+        self._runner = runner
+        self._time_limit = time_limit
+
+        distinct_labels = dict.fromkeys(entrant.label for entrant in planned.lineup)
+        self._title = " v ".join(distinct_labels)
+
+        batch_limits = [agent.games_at_once for agent in planned.agents if agent.games_at_once]
+        self._chunk_size = min([GAMES_PER_CHUNK, *batch_limits])
+
+        self._agents = [self._pack_agent(agent) for agent in planned.agents]
+        are_all_pickled = all(isinstance(agent, bytes) for agent in self._agents)
+        self._executor = runner.executor if are_all_pickled else InProcess()
+
+    def play(self, bar: Bar) -> Match:
+        """Play every game of the match, and advance `bar` by one for each."""
+        played = PlayedGames.joined(self._play_chunks(bar))
+        if not self._rules.cooperative:
+            for fault in played.faults:
+                played.records["winners"][fault.game] = self._winners_by_forfeit(fault)
+        seconds_per_move = played.seconds / np.maximum(played.moves, 1)
+        return Match(
+            lineup=self._planned.lineup,
+            records=played.records,
+            focus=self._planned.focus,
+            faults={fault.game: fault for fault in played.faults},
+            seconds_per_move=tuple(seconds_per_move.tolist()),
+        )
+
+    # Playing.
+
+    def _pack_agent(self, agent: Agent) -> Agent | bytes:
+        """Return an agent's pickle, or the agent itself if it must play in this process."""
+        pickled = pack(replace(agent, remake=None))  # a worker never needs it for other rules
+        if pickled is None:
+            notice(
+                f"{self._title} cannot be pickled, so it plays in this process, with no time limit"
+            )
+            return agent
+        return pickled
+
+    def _chunks(self, match_id: str) -> Iterator[Chunk]:
+        """Yield the match's chunks, each with a key that names all that its games depend on."""
+        for first, decks in self._deals.chunks(self._chunk_size):
+            yield Chunk(
+                key=key_of("play", match_id, decks.tobytes(), first, self._seed, self._time_limit),
+                lineup=self._agents,
+                rules=self._rules,
+                decks=decks,
+                first=first,
+                seed=self._seed,
+                time_limit=self._time_limit,
+            )
+
+    def _prepare_chunk(self, chunk: Chunk) -> Chunk:
+        """Return a chunk as it is handed to the runner. A subclass may add to it."""
+        return chunk
+
+    def _play_chunks(self, bar: Bar) -> list[PlayedGames]:
+        """Play the chunks until they are done or an agent is given up on. Return all the games."""
+        match_id = self._choose_match_id()
+        chunks = (self._prepare_chunk(chunk) for chunk in self._chunks(match_id))
+        parts = []
+        games_done = 0
+        # The answers come in order, so giving up costs the same games with any number of workers.
+        with contextlib.closing(self._runner.map(chunks, self._executor)) as answers:
+            for answer in answers:
+                games_in_chunk = min(self._chunk_size, len(self._deals) - games_done)
+                played = decode_games(answer)
+                parts.append(played)
+                games_done += len(played.records)
+                bar.advance(len(played.records), self._title)
+
+                was_given_up_on = len(played.records) < games_in_chunk
+                if was_given_up_on:
+                    parts += self._unplayed_games(games_done, seat=played.faults[-1].seat)
+                    bar.advance(len(self._deals) - games_done)
+                    break
+        return parts
+
+    def _unplayed_games(self, first_game: int, seat: int) -> Iterator[PlayedGames]:
+        """Yield the games from `first_game` on, each with no moves and a fault of `seat`."""
+        reason = "was not asked, having stopped its worker too often"
+        zero_by_seat = np.zeros(self._rules.players)
+        for first, decks in self._deals.chunks(GAMES_PER_CHUNK, skipped=first_game):
+            games = range(first, first + len(decks))
+            faults = tuple(Fault(game=game, move=1, seat=seat, reason=reason) for game in games)
+            no_moves = np.zeros(len(decks), GAME_RECORD)
+            records, _ = replay(self._rules, decks, no_moves)  # fills in the scores
+            yield PlayedGames(records, faults, seconds=zero_by_seat, moves=zero_by_seat)
+
+    def _winners_by_forfeit(self, fault: Fault) -> int:
+        """Return the seats that win a game in which an agent failed, as a bit for each seat.
+
+        The agent loses in all its seats. Only where it has every seat do its other seats win.
+        """
+        lineup = self._planned.lineup
+        failed_label = lineup[fault.seat].label
+        other_seats = [seat for seat in range(len(lineup)) if seat != fault.seat]
+        rival_seats = [seat for seat in other_seats if lineup[seat].label != failed_label]
+        winning_seats = rival_seats or other_seats
+        return sum(1 << seat for seat in winning_seats)
+
+    # Going on after a stop.
+
+    def _choose_match_id(self) -> str:
+        """Return the id of this match in the journal, or a new one if its agents have changed."""
+        journal = self._runner.journal
+        lineup = self._planned.lineup
+        key = key_of("lineup", [(entrant.label, entrant.run) for entrant in lineup], self._rules)
+        # What is declared of an agent's training does not change how it plays.
+        identity = key_of([replace(entrant.about, training=None) for entrant in lineup])
+
+        stopped_match = journal.unused.pop(key, None)
+        if stopped_match:
+            stopped_identity, stopped_id = stopped_match
+            if stopped_identity == identity and self._plays_as_before(stopped_id):
+                return str(stopped_id)
+            notice(
+                f"{self._title} has changed since it was stopped, or may have, so it plays again"
+            )
+        match_id = os.urandom(_MATCH_ID_BYTES).hex()
+        journal.add(key, [identity, match_id])
+        return match_id
+
+    def _plays_as_before(self, match_id: str) -> bool:
+        """Return whether agents with an unchanged identity play the games that the journal has.
+
+        A user's code can fetch its weights from anywhere, so only playing some of its games again
+        shows that it is the same.
+        """
+        if all(agent.is_trusted for agent in self._planned.agents):
+            return True
+
+        journalled = self._runner.journal.unused
+        finished_chunks = (chunk for chunk in self._chunks(match_id) if chunk.key in journalled)
+        chunk = next(finished_chunks, None)
+        if chunk is None:
+            return False
+        finished = decode_games(journalled[chunk.key]).records
+
+        sample_size = min(math.ceil(len(finished) * _SHARE_CHECKED), _MOST_GAMES_CHECKED)
+        sample = replace(chunk, decks=chunk.decks[:sample_size])
+        all_finished = replace(chunk, decks=chunk.decks[: len(finished)])
+        for check in self._chunks_to_check(sample, all_finished):
+            played_again = decode_games(self._executor.run(check.run)).records
+            if played_again.tobytes() == finished[: len(check.decks)].tobytes():
+                return True
+        return False
+
+    def _chunks_to_check(self, sample: Chunk, all_finished: Chunk) -> list[Chunk]:
+        """Return the chunks to play again, of which one must give the journal's games.
+
+        The sample will do, unless the agent's moves depend on the other games in their batch.
+        """
+        if len(sample.decks) == len(all_finished.decks):
+            return [sample]
+        return [sample, all_finished]

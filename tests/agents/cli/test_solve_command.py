@@ -1,0 +1,55 @@
+"""`p13 solve`."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+from helpers import DATA, P13, POSITION, wait_until
+
+from p13env import Deal, solve
+
+
+def test_solve(p13, refused):
+    Path("deals.txt").write_text(f"my deals\n{Deal.from_seed(7)}\n{Deal.from_seed(1)}\n")
+    lines = [json.loads(line) for line in p13("solve", "deals.txt", "--json").out.splitlines()]
+    expected = [solve(number) for number in (7, 1)]
+    assert [(a["verdict"], tuple(a["actions"])) for a in lines] == [
+        (e.verdict, e.actions) for e in expected
+    ]
+    line = expected[0].actions
+    assert "winnable in 1 moves" in p13("solve", 7, "--after", *line[:-1]).out
+    assert "move 1 of those given" in refused("solve", 7, "--after", 99)
+    assert "five queens" in refused("solve", DATA / "typed/five-queens.txt")
+    assert "workers" in refused("solve", 7, "--workers", -5)
+
+
+def test_solve_takes_a_task_and_a_budget(p13, refused):
+    assert p13("solve", 20).out.startswith("deal 20: winnable")
+    assert p13("solve", 20, "--task", "open2").out == "deal 20: unwinnable\n"
+    assert p13("solve", 20, "--task", "open2", "--budget", 100).out == "deal 20: unknown\n"
+    assert "hand_size 2" in refused("solve", 20, "--task", "open2", "--hand-size", 3)
+    assert "one task" in refused("solve", 20, "--task", "all")
+
+
+def test_solve_sends_a_position_to_advise(refused):
+    Path("position.txt").write_text(POSITION)
+    assert "p13 advise" in refused("solve", "position.txt")
+    Path("short.txt").write_text(str(Deal.from_seed(7))[:-3])
+    assert "advise" not in refused("solve", "short.txt")
+
+
+def test_a_solve_hears_ctrl_c_and_goes_on(p13):
+    command = "solve validation --games 3000 --json --budget 500 --workers 1".split()  # noqa: SIM905
+    process = subprocess.Popen([*P13, *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    wait_until(lambda: any(path.stat().st_size for path in Path("cache").rglob("progress.jsonl")))
+    process.send_signal(signal.SIGINT)
+    assert b"Stopped." in process.communicate(timeout=30)[1]
+    resumed = p13(*command)
+    assert "going on" in resumed.err and resumed.out == p13(*command).out
+    assert not list(Path("cache").rglob("solve-*"))
+
+
+def test_a_long_solve_shows_progress(p13, monkeypatch):
+    monkeypatch.setattr("p13agents.support.console._SECONDS_BETWEEN_LINES", -1)
+    assert "solving: 2 of 3" in p13("solve", 7, "--games", 3).err
