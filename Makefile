@@ -16,6 +16,7 @@ lint: $(VENV)/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy benchmarks
 	PYTHONPATH=.mypy $(BIN)/lint-imports --no-cache
 
 pytest: compiled

@@ -7,16 +7,23 @@ from p13agents.migrations.former_names import FORMER_NAMES
 from p13env.toolkit.support import keep_former_names
 
 if TYPE_CHECKING:
+    from p13agents.core.agent import Agent
     from p13agents.datasets import export
     from p13agents.evaluation.evaluate import evaluate
     from p13agents.evaluation.planning.joining import open_result
+    from p13agents.evaluation.result import Result
     from p13agents.loading import load
     from p13agents.ppo.playing import from_sb3
+    from p13agents.runs.validation import Validation
     from p13agents.seat import seat_env
     from p13agents.text import from_text
-    from p13agents.training import train
+    from p13agents.training import TrainedRun, train
 
 __all__ = [
+    "Agent",
+    "Result",
+    "TrainedRun",
+    "Validation",
     "evaluate",
     "export",
     "from_sb3",
@@ -29,6 +36,10 @@ __all__ = [
 
 # Each loads on first use: torch alone takes longer to import than most evaluations take to run.
 _HOMES = {
+    "Agent": ".core.agent",
+    "Result": ".evaluation.result",
+    "TrainedRun": ".training",
+    "Validation": ".runs.validation",
     "evaluate": ".evaluation.evaluate",
     "export": ".datasets",
     "from_sb3": ".ppo.playing",

@@ -28,7 +28,7 @@ from p13agents.evaluation.records import UNKNOWN, VERDICT_LETTERS, WINNABLE
 from p13agents.support.console import progress_bar
 from p13env import TEST_DEALS, VALIDATION_DEALS, Rules, State, solve, winning_actions
 from p13env.solver.analysis import analysis_of
-from p13env.toolkit.game import positions_of
+from p13env.toolkit.game import replay_states
 
 T = TypeVar("T")
 
@@ -124,7 +124,7 @@ def solve_and_replay(deals: range, hand_size: int) -> SolverRun:
         for deal in deals:
             start = State(deal, hand_size=hand_size)
             solution, spent = timed(solve, start)
-            end = positions_of(start, solution.actions)[-1]
+            end = replay_states(start, solution.actions)[-1]
             assert end.won == (solution.verdict == "winnable")
             letters += VERDICT_LETTERS[solution.verdict]
             seconds.append(spent)
@@ -196,7 +196,7 @@ def time_grading(start: State) -> GradingTimes | None:
     solution, solving = timed(solve, start)
     if not solution.actions:
         return None
-    positions = positions_of(start, solution.actions)[:-1]  # those in which a move is made
+    positions = replay_states(start, solution.actions)[:-1]  # those in which a move is made
     winning, grading = timed(grade_positions, positions, share_work=True)
     winning_afresh, grading_afresh = timed(grade_positions, positions, share_work=False)
 

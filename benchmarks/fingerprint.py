@@ -72,6 +72,7 @@ BASELINE_TASKS = {
 WEIGHT_TOLERANCE = 1e-5  # a sum in another order rounds differently
 VARYING_KEYS = {"seconds_per_move", "package_version", "versions"}
 DURATION = re.compile(r"\b\d[\d.]* (µs|\$\\mu\$s|ms|s)\b")
+COLUMN_WIDTH = re.compile(r"(?<=parbox\[b\]\{)[\d.]+pt")  # in LaTeX, it follows a time's digits
 
 
 def record_games(folder: Path) -> None:
@@ -121,6 +122,7 @@ def stable_text(path: Path) -> str:
     if path.suffix == ".json":
         return json.dumps(json.loads(text, object_hook=without_varying_keys), indent=1)
     text = DURATION.sub("(time)", text)
+    text = COLUMN_WIDTH.sub("(width)", text)
     if path.suffix == ".html":
         text = re.sub(r"<(script|style)>.*?</\1>", "", text, flags=re.DOTALL)
         text = "\n".join(re.sub(r"<[^>]*>", " ", text).split())

@@ -15,7 +15,7 @@ import p13agents
 import p13env
 from p13agents.evaluation.statistics.intervals import student, wilson
 from p13env import Puzzle, State, States
-from p13env.puzzle import FORMAT, KINDS, in_turns
+from p13env.puzzle import FORMAT, KINDS, interleave
 from p13env.puzzle.making import find_puzzles
 from p13env.puzzle.puzzle import LEVELS, PUZZLE_TASKS
 
@@ -34,7 +34,7 @@ def make_sets() -> None:
         deals = iter(deal_numbers)  # all kinds of puzzle share it, so no deal is used twice
         rng = random.Random(split)
         streams = [find_puzzles(*kind, deals, rng, taken_positions) for kind in KINDS]
-        puzzles = [as_stored(puzzle) for puzzle in in_turns(streams, PUZZLES_A_SET)]
+        puzzles = [as_stored(puzzle) for puzzle in interleave(streams, PUZZLES_A_SET)]
         text = json.dumps({"format": FORMAT, "puzzles": puzzles})
         (ROOT / f"p13env/puzzle/{split}.xz").write_bytes(lzma.compress(text.encode()))
         n_deals = next(deals) - deal_numbers.start

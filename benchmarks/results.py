@@ -14,7 +14,7 @@ from p13agents.heuristics.tips import ADVICE
 from p13agents.loading.built_in import PRETRAINED, SHIPPED
 from p13agents.support.weights import read_weights
 from p13agents.support.wording import gap, share
-from p13env.solver.post_mortem import KINDS
+from p13env.solver.post_mortem import LOSING_MOVE_KINDS
 
 PAGE = "docs/results.md"
 AGENTS = ["random", "greedy", "tips", "careful", "ppo-classic", "best-classic"]
@@ -50,7 +50,9 @@ def headline() -> None:
         losing_moves = agent["losing_moves"]
         counts = losing_moves["kinds"].values()
         rows.append([f"`{label}`", losing_moves["analysed"], *counts, losing_moves["undecided"]])
-    publish(PAGE, "losing", table(["agent", "games analysed", *KINDS, "undecided"], rows))
+    publish(
+        PAGE, "losing", table(["agent", "games analysed", *LOSING_MOVE_KINDS, "undecided"], rows)
+    )
 
 
 def rules() -> None:

@@ -15,8 +15,8 @@ from scoreboard_rows import add_rows
 
 import p13agents
 from p13agents.evaluation.report.bars import suite_bars
-from p13agents.evaluation.report.cast import Cast
 from p13agents.evaluation.report.drawing import STYLE, draw
+from p13agents.evaluation.report.roster import Roster
 from p13agents.evaluation.result import Result
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.standings import standings
@@ -135,7 +135,7 @@ def gap_text(twins: Twins) -> str:
 def draw_picture(result: Result) -> None:
     """Save the chart of each agent's share of the winnable deals."""
     with matplotlib.rc_context(STYLE):
-        chart = suite_bars(result.statistics, Cast(result))["shares"]
+        chart = suite_bars(result.statistics, Roster(result))["shares"]
         draw(chart).savefig(PICTURE, dpi=PICTURE_DPI)
 
 
@@ -143,7 +143,7 @@ def write_docs() -> None:
     """Write the scoreboard's tables and its picture into the README and the docs."""
     result = p13agents.open_result("p13:scoreboard")
     statistics = result.statistics
-    suite = statistics.whole
+    suite = statistics.across_tasks
     assert suite is not None
     publish("README.md", "scoreboard", readme_table(statistics, suite))
     publish(PAGE, "scores", scores_table(statistics))

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from p13agents.core.play import MAX_MOVES, replay
+from p13agents.core.game_records import MAX_MOVES, replay
 from p13agents.evaluation.records import Match, Origin
 from p13agents.evaluation.result import Result
 from p13agents.evaluation.statistics.protocol import standing
-from p13agents.evaluation.statistics.types import as_json
+from p13agents.evaluation.statistics.serialising import as_json
 from p13agents.evaluation.storage import scoreboard
 from p13agents.support.storage import write_bytes, write_json
 from p13env import InputError, Rules

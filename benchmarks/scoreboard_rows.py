@@ -69,8 +69,8 @@ def _check_task(tested: TaskStatistics, fresh: TaskStatistics | None) -> None:
 
 def _check_suite_scores(tested: Result, fresh: Result) -> None:
     """Refuse suite scores that disagree, if both results have them for as many tasks."""
-    tested_suite = tested.statistics.whole
-    fresh_suite = fresh.statistics.whole
+    tested_suite = tested.statistics.across_tasks
+    fresh_suite = fresh.statistics.across_tasks
     if tested_suite is None or fresh_suite is None or tested.asked != fresh.asked:
         return
     for label, agent in tested_suite.suite.items():

@@ -22,8 +22,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import Workload, compare, machine
 
 import p13agents
-from p13agents.evaluation.report.cast import COLOURS
 from p13agents.evaluation.report.drawing import STYLE
+from p13agents.evaluation.report.styles import COLOURS
 from p13agents.support.wording import percent
 from p13agents.training.config import Config, make_config
 from p13agents.training.games import make_env

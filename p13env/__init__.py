@@ -1,4 +1,8 @@
-"""Pyramid13: a card game as a Gymnasium environment. Importing it registers the tasks."""
+"""Pyramid13: a card game as a Gymnasium environment.
+
+Importing this package registers every task, so that `gymnasium.make("Pyramid13-v0")` works. It also
+gives the game without an environment (`State`, `States`), and its solvers (`solve`, `fair_values`).
+"""
 
 import importlib
 from types import ModuleType
@@ -19,9 +23,9 @@ from p13env.migrations.former_names import keep_former_names
 from p13env.plain.moves import Move, legal_moves
 from p13env.plain.tasks import EVERY_TASK, TASKS
 from p13env.plain.variant import Rules
-from p13env.plain.view import decode
+from p13env.plain.view import PlayerView, decode
 from p13env.puzzle import Puzzle, puzzles
-from p13env.solver import solve, winning_actions
+from p13env.solver import Solution, solve, winning_actions
 from p13env.solver.fair import fair_values
 from p13env.support.errors import InputError
 
@@ -32,10 +36,12 @@ __all__ = [
     "Deal",
     "InputError",
     "Move",
+    "PlayerView",
     "Puzzle",
     "Pyramid13Env",
     "Pyramid13VectorEnv",
     "Rules",
+    "Solution",
     "State",
     "States",
     "Tracker",

@@ -35,7 +35,7 @@ from inspect_ai.util import registry_info
 import p13env.puzzle
 from p13env._version import __version__
 from p13env.game.deal import HELD_OUT
-from p13env.game.state import State, positions_of
+from p13env.game.state import State, replay_states
 from p13env.notation.dialogue import INSPECT_LOG_FORMAT, RETRIES, Dialogue, check_retries
 from p13env.notation.prompts import rules_text
 from p13env.notation.replies import read_reply
@@ -238,7 +238,7 @@ def game() -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         actions = state.store.get("actions", [])
-        end = positions_of(_deal_game(state), actions)[-1]
+        end = replay_states(_deal_game(state), actions)[-1]
         values = {"won": int(end.won), "score": end.score, "no_move": int(not end.over)}
         return Score(value=values, explanation=state.store.get("failure"))
 

@@ -77,7 +77,7 @@ def make_move(state, words):
 
 
 def ask(agent, state):
-    from p13agents.core.play import Player
+    from p13agents.core.asking import Player
 
     return Player(agent, "it").move(state)
 

@@ -22,14 +22,15 @@ FORMAT_1 = DATA / "format1"
 PUBLIC = {
     "p13env": "Deal InputError Move Pyramid13Env Pyramid13VectorEnv Rules State TASKS TEST_DEALS "
     "States Tracker VALIDATION_DEALS __version__ decode legal_moves sample_state solve "
-    "winning_actions wrappers Puzzle puzzles fair_values tabular",
+    "winning_actions wrappers Puzzle puzzles fair_values tabular PlayerView Solution",
     "p13env.wrappers": "AsText GradeMoves MaskInObservation TopOnly",
     "p13env.tabular": "Model Numbered model",
     "p13env.jax": "Env Params State make",
     "p13agents.nn_jax": "apply encode init",
     "p13env.trl": "Game game_dataset puzzle_dataset puzzle_reward",
     "p13env.multiplayer": "TableEnv env",
-    "p13agents": "evaluate export from_sb3 from_text load open_result seat_env train",
+    "p13agents": "evaluate export from_sb3 from_text load open_result seat_env train "
+    "Agent Result TrainedRun Validation",
     "p13agents.heuristics": "Careful Random Tips greedy",
     "p13agents.nn": "ActorCritic Encoder QNetwork RecurrentActorCritic RecurrentEncoder "
     "RecurrentQNetwork ValueNetwork",

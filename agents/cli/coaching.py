@@ -12,7 +12,7 @@ from p13agents.heuristics.lookahead import safe_mask
 from p13agents.search import Search
 from p13agents.support.wording import chance_in_words, move_in_words
 from p13env import State
-from p13env.toolkit.game import positions_of
+from p13env.toolkit.game import replay_states
 from p13env.toolkit.solver import FairPlay, LosingMove, find_losing_move
 
 _HINT_EFFORT = 100  # the most samples of the stock that the search draws for a hint
@@ -49,7 +49,7 @@ def explain_loss(start: State, actions: list[int]) -> str:
         return "This deal could not be won, however it was played."
 
     earlier_actions = actions[: losing_move.move - 1]  # moves are counted from 1
-    position = positions_of(start, earlier_actions)[-1]
+    position = replay_states(start, earlier_actions)[-1]
     move = move_in_words(position, losing_move.action)
     return (
         "This deal could have been won. "

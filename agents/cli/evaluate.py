@@ -11,7 +11,7 @@ from p13agents.evaluation.evaluate import LOSING_MOVES, LOSING_MOVES_IN_A_SUITE,
 from p13agents.evaluation.result import Result
 from p13agents.evaluation.running.matches import TIME_LIMIT
 from p13agents.loading.built_in import BUILT_IN
-from p13agents.loading.names import OURS
+from p13agents.loading.names import BUILT_IN_PREFIX
 from p13agents.support.console import notice, printable
 from p13agents.support.extras import has_torch
 from p13agents.support.paths import path_exists
@@ -151,7 +151,7 @@ def _default_agents(arguments: argparse.Namespace) -> list[str]:
         notice("the networks are left out, since torch is not installed")
         names = [name for name in names if not BUILT_IN[name].weights]
     # The prefix makes each name mean the built-in agent, even if a file has the same name.
-    return [OURS + name for name in names]
+    return [BUILT_IN_PREFIX + name for name in names]
 
 
 def _parse_trained(declarations: list[str]) -> dict[str, Any]:

@@ -130,6 +130,3 @@ def deal_of(arguments: argparse.Namespace) -> ChosenDeal:
 def _numbered_deal(number: int) -> ChosenDeal:
     """Return the deal with this number."""
     return ChosenDeal(f"deal {number}", number)
-
-
-from p13agents.support.wording import whole_number as whole_number  # noqa  # RENAMED

@@ -7,14 +7,14 @@ from p13agents.cli.flags import add_allow_pickle, add_deal, add_rules, deal_of, 
 from p13agents.core.agent import Agent
 from p13agents.core.play import play
 from p13agents.loading import agent_for
-from p13agents.loading.names import OURS
+from p13agents.loading.names import BUILT_IN_PREFIX
 from p13agents.support.console import printable
 from p13agents.support.storage import atomic_write_together, write_bytes
 from p13env import Deal, InputError, Rules, State
-from p13env.toolkit.game import as_decks, positions_of, scene_of
+from p13env.toolkit.game import as_decks, replay_states, scene_of
 from p13env.toolkit.gif import as_gif
 
-_DEFAULT_AGENT = f"{OURS}search"  # the prefix names the built-in agent, and never a file
+_DEFAULT_AGENT = f"{BUILT_IN_PREFIX}search"  # the prefix names the built-in agent, and never a file
 _MIN_SECONDS_PER_MOVE = 0.02
 _MAX_SECONDS_PER_MOVE = 60
 
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
     agents = [agent_for(name, rules, seed=0, allow_pickle=arguments.allow_pickle) for name in names]
     title, deal = deal_of(arguments)
     actions = _play_game(agents, names, rules, deal)
-    positions = positions_of(State(deal, **rules.as_dict()), actions)
+    positions = replay_states(State(deal, **rules.as_dict()), actions)
     scenes = [scene_of(position) for position in positions]
 
     path.parent.mkdir(parents=True, exist_ok=True)

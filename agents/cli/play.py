@@ -5,10 +5,12 @@ import argparse
 from p13agents.cli.flags import add_allow_pickle, add_deal, add_rules, deal_of, rules_of
 from p13agents.cli.terminal_game import Opponent, TerminalGame
 from p13agents.loading import agent_for
-from p13agents.loading.names import OURS
+from p13agents.loading.names import BUILT_IN_PREFIX
 from p13env import InputError, State
 
-_DEFAULT_OPPONENT = f"{OURS}tips"  # the prefix names the built-in agent, and never a file
+_DEFAULT_OPPONENT = (
+    f"{BUILT_IN_PREFIX}tips"  # the prefix names the built-in agent, and never a file
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
     opponents = []
     for name in names:
         agent = agent_for(name, rules, seed=0, allow_pickle=arguments.allow_pickle)
-        opponents.append(Opponent(name=name.removeprefix(OURS), agent=agent))
+        opponents.append(Opponent(name=name.removeprefix(BUILT_IN_PREFIX), agent=agent))
 
     title, deal = deal_of(arguments)
     start = State(deal, **rules.as_dict())

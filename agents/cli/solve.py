@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from p13agents.cli.flags import add_rules, add_workers, rules_of
-from p13agents.evaluation.analysis.ceiling import SOLVED_A_JOB, solve_all
+from p13agents.evaluation.analysis.ceiling import MOST_DEALS_PER_JOB, solve_all
 from p13agents.evaluation.deals import Deals, choose_deals
 from p13agents.runner import open_runner
 from p13agents.runner.journal import Journal, cache_folder, key_of, open_journal
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     has_several_deals = len(deals) > 1
 
     workers = arguments.workers
-    is_one_job = len(deals) <= SOLVED_A_JOB
+    is_one_job = len(deals) <= MOST_DEALS_PER_JOB
     if is_one_job and workers is None and not arguments.ray:
         workers = 0  # starting a process would take longer than most such jobs
 

@@ -17,7 +17,7 @@ from p13agents.core.asking import Player
 from p13agents.support.console import printable
 from p13env import InputError, Move, State, legal_moves
 from p13env.toolkit.envs import draw_text
-from p13env.toolkit.game import positions_of, scene_of
+from p13env.toolkit.game import replay_states, scene_of
 from p13env.toolkit.notation import clean, parse_move
 
 _PERSON_SEAT = 0
@@ -206,7 +206,7 @@ class TerminalGame:
     def _rewind_to(self, action_count: int) -> None:
         """Go back to the position after so many actions."""
         del self._actions[action_count:]
-        self._state = positions_of(self._start, self._actions)[-1]
+        self._state = replay_states(self._start, self._actions)[-1]
         # The agents start afresh, since they may remember moves that have been taken back.
         self._players = {
             seat: Player(opponent.agent, opponent.name, seat)

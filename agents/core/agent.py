@@ -88,6 +88,8 @@ class Agent:
         curve: Its learning curve, as points of [training steps, win rate], if one was recorded.
     """
 
+    __module__ = "p13agents"
+
     begin: Callable[[BatchContext], Policy]
     without_memory: ActionFunction | None = None
     about: About = _UNKNOWN_IDENTITY
@@ -303,13 +305,3 @@ def _with_trackers(inner_policy: Policy) -> Policy:
         return answers
 
     return policy
-
-
-from p13agents.core.policy import ActionFunction as ActionFunction  # noqa  # RENAMED
-from p13agents.core.policy import Answers as Answers  # noqa  # RENAMED
-from p13agents.core.policy import BatchContext as BatchContext  # noqa  # RENAMED
-from p13agents.core.policy import Policy as Policy  # noqa  # RENAMED
-from p13agents.core.policy import Turn as Turn  # noqa  # RENAMED
-from p13agents.core.policy import agent_rng as agent_rng  # noqa  # RENAMED
-from p13agents.core.policy import one_per_game as one_per_game  # noqa  # RENAMED
-from p13agents.core.policy import stateless_policy as stateless_policy  # noqa  # RENAMED

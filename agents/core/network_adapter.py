@@ -14,7 +14,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from p13agents.core.about import About, Curve, TrainingRecord
-from p13agents.core.agent import Agent, Answers, BatchContext, Policy, Turn, stateless_policy
+from p13agents.core.agent import Agent
+from p13agents.core.policy import Answers, BatchContext, Policy, Turn, stateless_policy
 from p13agents.support.weights import Weights, digest
 from p13env import InputError, Rules
 from p13env.toolkit.layout import ACTIONS

@@ -197,10 +197,3 @@ class _PlayLoop:
             before_a_call=start_time_limit,
         )
         return agent.start(context)
-
-
-from p13agents.core.asking import Player as Player  # noqa  # RENAMED
-from p13agents.core.game_records import GAME_RECORD as GAME_RECORD  # noqa  # RENAMED
-from p13agents.core.game_records import MAX_MOVES as MAX_MOVES  # noqa  # RENAMED
-from p13agents.core.game_records import PlayedGames as PlayedGames  # noqa  # RENAMED
-from p13agents.core.game_records import replay as replay  # noqa  # RENAMED

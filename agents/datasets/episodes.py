@@ -14,7 +14,7 @@ from minari.data_collector import EpisodeBuffer
 from p13agents.evaluation.records import TaskGames
 from p13agents.runner import FunctionJob, Runner
 from p13env import Deal, Rules, State, winning_actions
-from p13env.toolkit.game import Tables, as_decks, default_reward, seed_word
+from p13env.toolkit.game import Tables, as_decks, as_uint64_seed, default_reward
 from p13env.toolkit.layout import ACTIONS
 
 # This takes a quarter of float32's room. It is not int8, which TorchRL's loader does not take.
@@ -191,5 +191,5 @@ def _as_masks(winning_by_position: WinningActions, positions: int) -> np.ndarray
 def _reset_arguments(deal: int | Deal) -> dict[str, Any]:
     """Return the arguments with which the environment's `reset` deals this game again."""
     if isinstance(deal, int):
-        return {"seed": seed_word(deal)}
+        return {"seed": as_uint64_seed(deal)}
     return {"options": {"deal": str(deal)}}

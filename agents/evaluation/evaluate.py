@@ -27,8 +27,6 @@ from p13env.toolkit.support import check_integer, short_repr
 LOSING_MOVES = 200
 LOSING_MOVES_IN_A_SUITE = 50
 
-_write = write_files  # RENAMED
-
 
 def evaluate(
     agents: Any,

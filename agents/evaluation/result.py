@@ -38,6 +38,8 @@ class Result:
         stored_summary: The `summary.json` that it was read from, or None if it was just made.
     """
 
+    __module__ = "p13agents"
+
     tasks: tuple[TaskGames, ...]
     asked: int
     origin: Origin
@@ -133,6 +135,3 @@ def transcript_line(call: Call, lineup: tuple[Entrant, ...], deals: Deals) -> Js
         "deal": deals.label(call.game),
         **call_fields,
     }
-
-
-as_line = transcript_line  # RENAMED

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from p13env.toolkit.game import best_at_first_sight
+from p13env.toolkit.game import greedy_action
 
 
 def greedy(observation: np.ndarray, mask: np.ndarray) -> int:
@@ -15,4 +15,4 @@ def greedy(observation: np.ndarray, mask: np.ndarray) -> int:
     Returns:
         A legal action.
     """
-    return best_at_first_sight(observation, mask)
+    return greedy_action(observation, mask)

@@ -15,7 +15,7 @@ import numpy as np
 from p13agents.migrations.results import as_rules
 from p13env import InputError, Rules
 from p13env.toolkit.compiled import find_safe_moves, new_relaxed, read_games
-from p13env.toolkit.game import HIDDEN_COUNTS, as_observations, as_solo, new_games
+from p13env.toolkit.game import NOT_WHOLE_MESSAGE, as_observations, as_solo, new_games
 from p13env.toolkit.layout import ACTIONS
 from p13env.toolkit.support import short_repr
 
@@ -75,7 +75,7 @@ def games_from_observations(observations: np.ndarray, rules: Rules) -> np.ndarra
     games = new_games(as_solo(rules), len(observations))
     cards_add_up = read_games(as_observations(observations, 2), games)
     if not cards_add_up:
-        raise InputError(f"This agent counts cards: {HIDDEN_COUNTS}")
+        raise InputError(f"This agent counts cards: {NOT_WHOLE_MESSAGE}")
     return games
 
 
@@ -101,6 +101,3 @@ def safe_mask(observation: np.ndarray, rules: Rules) -> np.ndarray:
     """Return which actions are legal and safe in one game, as bools of shape (58,)."""
     batch_of_one = np.asarray(observation)[None]
     return safe_masks(batch_of_one, rules)[0]
-
-
-games_behind = games_from_observations  # RENAMED

@@ -223,8 +223,3 @@ def _check_options(name: str, options: AgentOptions, allowed_option: str | None)
         if option != allowed_option:
             hint = f"its option is {allowed_option}" if allowed_option else "it has none"
             raise InputError(f"{name} has no option {short_repr(option)}: {hint}")
-
-
-_built_in = _make_built_in_agent  # RENAMED
-from p13agents.loading.objects import agent_from_object as _from_object  # noqa  # RENAMED
-from p13agents.loading.requirements import CannotPlayError as CannotPlayError  # noqa  # RENAMED

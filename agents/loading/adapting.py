@@ -27,9 +27,11 @@ from typing import Any
 import numpy as np
 
 from p13agents.core.about import About
-from p13agents.core.agent import (
+from p13agents.core.agent import Agent
+from p13agents.core.calls import UnfinishedError
+from p13agents.core.faults import describe_error
+from p13agents.core.policy import (
     ActionFunction,
-    Agent,
     Answers,
     BatchContext,
     Policy,
@@ -37,8 +39,6 @@ from p13agents.core.agent import (
     one_per_game,
     stateless_policy,
 )
-from p13agents.core.calls import UnfinishedError
-from p13agents.core.faults import describe_error
 from p13env import InputError, Rules
 from p13env.toolkit.support import short_repr
 
@@ -212,10 +212,3 @@ def _call_with_rules_at(
 ) -> Any:
     """Call a function with `rules` inserted among its arguments at the given position."""
     return function(*arguments[:position], rules, *arguments[position:])
-
-
-_same = _new_game_of_function  # RENAMED
-_each = _act_row_by_row  # RENAMED
-_by_game = _policy_from_new_game  # RENAMED
-_in_step = _policy_from_new_games  # RENAMED
-_call_with = _call_with_rules_at  # RENAMED

@@ -116,6 +116,3 @@ def shipped_network_for(name: str, rules: Rules) -> str:
 def weights_file(network_name: str) -> Path:
     """Return a shipped network's file. Those of the task classic have no task in their names."""
     return PRETRAINED / f"{network_name.removesuffix('-classic')}.safetensors"
-
-
-NAMED = EVERY_BUILT_IN  # RENAMED

@@ -98,8 +98,3 @@ def names_code(text: str) -> bool:
     if built_in_name(text) is not None or path_exists(text):
         return False
     return MODULE_AND_ATTRIBUTE.fullmatch(text) is not None
-
-
-OURS = BUILT_IN_PREFIX  # RENAMED
-from p13agents.runs.experiments import check_one_experiment as check_one_experiment  # noqa  # RENAMED
-from p13agents.runs.finding import playable_runs_in as runs_in  # noqa  # RENAMED

@@ -20,7 +20,6 @@ FORMER_NAMES = {
     "p13agents.evaluation.playing": _stand_ins("Fault"),
     "p13agents.evaluation.results": _stand_ins("Contestant", "Match", "Result"),
     "p13agents.evaluation.rows": _stand_ins("Games"),
-    "p13agents.loading": _stand_ins("Entry"),
     "p13agents.playing": {},  # the package of the next seven
     "p13agents.playing.batch_agent": _stand_ins("BatchAgent"),
     "p13agents.playing.catalogue": _stand_ins("OurName"),
@@ -45,12 +44,30 @@ FORMER_NAMES = {
     },
     "p13agents.agent": {
         "Agent": "p13agents.core.agent:Agent",
-        "in_batches": "p13agents.core.agent:stateless_policy",
+        "in_batches": "p13agents.core.policy:stateless_policy",
     },
     "p13agents.calls": _moved_to("core.calls", "Call"),
     "p13agents.faults": _moved_to("core.faults", "Fault"),
+    "p13agents.loading": {
+        "Entry": "p13agents.migrations.stand_ins:Entry",
+        "_built_in": "p13agents.loading:_make_built_in_agent",
+        "_from_object": "p13agents.loading.objects:agent_from_object",
+    },
+    "p13agents.loading.adapting": {
+        "_by_game": "p13agents.loading.adapting:_policy_from_new_game",
+        "_call_with": "p13agents.loading.adapting:_call_with_rules_at",
+        "_each": "p13agents.loading.adapting:_act_row_by_row",
+        "_in_step": "p13agents.loading.adapting:_policy_from_new_games",
+        "_same": "p13agents.loading.adapting:_new_game_of_function",
+    },
     "p13agents.loading.reference": _stand_ins("ReferenceNetwork"),
+    "p13agents.ppo.memory": _moved_to("ppo.rank_network.memory", "RankMemory"),
+    "p13agents.ppo.network": {
+        "RankNetwork": "p13agents.ppo.rank_network.network:RankNetwork",
+        "_Round": "p13agents.ppo.rank_network.network:MessageRound",
+    },
     "p13agents.ppo.playing": {"Network": "p13agents.migrations.stand_ins:SB3Network"},
+    "p13agents.text": {"_Model": "p13agents.text.model:LanguageModel"},
     "p13agents.training": {"Run": "p13agents.training:TrainedRun"},
-    "p13agents.training.folder": _moved_to("runs.folder", "Validation"),
+    "p13agents.training.folder": _moved_to("runs.validation", "Validation"),
 }

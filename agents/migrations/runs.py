@@ -97,6 +97,3 @@ def curve_matches_record(curve: list[dict[str, Any]], record: dict[str, Any]) ->
     """
     pairs = zip(curve, record["curve"], strict=False)
     return all(point == recorded_point for point, recorded_point in pairs)
-
-
-whole_settings = upgrade_settings  # RENAMED

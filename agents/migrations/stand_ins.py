@@ -95,10 +95,10 @@ class Evaluation(_StandIn):
     """What `evaluate` returned. It becomes a `Result`."""
 
     def _make_replacement(self, attributes: Attributes) -> Any:
-        from p13agents.evaluation.storage.folder import rebuilt
+        from p13agents.evaluation.storage.rebuilding import rebuild_result
 
         rows = iter(attributes["games"])
-        return rebuilt(attributes["summary"], rows, attributes.get("transcripts", ()))
+        return rebuild_result(attributes["summary"], rows, attributes.get("transcripts", ()))
 
 
 # Agents of 0.1.0 and earlier. Each becomes an `Agent`.

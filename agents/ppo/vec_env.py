@@ -23,7 +23,7 @@ from p13env.toolkit.envs import (
     StepOutputs,
     check_settable,
 )
-from p13env.toolkit.game import rules_from, seed_word
+from p13env.toolkit.game import as_uint64_seed, rules_from
 from p13env.toolkit.layout import ACTIONS
 from p13env.toolkit.support import check_choice
 
@@ -94,7 +94,7 @@ class BatchVecEnv(VecEnv):
         if seed is None:
             seed = int(np.random.default_rng().integers(2**63))
         game_seeds = np.empty(self.num_envs, np.uint64)
-        write_hashed_numbers(np.uint64(seed_word(seed, "seed")), game_seeds)
+        write_hashed_numbers(np.uint64(as_uint64_seed(seed, "seed")), game_seeds)
         self._seeds = list(game_seeds.tolist())
         return list(self._seeds)
 

@@ -183,8 +183,3 @@ def _delete_replacement(folder: Path) -> None:
         # Without its settings it is no run, so a half-deleted replacement is never resumed.
         (replacement / layout.SETTINGS).unlink(missing_ok=True)
         shutil.rmtree(replacement)
-
-
-from p13agents.runs.layout import BEST_WEIGHTS as BEST  # noqa  # RENAMED
-from p13agents.runs.settings import read_run_settings as stored_settings  # noqa  # RENAMED
-from p13agents.runs.validation import Validation as Validation  # noqa  # RENAMED

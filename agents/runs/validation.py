@@ -31,6 +31,8 @@ class Validation:
         seed: the run's seed. With `task`, it tells a callback which run is reporting.
     """
 
+    __module__ = "p13agents"
+
     steps: int
     seconds: float
     games: int

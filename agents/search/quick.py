@@ -18,12 +18,12 @@ from p13env.toolkit.compiled import (
     Game,
     Relaxed,
     advance,
-    appeal,
     entry,
     lowest_bit,
     may_win,
+    move_priority,
     moves_to_try,
-    pyramid_left,
+    occupied_slots,
     random_word,
     shuffle,
     subroutine,
@@ -74,14 +74,16 @@ class Quick(PlaysByRules):
 def _quick_move(relaxed: Relaxed, game: Game) -> int:
     """Return the most appealing move after which the game may still be won, or `_NO_MOVE`."""
     untried = moves_to_try(game)
-    cards_in_pyramid = pyramid_left(game)
+    cards_in_pyramid = occupied_slots(game)
     while untried:
         # Find the most appealing move that has not been tried.
         best = lowest_bit(untried)
         others = untried & (untried - 1)  # this clears the lowest bit
         while others:
             other = lowest_bit(others)
-            if appeal(game, other, cards_in_pyramid) > appeal(game, best, cards_in_pyramid):
+            if move_priority(game, other, cards_in_pyramid) > move_priority(
+                game, best, cards_in_pyramid
+            ):
                 best = other
             others &= others - 1
 

@@ -15,11 +15,11 @@ from p13env.toolkit.compiled import (
     SEARCH,
     WINNABLE,
     advance,
-    appeal,
     descend,
     entry,
     is_legal,
-    pyramid_left,
+    move_priority,
+    occupied_slots,
     random_word,
     shuffle,
     wide,
@@ -66,7 +66,7 @@ def add_votes(
         for action in actions:
             if not is_legal(game, action):
                 continue
-            appeals[action] = appeal(game, action, pyramid_left(game))
+            appeals[action] = move_priority(game, action, occupied_slots(game))
 
             # A new era voids all that the table holds, so that no move learns from another.
             search["era"] = (wide(search["era"]) + 1) & _ERA_MASK

@@ -145,6 +145,3 @@ def progress_bar(title: str, total: int, enabled: bool, done: int = 0) -> Iterat
     )
     with display:
         yield ProgressBar(title, total, done, display=display, prints_lines=False)
-
-
-Bar = ProgressBar  # RENAMED

@@ -63,6 +63,3 @@ def _available_bytes() -> float:
             if soft_limit != resource.RLIM_INFINITY:
                 limits.append(soft_limit - pages * page_size)
     return min(limits)
-
-
-_room = _available_bytes  # RENAMED

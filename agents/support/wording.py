@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from p13env import Move, State
-from p13env.toolkit.game import positions_of, scene_of
+from p13env.toolkit.game import replay_states, scene_of
 
 _WITH_THOUSANDS_COMMAS = r"\d{1,3}(,\d{3})+"
 _WITH_EXPONENT = r"\d+(\.\d*)?[eE]\+?\d{1,2}"
@@ -111,5 +111,5 @@ def move_in_words(state: State, action: int) -> str:
 
 def moves_in_words(start: State, actions: Sequence[int]) -> list[str]:
     """Describe each of the actions, as they are played in turn from `start`."""
-    states = positions_of(start, actions)  # The last one has no action.
+    states = replay_states(start, actions)  # The last one has no action.
     return [move_in_words(state, action) for state, action in zip(states, actions, strict=False)]

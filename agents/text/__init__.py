@@ -7,5 +7,3 @@ makes each call to the function, with its time limit and its retries.
 from p13agents.text.model import from_text
 
 __all__ = ["from_text"]
-
-from p13agents.text.model import LanguageModel as _Model  # noqa  # RENAMED

@@ -47,6 +47,9 @@ class TrainedRun(NamedTuple):
     win_rate: float
 
 
+TrainedRun.__module__ = "p13agents"  # the name that a pickle stores
+
+
 def train(
     config: Mapping[str, Any] | str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,

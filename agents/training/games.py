@@ -12,8 +12,9 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from p13agents.core.agent import Agent, agent_rng
-from p13agents.core.play import MAX_MOVES
+from p13agents.core.agent import Agent
+from p13agents.core.game_records import MAX_MOVES
+from p13agents.core.policy import agent_rng
 from p13agents.ppo.vec_env import BatchVecEnv
 from p13agents.seat import SeatBatch
 from p13agents.support.weights import Tensors

@@ -27,8 +27,8 @@ from p13agents.ppo.architectures import (
     policy_arguments,
 )
 from p13agents.ppo.mlp import FlatPolicy
-from p13agents.ppo.network import RankNetwork
 from p13agents.ppo.policy import SIGHT_TENSOR, RankPolicy
+from p13agents.ppo.rank_network.network import RankNetwork
 from p13agents.ppo.recurrent import RecurrentMaskablePPO
 from p13agents.ppo.surprises import SurpriseBuffer
 from p13agents.support.weights import Tensors

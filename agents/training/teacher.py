@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from p13agents.heuristics.lookahead import games_behind, safe_masks
+from p13agents.heuristics.lookahead import games_from_observations, safe_masks
 from p13agents.ppo.lean_policy import masked_log_probs
 from p13agents.ppo.policy import RankPolicy
 from p13agents.training.config import Config
@@ -175,7 +175,7 @@ def move_values(
         only move, since there is nothing to compare it with.
     """
     n_positions = len(moves)
-    games = games_behind(observations, config.rules)  # the engine's games, as raw bytes
+    games = games_from_observations(observations, config.rules)  # the engine's games, as raw bytes
     if config.rules.sight != "open":
         shuffle_unseen(games, random.randint(2**63, dtype=np.uint64))
 

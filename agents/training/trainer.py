@@ -18,8 +18,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from p13agents.core.agent import Agent, agent_rng
+from p13agents.core.agent import Agent
 from p13agents.core.play import play
+from p13agents.core.policy import agent_rng
 from p13agents.ppo.architectures import as_torch, tensors_of
 from p13agents.ppo.playing import stored_network
 from p13agents.ppo.recurrent import RecurrentMaskablePPO

@@ -131,11 +131,3 @@ def _index_table(game: Game, pile_size: int) -> None:
     game["pile_size"] = 0
     for place in range(pile_size):
         put_on_pile(game, game["pile"][place])
-
-
-from p13env.engine.shuffling import FIRST_HASHED_DEAL as FIRST_HASHED_DEAL  # noqa  # RENAMED
-from p13env.engine.shuffling import random_word as random_word  # noqa  # RENAMED
-from p13env.engine.shuffling import shuffle as shuffle  # noqa  # RENAMED
-from p13env.engine.shuffling import write_hashed_numbers as write_hashed_numbers  # noqa  # RENAMED
-from p13env.engine.shuffling import write_late_deals as write_late_deals  # noqa  # RENAMED
-from p13env.engine.shuffling import write_numbered_deals as write_numbered_deals  # noqa  # RENAMED

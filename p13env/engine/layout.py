@@ -86,7 +86,6 @@ def _covering_slots() -> np.ndarray:
 
 LOWEST_SLOT = _lowest_slots()
 COVERING_SLOTS = _covering_slots()
-OVER = COVERING_SLOTS  # RENAMED
 
 # Actions. Those of one kind have consecutive numbers, and a kind is named by its first action.
 HAND_LANE = 0  # pair a hand card with a lane's free card: one action for each lane

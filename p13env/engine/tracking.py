@@ -69,6 +69,3 @@ def _missing_rank(game: Game, shown: np.ndarray) -> int:
         if shown_count > count_rank(hand, rank):
             return rank
     return 0
-
-
-follow = track_observation  # RENAMED

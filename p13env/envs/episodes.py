@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from p13env.engine.bare_games import shuffle_stock
-from p13env.engine.dealing import FIRST_HASHED_DEAL, write_hashed_numbers
 from p13env.engine.game import GAME
+from p13env.engine.shuffling import FIRST_HASHED_DEAL, write_hashed_numbers
 from p13env.engine.stepping import EPISODE, restart_batch
 from p13env.envs.settings import EnvSettings
 from p13env.game.deal import as_uint64_seed, splits_of

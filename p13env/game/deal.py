@@ -16,8 +16,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from p13env.engine.bare_games import deal_games
-from p13env.engine.dealing import write_late_deals, write_numbered_deals
 from p13env.engine.layout import DECK, DECK_SIZE, KING
+from p13env.engine.shuffling import write_late_deals, write_numbered_deals
 from p13env.game.starts import ENDGAME_STOCK, endgames, start_decks
 from p13env.notation.decks import parse_decks
 from p13env.plain.cards import RANK_NAMES, SUITS, deck_of
@@ -216,9 +216,6 @@ def as_uint64_seed(number: Any, name: str = "a deal number") -> int:
         high_bits, low_bits = divmod(seed, _UINT64_LIMIT)
         seed = high_bits * _FOLDING_MULTIPLIER + low_bits
     return seed
-
-
-seed_word = as_uint64_seed  # RENAMED
 
 
 def numbered_decks(numbers: Iterable[Any], start: str | None = None) -> np.ndarray:

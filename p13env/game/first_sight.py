@@ -52,9 +52,6 @@ def greedy_action(observation: np.ndarray, mask: np.ndarray) -> int:
     return min(moves_in(view, mask), key=sort_key).action
 
 
-best_at_first_sight = greedy_action  # RENAMED
-
-
 def _lowest_row_with_rank(view: PlayerView, rank: int) -> int:
     """Return the lowest row that holds a rank. Row 0 is the apex, and row 6 is the bottom."""
     rows = [row for row in range(LANES) if rank in view.pyramid[row]]

@@ -66,7 +66,6 @@ removed:
   A 2 3 10 J Q K
 """,
 }
-TYPED = TYPED_STARTS  # RENAMED
 
 
 class Endgames(NamedTuple):
@@ -123,7 +122,3 @@ def as_start_deck(position: Position) -> np.ndarray:
     deck[PYRAMID_SIZE:pile_start] += GONE
     deck[pile_start:hand_start] += ON_THE_PILE
     return deck
-
-
-late_decks = start_decks  # RENAMED
-as_late_deck = as_start_deck  # RENAMED

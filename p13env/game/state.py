@@ -329,9 +329,6 @@ def replay_states(start: State, actions: Sequence[int]) -> list[State]:
     return states
 
 
-positions_of = replay_states  # RENAMED
-
-
 def sample_state(observation: np.ndarray, rng: np.random.Generator, **rules: Any) -> State:
     """Sample a game that fits an observation, by shuffling the cards that it does not show.
 

@@ -17,7 +17,7 @@ from p13env.engine.layout import (
     ROW_SIZE,
     UNSEEN_COLUMN,
 )
-from p13env.engine.tracking import follow
+from p13env.engine.tracking import track_observation
 from p13env.plain.actions import as_action
 from p13env.plain.cards import SUITS
 from p13env.plain.variant import Rules, new_games
@@ -87,7 +87,7 @@ class Tracker:
         move = as_action(action) if has_action else _NO_MOVE
 
         after = np.empty(OBSERVATION_SIZE, np.int8)
-        fits_history = follow(before, move, shown, _SCRATCH_GAMES.copy(), after)
+        fits_history = track_observation(before, move, shown, _SCRATCH_GAMES.copy(), after)
         if not fits_history:
             if not has_action:
                 raise InputError(NOT_AN_OBSERVATION_MESSAGE)

@@ -7,7 +7,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from p13env.engine.layout import DECK_SIZE, GONE, MAX_PILE, ON_THE_PILE, PYRAMID_SIZE
-from p13env.game.starts import late_decks
+from p13env.game.starts import start_decks
 from p13env.jax.cards import N_SUITS
 from p13env.jax.rules import State, lay_out
 from p13env.plain.variant import Rules
@@ -68,7 +68,7 @@ def random_order(key: Array, count: ArrayLike, size: int) -> Array:
 def _training_positions(start: str, hand_size: int) -> dict[str, np.ndarray]:
     """Read a mid-game task's training positions as `lay_out`'s arguments, with a row for each."""
     # These decks hold the engine's cards: rank * 4 + suit, plus the mark GONE or ON_THE_PILE.
-    pyramid, others = np.hsplit(late_decks(start, "train"), [PYRAMID_SIZE])
+    pyramid, others = np.hsplit(start_decks(start, "train"), [PYRAMID_SIZE])
     top_first = others[:, ::-1]
     pile = _move_to_front(top_first, is_kept=top_first >= ON_THE_PILE)
     hand_and_stock = _move_to_front(others, is_kept=others < GONE)

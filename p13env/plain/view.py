@@ -37,7 +37,6 @@ NOT_WHOLE_MESSAGE = (
     'under sight="top" or TopOnly, rebuild it with a p13env.Tracker; '
     "otherwise remove whatever changes the observation"
 )
-HIDDEN_COUNTS = NOT_WHOLE_MESSAGE  # RENAMED
 NOT_AN_OBSERVATION_MESSAGE = (
     "this is no Pyramid13 observation: it must be as the environment gave it"
 )
@@ -81,6 +80,8 @@ class PlayerView:
             sight "top" it is empty.
         stock: an open stock, with the next draw first. Under the other sights it is empty.
     """
+
+    __module__ = "p13env"
 
     pyramid: tuple[tuple[int, ...], ...]
     free: tuple[int, ...]

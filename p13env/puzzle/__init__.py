@@ -92,9 +92,6 @@ def interleave(streams: list[Iterator[Puzzle]], count: int) -> list[Puzzle]:
     return [next(stream) for stream in turns]
 
 
-in_turns = interleave  # RENAMED
-
-
 def _select_kinds(task: str | None, level: int | None) -> list[PuzzleKind]:
     """Check a task and a level, and list the kinds that have them. None stands for any."""
     kinds = KINDS

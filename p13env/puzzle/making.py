@@ -13,7 +13,7 @@ from itertools import chain
 import numpy as np
 
 from p13env.engine.layout import DISCARD, KING
-from p13env.game.first_sight import best_at_first_sight
+from p13env.game.first_sight import greedy_action
 from p13env.game.state import State
 from p13env.notation.positions import format_position
 from p13env.plain.view import decode
@@ -179,6 +179,6 @@ def _score_tricks(state: State, winning: list[int], workspace: np.ndarray) -> di
 
     return {
         "any removal": np.isin(removals, winning).mean(),
-        "greedy": _score(best_at_first_sight(observation, mask), winning),
-        "careful": _score(best_at_first_sight(observation, safe_mask), winning),
+        "greedy": _score(greedy_action(observation, mask), winning),
+        "careful": _score(greedy_action(observation, safe_mask), winning),
     }

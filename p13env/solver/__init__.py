@@ -38,6 +38,8 @@ class Solution:
         nodes: The work that it took: the number of positions visited and summaries made.
     """
 
+    __module__ = "p13env"
+
     verdict: Verdict
     actions: tuple[int, ...]
     nodes: int

@@ -164,7 +164,3 @@ def pick_move(game: Game, actions: int, noise: int, seed: int, node: int) -> int
             best_action = action
             best_priority = priority
     return best_action
-
-
-appeal = move_priority  # RENAMED
-pyramid_left = occupied_slots  # RENAMED

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from p13env.engine.layout import DISCARD
-from p13env.game.state import State, positions_of
+from p13env.game.state import State, replay_states
 from p13env.plain.moves import ACTION_KINDS
 from p13env.solver.analysis import analysis_of
 from p13env.solver.depth_first import UNWINNABLE, WINNABLE
@@ -23,7 +23,6 @@ LOSING_MOVE_KINDS = {
     "wrong discard": "a discard where another discard would have kept the win",
     "spent king": "a king removed that could have kept the game live for the last discards",
 }
-KINDS = LOSING_MOVE_KINDS  # RENAMED
 
 
 class LosingMove(NamedTuple):
@@ -62,7 +61,7 @@ def find_losing_move(
         The losing move. It is None if the game was never winnable or is not lost, or if the budget
         was too small to tell.
     """
-    states = positions_of(start, actions)  # states[n] is the position after n moves
+    states = replay_states(start, actions)  # states[n] is the position after n moves
     # What a budget is enough for must not depend on earlier work.
     analysis = analysis_of(start, fresh=budget is not None)
 

@@ -5,12 +5,12 @@ These functions check no bounds, so their callers validate first.
 
 from p13env.engine.bare_batches import observe_all, play_all, shuffle_unseen
 from p13env.engine.bits import count_bits, lowest_bit, wide
-from p13env.engine.dealing import random_word, shuffle, write_hashed_numbers
 from p13env.engine.game import GAME, Game
 from p13env.engine.jit import entry, kernel, subroutine
 from p13env.engine.observation import read_row
 from p13env.engine.reading import read_games
 from p13env.engine.rules import forfeit, is_legal
+from p13env.engine.shuffling import random_word, shuffle, write_hashed_numbers
 from p13env.engine.stepping import EPISODE, restart
 from p13env.solver.depth_first import (
     SEARCH,
@@ -22,21 +22,20 @@ from p13env.solver.depth_first import (
     new_search,
     new_table,
 )
-from p13env.solver.ordering import appeal, moves_to_try, pyramid_left
+from p13env.solver.ordering import move_priority, moves_to_try, occupied_slots
 from p13env.solver.relaxed import RELAXED, Relaxed, advance, find_safe_moves, may_win, new_relaxed
 
 __all__ = [
     "EPISODE",
     "GAME",
-    "Game",
     "RELAXED",
-    "Relaxed",
     "SEARCH",
     "UNKNOWN",
     "UNWINNABLE",
     "WINNABLE",
+    "Game",
+    "Relaxed",
     "advance",
-    "appeal",
     "count_bits",
     "descend",
     "descend_from",
@@ -47,13 +46,14 @@ __all__ = [
     "kernel",
     "lowest_bit",
     "may_win",
+    "move_priority",
     "moves_to_try",
     "new_relaxed",
     "new_search",
     "new_table",
     "observe_all",
+    "occupied_slots",
     "play_all",
-    "pyramid_left",
     "random_word",
     "read_games",
     "read_row",

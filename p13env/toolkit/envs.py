@@ -9,18 +9,18 @@ from p13env.render.text import draw_text
 
 __all__ = [
     "CARDS_LEFT",
-    "EnvSettings",
-    "GameBatch",
     "ILLEGAL",
     "MAX_EPISODE_STEPS",
     "RENDER_FPS",
     "RENDER_MODES",
-    "Renderer",
     "SCORE",
     "SUCCESS",
-    "StepOutputs",
     "TERMINATED",
     "TRUNCATED",
+    "EnvSettings",
+    "GameBatch",
+    "Renderer",
+    "StepOutputs",
     "check_settable",
     "draw_text",
 ]

@@ -5,14 +5,14 @@ from p13env.game.deal import (
     DealLike,
     as_deal,
     as_decks,
+    as_uint64_seed,
     endgame_chance,
     numbered_decks,
     read_deals,
-    seed_word,
 )
-from p13env.game.first_sight import best_at_first_sight
-from p13env.game.starts import ENDGAME_STOCK, HELD_OUT_POSITIONS, TYPED
-from p13env.game.state import positions_of, scene_of
+from p13env.game.first_sight import greedy_action
+from p13env.game.starts import ENDGAME_STOCK, HELD_OUT_POSITIONS, TYPED_STARTS
+from p13env.game.state import replay_states, scene_of
 from p13env.game.tables import Tables
 from p13env.plain.actions import as_action, as_actions, masked_action_error
 from p13env.plain.moves import moves_in
@@ -31,23 +31,23 @@ from p13env.plain.variant import (
     with_sight,
     without_start,
 )
-from p13env.plain.view import HIDDEN_COUNTS, PlayerView, as_observations, check_whole
+from p13env.plain.view import NOT_WHOLE_MESSAGE, PlayerView, as_observations, check_whole
 
 __all__ = [
-    "DealLike",
     "ENDGAME_STOCK",
     "EVERY_TASK",
     "GOALS",
     "HELD_OUT",
     "HELD_OUT_POSITIONS",
-    "HIDDEN_COUNTS",
     "MAX_HAND_SIZE",
     "MAX_PLAYERS",
+    "NOT_WHOLE_MESSAGE",
     "OPTIONS",
-    "PlayerView",
     "SIGHTS",
     "SUITE",
-    "TYPED",
+    "TYPED_STARTS",
+    "DealLike",
+    "PlayerView",
     "Tables",
     "as_action",
     "as_actions",
@@ -55,22 +55,22 @@ __all__ = [
     "as_decks",
     "as_observations",
     "as_solo",
-    "best_at_first_sight",
+    "as_uint64_seed",
     "check_whole",
     "default_reward",
     "endgame_chance",
     "find_task",
     "find_tasks",
+    "greedy_action",
     "masked_action_error",
     "moves_in",
     "new_games",
     "numbered_decks",
-    "positions_of",
     "read_deals",
+    "replay_states",
     "rules_from",
     "rules_of_each_task",
     "scene_of",
-    "seed_word",
     "with_sight",
     "without_start",
 ]

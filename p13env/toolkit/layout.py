@@ -2,6 +2,7 @@
 
 from p13env.engine.layout import (
     ACTIONS,
+    COVERING_SLOTS,
     DECK,
     DECK_SIZE,
     DISCARD,
@@ -19,7 +20,6 @@ from p13env.engine.layout import (
     MAX_SEATS,
     NEXT_DRAW_COLUMN,
     OBSERVATION_SIZE,
-    OVER,
     PILE_COLUMN,
     ROW_SIZE,
     SIGHT_OPEN,
@@ -34,6 +34,7 @@ from p13env.engine.layout import (
 
 __all__ = [
     "ACTIONS",
+    "COVERING_SLOTS",
     "DECK",
     "DECK_SIZE",
     "DISCARD",
@@ -51,7 +52,6 @@ __all__ = [
     "MAX_SEATS",
     "NEXT_DRAW_COLUMN",
     "OBSERVATION_SIZE",
-    "OVER",
     "PILE_COLUMN",
     "ROW_SIZE",
     "SIGHT_OPEN",

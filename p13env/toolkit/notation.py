@@ -12,9 +12,9 @@ from p13env.notation.dialogue import (
 from p13env.notation.moves import parse_move
 
 __all__ = [
-    "Dialogue",
     "INSPECT_LOG_FORMAT",
     "RETRIES",
+    "Dialogue",
     "as_chat",
     "as_prompt",
     "check_retries",

@@ -3,12 +3,12 @@
 from p13env.solver import Solution, check_budget
 from p13env.solver.analysis import analysis_of
 from p13env.solver.fair import FairPlay, Grade, OutOfReachError
-from p13env.solver.post_mortem import KINDS, LosingMove, find_losing_move
+from p13env.solver.post_mortem import LOSING_MOVE_KINDS, LosingMove, find_losing_move
 
 __all__ = [
+    "LOSING_MOVE_KINDS",
     "FairPlay",
     "Grade",
-    "KINDS",
     "LosingMove",
     "OutOfReachError",
     "Solution",

@@ -20,15 +20,15 @@ from p13env.support.limits import (
 from p13env.support.threads import WAKE_SECONDS, Future, ThreadPool
 
 __all__ = [
-    "Future",
     "MAX_BATCH",
     "MAX_DEAL_POOL",
     "MAX_GAMES",
     "MAX_MODEL_BYTES",
     "MAX_SMALL_FILE_BYTES",
     "MAX_WORKERS",
-    "ThreadPool",
     "WAKE_SECONDS",
+    "Future",
+    "ThreadPool",
     "check_choice",
     "check_format",
     "check_integer",

@@ -26,8 +26,6 @@ FORMAT = 1  # of that file
 MOST_DEALS_PER_JOB = 50
 _FEWEST_JOBS = 50  # so that a short list of hard deals shows progress, and keeps it if stopped
 
-SOLVED_A_JOB = MOST_DEALS_PER_JOB  # RENAMED
-
 
 class SolvedDeal(NamedTuple):
     """The solver's answer for one deal.

@@ -13,7 +13,7 @@ from p13agents.evaluation.records import TaskGames
 from p13agents.evaluation.statistics.regret import NO_CHANCE, graded_stock
 from p13agents.runner import Runner
 from p13env import Deal, Rules, State
-from p13env.toolkit.game import TYPED, endgame_chance
+from p13env.toolkit.game import TYPED_STARTS, endgame_chance
 from p13env.toolkit.solver import FairPlay, Grade, OutOfReachError
 
 _DEALS_PER_JOB = 25
@@ -93,7 +93,7 @@ def _grade_deals(
 ) -> list[list[Grade | None]]:
     """Return the grade of each line of each deal. This runs on a worker."""
     # What a grader has worked out holds for one pyramid. Some tasks have only a single one.
-    deals_share_a_pyramid = rules.start in TYPED
+    deals_share_a_pyramid = rules.start in TYPED_STARTS
     grader = new_grader(rules)
     answers = []
     for deal, lines in requests:

@@ -17,7 +17,8 @@ from p13agents.evaluation.planning.lineups import PlannedMatch
 from p13agents.evaluation.planning.naming import AgentArgument, name_of
 from p13agents.evaluation.planning.selection import Selection
 from p13agents.evaluation.records import Entrant, Match
-from p13agents.loading import CannotPlayError, agent_for
+from p13agents.loading import agent_for
+from p13agents.loading.requirements import CannotPlayError
 from p13agents.runner.journal import key_of
 from p13agents.runner.shipping import contents_hash
 from p13agents.support.console import notice

@@ -13,15 +13,9 @@ from typing import Any, NamedTuple
 
 from p13agents.core.agent import Agent
 from p13agents.evaluation.result import Result
-from p13agents.loading.names import (
-    OURS,
-    SCOREBOARD,
-    SUMMARY,
-    as_path,
-    built_in_name,
-    check_one_experiment,
-    runs_in,
-)
+from p13agents.loading.names import BUILT_IN_PREFIX, SCOREBOARD, SUMMARY, as_path, built_in_name
+from p13agents.runs.experiments import check_one_experiment
+from p13agents.runs.finding import playable_runs_in
 from p13agents.support.paths import path_exists, without_home
 from p13env import InputError
 from p13env.toolkit.game import find_tasks
@@ -108,7 +102,7 @@ def is_stored(spec: object) -> bool:
     path = as_path(spec)
     if path is None:
         return isinstance(spec, Result)
-    is_result_folder = path_exists(path / SUMMARY) and not runs_in(path)
+    is_result_folder = path_exists(path / SUMMARY) and not playable_runs_in(path)
     return path.name == SUMMARY or is_result_folder or is_inspect_log(path)
 
 
@@ -126,7 +120,7 @@ def name_of(spec: object) -> str:
     if isinstance(spec, str | os.PathLike):
         text = without_home(os.fspath(spec))
         if built_in_name(spec):
-            return text.removeprefix(OURS)
+            return text.removeprefix(BUILT_IN_PREFIX)
         return text.rstrip("/\\") or text  # the root folder would have no name left
     if isinstance(spec, Agent) and spec.about.source:
         return spec.about.source
@@ -186,7 +180,7 @@ def _runs_of(agent: object, task: str | None) -> Iterator[RunSpec]:
 def _runs_of_spec(spec: object, task: str | None) -> Iterator[RunSpec]:
     """Yield each run in a folder that `train` wrote. Any other spec is a single run."""
     folder = as_path(spec)
-    runs = [] if folder is None else runs_in(folder)
+    runs = [] if folder is None else playable_runs_in(folder)
     if folder is None or not runs:
         yield RunSpec(task, spec)
         return

@@ -21,7 +21,7 @@ from p13agents.evaluation.statistics.kinds.base import OneTaskStatistics, Statis
 from p13agents.evaluation.statistics.standings import standings
 from p13agents.evaluation.statistics.tables import task_name, task_score
 from p13env.toolkit.game import find_task
-from p13env.toolkit.solver import KINDS
+from p13env.toolkit.solver import LOSING_MOVE_KINDS
 
 _PLAIN_COLOUR = "#7fb8d8"
 _DARK_TO_LIGHT = ("#2a78b5", "#5b9fd0", "#93c2e0", "#c4dcec", "#e6edf2")
@@ -163,7 +163,7 @@ def losing_move_charts(statistics: OneTaskStatistics, roster: Roster) -> dict[st
         axis_label="losing moves, by kind",
         rows=list(rows.values()),
         panels=[_stacked_panel(counts_by_kind, rows)],
-        part_names=list(KINDS),
+        part_names=list(LOSING_MOVE_KINDS),
         colours=COLOURS,
     )
     return {"losing_times": by_number, "losing_kinds": by_kind}

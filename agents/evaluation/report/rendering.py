@@ -14,7 +14,7 @@ from p13agents.evaluation.report.roster import MOST_AGENTS
 from p13agents.evaluation.statistics.tables import difference_cell, task_name
 from p13agents.support.console import printable
 from p13agents.support.tabular import Table
-from p13env.toolkit.solver import KINDS
+from p13env.toolkit.solver import LOSING_MOVE_KINDS
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -54,7 +54,7 @@ def _environment() -> jinja2.Environment:
     }
     environment.globals |= {
         "FORMAT": FORMAT,
-        "LOSING_MOVE_KINDS": KINDS,
+        "LOSING_MOVE_KINDS": LOSING_MOVE_KINDS,
         "MOST_AGENTS": MOST_AGENTS,
     }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -16,7 +16,7 @@ from p13agents.evaluation.statistics.seats import HeldSeat
 from p13agents.evaluation.statistics.tournament import seats_by_label
 from p13agents.support.console import printable
 from p13env import Rules, State
-from p13env.toolkit.game import positions_of
+from p13env.toolkit.game import replay_states
 
 _LONGEST_TEXT = 6000  # characters of a prompt or a reply. transcripts.jsonl has all of them.
 _TAB_WIDTH = 4
@@ -105,7 +105,7 @@ def _replay(task: TaskGames, held: HeldSeat, game: int, lines: _TextLines) -> di
     labels = [entrant.label for entrant in match.lineup]
     actions = match.actions(game)
     start = State(task.deals.items[game], **task.rules.as_dict())
-    states = positions_of(start, actions)
+    states = replay_states(start, actions)
     frames = [
         frame_of(state, action) for state, action in zip(states, [*actions, None], strict=True)
     ]

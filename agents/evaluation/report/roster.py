@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from p13agents.evaluation.report.styles import line_style
 from p13agents.evaluation.result import Result
-from p13agents.loading.built_in import NAMED
+from p13agents.loading.built_in import EVERY_BUILT_IN
 from p13agents.support.console import printable
 
 MOST_AGENTS = 24  # in a chart or a table of pairs
@@ -47,7 +47,7 @@ class Roster:
 
         self.users_labels: list[str] = []
         for label in labels:
-            is_built_in = any(about.source in NAMED for about in statistics.abouts(label))
+            is_built_in = any(about.source in EVERY_BUILT_IN for about in statistics.abouts(label))
             if not is_built_in and label not in self.scoreboard_labels:
                 self.users_labels.append(label)
         if len(self.users_labels) == len(labels):  # A mark on every row would say nothing.

@@ -16,7 +16,7 @@ from p13agents.evaluation.statistics.standings import standings
 from p13agents.evaluation.statistics.suite import skill_tested_by
 from p13agents.evaluation.statistics.tables import difference_cell, label_cell
 from p13agents.evaluation.statistics.types import Twins
-from p13agents.loading.built_in import NAMED
+from p13agents.loading.built_in import EVERY_BUILT_IN
 from p13agents.support.tabular import Cell, Row, Table
 from p13env.toolkit.game import find_task
 
@@ -129,4 +129,4 @@ def _had_tracker(about: About) -> bool:
         return False
     # A built-in agent's version is its name and a number, such as "careful-1".
     name, _, _ = str(about.version).rpartition("-")
-    return name in NAMED and bool(NAMED[name].tracked)
+    return name in EVERY_BUILT_IN and bool(EVERY_BUILT_IN[name].tracked)

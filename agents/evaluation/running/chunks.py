@@ -16,10 +16,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from p13agents.core.agent import Agent, agent_rng
+from p13agents.core.agent import Agent
 from p13agents.core.calls import CallLog
 from p13agents.core.faults import Fault
-from p13agents.core.play import GAME_RECORD, PlayedGames, play
+from p13agents.core.game_records import GAME_RECORD, PlayedGames
+from p13agents.core.play import play
+from p13agents.core.policy import agent_rng
 from p13agents.runner.worker import Caller, WorkerStoppedError
 from p13agents.support.console import notice
 from p13env import InputError, Rules

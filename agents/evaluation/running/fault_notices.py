@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from p13agents.core.faults import Fault, traceback_locations
 from p13agents.evaluation.records import TaskGames
-from p13agents.evaluation.statistics.solo import FAULTS_LISTED
+from p13agents.evaluation.statistics.seats import FAULTS_LISTED
 from p13agents.loading import describe_rules
 from p13agents.support.console import notice
 

@@ -13,12 +13,12 @@ from p13agents.core.calls import Call, CallLog, UnfinishedError
 from p13agents.evaluation.planning.lineups import PlannedMatch
 from p13agents.evaluation.planning.plan import Plan
 from p13agents.evaluation.records import Match
-from p13agents.evaluation.result import as_line
+from p13agents.evaluation.result import transcript_line
 from p13agents.evaluation.running.chunks import Chunk
 from p13agents.evaluation.running.match_player import MatchPlayer
 from p13agents.evaluation.running.spending import Spending
 from p13agents.runner import Runner
-from p13agents.support.console import Bar
+from p13agents.support.console import ProgressBar
 from p13env import Rules
 
 
@@ -49,7 +49,7 @@ class LanguageModelMatchPlayer(MatchPlayer):
         self._spending = spending
         self._logs: list[CallLog] = []  # one for each chunk
 
-    def play(self, bar: Bar) -> Match:
+    def play(self, bar: ProgressBar) -> Match:
         """Play every game of the match, and return it with its calls.
 
         Raises:
@@ -105,7 +105,7 @@ class LanguageModelMatchPlayer(MatchPlayer):
 
     def _add_to_transcript(self, call: Call) -> None:
         """Add a call to the evaluation's transcript."""
-        self._spending.record(as_line(call, self._planned.lineup, self._deals))
+        self._spending.record(transcript_line(call, self._planned.lineup, self._deals))
 
     def _with_advice(self, error: UnfinishedError) -> UnfinishedError:
         """Return an error that names the model, says how to go on, and holds the calls so far."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from p13agents.core.agent import Agent
 from p13agents.core.faults import Fault
-from p13agents.core.play import GAME_RECORD, PlayedGames, replay
+from p13agents.core.game_records import GAME_RECORD, PlayedGames, replay
 from p13agents.evaluation.planning.lineups import PlannedMatch
 from p13agents.evaluation.planning.plan import Plan
 from p13agents.evaluation.records import Match
@@ -24,7 +24,7 @@ from p13agents.runner import Runner
 from p13agents.runner.executors import InProcess
 from p13agents.runner.journal import key_of
 from p13agents.runner.shipping import pack
-from p13agents.support.console import Bar, notice
+from p13agents.support.console import ProgressBar, notice
 from p13env import Rules
 
 GAMES_PER_CHUNK = 250  # fixed, so that results do not depend on the number of workers
@@ -72,7 +72,7 @@ class MatchPlayer:
         are_all_pickled = all(isinstance(agent, bytes) for agent in self._agents)
         self._executor = runner.executor if are_all_pickled else InProcess()
 
-    def play(self, bar: Bar) -> Match:
+    def play(self, bar: ProgressBar) -> Match:
         """Play every game of the match, and advance `bar` by one for each."""
         played = PlayedGames.joined(self._play_chunks(bar))
         if not self._rules.cooperative:
@@ -116,7 +116,7 @@ class MatchPlayer:
         """Return a chunk as it is handed to the runner. A subclass may add to it."""
         return chunk
 
-    def _play_chunks(self, bar: Bar) -> list[PlayedGames]:
+    def _play_chunks(self, bar: ProgressBar) -> list[PlayedGames]:
         """Play the chunks until they are done or an agent is given up on. Return all the games."""
         match_id = self._choose_match_id()
         chunks = (self._prepare_chunk(chunk) for chunk in self._chunks(match_id))

@@ -33,7 +33,7 @@ from p13agents.evaluation.statistics.types import (
     TaskStatistics,
 )
 from p13env import TASKS
-from p13env.toolkit.solver import KINDS
+from p13env.toolkit.solver import LOSING_MOVE_KINDS
 
 
 def solo_statistics(task: TaskGames) -> TaskStatistics:
@@ -169,10 +169,7 @@ def _losing_moves(runs: list[Match], deals: Deals) -> LosingMoves:
     return LosingMoves(
         analysed=n_analysed,
         undecided=n_analysed - len(moves),
-        kinds={kind: count_by_kind[kind] for kind in KINDS},
+        kinds={kind: count_by_kind[kind] for kind in LOSING_MOVE_KINDS},
         moves=moves,
         sample=max(len(run.findings) for run in runs),
     )
-
-
-from p13agents.evaluation.statistics.seats import FAULTS_LISTED as FAULTS_LISTED  # noqa  # RENAMED

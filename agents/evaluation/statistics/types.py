@@ -386,6 +386,3 @@ class AcrossTasks:
     suite: dict[str, SuiteScore]
     twins: list[Twins]
     differences: list[SuiteDifference]
-
-
-from p13agents.evaluation.statistics.serialising import as_json as as_json  # noqa  # RENAMED

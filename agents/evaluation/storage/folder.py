@@ -9,7 +9,7 @@ import json
 import os
 from pathlib import Path
 
-from p13agents.core.play import GAME_RECORD
+from p13agents.core.game_records import GAME_RECORD
 from p13agents.evaluation.games_csv import FORMAT, GAMES, write_csv
 from p13agents.evaluation.result import Json, Result
 from p13agents.evaluation.storage.games_reader import read_rows
@@ -22,8 +22,6 @@ from p13env.toolkit.support import read_text
 
 TRANSCRIPTS = "transcripts.jsonl"
 BYTES_PER_GAME = 2 * GAME_RECORD.itemsize  # in memory: its record, and room for the statistics
-
-from p13agents.evaluation.storage.rebuilding import rebuild_result as rebuilt  # noqa  # RENAMED
 
 
 def write_result(folder: Path, result: Result) -> None:

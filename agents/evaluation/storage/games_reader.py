@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from p13agents.core.faults import Fault
-from p13agents.core.play import GAME_RECORD, MAX_MOVES, replay
+from p13agents.core.game_records import GAME_RECORD, MAX_MOVES, replay
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.games_csv import FORMAT, GAMES, as_cell
 from p13agents.evaluation.records import VERDICT_LETTERS, Entrant, Match, TaskGames

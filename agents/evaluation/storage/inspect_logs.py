@@ -16,7 +16,7 @@ import numpy as np
 from p13agents.core.about import About
 from p13agents.core.calls import Call
 from p13agents.core.faults import Fault
-from p13agents.core.play import GAME_RECORD, replay
+from p13agents.core.game_records import GAME_RECORD, replay
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, Origin, TaskGames
 from p13agents.evaluation.result import Result
@@ -24,7 +24,7 @@ from p13agents.support.console import command_line
 from p13agents.support.extras import NotInstalledError
 from p13agents.support.storage import report_damage_in
 from p13env import InputError, State
-from p13env.toolkit.game import HELD_OUT, as_decks, find_tasks, positions_of, rules_from
+from p13env.toolkit.game import HELD_OUT, as_decks, find_tasks, replay_states, rules_from
 from p13env.toolkit.notation import INSPECT_LOG_FORMAT, as_prompt
 from p13env.toolkit.support import check_format
 
@@ -138,7 +138,7 @@ def _read_match(entrant: Entrant, samples: list[Any]) -> Match:
 def _fault_of(sample: Any, game: int, actions: list[int]) -> Fault | None:
     """Return why a game was broken off, or None if its actions play it to the end."""
     start = State(sample.metadata["deal"], task=sample.metadata["task"])
-    if positions_of(start, actions)[-1].over:
+    if replay_states(start, actions)[-1].over:
         return None
     if sample.store.get("failure"):
         reason = sample.store["failure"]

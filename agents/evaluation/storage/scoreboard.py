@@ -27,7 +27,7 @@ from typing import NamedTuple
 import numpy as np
 
 from p13agents.core.about import AgentOptions, Curve
-from p13agents.core.play import GAME_RECORD, MAX_MOVES, replay
+from p13agents.core.game_records import GAME_RECORD, MAX_MOVES, replay
 from p13agents.evaluation.analysis.ceiling import shipped_verdicts
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, Origin, TaskGames
@@ -37,7 +37,7 @@ from p13agents.support.storage import read_json
 from p13env import TASKS, TEST_DEALS, InputError, Rules, __version__
 from p13env.toolkit.game import as_decks, rules_of_each_task
 from p13env.toolkit.layout import ACTIONS
-from p13env.toolkit.solver import KINDS, Grade, LosingMove
+from p13env.toolkit.solver import LOSING_MOVE_KINDS, Grade, LosingMove
 from p13env.toolkit.support import ThreadPool
 
 FORMAT = 1
@@ -45,7 +45,7 @@ FOLDER = Path(__file__).parent / "scoreboard_rows"
 
 END_OF_GAME = 255
 OUT_OF_REACH = Grade(chance=0.0, regret=0.0, moves=-1, blunders=0)
-LOSING_MOVE_KINDS = list(KINDS)
+LOSING_MOVE_KINDS = list(LOSING_MOVE_KINDS)
 
 
 class PackedLosingMove(NamedTuple):

@@ -15,12 +15,12 @@ import numpy as np
 
 from p13env.toolkit.compiled import count_bits, kernel, lowest_bit, read_row, wide
 from p13env.toolkit.layout import (
+    COVERING_SLOTS,
     HAND_COLUMN,
     KING,
     MAX_PILE,
     NEXT_DRAW_COLUMN,
     OBSERVATION_SIZE,
-    OVER,
     PILE_COLUMN,
     ROW_SIZE,
     SIGHT_OPEN,
@@ -63,8 +63,8 @@ def _covering_places() -> tuple[np.ndarray, np.ndarray]:
     directly_on = np.zeros(N_PLACES, np.int64)
     for slot, (row, _) in enumerate(SLOT_PLACES):
         two_slots_in_next_row = 0b11 << (slot + row + 1)
-        over[slot] = OVER[slot]
-        directly_on[slot] = OVER[slot] & two_slots_in_next_row
+        over[slot] = COVERING_SLOTS[slot]
+        directly_on[slot] = COVERING_SLOTS[slot] & two_slots_in_next_row
     for place in range(PILE_COLUMN + 1, HAND_COLUMN):
         over[place] = PILE & ((1 << place) - 1)
         directly_on[place] = 1 << (place - 1)

@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 
 from p13env import State, fair_values, tabular
-from p13env.game.starts import TYPED
+from p13env.game.starts import TYPED_STARTS
 
 
 def test_advice_is_exact_where_that_is_in_reach(p13):
-    Path("position.txt").write_text(TYPED["small"])
+    Path("position.txt").write_text(TYPED_STARTS["small"])
     advice = json.loads(p13("advise", "position.txt", "--hand-size", 1, "--json").out)
     exact = fair_values(State(0, task="small").observation(), task="small")
     assert advice["chance_of"] == "fair"

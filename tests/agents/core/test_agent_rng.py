@@ -1,6 +1,6 @@
 """The random generators that agents are given."""
 
-from p13agents.core.agent import agent_rng
+from p13agents.core.policy import agent_rng
 
 
 def test_a_generator_does_not_show_its_games_place():

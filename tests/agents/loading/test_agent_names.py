@@ -127,7 +127,7 @@ def test_an_edited_agent_with_its_old_version_is_another_agent(monkeypatch):
     old = evaluate(["edited:Agent"], out="whole").games
     assert evaluate(["whole", "edited:Agent"]).games == old
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("p13agents.evaluation.evaluate._write", interrupt)
+        patch.setattr("p13agents.evaluation.evaluate.write_files", interrupt)
         evaluate(["edited:Agent"], out="stopped")
     write(-1)
     assert (

@@ -10,7 +10,8 @@ import p13agents
 import p13env
 from p13agents.core.play import play as play_games
 from p13agents.heuristics import Careful
-from p13agents.loading import CannotPlayError, agent_for
+from p13agents.loading import agent_for
+from p13agents.loading.requirements import CannotPlayError
 from p13env import InputError, Rules, State
 from p13env.game.deal import as_decks
 from p13env.plain.variant import rules_from

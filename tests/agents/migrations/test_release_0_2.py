@@ -75,7 +75,7 @@ def test_a_stored_result_opens(name):
 @pytest.mark.parametrize("name", ["ppo", "pqn", "recurrent_ppo", "afterstates"])
 def test_a_copy_of_a_baseline_still_trains(name):
     method = runpy.run_path(RELEASED / f"baselines/{name}.py")
-    method["train"](method["Settings"](out="mine", task="hand3", steps=16, n_envs=2))
+    method["train"](method["Settings"](out="mine", task="hand3", steps=16, n_envs=2, n_steps=8))
     assert p13agents.load("mine/hand3/seed-1", task="hand3").about.training.steps == 16
 
 

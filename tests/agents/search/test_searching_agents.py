@@ -11,7 +11,8 @@ import p13env
 from p13agents.core.play import play as play_games
 from p13agents.heuristics import Careful
 from p13agents.heuristics.lookahead import safe_masks
-from p13agents.loading import CannotPlayError, agent_for
+from p13agents.loading import agent_for
+from p13agents.loading.requirements import CannotPlayError
 from p13agents.search import Search, known_stock
 from p13agents.search.votes import add_votes
 from p13env import VALIDATION_DEALS, Deal, InputError, State

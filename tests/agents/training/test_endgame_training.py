@@ -7,9 +7,9 @@ import p13agents
 
 
 def test_a_run_trains_and_validates_on_the_endgames():
-    from p13agents.runs.folder import stored_settings
     from p13agents.training.games import make_env
     from p13agents.training.plan import plan_runs
+    from p13agents.training.stored import stored_settings
 
     run = p13agents.train(TINY | {"task": "endgame"}, "run")
     assert stored_settings(run.path)["reward"] == "win"

@@ -181,7 +181,7 @@ def test_a_short_run_validates_often_enough_for_a_curve():
 
 
 def test_a_run_that_cannot_fit_is_refused_before_it_starts(refused, monkeypatch):
-    monkeypatch.setattr("p13agents.support.memory._room", lambda: 8 * 2**30)
+    monkeypatch.setattr("p13agents.support.memory._available_bytes", lambda: 8 * 2**30)
     assert "lower n_envs" in refused("train", "--n-envs", 65536, "--n-steps", 64)
     assert "GiB" in refused("train", "--width", 1024, "--batch-size", 65536, "--n-steps", 256)
     assert not Path("runs").exists()
@@ -189,7 +189,7 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(refused, monkeypatch)
 
 @pytest.mark.parametrize(("precision", "gib"), [("auto", 1.1), ("bfloat16", 0.6)])
 def test_the_memory_that_a_run_needs_follows_its_precision(refused, monkeypatch, precision, gib):
-    monkeypatch.setattr("p13agents.support.memory._room", lambda: 0)
+    monkeypatch.setattr("p13agents.support.memory._available_bytes", lambda: 0)
     flags = "--n-envs", 512, "--n-steps", 16, "--batch-size", 8192, "--rounds", 4, "--device", "cpu"
     assert f"about {gib} GiB" in refused("train", *flags, "--precision", precision)
 

@@ -13,7 +13,7 @@ from helpers import ones, pick, reference_games
 from plain_model import Model
 
 from p13env import InputError, Rules, State, Tracker, fair_values, solve, winning_actions
-from p13env.game.state import positions_of
+from p13env.game.state import replay_states
 from p13env.plain.position import Position
 from p13env.solver import fair
 from p13env.solver.fair import FairPlay
@@ -90,7 +90,7 @@ def test_the_ends_of_real_games_agree_with_the_plain_model(goal):
 
 def test_the_reference_values():
     for case in reference_games("fair_values.jsonl"):
-        state = positions_of(State(case["deal"], hand_size=case["hand_size"]), case["actions"])[-1]
+        state = replay_states(State(case["deal"], hand_size=case["hand_size"]), case["actions"])[-1]
         values = fair_values(state.observation(np.int8), hand_size=case["hand_size"])
         expected = [case["values"].get(str(action), math.nan) for action in range(58)]
         assert values.dtype == np.float64

@@ -33,7 +33,7 @@ from p13agents.evaluation.statistics.tables import (
 from p13agents.evaluation.statistics.types import LosingMoves, Regret
 from p13agents.support.tabular import Cell, Row, Table
 from p13agents.support.wording import percent
-from p13env.toolkit.solver import KINDS
+from p13env.toolkit.solver import LOSING_MOVE_KINDS
 
 
 class SoloPage(OneTaskPage[SoloStatistics]):
@@ -134,7 +134,7 @@ class SoloPage(OneTaskPage[SoloStatistics]):
             counts = [moves.analysed, *moves.kinds.values(), moves.undecided]
             rows.append([self._label_cell(label), *(f"{count:,}" for count in counts)])
         caption = "Losing moves by kind. An undecided one was beyond the solver's budget."
-        return Table(caption, ["Agent", "Games analysed", *KINDS, "undecided"], rows)
+        return Table(caption, ["Agent", "Games analysed", *LOSING_MOVE_KINDS, "undecided"], rows)
 
     def _regrets_table(self, regrets: dict[str, Regret]) -> Table:
         """Return how much of its chances each agent's late moves gave away."""

@@ -61,8 +61,6 @@ class Statistics(ABC):
         self.deals = deals
         self.tasks = tasks
 
-    whole = property(lambda self: self.across_tasks)  # RENAMED
-
     # How agents are ranked and compared.
 
     @property

@@ -12,7 +12,7 @@ from p13agents.evaluation.analysis import ceiling
 from p13agents.evaluation.analysis.ceiling import shipped_verdicts
 from p13agents.evaluation.records import UNKNOWN, UNWINNABLE, VERDICT_LETTERS, WINNABLE
 from p13env import TASKS, TEST_DEALS, VALIDATION_DEALS, Deal, Rules, State, solve
-from p13env.game.state import positions_of
+from p13env.game.state import replay_states
 
 
 @pytest.mark.parametrize("deals", [TEST_DEALS, VALIDATION_DEALS])
@@ -25,7 +25,7 @@ def test_shipped_verdicts_are_complete_and_a_sample_is_proved_again(deals):
             start = State(deals[index], hand_size=hand_size)
             found = solve(start)
             assert VERDICT_LETTERS[found.verdict] == letters[index]
-            assert positions_of(start, found.actions)[-1].won == (letters[index] == WINNABLE)
+            assert replay_states(start, found.actions)[-1].won == (letters[index] == WINNABLE)
 
 
 @pytest.mark.parametrize("deals", [TEST_DEALS, VALIDATION_DEALS])

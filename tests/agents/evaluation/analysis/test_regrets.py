@@ -10,7 +10,7 @@ import pytest
 import p13agents
 from p13agents.evaluation.report.replays import choose_replays
 from p13env import TEST_DEALS, InputError, State, fair_values, tabular
-from p13env.game.state import positions_of
+from p13env.game.state import replay_states
 
 
 def test_the_share_of_the_optimum_is_the_models():
@@ -77,7 +77,7 @@ def test_late_moves_are_graded_and_a_best_move_is_never_called_losing():
     seen = set()
     for game, found in match.findings.items():
         start = State(task.deals.items[game], task="hand2")
-        before = positions_of(start, match.actions(game))[found.move - 1]
+        before = replay_states(start, match.actions(game))[found.move - 1]
         if len(before.stock) <= 6:
             values = fair_values(before.observation(), task="hand2")
             seen.add(was_best := bool(values[found.action] == np.nanmax(values)))

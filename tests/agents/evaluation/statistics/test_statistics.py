@@ -9,7 +9,7 @@ from scipy.stats import binomtest, trim_mean, ttest_rel
 
 import p13agents
 from p13agents.core.about import About
-from p13agents.core.play import GAME_RECORD
+from p13agents.core.game_records import GAME_RECORD
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, TaskGames
 from p13agents.evaluation.statistics import suite

@@ -12,7 +12,7 @@ from helpers import ROOT
 
 import p13agents
 from p13agents.evaluation.storage import scoreboard
-from p13agents.loading.built_in import NAMED
+from p13agents.loading.built_in import EVERY_BUILT_IN
 from p13env import TASKS, TEST_DEALS, InputError, State, solve
 
 IDENTITY = ("version", "weights_sha256")
@@ -22,7 +22,7 @@ QUICKLY = {"workers": 0, "losing_moves": 0}
 @pytest.mark.parametrize("task", TASKS)
 def test_the_built_in_agents_still_play_the_shipped_games(task):
     shipped = p13agents.evaluate(["scoreboard"], 3, task=task, **QUICKLY)
-    names = [name for name in shipped.summary["agents"] if name in NAMED]
+    names = [name for name in shipped.summary["agents"] if name in EVERY_BUILT_IN]
     fresh = p13agents.evaluate(names, 3, task=task, **QUICKLY)
     assert len(fresh.games) >= 21
     for name in names:
