@@ -77,7 +77,7 @@ COLUMN_WIDTH = re.compile(r"(?<=parbox\[b\]\{)[\d.]+pt")  # in LaTeX, it follows
 
 def record_games(folder: Path) -> None:
     """Write the actions of every built-in agent, on each task and table that it can play."""
-    options_by_game = {task: {"task": task} for task in TASKS} | TABLES
+    options_by_game: dict[str, Any] = {task: {"task": task} for task in TASKS} | TABLES
     for game, options in options_by_game.items():
         lines = []
         for name, n_deals in DEALS_BY_AGENT.items():
@@ -87,14 +87,14 @@ def record_games(folder: Path) -> None:
                 lines.append(f"{name}: {refusal}")
                 continue
             for deal in p13env.VALIDATION_DEALS[:n_deals]:
-                actions = play_game(agent, p13env.State(deal, **options), options.get("players", 1))
+                actions = play_game(agent, p13env.State(deal, **options))
                 lines.append(f"{name} {deal}: {actions}")
         (folder / f"{game}.txt").write_text("\n".join(lines), "utf-8")
 
 
-def play_game(agent: Any, state: p13env.State, players: int) -> list[int]:
+def play_game(agent: Any, state: p13env.State) -> list[int]:
     """Play a game to its end with the agent in every seat, and return its actions."""
-    policies = [agent.new_game(np.random.default_rng(seat)) for seat in range(players)]
+    policies = [agent.new_game(np.random.default_rng(seat)) for seat in range(state.rules.players)]
     actions = []
     while not state.over:
         action = policies[state.seat](state.seat_observation(), state.mask())

@@ -19,9 +19,11 @@ from p13agents.evaluation.report.drawing import STYLE, draw
 from p13agents.evaluation.report.roster import Roster
 from p13agents.evaluation.result import Result
 from p13agents.evaluation.statistics.intervals import Estimate
+from p13agents.evaluation.statistics.kinds.base import Statistics
+from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
 from p13agents.evaluation.statistics.standings import standings
 from p13agents.evaluation.statistics.tables import task_name, task_score
-from p13agents.evaluation.statistics.types import Statistics, SuiteStatistics, Twins
+from p13agents.evaluation.statistics.types import Twins
 from p13agents.support.wording import gap, percent, span
 from p13env import InputError
 from p13env.toolkit.game import find_task

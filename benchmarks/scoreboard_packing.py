@@ -121,7 +121,7 @@ def _pack_losing_moves(match: Match) -> np.ndarray:
             game=game,
             move=losing_move.move,
             action=losing_move.action,
-            kind_index=scoreboard.LOSING_MOVE_KINDS.index(losing_move.kind),
+            kind_index=scoreboard.STORED_KINDS.index(losing_move.kind),
             winning_bits=sum(1 << action for action in losing_move.winning_actions),
         )
         rows.append(packed)

@@ -129,7 +129,7 @@ def find_endgames(deals: range, count: int) -> dict[str, list[Any]]:
         chance = FairPlay().best_chance(State._live(position, HAND2))
         if 0 < chance < 1:
             endgames["deals"].append(number)
-            endgames["decks"].append(starts.as_late_deck(position).tobytes().hex())
+            endgames["decks"].append(starts.as_start_deck(position).tobytes().hex())
             endgames["wins"].append(round(chance * n_orders))
         if len(endgames["deals"]) == count:
             return endgames

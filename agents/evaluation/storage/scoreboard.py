@@ -45,7 +45,7 @@ FOLDER = Path(__file__).parent / "scoreboard_rows"
 
 END_OF_GAME = 255
 OUT_OF_REACH = Grade(chance=0.0, regret=0.0, moves=-1, blunders=0)
-LOSING_MOVE_KINDS = list(LOSING_MOVE_KINDS)
+STORED_KINDS = list(LOSING_MOVE_KINDS)
 
 
 class PackedLosingMove(NamedTuple):
@@ -55,7 +55,7 @@ class PackedLosingMove(NamedTuple):
         game: The index of the game's deal.
         move: The number of the move, counted from 1.
         action: The action that was played.
-        kind_index: The place of the move's kind in `LOSING_MOVE_KINDS`.
+        kind_index: The place of the move's kind in `STORED_KINDS`.
         winning_bits: A bit for each action that would have kept the win.
     """
 
@@ -183,7 +183,7 @@ def _unpack_losing_moves(packed: np.ndarray) -> dict[int, LosingMove | None]:
             move=stored.move,
             action=stored.action,
             better_action=winning_actions[0],
-            kind=LOSING_MOVE_KINDS[stored.kind_index],
+            kind=STORED_KINDS[stored.kind_index],
             proved=True,
             winning_actions=winning_actions,
         )
