@@ -20,10 +20,9 @@ from p13agents.evaluation.report.roster import Roster
 from p13agents.evaluation.result import Result
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.kinds.base import Statistics
-from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
 from p13agents.evaluation.statistics.standings import standings
 from p13agents.evaluation.statistics.tables import task_name, task_score
-from p13agents.evaluation.statistics.types import Twins
+from p13agents.evaluation.statistics.types import AcrossTasks, Twins
 from p13agents.support.wording import gap, percent, span
 from p13env import InputError
 from p13env.toolkit.game import find_task
@@ -63,7 +62,7 @@ def heading_row(heading: str, width: int) -> list[str]:
     return [f"**{heading}**"] + [""] * (width - 1)
 
 
-def readme_table(statistics: Statistics, suite: SuiteStatistics) -> str:
+def readme_table(statistics: Statistics, suite: AcrossTasks) -> str:
     """Return the table of each agent's suite score, and its task scores in whole percent."""
     head = ["agent", "suite score", *(code(task_name(task)) for task in statistics.tasks)]
     rows = []
@@ -106,7 +105,7 @@ def ceilings_table(statistics: Statistics) -> str:
     return table(["task", "winnable test deals", "share", "best row"], rows)
 
 
-def twins_table(statistics: Statistics, suite: SuiteStatistics) -> str:
+def twins_table(statistics: Statistics, suite: AcrossTasks) -> str:
     """Return the table of each agent's IQM, and its gaps between tasks that differ only in sight.
 
     The IQM is the mean of the middle half of all its runs' task scores.
