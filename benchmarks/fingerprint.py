@@ -72,11 +72,12 @@ BASELINE_TASKS = {
 WEIGHT_TOLERANCE = 1e-5  # a sum in another order rounds differently
 VARYING_KEYS = {"seconds_per_move", "package_version", "versions"}
 DURATION = re.compile(r"\b\d[\d.]* (µs|\$\\mu\$s|ms|s)\b")
+COLUMN_WIDTH = re.compile(r"(?<=parbox\[b\]\{)[\d.]+pt")  # in LaTeX, it follows a time's digits
 
 
 def record_games(folder: Path) -> None:
     """Write the actions of every built-in agent, on each task and table that it can play."""
-    options_by_game = {task: {"task": task} for task in TASKS} | TABLES
+    options_by_game: dict[str, Any] = {task: {"task": task} for task in TASKS} | TABLES
     for game, options in options_by_game.items():
         lines = []
         for name, n_deals in DEALS_BY_AGENT.items():
@@ -86,14 +87,14 @@ def record_games(folder: Path) -> None:
                 lines.append(f"{name}: {refusal}")
                 continue
             for deal in p13env.VALIDATION_DEALS[:n_deals]:
-                actions = play_game(agent, p13env.State(deal, **options), options.get("players", 1))
+                actions = play_game(agent, p13env.State(deal, **options))
                 lines.append(f"{name} {deal}: {actions}")
         (folder / f"{game}.txt").write_text("\n".join(lines), "utf-8")
 
 
-def play_game(agent: Any, state: p13env.State, players: int) -> list[int]:
+def play_game(agent: Any, state: p13env.State) -> list[int]:
     """Play a game to its end with the agent in every seat, and return its actions."""
-    policies = [agent.new_game(np.random.default_rng(seat)) for seat in range(players)]
+    policies = [agent.new_game(np.random.default_rng(seat)) for seat in range(state.rules.players)]
     actions = []
     while not state.over:
         action = policies[state.seat](state.seat_observation(), state.mask())
@@ -121,6 +122,7 @@ def stable_text(path: Path) -> str:
     if path.suffix == ".json":
         return json.dumps(json.loads(text, object_hook=without_varying_keys), indent=1)
     text = DURATION.sub("(time)", text)
+    text = COLUMN_WIDTH.sub("(width)", text)
     if path.suffix == ".html":
         text = re.sub(r"<(script|style)>.*?</\1>", "", text, flags=re.DOTALL)
         text = "\n".join(re.sub(r"<[^>]*>", " ", text).split())

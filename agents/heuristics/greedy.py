@@ -1,9 +1,18 @@
-"""`greedy`: a removal whenever there is one, by a fixed priority."""
+"""The agent `greedy`: it removes cards whenever it can, with no thought for later moves."""
 
 import numpy as np
 
-from p13env.toolkit.game import best_at_first_sight
+from p13env.toolkit.game import greedy_action
 
 
 def greedy(observation: np.ndarray, mask: np.ndarray) -> int:
-    return best_at_first_sight(observation, mask)
+    """Choose a removal by a fixed priority, or a discard if there is no removal.
+
+    Args:
+        observation: One game's observation, of shape (780,).
+        mask: Its action mask, of shape (58,).
+
+    Returns:
+        A legal action.
+    """
+    return greedy_action(observation, mask)
