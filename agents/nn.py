@@ -1,5 +1,9 @@
 """The reference network, version 1. Results are compared by it, so any change is a new version.
 
+It plays Pyramid13, in which pairs of cards that add up to 13 are removed from a pyramid, a hand and
+a pile. Such ranks are partners. A lane is one of the pyramid's diagonals, with at most one free
+card. A queue is the pile from its top down, or an open stock from its next draw on.
+
 It is a small graph network, which works in four steps:
 
 1. `_Counts` turns an observation into hand-made inputs. It has no weights.
@@ -11,8 +15,8 @@ It is a small graph network, which works in four steps:
 
 The recurrent forms add a memory for each rank, for tasks that hide the past.
 
-`p13agents.nn_inputs` lists every input, and defines the terms lane, partner, over, under, beside,
-queue, count and ramp. In the shapes below, n is the batch size. The names of layers and buffers are
+`p13agents.nn_inputs` lists every input, and defines the terms over, under, beside, count and ramp.
+In the shapes below, n is the batch size. The names of layers and buffers are
 stored in checkpoints and pickles, and the order in which layers are made fixes a seed's weights.
 """
 
@@ -115,7 +119,7 @@ class _Inputs(NamedTuple):
     # Weights for summing tokens: `weights @ tokens` gives one sum for each row.
     holds: Tensor  # (n, 13, 28): the slots that hold each rank
     pair_slots: Tensor  # (n, 13 * 2, 28): those, and the slots that hold its partner
-    slot_links: Tensor  # (28 * 4, 28): the slots that are related to each slot, in four ways
+    slot_links: Tensor  # (28 * 4, 28): those over and under each slot, at all and directly
     rank_links: Tensor  # (n, 13 * 3, 13): the ranks after it in a queue, before it, and its partner
     top: Tensor  # (n, 1, 13): the rank on top of the pile
     rank_pools: Tensor  # (n, 3, 13): that rank, the ranks in the hand, and every rank
@@ -410,9 +414,12 @@ class Encoder(nn.Module):
         kind_parts = self.kinds(torch.cat([tokens.summary, top_rank], 1))
         kind_parts = kind_parts.view(-1, len(MOVE_KINDS), WIDTH)
 
+        # A lane has two parts: one for pairing its card with the hand or removing it alone, and one
+        # for pairing it with another card on the table.
         lane_parts, table_lane_parts = self.lane(lanes).chunk(2, dim=2)
         discard_parts = self.discard(tokens.ranks)
         parts = torch.cat([lane_parts, table_lane_parts, discard_parts, kind_parts], 1)
+        # Each action is the sum of its parts, which a table of shape (58, 35) selects.
         actions = (self.counts.parts @ parts).relu_()
         return self.action(actions).relu()
 
@@ -589,6 +596,7 @@ def _infer_events(before: Tensor, after: Tensor) -> Tensor:
     drawn = (hand_after - hand_before).relu()
 
     # If only one card left the pyramid and the hand, it went onto the pile or paired with its top.
+    # A pairing that uncovers a card of the played rank looks like a discard, and is read as one.
     departed = cleared + played
     involves_pile = departed.sum(-2, keepdim=True) == 1
     discarded = involves_pile * played * top_after

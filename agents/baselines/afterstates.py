@@ -4,8 +4,11 @@ An afterstate is the position after the player's move, but before the luck of th
 the hand. The network learns the value of afterstates. An action's value is then its reward plus the
 discounted value of its afterstate, which the agent finds by trying every legal move.
 
-That takes the game's model, so the method is listed with the searching agents and is in no track.
+That takes the game's model, so the method is listed with the searching agents, and not in the
+benchmark's tracks, which compare methods that learn from a fixed number of real steps.
 To train, run `python -m p13agents.baselines.afterstates`; each setting is a flag.
+
+The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
 import math
@@ -36,9 +39,10 @@ class Settings(RunSettings):
 
     `RunSettings` adds `out`, `task`, `seed`, `steps` (the total to train for), `n_envs` (the games
     that are played at once) and `n_steps` (the steps of each game in one rollout).
+    Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
-    optimizer: str = "muon"  # "muon" or "adam"
+    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
     batch_size: int = 256  # the most afterstates in a minibatch
@@ -74,14 +78,14 @@ def look_ahead(
     """
     # Build a game from each observation. The order of a hidden stock is made up, but nothing below
     # depends on it.
-    games = States.sample(observations, 1, np.random.default_rng(0), **rules.as_dict())
+    games = States.sample(observations, count=1, rng=np.random.default_rng(0), **rules.as_dict())
 
     # Play each legal action in a copy of its game.
     game_indices, actions = masks.nonzero()
     copies = games[game_indices]
     rewards = copies.step(actions)
     next_observations = copies.observations("int8")
-    if rules.sight != "open":
+    if rules.sight != "open":  # an open stock shows its order, so there the draw is no luck
         next_observations = undo_draw(observations[game_indices], next_observations)
     afterstates = torch.as_tensor(next_observations, device=network.value.weight.device)
 
@@ -111,8 +115,8 @@ def undo_draw(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     unseen = rows[..., UNSEEN_COLUMN:]
     unseen_before = before.reshape(-1, N_RANKS, ROW_SIZE)[..., UNSEEN_COLUMN:]
 
-    drawn = unseen_before - unseen
-    n_held = (hand - drawn).sum(axis=-1, keepdims=True)
+    n_drawn = (unseen_before - unseen).sum(axis=-1, keepdims=True)
+    n_held = hand.sum(axis=-1, keepdims=True) - n_drawn
     hand[:] = np.arange(N_SUITS) < n_held
     unseen[:] = unseen_before
     return rows.reshape(-1, OBSERVATION_SIZE)
@@ -158,7 +162,7 @@ def td_lambda_returns(
     """
     returns = torch.zeros_like(rewards)
     for t in reversed(range(len(rewards))):
-        returns[t] = next_value
+        returns[t] = next_value  # reward t comes before afterstate t, so it is no part of this
         continues = 1.0 - dones[t].float()
         error = rewards[t] + settings.gamma * continues * next_value - chosen_values[t]
         next_value = max_values[t] + settings.td_lambda * error
@@ -186,7 +190,7 @@ def train(settings: Settings) -> nn.ValueNetwork:
     device = settings.device
     network = nn.ValueNetwork().to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
-    run = Run(settings, "afterstates", "ValueNetwork")
+    run = Run(settings, method="afterstates", module="ValueNetwork")
 
     def greedy_policy(observations: np.ndarray, masks: np.ndarray) -> Tensor:
         """Choose the best legal action in each game. Validation plays this policy."""
@@ -212,7 +216,8 @@ def train(settings: Settings) -> nn.ValueNetwork:
         # Anneal the learning rate and the temperature.
         fraction_left = 1 - update / settings.updates
         warmup = (update + 1) / WARMUP_UPDATES
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(fraction_left, warmup)
+        for group in optimizer.param_groups:
+            group["lr"] = settings.learning_rate * min(fraction_left, warmup)
         temperature = settings.temperature * fraction_left + MIN_TEMPERATURE
 
         # Rollout: sample actions from a softmax of their values, for n_steps steps in every game.
@@ -260,7 +265,8 @@ def train(settings: Settings) -> nn.ValueNetwork:
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
 
-        # Ten times in a run, this plays validation games and saves a checkpoint.
+        # Ten times in a run, this plays validation games and saves a checkpoint. Only then does it
+        # call these two functions. A policy with a memory must be new for each validation.
         run.after_update(
             update + 1,
             new_policy=lambda: greedy_policy,

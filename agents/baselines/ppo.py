@@ -3,6 +3,8 @@
 Each update plays a short rollout in many games at once, estimates the advantages, and then takes
 gradient steps on minibatches of that rollout. An illegal action gets a probability of zero, both in
 play and in the loss. To train, run `python -m p13agents.baselines.ppo`; each setting is a flag.
+
+The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
 from dataclasses import dataclass
@@ -26,9 +28,10 @@ class Settings(RunSettings):
 
     `RunSettings` adds `out`, `task`, `seed`, `steps` (the total to train for), `n_envs` (the games
     that are played at once) and `n_steps` (the steps of each game in one rollout).
+    Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
-    optimizer: str = "muon"  # "muon" or "adam"
+    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
     batch_size: int = 256  # steps in a minibatch
@@ -109,7 +112,7 @@ def train(settings: Settings) -> nn.ActorCritic:
     device = settings.device
     network = nn.ActorCritic().to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
-    run = Run(settings, "ppo", "ActorCritic")
+    run = Run(settings, method="ppo", module="ActorCritic")
 
     def to_tensor(array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=device)
@@ -138,7 +141,8 @@ def train(settings: Settings) -> nn.ActorCritic:
         # Anneal the learning rate and the entropy bonus.
         fraction_left = 1 - update / settings.updates
         warmup = (update + 1) / WARMUP_UPDATES
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(fraction_left, warmup)
+        for group in optimizer.param_groups:
+            group["lr"] = settings.learning_rate * min(fraction_left, warmup)
         ent_coef = settings.ent_coef * fraction_left
 
         # Rollout: sample actions from the policy for n_steps steps in every game.
@@ -196,7 +200,8 @@ def train(settings: Settings) -> nn.ActorCritic:
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
 
-        # Ten times in a run, this plays validation games and saves a checkpoint.
+        # Ten times in a run, this plays validation games and saves a checkpoint. Only then does it
+        # call these two functions. A policy with a memory must be new for each validation.
         run.after_update(update + 1, new_policy=lambda: greedy_policy, weights=network.state_dict)
 
     return network

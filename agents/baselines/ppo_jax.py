@@ -4,6 +4,8 @@ Each update plays a short rollout in many games at once, estimates the advantage
 gradient steps on minibatches of that rollout. Games, rollouts and updates are one compiled loop,
 and several seeds train side by side under one `vmap`. Python steps in only to validate and save.
 To train, run `python -m p13agents.baselines.ppo_jax`; each setting is a flag.
+
+The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
 import signal
@@ -29,6 +31,7 @@ ILLEGAL_LOGIT = -1e8  # finite, since minus infinity would make the entropy NaN
 WARMUP_UPDATES = 5  # the learning rate rises over the first updates
 
 # These have a learning rate of 1, and `PPO.update` scales their steps by the annealed one.
+# Muon takes the matrices and leaves the rest to Adam. `consistent_rms` sizes its steps like Adam's.
 OPTIMIZERS = {
     "muon": optax.contrib.muon(1.0, beta=0.9, weight_decay=0.05, adam_b2=0.99, consistent_rms=0.2),
     "adam": optax.adam(1.0, b2=0.99),
@@ -44,10 +47,11 @@ class Settings(RunSettings):
 
     Raises:
         InputError: If a setting is out of range, or minibatches do not divide a rollout evenly.
+    Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
     n_seeds: int = 1  # the runs to train side by side, with the seeds `seed`, `seed + 1` and so on
-    optimizer: str = "muon"  # "muon" or "adam"
+    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
     batch_size: int = 256  # steps in a minibatch
@@ -303,6 +307,7 @@ class PPO:
 def validate_and_save(run: Run, update: int, weights: Weights) -> None:
     """Play validation games with one seed's weights, and save them as its run's checkpoint."""
     greedy_policy = partial(best_moves, weights)
+    # It takes functions, and calls them only at the updates where it validates.
     run.after_update(update, new_policy=lambda: greedy_policy, weights=lambda: weights)
 
 
@@ -323,7 +328,7 @@ def train(settings: Settings) -> Weights:
     runs = []
     for seed in seeds:
         seed_settings = replace(settings, seed=seed, n_seeds=1)
-        runs.append(Run(seed_settings, "ppo_jax", "ActorCritic"))
+        runs.append(Run(seed_settings, method="ppo_jax", module="ActorCritic"))
 
     print(f"Compiling for the {jax.default_backend().upper()}, and then training", flush=True)
     start = jax.jit(jax.vmap(ppo.start))

@@ -4,6 +4,8 @@ PQN is Q-learning with no replay buffer and no target network. Each update plays
 many games at once, computes Q(λ) returns, and regresses the Q-values on them. Illegal actions are
 never played, and never enter a maximum. To train, run `python -m p13agents.baselines.pqn`; each
 setting is a flag.
+
+The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
 from dataclasses import dataclass
@@ -28,9 +30,10 @@ class Settings(RunSettings):
 
     `RunSettings` adds `out`, `task`, `seed`, `steps` (the total to train for), `n_envs` (the games
     that are played at once) and `n_steps` (the steps of each game in one rollout).
+    Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
-    optimizer: str = "muon"  # "muon" or "adam"
+    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
     batch_size: int = 256  # steps in a minibatch
@@ -71,13 +74,14 @@ def q_lambda_returns(
     dones: Tensor,
     chosen_values: Tensor,
     max_values: Tensor,
-    next_value: Tensor,
+    last_max_value: Tensor,
 ) -> Tensor:
     """Compute Q(λ) returns, backwards through a rollout.
 
     A state is valued at its highest Q-value, plus λ times the error of the action that was taken.
     So an exploratory action passes back how much better or worse it went than expected, and its
-    lower value does not count against the steps before it.
+    lower value does not count against the steps before it. This differs from Peng's Q(λ), which
+    takes the error from the highest Q-value.
 
     Args:
         settings: Gives `gamma` and `q_lambda`.
@@ -85,12 +89,13 @@ def q_lambda_returns(
         dones: 1 where a step ended its episode and 0 elsewhere, of the same shape.
         chosen_values: The Q-value of the action that was taken, of the same shape.
         max_values: The highest Q-value of a legal action at that step, of the same shape.
-        next_value: The highest Q-value after the last step, of shape (n_envs,).
+        last_max_value: The highest Q-value after the last step, of shape (n_envs,).
 
     Returns:
         The target for each action that was taken, of shape (n_steps, n_envs).
     """
     returns = torch.zeros_like(rewards)
+    next_value = last_max_value
     for t in reversed(range(len(rewards))):
         continues = 1.0 - dones[t]
         returns[t] = rewards[t] + settings.gamma * continues * next_value
@@ -116,7 +121,7 @@ def train(settings: Settings) -> nn.QNetwork:
     device = settings.device
     network = nn.QNetwork().to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
-    run = Run(settings, "pqn", "QNetwork")
+    run = Run(settings, method="pqn", module="QNetwork")
 
     def to_tensor(array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=device)
@@ -143,7 +148,8 @@ def train(settings: Settings) -> nn.QNetwork:
         # Anneal the learning rate and the temperature.
         fraction_left = 1 - update / settings.updates
         warmup = (update + 1) / WARMUP_UPDATES
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(fraction_left, warmup)
+        for group in optimizer.param_groups:
+            group["lr"] = settings.learning_rate * min(fraction_left, warmup)
         temperature = settings.temperature * fraction_left + MIN_TEMPERATURE
 
         # Rollout: sample actions from a softmax of the Q-values, for n_steps steps in every game.
@@ -168,7 +174,7 @@ def train(settings: Settings) -> nn.QNetwork:
             dones=dones,
             chosen_values=chosen_values,
             max_values=max_values,
-            next_value=q_values.amax(dim=-1),
+            last_max_value=q_values.amax(dim=-1),
         )
 
         # Flatten the rollout into one batch of n_steps * n_envs steps.
@@ -187,7 +193,8 @@ def train(settings: Settings) -> nn.QNetwork:
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
 
-        # Ten times in a run, this plays validation games and saves a checkpoint.
+        # Ten times in a run, this plays validation games and saves a checkpoint. Only then does it
+        # call these two functions. A policy with a memory must be new for each validation.
         run.after_update(update + 1, new_policy=lambda: greedy_policy, weights=network.state_dict)
 
     return network

@@ -4,6 +4,8 @@ That task shows only the top of the pile, so the policy must remember which card
 method is that of `ppo.py`, with two differences. The network carries a recurrent state from step to
 step, and a minibatch holds the whole rollouts of some games, so that their steps stay in order.
 To train, run `python -m p13agents.baselines.recurrent_ppo`; each setting is a flag.
+
+The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
 from dataclasses import dataclass
@@ -26,15 +28,16 @@ class Settings(RunSettings):
     """Recurrent PPO's hyperparameters.
 
     `RunSettings` adds `out`, `seed` and `steps` (the total to train for).
+    Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
     task: str = "memory"  # the task's short name or id
     n_envs: int = 128  # the games that are played at once
     n_steps: int = 16  # the steps of each game in one rollout. Gradients flow back through these
-    optimizer: str = "muon"  # "muon" or "adam"
+    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
-    batch_size: int = 256  # steps in a minibatch, rounded down to whole games
+    batch_size: int = 256  # steps in a minibatch, rounded down to a multiple of n_steps
     gamma: float = 0.99  # the discount factor
     gae_lambda: float = 0.6  # λ of generalised advantage estimation
     clip_range: float = 0.2  # how far the probability ratio may move from 1 before it is clipped
@@ -97,9 +100,11 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
     device = settings.device
+    # It maps observations, a state (None is blank) and episode starts to logits, values and the
+    # next state. It takes one step of shape (games, ...), or a sequence (steps, games, ...).
     network = nn.RecurrentActorCritic().to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
-    run = Run(settings, "recurrent-ppo", "RecurrentActorCritic")
+    run = Run(settings, method="recurrent-ppo", module="RecurrentActorCritic")
 
     def to_tensor(array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=device)
@@ -137,7 +142,8 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
         # Anneal the learning rate and the entropy bonus.
         fraction_left = 1 - update / settings.updates
         warmup = (update + 1) / WARMUP_UPDATES
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * min(fraction_left, warmup)
+        for group in optimizer.param_groups:
+            group["lr"] = settings.learning_rate * min(fraction_left, warmup)
         ent_coef = settings.ent_coef * fraction_left
 
         # Rollout: sample actions from the policy for n_steps steps in every game.
@@ -194,7 +200,8 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
 
-        # Ten times in a run, this plays validation games and saves a checkpoint.
+        # Ten times in a run, this plays validation games and saves a checkpoint. Only then does it
+        # call these two functions. A policy with a memory must be new for each validation.
         run.after_update(update + 1, new_policy=new_greedy_policy, weights=network.state_dict)
 
     return network

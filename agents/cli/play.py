@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Seat the opponents, deal, and run the game until the person leaves."""
+    # Without --players, the table has a seat for the person and one for each named opponent.
     rules = rules_of(arguments, named_seats=1 + len(arguments.against))
     other_seats = rules.players - 1
     names = arguments.against or [_DEFAULT_OPPONENT]
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     if len(names) != other_seats:
         raise InputError(f"name one opponent, or one for each of the {other_seats} other seats")
 
-    opponents = []
+    opponents = []  # they share a seed, but each seat has its own stream of random numbers
     for name in names:
         agent = agent_for(name, rules, seed=0, allow_pickle=arguments.allow_pickle)
         opponents.append(Opponent(name=name.removeprefix(BUILT_IN_PREFIX), agent=agent))

@@ -111,6 +111,7 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         rules = stored_config(runs[0].path).rules
         evaluate_arguments = [_agent_argument(runs), *_rule_arguments(rules)]
+    # The built-in agent `greedy` gives the report something to compare with.
     print(printable(f"Evaluate it with: p13 evaluate greedy {command_line(evaluate_arguments)}"))
 
 
@@ -149,6 +150,7 @@ def _print_outcome(trained_run: TrainedRun) -> None:
         f"{trained_run.path}: its best checkpoint won {trained_run.win_rate:.1%} "
         "of its validation games"
     )
+    # This is None unless the run trained on the chosen set that --deals gives.
     chosen_win_rate = read_record(trained_run.path).best.chosen_win_rate
     if chosen_win_rate is not None:
         line += f", and {chosen_win_rate:.1%} of the deals that it trained on"
@@ -167,7 +169,7 @@ def _agent_argument(runs: list[TrainedRun]) -> str:
     """Return the argument that names these runs to `p13 evaluate` as one agent."""
     paths = ",".join(str(trained_run.path) for trained_run in runs)
     if len(runs) > 1:
-        return f"mine={paths}"
+        return f"mine={paths}"  # LABEL=a,b,c makes the runs one group of seeds
     return paths
 
 

@@ -2,7 +2,8 @@
 
 A result can have millions of games, so the table is made in blocks. A block holds consecutive rows
 of one match, by column. A column is a list with a value for each row, or else the single value
-that all the rows share.
+that all the rows share. A result's matches are all solo or all at a table, so its blocks all have
+the same columns. docs/evaluation.md describes them.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -100,16 +101,17 @@ class Rows(Sequence[dict[str, Any]]):
             "cards_left": records["cards_left"].tolist(),
             "steps": records["steps"].tolist(),
             "actions": _actions_column(records),
-            "run": match.entrant.run,
+            "run": match.entrant.run,  # its place among the seeds of its label
             "fault": _fault_column(match, range(len(self._deals))[games]),
         }
         is_tournament = len(match.lineup) > 1
         if is_tournament:
             block["seat"] = match.focus
-            block["others"] = match.lineup[match.focus - 1].label  # one agent has all other seats
+            # `focus` is this agent's seat. One agent has all the others, so any of them will do.
+            block["others"] = match.lineup[match.focus - 1].label
             block["winners"] = [_WINNERS_TEXTS[seats] for seats in records["winners"].tolist()]
         else:
-            block["verdict"] = _verdict_column(task, games)
+            block["verdict"] = _verdict_column(task, games)  # whether the deal can be won
         if self._names_tasks:
             block["task"] = task.rules.task
         block["format"] = FORMAT
@@ -147,11 +149,11 @@ def _verdict_column(task: TaskGames, games: slice) -> list[str] | str:
 def _actions_column(records: np.ndarray) -> list[str]:
     """Return each game's actions as text, such as "3 57 12".
 
-    The scoreboard alone has tens of millions of moves, which is too many for a loop. So numpy
+    A large result has tens of millions of moves, which is too many for a loop. So numpy
     builds a single text with a line for each game, and that is split.
     """
     steps = records["steps"]
-    words = _ACTION_WORDS.take(records["actions"])  # (games, most moves)
+    words = _ACTION_WORDS.take(records["actions"])  # (games, most moves), padded with action 0
 
     # A game with no moves keeps one word of padding, so that it gets a line too.
     words[steps == 0] = 0

@@ -83,7 +83,8 @@ class Tables:
         Args:
             which: the tables.
             actions: an action from 0 to 57 for each of them.
-            counts_points: True for the reward "score", and False for the reward "win".
+            counts_points: whether to pay for the cards that are removed (the reward "score"),
+                rather than for the win alone (the reward "win").
 
         Returns:
             What a solo game pays for each action, or -1 where it was masked and changed nothing.
@@ -95,7 +96,7 @@ class Tables:
         return rewards
 
     def replay(self, steps: np.ndarray, lines: np.ndarray, by_place: bool) -> ReplayedMoves:
-        """Play a stored line of moves at every table.
+        """Play a stored line of moves at every table, each of which must be freshly dealt.
 
         Args:
             steps: the number of moves in each table's line, of shape (tables,).
@@ -107,7 +108,8 @@ class Tables:
             The actions that were played, and the legal ones before each.
 
         Raises:
-            ValueError: if the shapes do not fit, or a move is not legal.
+            ValueError: if the shapes do not fit, or a move is not legal. The tables must then be
+                dealt again.
         """
         line_count, max_moves = lines.shape
         if line_count != len(self.games) or steps.max(initial=0) > max_moves:
@@ -124,4 +126,4 @@ class Tables:
     def state(self, index: int) -> State:
         """Return a copy of the game at one table."""
         offset = index * GAME.itemsize
-        return State._of(self._memory[offset:], self.rules)
+        return State._of(self._memory[offset:], self.rules)  # it copies the first game's bytes

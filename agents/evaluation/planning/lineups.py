@@ -1,6 +1,7 @@
 """Matches that are yet to be played, and the seating of a tournament's tables.
 
-A lineup has an agent for each seat, and a match is one lineup's games on all the deals.
+A lineup has an agent for each seat, and a match is one lineup's games on all the deals. A
+group is several agents under one label, usually the training runs of several seeds.
 """
 
 from collections import Counter
@@ -52,15 +53,16 @@ def schedule_tournament(entries: Sequence[PlannedMatch], rules: Rules) -> list[P
     """
     participants = _participants(entries)
     # With two seats, "a at a table of b" has the same lineups as "b at a table of a".
-    ordered_pairs = combinations if rules.players == 2 else permutations
+    pairs_of = combinations if rules.players == 2 else permutations
 
     matches = []
-    for visitor, host in ordered_pairs(participants, 2):
+    for visitor, host in pairs_of(participants, 2):
         for seat in range(rules.players):
             table = [host] * rules.players
             table[seat] = visitor
             matches.append(_match_at(table, focus=seat))
 
+    # A cooperative agent is also scored with copies of itself, and a lone one has nobody else.
     plays_with_itself = rules.cooperative or len(participants) == 1
     if plays_with_itself:
         for participant in participants:

@@ -1,7 +1,10 @@
 """Selecting an evaluation's rules and deals, and opening the stored results that must fit them.
 
 What the user asks for comes first. Where they leave the rules or the deals open, the stored
-results that they named decide.
+results that they named decide. The scoreboard is the stored result that ships with the package.
+
+An argument, such as a folder of seeds, has one or more runs. A run's `spec` is the path, name or
+object that stands for it, and it has a `task` if it was given for one task of several.
 """
 
 import os
@@ -78,11 +81,11 @@ def select_games(
     scoreboard_options = {}
     stored_results = {}
     for key, spec in stored_specs.items():
-        scoreboard = built_in_name(spec)
-        if scoreboard is None:
+        built_in = built_in_name(spec)  # the only built-in result is the scoreboard
+        if built_in is None:
             stored_results[key] = _open_stored_result(spec)
         else:
-            scoreboard_options[key] = scoreboard.options
+            scoreboard_options[key] = built_in.options
 
     users_results = list(stored_results.values())
     rules_choice = _choose_rules(
@@ -135,7 +138,7 @@ def _choose_rules(
         return _RulesChoice(rules_of_options)
     if tasks_of_runs:
         return _RulesChoice(rules_of_each_task({"task": tasks_of_runs}))
-    if users_results:
+    if users_results:  # nobody asked for these tasks, so every other result must have them all
         with_fewest_tasks = min(users_results, key=lambda stored: len(stored.result.tasks))
         task_rules = [task.rules for task in with_fewest_tasks.result.tasks]
         return _RulesChoice(task_rules, chosen_by=with_fewest_tasks.name, needs_every_task=True)
@@ -160,6 +163,7 @@ def _choose_deals(
         return _DealsChoice(stored_deals.first(len(indices)), chosen_by=stored.name)
 
     chosen = choose_deals(TEST_DEALS if deals is None else deals, games, secret=secret)
+    # `start` is the name of a task in mid-game, whose positions stand in for the deals.
     mid_game_start = task_rules[0].start  # a task in mid-game is always the only task
     if mid_game_start:
         chosen = as_mid_game_positions(chosen, mid_game_start, games)

@@ -3,7 +3,8 @@
 A page needs no other file and no network. What each kind of result shows is in `pages/`, and the
 layout is in `templates/`. The other modules make the parts that pages share:
 
-- `findings` and `twins` write sentences, `tables` makes tables, and `latex` writes them as LaTeX.
+- `findings` writes sentences, and `twins` those on pairs of tasks that differ in one thing.
+- `tables` makes tables, `latex` writes them as LaTeX, and `rendering` fills in the templates.
 - `bars` and `curves` make charts as plain data. A template draws them on the page, and `drawing`
   draws them again as PDF and SVG.
 - `replays`, `replay_choice` and `grades` make the games that a reader can step through.
@@ -57,7 +58,9 @@ class Report:
         all_charts: list[Chart] = []
         for entry in self._pages:
             all_charts += entry.charts.values()
-        self._drawing = runner.start(runner.executor.run, FunctionJob(_draw, (all_charts,)).run)
+        # `start` returns at once: a thread hands the job to a worker, and waits for it.
+        job = FunctionJob(_draw, (all_charts,))
+        self._drawing = runner.start(runner.executor.run, job.run)
 
     def write(self) -> None:
         """Write every page and its files, waiting for the charts if they are not yet drawn."""
@@ -82,7 +85,7 @@ class Report:
             result=self._result,
             charts=entry.charts,
             chart_files=chart_files,
-            files_folder=FILES,
+            files_folder=FILES,  # for the links from a suite's page to those of its tasks
             **contents,
         )
         with atomic_write(entry.path, "utf-8") as file:

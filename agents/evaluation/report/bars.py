@@ -2,7 +2,10 @@
 
 `templates/charts.html.jinja` draws them on the page, and `drawing` as files. A chart has one panel,
 or one for each task of a suite. A bar is either one share with its interval, or is stacked from
-parts that add up to 1.
+parts that add up to 1. Each function returns its charts by the names of their files.
+
+The ceiling is the share of the deals that can be won at all. A game's losing move is the first
+after which no win was left.
 """
 
 import math
@@ -90,17 +93,17 @@ class BarChart:
 
 
 def suite_bars(statistics: Statistics, roster: Roster) -> dict[str, BarChart]:
-    """Return the chart of each task's scores, under its file name."""
+    """Return the chart of each task's scores."""
     rows = _rows(statistics, roster, among=statistics.ranking)
     panels = [
         BarPanel(
             bars=[_share_bar(task_score(task, label)) for label in rows],
             title=task_name(task),
-            subtitle=find_task(task.rules.task).tests,
+            subtitle=find_task(task.rules.task).tests,  # the skill that it tests
         )
         for task in statistics.tasks
     ]
-    if statistics.tasks[0].ceiling:
+    if statistics.tasks[0].ceiling:  # all tasks have one, or none has
         axis_label = "percent of the winnable deals won"
     else:
         axis_label = "percent of games won"
@@ -145,7 +148,8 @@ def losing_move_charts(statistics: OneTaskStatistics, roster: Roster) -> dict[st
         if agent.losing_moves and agent.losing_moves.moves:
             move_numbers = [listed.move for listed in agent.losing_moves.moves]
             counts_by_number[label] = _count_by_bin(move_numbers, _MOVE_NUMBER_BINS)
-            counts_by_kind[label] = list(agent.losing_moves.kinds.values())
+            kinds = agent.losing_moves.kinds
+            counts_by_kind[label] = [kinds[kind] for kind in LOSING_MOVE_KINDS]
     rows = _rows(statistics, roster, among=counts_by_number)
     if not rows:
         return {}

@@ -18,7 +18,7 @@ from p13agents.evaluation.report.fonts import Fonts
 
 _POINTS_PER_INCH = 72
 _TEXT_SIZE = 8
-_MIDDLE_TO_BASELINE = 2.8  # of a line of text
+_MIDDLE_TO_BASELINE = 2.8  # in points, for text of about that size
 
 
 class Canvas:
@@ -67,13 +67,13 @@ class Canvas:
 
     def fill(self, outlines: Sequence[Any], colour: str, **style: Any) -> None:
         """Fill polygons, each of which is a sequence of points (x, y)."""
-        # A hatch is drawn in the edge's colour, even if the edge has no width.
+        # A `hatch` in `style` is drawn in the edge's colour, even if the edge has no width.
         defaults: Any = {"facecolor": colour, "edgecolor": "white", "linewidth": 0, "zorder": 1}
         polygons = PolyCollection(outlines, transform=self._to_pixels, **(defaults | style))
         self._figure.add_artist(polygons)
 
     def finish(self, height: float) -> Figure:
-        """Give the figure its height in points, and return it."""
+        """Give the figure its height in points, and return it. Call this once, last."""
         self._figure.set_size_inches(self.width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
         self._to_inches.translate(0, height / _POINTS_PER_INCH)
         return self._figure

@@ -3,6 +3,10 @@
 A library's product pays for a call and for packing its operands, which one game's cards are too few
 to make up for. Every array that is written to must be contiguous, and the length of its rows must
 be a multiple of VECTOR_SIZE. Nothing here checks that.
+
+numba compiles these functions. It inlines a `@kernel` into its callers, and calls a `@subroutine`.
+A vector is the VECTOR_SIZE floats that one SIMD instruction handles. A tile is TILE_ROWS rows of
+one to four vectors, which stay in registers. A tile that hangs over the last row repeats that row.
 """
 
 import numpy as np
