@@ -9,9 +9,10 @@ from p13agents.cli.flags import add_allow_pickle, add_rules, add_workers, rule_o
 from p13agents.cli.summary import print_summary
 from p13agents.evaluation.evaluate import LOSING_MOVES, LOSING_MOVES_IN_A_SUITE, evaluate
 from p13agents.evaluation.result import Result
-from p13agents.evaluation.running.matches import TIME_LIMIT
+from p13agents.evaluation.running.matches import LANGUAGE_MODEL_TIME_LIMIT, TIME_LIMIT
 from p13agents.loading.built_in import BUILT_IN
 from p13agents.loading.names import BUILT_IN_PREFIX
+from p13agents.runner.worker import share_gpu_with_workers
 from p13agents.support.console import notice, printable
 from p13agents.support.extras import has_torch
 from p13agents.support.paths import path_exists
@@ -52,9 +53,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--time-limit",
         type=float,
-        default=TIME_LIMIT,
         metavar="SECONDS",
-        help="for one call of an agent (default: %(default)g)",
+        help=f"for one call of an agent (default: {TIME_LIMIT:g}; "
+        f"{LANGUAGE_MODEL_TIME_LIMIT:g} for a language model; none with --workers 0)",
     )
     parser.add_argument(
         "--max-calls",
@@ -107,6 +108,7 @@ def run(arguments: argparse.Namespace) -> int:
     Returns:
         The exit status, which is 1 if some agent played no game to its end, and otherwise 0.
     """
+    share_gpu_with_workers()  # this process loads the agents too
     result = evaluate(
         arguments.agents or _default_agents(arguments),
         games=arguments.games,
@@ -115,7 +117,7 @@ def run(arguments: argparse.Namespace) -> int:
         out=arguments.out,
         workers=arguments.workers,
         ray=arguments.ray,
-        time_limit=arguments.time_limit,
+        time_limit="auto" if arguments.time_limit is None else arguments.time_limit,
         max_calls=arguments.max_calls,
         ceiling=not arguments.no_ceiling,
         solver_budget=arguments.solver_budget,

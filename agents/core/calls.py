@@ -1,19 +1,14 @@
-"""The record of the calls that an evaluation makes to language models.
+"""The record of the calls that are made to language models, and the limits that they are under."""
 
-Calls may cost money. So each one is saved as soon as it returns, and an evaluation that was stopped
-reads the saved replies back and does not ask for them again. An `Allowance` caps the total.
-"""
-
-import itertools
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from p13env import InputError
 
 
 class Question(NamedTuple):
-    """What a model is asked, and where. A saved reply is reused only for an equal question.
+    """What a model is asked, and where.
 
     Attributes:
         game: The game's number in the evaluation.
@@ -47,11 +42,6 @@ class Call(NamedTuple):
     reply: str | None
     accepted: bool
 
-    @property
-    def question(self) -> Question:
-        """The question that this call asked."""
-        return Question(game=self.game, seat=self.seat, move=self.move, prompt=self.prompt)
-
 
 class UnfinishedError(InputError):
     """A model cannot be called any more for now, so its games are neither won nor lost.
@@ -72,7 +62,13 @@ class Allowance:
 
     def __init__(self, most: int | None = None) -> None:
         self.most = most
-        self._call_numbers = itertools.count(1)  # `next` is atomic, so threads can share this
+        self._spent = 0
+        self._lock = threading.Lock()
+
+    @property
+    def is_used_up(self) -> bool:
+        """Whether one more call would pass the limit."""
+        return self._spent == self.most
 
     def spend(self) -> None:
         """Count a call that is about to be made.
@@ -80,53 +76,44 @@ class Allowance:
         Raises:
             UnfinishedError: If that call would pass the limit.
         """
-        if self.most is None:
-            return
-        call_number = next(self._call_numbers)
-        if call_number > self.most:
-            noun = "call" if self.most == 1 else "calls"
-            raise UnfinishedError(f"reached the limit of {self.most:,} {noun}")
+        with self._lock:
+            if self.is_used_up:
+                noun = "call" if self.most == 1 else "calls"
+                raise UnfinishedError(f"reached the limit of {self.most:,} {noun}")
+            self._spent += 1
 
 
 class CallLog:
-    """The calls of one batch of games, with the limits that they are made under.
+    """The calls of one match. Several threads may share a log, if each has its own games.
 
-    Several threads may share a log.
+    An evaluation uses a subclass, which stores the replies so that they outlast a stop.
 
     Args:
-        earlier: The calls that were saved before an evaluation was stopped.
-        save: A function that stores each new call. It is given the call's index in the log, and
-            the call.
         time_limit: The seconds that one call may take, or None for no limit.
         allowance: The cap on the number of calls. By default there is none.
 
     Attributes:
         calls: All the calls so far, in the order in which they were added.
+        replies: The reply that each question has had.
     """
 
-    def __init__(
-        self,
-        earlier: Iterable[Call] = (),
-        save: Callable[[int, Call], None] | None = None,
-        time_limit: float | None = None,
-        allowance: Allowance | None = None,
-    ) -> None:
-        self.calls = list(earlier)
+    def __init__(self, time_limit: float | None = None, allowance: Allowance | None = None) -> None:
         self.time_limit = time_limit
         self.allowance = allowance or Allowance()
-        self._save = save
-        self._replies = {call.question: call.reply for call in self.calls}
-        self._lock = threading.Lock()
+        self.calls: list[Call] = []
+        self.replies: dict[Question, str | None] = {}
 
-    def saved_reply(self, question: Question) -> str | None:
-        """Return the reply that this question has already had, or None if it has had none."""
-        return self._replies.get(question)
-
-    def add(self, question: Question, reply: str | None, accepted: bool) -> None:
-        """Record a call, and save it."""
+    def add(self, question: Question, reply: str | None, accepted: bool, is_new: bool) -> None:
+        """Record a call, and store it unless its reply came from the store."""
         call = Call(**question._asdict(), reply=reply, accepted=accepted)
-        with self._lock:
-            if self._save is not None:
-                self._save(len(self.calls), call)
-            self.calls.append(call)
-            self._replies[question] = reply
+        self.calls.append(call)
+        self.replies[question] = reply
+        if is_new:
+            self.store(call)
+
+    def store(self, call: Call) -> None:
+        """Keep a call for a later evaluation. This class has nowhere to keep it."""
+
+    def take_stored_reply(self, question: Question) -> str | None:
+        """Return a reply that an earlier evaluation stored for this question, if there is one."""
+        return None

@@ -35,7 +35,7 @@ class Fault:
         seat: The agent's seat.
         reason: What happened, written to follow the agent's name, as in "raised ValueError".
         traceback: The files, line numbers and functions of the traceback, with no source lines.
-        private: The whole message and traceback, for the terminal and the private log. It is left
+        private: The whole message and traceback, for the terminal and the error log. It is left
             out of the repr, of comparisons and of pickles.
     """
 

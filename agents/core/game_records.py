@@ -5,7 +5,7 @@ how the game ended. Together with the deal, that is enough to play the game agai
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,12 +35,20 @@ class PlayedGames:
         faults: The agents' failures to move, in the order of their games.
         seconds: For each seat, the time that its agent took over all its moves.
         moves: For each seat, the number of moves that its agent was asked for.
+        batch_fault: An agent's failure in the whole batch that it did not repeat when the games
+            were played one at a time, if there was one. It lost no game.
     """
 
     records: np.ndarray
     faults: tuple[Fault, ...]
     seconds: np.ndarray
     moves: np.ndarray
+    batch_fault: Fault | None = None
+
+    def after_failed_batch(self, fault: Fault) -> "PlayedGames":
+        """Note on games that were played one at a time the fault that had ended their batch."""
+        was_repeated = any(single.reason == fault.reason for single in self.faults)
+        return self if was_repeated else replace(self, batch_fault=fault)
 
     @staticmethod
     def joined(parts: Sequence["PlayedGames"]) -> "PlayedGames":

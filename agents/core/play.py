@@ -5,7 +5,6 @@ that fails to give a legal move ends only the game in which it failed, and that 
 `Fault`.
 """
 
-import contextlib
 import time
 from collections.abc import Sequence
 
@@ -57,19 +56,25 @@ def play(
     Raises:
         UnfinishedError: If a language model cannot be called any more.
     """
-    with contextlib.suppress(_BatchError):
+    try:
         loop = _PlayLoop(lineup, rules, decks, seed=seed, first_game=first, log=log)
         return loop.run(known_fault)
+    except _BatchError as error:
+        batch_fault = error.fault
 
     # An agent raised for a whole turn. Playing each game alone shows in which games it fails.
     single_games = []
     for game, deck in enumerate(decks, first):
         single_games.append(play(lineup, rules, deck[None], seed=seed, first=game, log=log))
-    return PlayedGames.joined(single_games)
+    return PlayedGames.joined(single_games).after_failed_batch(batch_fault)
 
 
 class _BatchError(Exception):
     """An agent raised an exception in a batch of several games, and any of them may be why."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault)
+        self.fault = fault
 
 
 class _PlayLoop:
@@ -170,7 +175,7 @@ class _PlayLoop:
             raise
         except BaseException as error:
             if self._count > 1:
-                raise _BatchError from error
+                raise _BatchError(fault_of(error, self._first_game, self._move, seat)) from error
             return np.zeros(1, np.int64), {0: error}
         finally:
             stop_timed_call()

@@ -6,6 +6,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from p13agents.core.agent import Agent
 from p13agents.evaluation.analysis.ceiling import with_verdicts
 from p13agents.evaluation.analysis.losing_moves import with_losing_moves
 from p13agents.evaluation.analysis.regrets import with_grades
@@ -14,12 +15,13 @@ from p13agents.evaluation.planning.origin import describe_call, make_origin
 from p13agents.evaluation.planning.plan import Plan, make_plan
 from p13agents.evaluation.records import TaskGames
 from p13agents.evaluation.result import Result
-from p13agents.evaluation.running.fault_notices import report_faults
-from p13agents.evaluation.running.matches import TIME_LIMIT, play_plan
+from p13agents.evaluation.running.fault_notices import ErrorLog, report_faults
+from p13agents.evaluation.running.matches import TimeLimit, play_plan
 from p13agents.evaluation.running.spending import open_spending
 from p13agents.evaluation.writing import write_files
 from p13agents.runner import Runner, open_runner
 from p13agents.runner.journal import open_journal
+from p13agents.support.console import notice
 from p13env import InputError
 from p13env.toolkit.support import check_integer, short_repr
 
@@ -37,7 +39,7 @@ def evaluate(
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     ray: str | None = None,
-    time_limit: float | None = TIME_LIMIT,
+    time_limit: TimeLimit = "auto",
     max_calls: int | None = None,
     ceiling: bool = True,
     solver_budget: int | None = None,
@@ -71,7 +73,9 @@ def evaluate(
         workers: The number of worker processes. The default is one for each core, and 0 does all
             the work in this process.
         ray: The address of a Ray cluster to use in place of `workers`, or "local".
-        time_limit: The seconds that an agent may take over one call, or None for no limit.
+        time_limit: The seconds that an agent may take over one call, or None for no limit. "auto"
+            is 60, or 600 for a language model, and no limit with `workers=0`. There, only a
+            language model can be given one.
         max_calls: Stop after so many calls to language models. With `out`, calling `evaluate`
             again with the same arguments goes on from there.
         ceiling: Whether to find out which deals can be won, and the regrets of late moves.
@@ -84,7 +88,7 @@ def evaluate(
             track in the protocol. Give its training moves for each task, or
             `{"steps": moves, "teacher": True, "init": ..., "tracker": ...}`.
         curves: By label, learning curves to draw: CSV files, or (steps, win rate) pairs.
-        resume: Whether to go on from the finished games of a stopped evaluation in `out`.
+        resume: Whether to go on from the games and replies of a stopped evaluation in `out`.
         allow_pickle: Whether to load SB3 files that must be unpickled, which runs code from them.
         progress: Whether to show progress bars.
         command: The text that the result gives as the command that made it. The default is a
@@ -106,7 +110,7 @@ def evaluate(
     if losing_moves is not None:
         losing_moves = check_integer("losing_moves", losing_moves, 0)
     uses_workers = workers != 0
-    time_limit = _checked_time_limit(time_limit, uses_workers)
+    _check_time_limit(time_limit)
     folder = None if out is None else Path(out)
 
     # Plan who plays which deals, and record what was asked for.
@@ -122,6 +126,8 @@ def evaluate(
         curves=curves,
         secret=secret,
     )
+    if not uses_workers and time_limit not in ("auto", None):
+        _check_limit_without_workers(plan)
     if not command:
         command = describe_call(
             agents, games=games, deals=deals, seed=seed, solver_budget=solver_budget, rules=rules
@@ -130,14 +136,15 @@ def evaluate(
 
     # Finished work goes into the journal, which is removed only when the files are written.
     with (
-        open_spending(plan, max_calls, folder) as spending,
         open_journal(folder, resume) as journal,
+        open_spending(plan, max_calls, folder, resume) as spending,
     ):
+        error_log = ErrorLog(folder, is_going_on=len(journal.unused) > 0)
         journal_secret(journal, secret)
 
         # Play the games, and analyse them.
         with open_runner(workers, ray, journal) as runner:
-            tasks = play_plan(plan, runner, time_limit, spending, progress)
+            tasks = play_plan(plan, runner, time_limit, spending, progress, error_log)
             if ceiling and not plan.is_tournament:
                 tasks = _analyse(tasks, plan, losing_moves, solver_budget, runner, progress)
             else:
@@ -145,24 +152,39 @@ def evaluate(
         result = Result(tuple(tasks), plan.asked, origin, plan.joined)
 
         # Tell the user of agents that failed, and write the files.
-        private_errors = report_faults(tasks, name_tasks=plan.is_suite)
+        report_faults(tasks, name_tasks=plan.is_suite, error_log=error_log)
         if folder is not None:
             # Only a suite has enough charts to make up for the start of a worker.
             draw_in_worker = uses_workers and plan.is_suite
-            write_files(folder, result, private_errors, draw_in_worker=draw_in_worker)
+            write_files(folder, result, draw_in_worker=draw_in_worker)
     return result
 
 
-def _checked_time_limit(time_limit: float | None, uses_workers: bool) -> float | None:
-    """Return the time limit to apply to an agent's calls, or refuse a wrong one."""
-    if time_limit is None:
-        return None
+def _check_time_limit(time_limit: TimeLimit) -> None:
+    """Refuse a time limit that is not one."""
     is_positive_number = isinstance(time_limit, Real) and time_limit > 0
-    if not is_positive_number:
+    is_auto = isinstance(time_limit, str) and time_limit == "auto"
+    if not (is_positive_number or is_auto or time_limit is None):
         raise InputError(f"time_limit must be seconds above 0, not {short_repr(time_limit)}")
-    if time_limit == TIME_LIMIT and not uses_workers:
-        return None  # in this process, the agent may be waiting in a debugger
-    return time_limit
+
+
+def _check_limit_without_workers(plan: Plan) -> None:
+    """Refuse a time limit that is meant for a user's code, which cannot be stopped in this process.
+
+    If the plan also has a language model, the limit is taken to be meant for that.
+    """
+    users_agents: list[Agent] = []
+    for task in plan.tasks:
+        for match in task.matches_to_play:
+            users_agents += [agent for agent in match.agents if agent.runs_users_code]
+    if all(agent.is_language_model for agent in users_agents):
+        return
+    if not any(agent.is_language_model for agent in users_agents):
+        raise InputError(
+            "a time limit cannot stop an agent that plays in this process: "
+            "use 1 worker or more, or leave the time limit out"
+        )
+    notice("with no workers, the time limit holds only for the language models")
 
 
 def _analyse(

@@ -66,7 +66,10 @@ class Runner:
         self._threads = threads
 
     def map(
-        self, jobs: Iterable[Job], executor: Executor | None = None
+        self,
+        jobs: Iterable[Job],
+        executor: Executor | None = None,
+        to_journal: Callable[[Any], Any] | None = None,
     ) -> Generator[Any, None, None]:
         """Run the jobs, and yield their results in order.
 
@@ -75,29 +78,42 @@ class Runner:
         Args:
             jobs: The jobs. They are taken only a limited way ahead of the results.
             executor: Where to run them, if not on the runner's own executor.
+            to_journal: A function from a new result to what the journal may keep of it. Any thread
+                may call it. By default the whole result is kept.
         """
         executor = executor or self.executor
+
+        def result_of(job: Job) -> Any:
+            """Take a job's result from the journal, or else run the job and write it there."""
+            result = self.journal.take(job.key)
+            if result is None:
+                result = executor.run(job.run)
+                self.journal.add(job.key, to_journal(result) if to_journal else result)
+            return result
+
         if isinstance(executor, InProcess):
             # These stay on the calling thread, so that debuggers and Ctrl-C work.
             for job in jobs:
-                yield self._result_of(job, executor)
+                yield result_of(job)
         else:
-            yield from self._map_in_threads(jobs, executor)
+            yield from self._map_in_threads(result_of, jobs, executor.slots)
 
     def start(self, function: Callable[..., Any], *arguments: Any) -> Future:
         """Call a function on a thread, from which it can hand a series of jobs to the executor."""
         return self._threads.submit(function, *arguments)
 
-    def _map_in_threads(self, jobs: Iterable[Job], executor: Executor) -> Iterator[Any]:
+    def _map_in_threads(
+        self, result_of: Callable[[Job], Any], jobs: Iterable[Job], slots: int
+    ) -> Iterator[Any]:
         """Yield the jobs' results in order, while later jobs are already running."""
         pending: deque[Future] = deque()
-        max_pending = _QUEUED_JOBS_PER_SLOT * executor.slots
+        max_pending = _QUEUED_JOBS_PER_SLOT * slots
         is_cancelled = False
 
         def run_unless_cancelled(job: Job) -> Any:
             if is_cancelled:
                 return None
-            return self._result_of(job, executor)
+            return result_of(job)
 
         try:
             for job in jobs:
@@ -109,14 +125,6 @@ class Runner:
                 yield pending.popleft().result()
         finally:
             is_cancelled = True
-
-    def _result_of(self, job: Job, executor: Executor) -> Any:
-        """Take a job's result from the journal, or else run the job and write its result there."""
-        result = self.journal.take(job.key)
-        if result is None:
-            result = executor.run(job.run)
-            self.journal.add(job.key, result)
-        return result
 
 
 @contextlib.contextmanager

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from p13agents.support.console import notice
-from p13agents.support.storage import lock_folder, move_aside, private_opener
+from p13agents.support.storage import lock_folder, move_aside
 from p13env import __version__
 
 FORMAT = 1
@@ -43,12 +43,10 @@ class Journal:
         path: The file, which is read if it exists. With None, nothing is stored.
 
     Attributes:
-        is_kept: Whether results are written to a file.
         unused: By key, the results that were read from the file and have not been taken yet.
     """
 
     def __init__(self, path: Path | None) -> None:
-        self.is_kept = path is not None
         self.unused: dict[str, Any] = {}
         if path is not None and path.is_file():
             self.unused = _read_results(path)
@@ -70,8 +68,7 @@ class Journal:
         if self._path is None:
             return
         record = {"format": FORMAT, "key": key, "result": result, "crc": _checksum(result)}
-        # Only its owner may read the file, since it may hold the whole text of an agent's errors.
-        with self._lock, open(self._path, "a", opener=private_opener) as file:
+        with self._lock, self._path.open("a") as file:
             # The line break comes first, so that it ends any line that a crash cut short.
             file.write("\n" + json.dumps(record))
 
@@ -116,6 +113,16 @@ def open_journal(
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def cache_path(name: str) -> Path:
+    """Return a path in this package's part of the user's cache.
+
+    Raises:
+        RuntimeError: If the user has no home folder.
+    """
+    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(cache, "p13env", name)
+
+
 def cache_folder(name: str) -> Path | None:
     """Make a folder in the user's cache, for the journal of work that has no folder of its own.
 
@@ -123,10 +130,9 @@ def cache_folder(name: str) -> Path | None:
         The folder, or None if it cannot be made. The user is then told so.
     """
     try:
-        cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        folder = Path(cache, "p13env", name)
+        folder = cache_path(name)
         folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):  # `Path.home` raises RuntimeError where there is no home
+    except (OSError, RuntimeError):
         notice("there is no writable cache folder, so finished work is lost if this is stopped")
         return None
     return folder

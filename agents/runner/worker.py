@@ -31,6 +31,17 @@ _EXIT_GRACE_SECONDS = 2  # for a process that is ending to give its own exit cod
 _SIGNALS_FROM_OUTSIDE = (1, 9, 15)
 # There is a worker for each core, so numerical libraries must not start threads of their own.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# Without these, the first process to use a GPU takes most of its memory, in JAX or TensorFlow.
+_SHARED_GPU = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
+
+
+def share_gpu_with_workers() -> None:
+    """Have this process take a GPU's memory only as it needs it, as the workers do.
+
+    It must be called before anything here uses the GPU. The user's own settings are kept.
+    """
+    for name, value in _SHARED_GPU.items():
+        os.environ.setdefault(name, value)
 
 
 class WorkerStoppedError(Exception):
@@ -123,7 +134,7 @@ class Worker:
             pass_fds=[childs_lifeline] if HAS_PROCESS_GROUPS else [],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": module_path},
+            env=_SHARED_GPU | dict(os.environ) | _ONE_THREAD | {"PYTHONPATH": module_path},
             # In a group of its own it gets no Ctrl-C. The parent does, and then stops its workers.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),

@@ -50,11 +50,15 @@ class Conversation:
         prompt = as_prompt(dialogue.instructions, position_text)
         question = Question(game=self._game, seat=self._seat, move=dialogue.move, prompt=prompt)
 
-        saved_reply = self._log.saved_reply(question)
-        if saved_reply is not None:
-            return dialogue.read(saved_reply, observation, mask)
+        # A batch in which another agent raises is played again, and so repeats its questions.
+        reply = self._log.replies.get(question)
+        if reply is not None:
+            return dialogue.read(reply, observation, mask)
 
-        reply = self._caller.get_reply(question, as_chat(dialogue.instructions, position_text))
+        reply = self._log.take_stored_reply(question)
+        is_new = reply is None
+        if reply is None:
+            reply = self._caller.get_reply(question, as_chat(dialogue.instructions, position_text))
         action = dialogue.read(reply, observation, mask)
-        self._log.add(question, reply, accepted=action is not None)
+        self._log.add(question, reply, accepted=action is not None, is_new=is_new)
         return action

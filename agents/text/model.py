@@ -5,13 +5,14 @@ of a turn are asked side by side, on threads.
 """
 
 import functools
+import inspect
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from p13agents.core.about import About
 from p13agents.core.agent import Agent
-from p13agents.core.calls import CallLog
+from p13agents.core.calls import CallLog, UnfinishedError
 from p13agents.core.faults import NoMoveError
 from p13agents.core.policy import Answers, BatchContext, Policy, Turn
 from p13agents.support.sights import options_shown
@@ -22,6 +23,7 @@ from p13env.toolkit.layout import OBSERVATION_SIZE
 from p13env.toolkit.notation import RETRIES, Dialogue, check_retries
 from p13env.toolkit.support import Future, check_choice, check_integer, short_repr
 
+_ASYNC_GAMES_AT_ONCE = 8  # the default for an async function
 _MAX_GAMES_AT_ONCE = 256
 
 
@@ -31,7 +33,7 @@ def from_text(
     *,
     chat: bool = False,
     retries: int = RETRIES,
-    games_at_once: int = 8,
+    games_at_once: int | None = None,
 ) -> Agent:
     """Make an agent that calls `function(prompt)` for each move, and reads the move from its reply.
 
@@ -41,14 +43,14 @@ def from_text(
     Args:
         function: A plain or an async function from a prompt to the reply's text. It may return
             None for a refusal, which counts as an empty reply.
-        version: Your name for this exact model. It is taken as your word that the model is the
-            same, so that an evaluation that was stopped can reuse its replies.
+        version: Your name for this exact model and its settings. An evaluation that was stopped
+            finds its replies again by this name, so no other model may have it.
         chat: Whether to give the function a list of messages in place of a prompt. Each has a
             "role" and a "content". The rules are the system's message, and the position the user's.
         retries: How many times a reply that names no legal move is asked for again, from 0 to 20.
             After that the game is lost.
-        games_at_once: How many calls may run at the same time, from 1 to 256. Use 1 for a function
-            that is not thread-safe.
+        games_at_once: How many calls may run at the same time, from 1 to 256. The default is 8 for
+            an async function, and 1 for a plain one, since that may not be thread-safe.
 
     Returns:
         An agent, which `p13agents.evaluate` and `p13agents.load` take.
@@ -61,6 +63,8 @@ def from_text(
     if not isinstance(version, str | int | None):
         raise InputError(f"a version is text or a whole number, not {short_repr(version)}")
     check_choice("chat", chat, (False, True))
+    if games_at_once is None:
+        games_at_once = _ASYNC_GAMES_AT_ONCE if _is_async(function) else 1
     games_at_once = check_integer("games_at_once", games_at_once, 1, _MAX_GAMES_AT_ONCE)
     model = LanguageModel(
         function=function,
@@ -70,6 +74,12 @@ def from_text(
         chat=chat,
     )
     return model.agent(rules=None)
+
+
+def _is_async(function: ModelFunction) -> bool:
+    """Return whether a function, or the `__call__` of an object, is declared with `async def`."""
+    call_method = type(function).__call__
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(call_method)
 
 
 @dataclass(frozen=True)
@@ -125,6 +135,15 @@ class _LanguageModelPolicy:
         self._conversations: dict[int, Conversation] = {}  # by the game's index in the batch
 
     def __call__(self, turn: Turn) -> Answers:
+        """Answer a turn's games. A failure of this machine is not held against the model."""
+        try:
+            return self._answer_in_groups(turn)
+        except (OSError, MemoryError, RuntimeError) as error:
+            # The function's own errors never get here. These are a full disk, or no more threads.
+            cause = str(error) or type(error).__name__
+            raise UnfinishedError(f"was stopped by a failure of this machine ({cause})") from error
+
+    def _answer_in_groups(self, turn: Turn) -> Answers:
         """Answer a turn's games, in groups of `games_at_once`."""
         rows = range(len(turn.games))
         group_size = self._model.games_at_once
@@ -161,9 +180,10 @@ class _LanguageModelPolicy:
         """Return the conversation for a game that is beginning."""
         rules = self._rules or _infer_rules(first_observation[:OBSERVATION_SIZE])
         log = self._batch.log or CallLog()
+        may_overlap = self._model.games_at_once > 1
         return Conversation(
             dialogue=Dialogue(rules, self._model.retries),
-            caller=ModelCaller(self._model.function, self._model.chat, log),
+            caller=ModelCaller(self._model.function, self._model.chat, log, may_overlap),
             log=log,
             game=self._batch.first + game,
             seat=self._batch.seat,

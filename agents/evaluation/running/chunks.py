@@ -41,6 +41,7 @@ class EncodedGames(NamedTuple):
     faults: list[tuple[Any, ...]]  # the fields of each
     seconds: list[float]
     moves: list[float]
+    batch_fault: tuple[Any, ...] | None = None
 
 
 def encode_games(played: PlayedGames) -> EncodedGames:
@@ -50,6 +51,7 @@ def encode_games(played: PlayedGames) -> EncodedGames:
         faults=[astuple(fault) for fault in played.faults],
         seconds=played.seconds.tolist(),
         moves=played.moves.tolist(),
+        batch_fault=astuple(played.batch_fault) if played.batch_fault else None,
     )
 
 
@@ -61,7 +63,14 @@ def decode_games(fields: Sequence[Any]) -> PlayedGames:
         faults=tuple(Fault(*fault) for fault in encoded.faults),
         seconds=np.array(encoded.seconds),
         moves=np.array(encoded.moves),
+        batch_fault=Fault(*encoded.batch_fault) if encoded.batch_fault else None,
     )
+
+
+def without_error_text(played: PlayedGames) -> PlayedGames:
+    """Return played games with only what may be shared of their faults."""
+    faults = tuple(replace(fault, private="") for fault in played.faults)
+    return replace(played, faults=faults, batch_fault=None)
 
 
 @dataclass(frozen=True)
@@ -98,7 +107,7 @@ class Chunk:
         outcome = self._attempt(worker, known_fault=None)
         if isinstance(outcome, PlayedGames):
             return encode_games(outcome)
-        return encode_games(self._play_one_by_one(worker))
+        return encode_games(self._play_one_by_one(worker).after_failed_batch(outcome))
 
     def _play_one_by_one(self, worker: Caller) -> PlayedGames:
         """Play each game alone, so that a stop costs only the game in which it happens."""

@@ -8,8 +8,9 @@ id that it had before it was stopped only if its agents are still the same.
 import contextlib
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,14 @@ from p13agents.core.game_records import GAME_RECORD, PlayedGames, replay
 from p13agents.evaluation.planning.lineups import PlannedMatch
 from p13agents.evaluation.planning.plan import Plan
 from p13agents.evaluation.records import Match
-from p13agents.evaluation.running.chunks import Chunk, decode_games
+from p13agents.evaluation.running.chunks import (
+    Chunk,
+    EncodedGames,
+    decode_games,
+    encode_games,
+    without_error_text,
+)
+from p13agents.evaluation.running.fault_notices import ErrorLog, report_batch_fault
 from p13agents.runner import Runner
 from p13agents.runner.executors import InProcess
 from p13agents.runner.journal import key_of
@@ -45,6 +53,7 @@ class MatchPlayer:
         plan: The plan that it is part of, which gives the deals and the seed.
         runner: The workers, and the journal.
         time_limit: The seconds that an agent may take over one call, or None for no limit.
+        error_log: Where the whole text of the agents' errors goes.
     """
 
     def __init__(
@@ -54,6 +63,7 @@ class MatchPlayer:
         plan: Plan,
         runner: Runner,
         time_limit: float | None,
+        error_log: ErrorLog,
     ) -> None:
         self._planned = planned
         self._rules = rules
@@ -61,6 +71,7 @@ class MatchPlayer:
         self._seed = plan.seed + planned.entrant.run
         self._runner = runner
         self._time_limit = time_limit
+        self._error_log = error_log
 
         distinct_labels = dict.fromkeys(entrant.label for entrant in planned.lineup)
         self._title = " v ".join(distinct_labels)
@@ -112,24 +123,34 @@ class MatchPlayer:
                 time_limit=self._time_limit,
             )
 
-    def _prepare_chunk(self, chunk: Chunk) -> Chunk:
-        """Return a chunk as it is handed to the runner. A subclass may add to it."""
-        return chunk
+    def _answers(self) -> Generator[Any, None, None]:
+        """Yield the encoded games of each chunk, in order."""
+        chunks = self._chunks(self._choose_match_id())
+        yield from self._runner.map(chunks, self._executor, to_journal=self._divert_error_text)
+
+    def _divert_error_text(self, answer: EncodedGames) -> EncodedGames:
+        """Write a chunk's errors to the error log, and return its games without their text."""
+        played = decode_games(answer)
+        self._error_log.add(played.faults, self._planned.lineup, self._deals)
+        return encode_games(without_error_text(played))
 
     def _play_chunks(self, bar: ProgressBar) -> list[PlayedGames]:
         """Play the chunks until they are done or an agent is given up on. Return all the games."""
-        match_id = self._choose_match_id()
-        chunks = (self._prepare_chunk(chunk) for chunk in self._chunks(match_id))
         parts = []
         games_done = 0
+        has_reported_batch = False
         # The answers come in order, so giving up costs the same games with any number of workers.
-        with contextlib.closing(self._runner.map(chunks, self._executor)) as answers:
+        with contextlib.closing(self._answers()) as answers:
             for answer in answers:
                 games_in_chunk = min(self._chunk_size, len(self._deals) - games_done)
                 played = decode_games(answer)
                 parts.append(played)
                 games_done += len(played.records)
                 bar.advance(len(played.records), self._title)
+
+                if played.batch_fault is not None and not has_reported_batch:
+                    report_batch_fault(played.batch_fault, self._planned.lineup)
+                    has_reported_batch = True
 
                 was_given_up_on = len(played.records) < games_in_chunk
                 if was_given_up_on:
@@ -200,19 +221,10 @@ class MatchPlayer:
         finished = decode_games(journalled[chunk.key]).records
 
         sample_size = min(math.ceil(len(finished) * _SHARE_CHECKED), _MOST_GAMES_CHECKED)
-        sample = replace(chunk, decks=chunk.decks[:sample_size])
-        all_finished = replace(chunk, decks=chunk.decks[: len(finished)])
-        for check in self._chunks_to_check(sample, all_finished):
+        # The sample will do, unless the agent's moves depend on the other games in their batch.
+        for size in sorted({sample_size, len(finished)}):
+            check = replace(chunk, decks=chunk.decks[:size])
             played_again = decode_games(self._executor.run(check.run)).records
-            if played_again.tobytes() == finished[: len(check.decks)].tobytes():
+            if played_again.tobytes() == finished[:size].tobytes():
                 return True
         return False
-
-    def _chunks_to_check(self, sample: Chunk, all_finished: Chunk) -> list[Chunk]:
-        """Return the chunks to play again, of which one must give the journal's games.
-
-        The sample will do, unless the agent's moves depend on the other games in their batch.
-        """
-        if len(sample.decks) == len(all_finished.decks):
-            return [sample]
-        return [sample, all_finished]

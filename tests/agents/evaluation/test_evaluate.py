@@ -128,14 +128,15 @@ def test_a_failing_agent_loses_that_game_alone(how, reason, capsys):
         "function": lambda observation, mask: fail(how, observation) or mask.argmax(),
         "batch": FailsInBatch(how),
     }
-    workers = int(how in ("die", "hang"))
-    games = evaluate(agents, 8, workers=workers, time_limit=1, ceiling=False).games
+    isolation = {"workers": 1, "time_limit": 1} if how in ("die", "hang") else {"workers": 0}
+    games = evaluate(agents, 8, ceiling=False, **isolation).games
     for failed in (games[8:16], games[16:]):
         assert [a["actions"] == b["actions"] for a, b in zip(games[:8], failed, strict=True)] == [
             i != 3 for i in range(8)
         ]
         assert reason in failed[3]["fault"] and failed[3]["won"] == 0
-    assert f"(deal {TEST_DEALS[3]}, move 1)" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert f"(deal {TEST_DEALS[3]}, move 1)" in said and "of a batch" not in said
 
 
 def test_an_agent_that_never_answers_is_given_up_on():
@@ -236,6 +237,7 @@ def test_a_group_has_an_interval_over_seeds(tiny_run):
         (["tips", "--deals", 5, "--games", 10**12], "games"),
         (["tips", "--cooperative"], "players"),
         (["tips", "--time-limit", 0], "time_limit"),
+        (["math:hypot", "--time-limit", 60, "--workers", 0], "use 1 worker or more"),
         (["search[depth=2]"], "its option is effort"),
     ],
 )

@@ -1,4 +1,4 @@
-"""What Windows does differently, as far as it can be simulated."""
+"""Workers' environments, and what Windows does differently, as far as it can be simulated."""
 
 import _thread
 import os
@@ -39,6 +39,15 @@ def test_no_file_is_left_where_a_mapped_one_cannot_be_deleted(tmp_path, monkeypa
     assert worker.call(abs, -1) == 1 and len(list(tmp_path.glob("p13-*"))) == 1
     worker.close()
     assert not list(tmp_path.glob("p13-*"))
+
+
+def test_workers_share_a_gpu_unless_the_user_says_otherwise(monkeypatch):
+    monkeypatch.delenv("XLA_PYTHON_CLIENT_PREALLOCATE", raising=False)
+    monkeypatch.setenv("TF_FORCE_GPU_ALLOW_GROWTH", "false")
+    worker = Worker()
+    assert worker.call(os.getenv, "XLA_PYTHON_CLIENT_PREALLOCATE") == "false"
+    assert worker.call(os.getenv, "TF_FORCE_GPU_ALLOW_GROWTH") == "false"
+    worker.close()
 
 
 def test_ctrl_c_is_heard_while_every_worker_is_busy():

@@ -1,5 +1,7 @@
 """A function from a prompt to a reply as an agent."""
 
+import asyncio
+import functools
 import re
 import secrets
 import threading
@@ -96,6 +98,18 @@ def test_so_many_games_are_asked_side_by_side(at_once):
     seen = np.array([s.observation() for s in states]), np.array([s.mask() for s in states])
     actions = p13agents.load(from_text(slow, games_at_once=at_once)).act(*seen)
     assert max(most) == at_once and actions.tolist() == [highest(None, mask) for mask in seen[1]]
+
+
+def test_by_default_only_an_async_function_has_several_calls_at_once():
+    async def client(prompt, model=None):
+        return await asyncio.sleep(0, "1")
+
+    class Client:
+        async def __call__(self, prompt):
+            return "1"
+
+    functions = [last_listed, client, functools.partial(client, model="m"), Client()]
+    assert [from_text(function).games_at_once for function in functions] == [1, 8, 8, 8]
 
 
 def test_on_memory_a_prompt_has_the_game_so_far():

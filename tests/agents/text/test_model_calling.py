@@ -1,6 +1,7 @@
 """A language model's service may fail. That is never scored, and no reply is paid for twice."""
 
 import asyncio
+import errno
 import itertools
 import json
 import re
@@ -11,6 +12,8 @@ import pytest
 
 import p13agents
 from p13agents import from_text
+from p13agents.evaluation.running import reply_store
+from p13agents.text import calling
 from p13env import InputError
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -61,13 +64,17 @@ def test_the_command_fails_in_one_line(p13):
     assert code != 0 and "unfinished" in err.splitlines()[-1] and "Traceback" not in err
 
 
-@pytest.mark.parametrize("at_once", [1, 5])
-def test_a_model_that_always_hangs_is_given_up_on(at_once):
-    released = threading.Event()
+@pytest.mark.parametrize(("at_once", "expected_calls"), [(1, 1), (5, 25)])
+def test_a_model_that_always_hangs_is_given_up_on(at_once, expected_calls):
+    """A function that may not be thread-safe is not called beside its own late call."""
+    released, calls = threading.Event(), []
     with pytest.raises(InputError, match=r"no reply within 0\.05 s") as stop:
-        evaluate(lambda prompt: released.wait(), 50, at_once, time_limit=0.05)
+        evaluate(
+            lambda prompt: calls.append(prompt) or released.wait(), 50, at_once, time_limit=0.05
+        )
     released.set()
-    assert [line["reply"] for line in stop.value.transcripts] == [None] * 5 * at_once
+    assert [line["reply"] for line in stop.value.transcripts] == [None] * expected_calls
+    assert len(calls) == expected_calls
 
 
 def test_the_limit_is_for_one_call_and_a_late_one_stays_in_the_transcript():
@@ -82,6 +89,75 @@ def test_the_limit_is_for_one_call_and_a_late_one_stays_in_the_transcript():
     assert [line["reply"] for line in result.transcripts] == [None] + ["1"] * steps
     assert (figures["faults"], figures["replies"], next(calls)) == (0, steps, steps + 1)
     assert p13agents.open_result("r").transcripts == result.transcripts
+
+
+def test_the_first_reply_to_come_is_used_even_from_a_call_that_was_made_again():
+    first_returns, second_returns, calls = threading.Event(), threading.Event(), itertools.count()
+
+    def slow_at_first(prompt):
+        call = next(calls)
+        if call == 0:
+            first_returns.wait()
+            return "Move: 1"
+        if call == 1:
+            first_returns.set()
+            second_returns.wait()
+        return "1"
+
+    result = evaluate(slow_at_first, 1, time_limit=0.5)
+    second_returns.set()
+    assert [line["reply"] for line in result.transcripts if line["move"] == 1] == [None, "Move: 1"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [([], 600), (["--workers", 0], None), (["--workers", 0, "--time-limit", 60], 60)],
+)
+def test_a_model_has_ten_minutes_by_default_and_any_limit_that_is_set(
+    flags, expected, p13, monkeypatch
+):
+    limits, calls_for_one_reply = set(), calling._CallsForOneReply
+    monkeypatch.setattr(
+        calling,
+        "_CallsForOneReply",
+        lambda function, limit: limits.add(limit) or calls_for_one_reply(function, limit),
+    )
+    Path("quick.py").write_text("import p13agents\nagent = p13agents.from_text(lambda p: '1')")
+    assert p13("evaluate", "quick:agent", "--games", 1, "--no-ceiling", *flags).code == 0
+    assert limits == {expected}
+
+
+@pytest.mark.parametrize("at_once", [1, 4])
+def test_our_own_full_disk_leaves_games_unfinished_and_loses_no_reply(at_once, monkeypatch):
+    paid, writes, append_line = [], itertools.count(), reply_store._append_line
+
+    def full_for_a_moment(path, line):
+        if next(writes) != 7:
+            return append_line(path, line)
+        with path.open("a") as file:
+            file.write(line[:50])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def model(prompt):
+        paid.append(prompt)
+        return "1"
+
+    monkeypatch.setattr(reply_store, "_append_line", full_for_a_moment)
+    with pytest.raises(InputError, match=r"this machine.*No space left.*unfinished"):
+        evaluate(model, 2, at_once, out="r")
+    result = evaluate(model, 2, at_once, out="r")
+    assert result.summary["agents"]["m"]["faults"] == 0 and len(paid) == len(result.transcripts)
+
+
+def test_an_async_function_that_exits_does_not_stop_the_loop():
+    calls = itertools.count()
+
+    async def exits_once(prompt):
+        if next(calls) == 0:
+            raise SystemExit
+        return "1"
+
+    assert evaluate(exits_once, 1, time_limit=5).games == evaluate(lambda prompt: "1", 1).games
 
 
 def test_an_async_function_keeps_one_loop_for_its_client():

@@ -1,12 +1,14 @@
-"""What the terminal, the private log and the shared files say of an agent's errors."""
+"""What the terminal, the error log and the shared files say of an agent's errors."""
 
 import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import interrupt
 
 import p13agents
+from p13agents.evaluation.running import match_player
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 KEY = "sk-" + "0123456789"
@@ -22,13 +24,11 @@ def test_an_agent_that_fails_in_every_game_fails_the_command(p13):
 
 
 def shared_text(folder):
-    files = [
-        path for path in Path(folder).rglob("*") if path.is_file() and "private" not in path.name
-    ]
+    files = [path for path in Path(folder).rglob("*") if path.is_file()]
     return "".join(path.read_text("utf-8", "replace") for path in files)
 
 
-def test_an_errors_text_goes_to_the_terminal_and_a_private_log_alone(capsys):
+def test_an_errors_text_goes_to_the_terminal_and_a_log_in_the_cache_alone(capsys):
     def raises(observation, mask):
         raise PermissionError("sk-0123456789 is no key")
 
@@ -40,9 +40,51 @@ def test_an_errors_text_goes_to_the_terminal_and_a_private_log_alone(capsys):
     result = evaluate(agents, out="r")
     assert KEY not in shared_text("r") and KEY.encode() not in pickle.dumps(result)
     assert "raised PermissionError" in shared_text("r") and "in raises" in shared_text("r")
-    log = Path("r/errors.private.log")
-    assert log.read_text().startswith("PRIVATE") and log.stat().st_mode & 0o077 == 0
-    assert KEY in log.read_text() and KEY in capsys.readouterr().err
+    (log,) = Path("cache").resolve().rglob("*.log")
+    assert KEY in log.read_text() and log.stat().st_mode & 0o077 == 0
+    said = capsys.readouterr().err
+    assert KEY in said and str(log) in said
+    evaluate(["greedy"], out="r")
+    assert not log.exists()
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_a_stopped_evaluation_leaves_no_errors_text_in_its_folder(is_mended, monkeypatch, capsys):
+    def raises(observation, mask):
+        raise PermissionError(KEY)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("p13agents.evaluation.evaluate.report_faults", interrupt)
+        evaluate({"it": raises}, out="r", ceiling=False)
+    assert "PermissionError" in shared_text("r") and KEY not in shared_text("r")
+
+    evaluate({"it": "greedy" if is_mended else raises}, out="r", ceiling=False)
+    assert KEY not in shared_text("r")
+    (log,) = Path("cache").resolve().rglob("*.log")
+    said = capsys.readouterr().err
+    assert KEY in log.read_text() and (str(log) in said) != is_mended
+    assert ("going on" in said) != is_mended
+
+
+def test_a_cache_that_cannot_be_written_costs_no_result(capsys):
+    Path("cache").touch()
+    result = evaluate({"it": lambda *seen: int(KEY)}, out="r", ceiling=False)
+    assert result.summary["agents"]["it"]["faults"] == 4 and KEY in capsys.readouterr().err
+
+
+def test_an_agent_that_fails_only_in_batches_is_told_so_once(monkeypatch, capsys):
+    class NeedsALegalMove:
+        def new_games(self, count, rng):
+            def policy(observations, masks):
+                return [np.flatnonzero(mask)[0] for mask in masks]
+
+            return policy
+
+    monkeypatch.setattr(match_player, "GAMES_PER_CHUNK", 10)
+    result = evaluate({"it": NeedsALegalMove()}, 30, ceiling=False)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "it raised IndexError" in line and "test_fault_notices.py, line" in line
+    assert "one game at a time" in line and result.summary["agents"]["it"]["faults"] == 0
 
 
 @pytest.mark.parametrize("folder", ["/scratch/ada/", "D:\\ada\\", ""])
