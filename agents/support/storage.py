@@ -5,6 +5,7 @@ complete. Files that are in the way are moved aside and never deleted. Every JSO
 "format", whose number says which releases can read it.
 """
 
+import _thread
 import contextlib
 import itertools
 import json
@@ -15,13 +16,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from filelock import FileLock, Timeout
+from filelock import LeaseCompromise, SoftFileLease, Timeout
 
 from p13agents.support.console import notice
 from p13env import InputError
 from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, check_format, read_text
 
-LOCK_NAME = ".p13env.lock"
+LOCK_NAME = ".p13env.lease"
+
+# A lock's holder renews it at every heartbeat. A lock that is not renewed lapses with its lease.
+_HEARTBEAT_SECONDS = 2.0
+_LEASE_SECONDS = 60.0
+_SECONDS_TO_TAKE_OVER = 0.2  # a dead holder's lock is cleared in one attempt, and taken in the next
 
 # A partial name is ".NAME.ID.partial", where the id is random and hexadecimal.
 _PARTIAL_ID_LENGTH = 8
@@ -152,8 +158,10 @@ def report_damage_in(what: object) -> Iterator[None]:
 def lock_folder(folder: Path) -> Iterator[None]:
     """Make a folder if it is missing, and keep other processes from writing to it.
 
-    The system releases the lock when this process ends, however it ends. Partial files that an
-    earlier process left in the folder are deleted.
+    The lock is an ordinary file, since clusters' mounts may refuse `flock`. If its holder was
+    killed on this machine, it is taken over at once. If the holder is on another machine, it is
+    taken over once it has not been renewed for a minute. Partial files that an earlier process
+    left in the folder are deleted.
 
     Raises:
         InputError: If the path is a file, or another process holds the lock.
@@ -162,18 +170,60 @@ def lock_folder(folder: Path) -> Iterator[None]:
         raise InputError(f"{folder} is a file: name a folder to write into")
     folder.mkdir(parents=True, exist_ok=True)
 
-    lock = FileLock(folder / LOCK_NAME)
+    lock = SoftFileLease(
+        folder / LOCK_NAME,
+        lease_duration=_LEASE_SECONDS,
+        heartbeat_interval=_HEARTBEAT_SECONDS,
+        on_compromise=_stop_without_lock,
+    )
     try:
-        lock.acquire(timeout=0)
+        _acquire(lock, folder)
     except Timeout:
         raise InputError(
-            f"another process is writing to {folder}: wait for it, or choose another folder"
+            f"another process is writing to {folder}{_describe_holder(lock)}: wait for it, or "
+            f"choose another folder. If it has ended, delete {folder / LOCK_NAME}"
         ) from None
     try:
         _delete_partial_files(folder)
         yield
     finally:
         lock.release()
+
+
+def _acquire(lock: SoftFileLease, folder: Path) -> None:
+    """Take a folder's lock, or raise `Timeout` if its holder is alive."""
+    try:
+        lock.acquire(timeout=_SECONDS_TO_TAKE_OVER)
+    except Timeout as error:
+        # A holder on this machine keeps its lock even while it is suspended, as by Ctrl-Z.
+        holder_is_elsewhere = "cannot probe" in str(error)
+        if not holder_is_elsewhere:
+            raise
+        notice(
+            f"{folder} is locked{_describe_holder(lock)}: "
+            f"waiting {_LEASE_SECONDS:.0f} s to see whether that job has ended"
+        )
+        lock.acquire(timeout=_LEASE_SECONDS + _HEARTBEAT_SECONDS)
+
+
+def _describe_holder(lock: SoftFileLease) -> str:
+    """Return text such as " (process 4711 on node7)", or "" if the lock names no holder."""
+    holder = lock.owner
+    if holder is None:
+        return ""
+    host, _, _ = holder.hostname.partition("?")  # the rest identifies a container
+    return f" (process {holder.pid} on {host})"
+
+
+def _stop_without_lock(loss: LeaseCompromise) -> None:
+    """Stop this process as Ctrl-C would, since another job may now write to its folder.
+
+    That happens to a job that was suspended for longer than its lease.
+    """
+    if loss.reason == "refresh-failed":  # the disk was out of reach, but nobody took the lock
+        return
+    notice(f"the lock {loss.lock_file} was deleted, or taken by another job, so this one stops")
+    _thread.interrupt_main()
 
 
 def move_aside(folder: Path, names: Sequence[str]) -> None:
