@@ -1,4 +1,9 @@
-"""Reading text files as editors and spreadsheets save them, within limits on their size."""
+"""Reading text files as editors and spreadsheets save them, within limits on their size.
+
+A file in a code page does not say which one it is in, and a guess can turn "Renée’s" into other
+letters. So text that may become a path or a label is read with `read_unicode`, which never guesses.
+`read_text` does guess. It is for cards and curves, in which a misread character is refused.
+"""
 
 import json
 import math
@@ -63,6 +68,51 @@ def _check_size(path: str | os.PathLike[str], size: int, limit: int) -> None:
         raise InputError(
             f"{path} is over the limit of {limit // _MEBIBYTE} MiB: is it the right file?"
         )
+
+
+def read_unicode(path: str | os.PathLike[str], limit: int) -> str:
+    """Read a whole text file that is in UTF-8, UTF-16 or UTF-32.
+
+    Args:
+        path: The file, or "-" for standard input.
+        limit: The most bytes to accept.
+
+    Returns:
+        The file's text.
+
+    Raises:
+        InputError: If the file cannot be read, is over the limit, or is in another encoding.
+    """
+    data = read_bytes(path, limit)
+    with prefix_errors(path):
+        return decode_unicode(data)
+
+
+def decode_unicode(data: bytes) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a byte order mark.
+
+    Args:
+        data: The bytes of a text file.
+
+    Returns:
+        The text, without any byte order mark.
+
+    Raises:
+        InputError: If the data is in a code page such as Windows-1252, or is not text.
+    """
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        if b"\0" in data:
+            raise InputError(_NOT_TEXT) from None
+        line_number = len(error.object[: error.end].splitlines())
+        raise InputError(
+            f"line {line_number} is not in UTF-8, so its letters cannot be known: "
+            'save the file in UTF-8 (in a spreadsheet, as "CSV UTF-8")'
+        ) from None
+    if "\0" in text:
+        raise InputError(_NOT_TEXT)
+    return text
 
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
