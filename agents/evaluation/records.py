@@ -135,6 +135,22 @@ class TaskGames:
         matches = tuple(replace(match, grades=()) for match in self.matches)
         return replace(self, matches=matches, verdicts=None)
 
+    def fitted_to_sample(self, sample_size: int) -> "TaskGames":
+        """Return the games with no more losing moves and grades than a sample of this size has.
+
+        Stored results bring their own, for samples of any size. A match whose losing moves are
+        too few loses them, so that they are sought again.
+        """
+        matches = []
+        for match in self.matches:
+            count = self.share_of_sample(match, sample_size)
+            sample = self.games_to_analyse(match, count)
+            findings = {}
+            if all(game in match.findings for game in sample):
+                findings = {game: match.findings[game] for game in sample}
+            matches.append(replace(match, findings=findings, grades=match.grades[:count]))
+        return replace(self, matches=tuple(matches))
+
     def share_of_sample(self, match: Match, sample_size: int) -> int:
         """Return how many games a match gives to a sample that the runs of its group share."""
         runs = len(self.by_label()[match.entrant.label])
