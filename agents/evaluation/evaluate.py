@@ -196,10 +196,13 @@ def _analyse(
     progress: bool,
 ) -> list[TaskGames]:
     """Add the deals' verdicts, the losing moves and the grades of late moves to solo games."""
+    is_size_given = sample_size is not None
     if sample_size is None:
         sample_size = LOSING_MOVES_IN_A_SUITE if plan.is_suite else LOSING_MOVES
     # A task in mid-game needs no verdicts: its grades compare each game with the fair optimum.
     if not plan.is_mid_game:
         tasks = with_verdicts(tasks, solver_budget, runner, progress)
+        if is_size_given:  # otherwise stored results keep the samples that they brought
+            tasks = [task.fitted_to_sample(sample_size) for task in tasks]
         tasks = with_losing_moves(tasks, sample_size, solver_budget, runner, progress)
     return [with_grades(task, sample_size, runner, progress) for task in tasks]

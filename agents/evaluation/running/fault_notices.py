@@ -86,9 +86,9 @@ def report_batch_fault(fault: Fault, lineup: Sequence[Entrant]) -> None:
     """Tell the user that an agent fails in a batch, although it can play the same games alone."""
     notice(
         f"{lineup[fault.seat].label} {_message(fault)} (move {fault.move} of a batch)"
-        f"{_place_in_users_code(fault)}. It does not in single games, so each batch that fails is "
-        "played again one game at a time, which is many times as slow. Make it take any number of "
-        "rows; through new_games, a finished game's mask is all 0"
+        f"{_place_in_users_code(fault)}, but not in single games. Until it can answer a whole "
+        "batch, where `new_games` gets a mask of 0s for each finished game, it is played one game "
+        "at a time, which is many times as slow"
     )
 
 

@@ -5,6 +5,7 @@ import errno
 import itertools
 import json
 import re
+import sys
 import threading
 from pathlib import Path
 
@@ -124,6 +125,7 @@ def test_a_model_has_ten_minutes_by_default_and_any_limit_that_is_set(
     )
     Path("quick.py").write_text("import p13agents\nagent = p13agents.from_text(lambda p: '1')")
     assert p13("evaluate", "quick:agent", "--games", 1, "--no-ceiling", *flags).code == 0
+    del sys.modules["quick"]
     assert limits == {expected}
 
 

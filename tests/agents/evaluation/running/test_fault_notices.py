@@ -9,6 +9,9 @@ from helpers import interrupt
 
 import p13agents
 from p13agents.evaluation.running import match_player
+from p13agents.runner.executors import InProcess
+from p13agents.runner.heartbeat import TimedCall
+from p13agents.runner.worker import WorkerStoppedError
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 KEY = "sk-" + "0123456789"
@@ -85,6 +88,17 @@ def test_an_agent_that_fails_only_in_batches_is_told_so_once(monkeypatch, capsys
     (line,) = capsys.readouterr().err.splitlines()
     assert "it raised IndexError" in line and "test_fault_notices.py, line" in line
     assert "one game at a time" in line and result.summary["agents"]["it"]["faults"] == 0
+
+
+def test_an_agent_that_passes_the_time_limit_only_in_batches_is_told_so(monkeypatch, capsys):
+    def too_slow_for_a_batch(worker, play_chunk, *arguments, limit):
+        if len(play_chunk.__self__.decks) > 1:
+            raise WorkerStoppedError("gave no answer within 1 s", TimedCall(1, 1, 0), killed=False)
+        return play_chunk(*arguments)
+
+    monkeypatch.setattr(InProcess, "call", too_slow_for_a_batch)
+    assert evaluate(["greedy"], ceiling=False).summary["agents"]["greedy"]["faults"] == 0
+    assert "gave no answer within 1 s (move 1 of a batch)" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("folder", ["/scratch/ada/", "D:\\ada\\", ""])
