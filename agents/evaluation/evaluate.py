@@ -63,7 +63,8 @@ def evaluate(
     Args:
         agents: `{label: agent}`, or a list of agents. A list under a label is a group of seeds,
             and a dict under a label has an agent or a group for each task. A stored result, or
-            "scoreboard", brings its agents without playing them.
+            "scoreboard", brings its agents without playing them. A sweep's folder gives an agent
+            for each of its points.
         games: Play only the first so many deals.
         deals: "test", "validation", "fresh", a first deal number, a file, or a list of deals or
             numbers. The default is the stored results' deals, or else the test deals.
@@ -89,7 +90,8 @@ def evaluate(
             `{"steps": moves, "teacher": True, "init": ..., "tracker": ...}`.
         curves: By label, learning curves to draw: CSV files, or (steps, win rate) pairs.
         resume: Whether to go on from the games and replies of a stopped evaluation in `out`.
-        allow_pickle: Whether to load SB3 files that must be unpickled, which runs code from them.
+        allow_pickle: Whether to run the code that is stored in an SB3 file, or in a run of a
+            user's own network.
         progress: Whether to show progress bars.
         command: The text that the result gives as the command that made it. The default is a
             description of this call.
