@@ -2,11 +2,10 @@
 
 A file in a code page does not say which one it is in, and a guess can turn "Renée’s" into other
 letters. So text that may become a path or a label is read with `read_unicode`, which never guesses.
-`read_text` does guess. It is for cards and curves, in which a misread character is refused.
+`read_text` does guess. It is for cards and curves, where a misread letter is refused or unused.
 """
 
 import json
-import math
 import os
 import re
 import sys
@@ -18,9 +17,7 @@ from p13env.support.limits import MAX_LINE_LENGTH
 
 _STANDARD_INPUT = "-"  # in place of a path
 _MEBIBYTE = 2**20
-_BYTE_ORDER_MARK = "\ufeff"
-_CODE_PAGES = ["gb18030", "cp1252"]  # in which Excel and older Notepads save
-_LONG_ASCII_LINE = re.compile(rb"\n[\x01-\x7f]{1000,}")
+_BYTE_ENCODINGS = ["utf_8", "gb18030", "cp1252"]  # Excel and older Notepads save in the last two
 _LINE_WITHOUT_INDENT = re.compile(r"\S[^\r\n]*")
 _NOT_TEXT = "this is not a text file: save it as plain text or CSV, in UTF-8"
 
@@ -134,7 +131,7 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
 
 
 def decode_text(data: bytes) -> str:
-    """Decode a text file whose encoding is not known.
+    """Decode a text file whose encoding is not known, by the library's guess.
 
     Args:
         data: Text in UTF-8, UTF-16, UTF-32, GB 18030 or Windows-1252.
@@ -145,36 +142,19 @@ def decode_text(data: bytes) -> str:
     Raises:
         InputError: If the data is not text.
     """
-    text = _decode_unicode(data)
-    if text is None:
-        text = _decode_code_page(data)
-    if "\0" in text:
-        raise InputError(_NOT_TEXT)
-    return text.removeprefix(_BYTE_ORDER_MARK)
-
-
-def _decode_unicode(data: bytes) -> str | None:
-    """Decode UTF-8, UTF-16 or UTF-32, with or without a mark. Return None for anything else."""
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        return None
-
-
-def _decode_code_page(data: bytes) -> str:
-    """Decode text in whichever of the code pages fits it best."""
     from charset_normalizer import from_bytes
 
-    # Such lines read alike in every code page, and each that is tried would keep a copy of them.
-    sample = _LONG_ASCII_LINE.sub(b"\n", data)
-    # Cards are no prose, so no reading is too messy, and none is judged by its language.
-    readings = from_bytes(
-        sample, cp_isolation=_CODE_PAGES, threshold=math.inf, language_threshold=math.inf
-    )
-    best = readings.best()
-    if best is None:
+    # The library mistakes UTF-16 that has no byte order mark, unless it is offered nothing else.
+    unicode_form = json.detect_encoding(data)
+    encodings = _BYTE_ENCODINGS if unicode_form.startswith("utf-8") else [unicode_form]
+    # Cards are no prose, and judged as prose "5♠" in UTF-8 can pass for Chinese. With no sample to
+    # judge, the library goes by which encodings fit the bytes, and prefers UTF-8.
+    best = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
+    if best is None or "\0" in str(best):
         raise InputError(_NOT_TEXT)
-    return data.decode(best.encoding)
+    return str(best)
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
