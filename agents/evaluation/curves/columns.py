@@ -33,8 +33,12 @@ _ENVIRONMENT_STEPS = (
     rf"{_SECTIONS}((total|num)?(timesteps?|envsteps?|environmentsteps|moves)(total)?"
     r"|totalsteps|numenvstepssampled(lifetime)?)"
 )
-_GLOBAL_STEPS = rf"{_SECTIONS}(steps|globalstep)"
+_PLAIN_STEPS = rf"{_SECTIONS}steps"
+_GLOBAL_STEP = rf"{_SECTIONS}globalstep"
 _BARE_STEP = r"step"
+# Beside the first, RLlib writes the second, which then counts the moves of one iteration alone.
+_LIFETIME_STEPS = rf"{_SECTIONS}numenvstepssampledlifetime"
+_ITERATION_STEPS = rf"{_SECTIONS}numenvstepssampled"
 # Any name that could count moves, unless it is a speed or a mean.
 _MAY_COUNT_MOVES = r"(?!.*(per|mean|/s$)).*(step|frame|sample|move|transition|interaction).*"
 
@@ -58,6 +62,7 @@ _LIKE_STEPS = r".*(step|move).*|l"
 _WORD_CELL = re.compile(r"(?!(nan|n/?a|inf|none|null|true|false)$)[^\W\d]", re.IGNORECASE)
 
 _WANDB_STEP = "_step"  # Weights & Biases counts the rows that were logged under this name
+_MOVES_IN_A_GAME = 25  # about as many as random play makes
 _MOST_HEADERS_NAMED = 3  # in a message
 
 
@@ -160,10 +165,17 @@ def _win_rate_names(names: list[str]) -> list[str]:
 
 def find_steps_header(table: Columns) -> str:
     """Return the header of the column that counts the training moves, or refuse the table."""
-    for pattern in (_ENVIRONMENT_STEPS, _GLOBAL_STEPS):
-        headers = _matching(pattern, table)
-        if headers:
-            return _single_header("steps", headers, table)
+    headers = _matching(_ENVIRONMENT_STEPS, table)
+    if _matching(_LIFETIME_STEPS, headers):
+        headers = [header for header in headers if not _matches(_ITERATION_STEPS, header)]
+    if headers:
+        return _single_header("steps", headers, table)
+
+    global_headers = _matching(_GLOBAL_STEP, table)
+    headers = _matching(_PLAIN_STEPS, table)
+    headers += [header for header in global_headers if not _is_too_low_for_moves(table[header])]
+    if headers:
+        return _single_header("steps", headers, table)
 
     headers = _matching(_BARE_STEP, table)
     if headers and not _may_count_something_else(headers[0], table):
@@ -186,17 +198,19 @@ def _may_count_something_else(step_header: str, table: Columns) -> bool:
 
     counters = [name for name in _matching(_MAY_COUNT_MOVES, table) if not _matches(_SPREAD, name)]
     has_another_counter = len(counters) > 1  # the step itself is one of them
-    return has_another_counter or _counts_up_by_one(table[step_header])
+    return has_another_counter or _is_too_low_for_moves(table[step_header])
 
 
-def _counts_up_by_one(cells: list[str]) -> bool:
-    """Return whether a column's values are 0, 1, 2, ... or 1, 2, 3, ..., in any order."""
-    values = {cell for cell in cells if cell}
-    if len(values) < 2:
-        return False
-    from_zero = {str(number) for number in range(len(values))}
-    from_one = {str(number + 1) for number in range(len(values))}
-    return values in (from_zero, from_one)
+def _is_too_low_for_moves(cells: list[str]) -> bool:
+    """Return whether a counter's values look like iterations, as 0, 1, 2 or 5, 10, 15 do.
+
+    A win rate takes whole games, so a count of moves has no two points within the first game,
+    besides the one at 0, and does not end there.
+    """
+    values = {cell.removesuffix(".0") for cell in cells if cell} - {"0"}
+    within_first_game = values & {str(moves) for moves in range(_MOVES_IN_A_GAME)}
+    ends_in_first_game = bool(values) and values == within_first_game
+    return ends_in_first_game or len(within_first_game) > 1
 
 
 def find_run_headers(table: Columns) -> list[str]:

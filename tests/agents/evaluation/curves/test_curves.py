@@ -13,6 +13,7 @@ CAUSES = {
     "two-agents.csv": "'agent' has both 'dqn' and 'ppo'",
     "thousands.csv": r"Steps \(×1000\).*no unit",
     "seed-once.csv": "line 3: its 'seed' is empty",
+    "tensorboard-iterations.csv": "'Step' may count something else than single moves",
 }
 RUNS = [[[0, 0.0], [2000, 0.25]], [[0, 0.0], [1000, 0.5]]]
 CURVE = [[1000, 0.25], [2000, 0.5]]
@@ -88,6 +89,8 @@ def test_other_loggers(text):
         ('steps,win_rate,note\n1,0.5,"so\n2,0.6,', "quotation marks"),
         ("_step,win_rate\n40,0.5\n80,0.6", "'_step' may count something else"),
         ("Step,win_rate\n0,0.5\n1,0.6", "'Step' may count"),
+        ("Step,Value\n10,0.1\n20,0.2\n30,0.3\n40,0.4", "'Step' may count"),
+        ("global_step,win_rate\n5.0,0.1\n10.0,0.2", "'global_step' may count"),
         ("Step,a - win_rate,a - win_rate__MIN\n40,0.5,0.5", "may count"),
         ("epoch,step,val_win_rate\n0,49,0.5", "'step' may count"),
         ("step,frames,win_rate\n10,4000,0.5", "'step' or 'frames'"),
@@ -111,6 +114,17 @@ def test_other_loggers(text):
 def test_a_doubtful_curve_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Renée", "cp1252"), ("我的模型", "gb18030")])
+def test_a_curve_in_a_spreadsheets_code_page_is_read(name, encoding):
+    text = f"run;steps;win_rate\r\n{name};1000;0,25\r\n{name};2000;0,5\r\n"
+    Path("curve.csv").write_bytes(text.encode(encoding))
+    assert read_curves("curve.csv") == {None: [CURVE]}
+
+
+def test_one_early_point_does_not_make_moves_into_iterations():
+    assert read("Step,Value\n0,0\n8,0\n900,0.5") == {None: [[[0, 0], [8, 0], [900, 0.5]]]}
 
 
 def test_a_monitors_games_are_counted_in_hundreds():
