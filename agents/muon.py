@@ -5,8 +5,9 @@ it brings all the singular values near to 1, so that the step is as large in rar
 common ones.
 """
 
+import inspect
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import torch
@@ -59,34 +60,63 @@ class MuonAdam(torch.optim.Adam):
     gradient does. This class orthogonalises all the matrices of one shape as a batch.
 
     Args:
-        parameters: The parameters to optimise, as one group.
+        parameters: The parameters to optimise, or groups of them, as for any torch optimiser.
         lr: The learning rate of both methods.
         decay: Decoupled weight decay for the matrices, which steps of a fixed size would otherwise
             make ever larger.
     """
 
+    _decay = 0.0  # for a pickle that lacks it
+
     def __init__(self, parameters: Iterable[Tensor], lr: float, decay: float = 0.0) -> None:
         super().__init__(parameters, lr, betas=_BETAS, eps=1e-8, fused=True)
         self._decay = decay
+        # Fused Adam tells a `GradScaler` that it unscales gradients and skips overflows by itself.
+        # Muon does neither, so the scaler must.
+        self._step_supports_amp_scaling = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_decay": self._decay}
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        """Update every parameter that has a gradient, and clear the matrices' gradients.
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Update every parameter that has a gradient.
 
         Args:
-            closure: Ignored.
+            closure: A function that computes the gradients and returns the loss. It is called once,
+                before the update.
+
+        Returns:
+            What the closure returned, or None if there is none.
         """
-        group = self.param_groups[0]
+        loss = None
+        if closure is not None:
+            with torch.enable_grad():
+                loss = closure()
+
+        matrix_gradients = {}
+        for group in self.param_groups:
+            weights = [weight for weight in group["params"] if _takes_muon_step(weight)]
+            self._update_matrices(weights, group)
+            for weight in weights:
+                matrix_gradients[weight] = weight.grad
+                weight.grad = None  # so that Adam leaves it alone
+
+        # torch wraps each class's `step` to run the optimiser's hooks, which must run only once.
+        adam_step = inspect.unwrap(torch.optim.Adam.step)
+        adam_step(self)
+        for weight, gradient in matrix_gradients.items():
+            weight.grad = gradient
+        return loss
+
+    def _update_matrices(self, weights: list[Any], group: dict[str, Any]) -> None:
+        """Take Muon's step for some matrices, with the settings of their parameter group."""
         learning_rate = group["lr"]
         momentum, _ = group["betas"]
 
         matrices_by_shape: dict[torch.Size, list[_TallMatrix]] = defaultdict(list)
-        for weight in group["params"]:
-            is_matrix = weight.ndim == 2 and min(weight.shape) != 1
-            if weight.grad is None or not is_matrix:
-                continue
+        for weight in weights:
             direction = self._advance_momentum(weight, weight.grad, momentum)
-            weight.grad = None  # so that Adam leaves it alone
             matrix = _make_tall(weight, direction)
             matrices_by_shape[matrix.weight.shape].append(matrix)
 
@@ -98,8 +128,6 @@ class MuonAdam(torch.optim.Adam):
                 matrix.weight.mul_(1 - learning_rate * self._decay)
                 matrix.weight.add_(update, alpha=-step_size)
 
-        super().step()
-
     def _advance_momentum(self, weight: Tensor, gradient: Tensor, momentum: float) -> Tensor:
         """Add a gradient to a weight's moving average, and return Nesterov's direction."""
         if not self.state[weight]:
@@ -108,6 +136,12 @@ class MuonAdam(torch.optim.Adam):
         moving_average = self.state[weight]["momentum"]
         moving_average.lerp_(gradient, 1 - momentum)
         return gradient.lerp(moving_average, momentum)
+
+
+def _takes_muon_step(weight: Tensor) -> bool:
+    """Return whether a parameter has a gradient, and is a matrix of several rows and columns."""
+    is_matrix = weight.ndim == 2 and min(weight.shape) != 1
+    return is_matrix and weight.grad is not None
 
 
 def _make_tall(weight: Tensor, direction: Tensor) -> _TallMatrix:
