@@ -20,10 +20,11 @@ from p13env.engine.bare_batches import (
 )
 from p13env.engine.bare_games import observe_many
 from p13env.engine.game import GAME
-from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
+from p13env.engine.layout import ACTIONS, DECK_SIZE, OBSERVATION_SIZE
 from p13env.engine.reading import read_games
 from p13env.game.state import State, mark_if_whole, sample_state
 from p13env.plain.actions import as_action, as_actions, masked_action_error
+from p13env.plain.position import check_hand_and_stock
 from p13env.plain.variant import (
     REWARDS,
     SIGHTS,
@@ -146,6 +147,11 @@ class States:
         templates = cls._of(memory, rules)
         if not np.array_equal(templates.observations(observations.dtype), observations):
             raise InputError(f"these observations are not of ({rules}): give their task or sight")
+        hand_sizes = np.bitwise_count(templates._field("hands")).sum(axis=1)
+        stock_sizes = DECK_SIZE - templates._field("next_card")
+        distinct_sizes = set(zip(hand_sizes.tolist(), stock_sizes.tolist(), strict=True))
+        for cards_in_hand, stock_size in sorted(distinct_sizes):
+            check_hand_and_stock(cards_in_hand, stock_size, rules)
 
         states = templates[np.arange(rows).repeat(count)]
         if rules.sight != "open":

@@ -192,21 +192,7 @@ class Position:
             raise InputError("a card is in two places")
 
         for hand in self.hands:
-            is_too_large = len(hand) > rules.hand_size
-            is_not_refilled = self.stock_size > 0 and len(hand) < rules.hand_size
-            if is_too_large or is_not_refilled:
-                raise InputError(
-                    f"the hand holds {len(hand)} cards and the stock {self.stock_size}, but a hand "
-                    f"holds {rules.hand_size} while the stock lasts: check the cards and hand_size"
-                )
-
-        # A deal puts one card on the pile, and fills the hands.
-        initial_stock_size = DECK_SIZE - PYRAMID_SIZE - 1 - rules.hand_size * rules.players
-        if self.stock_size > initial_stock_size:
-            raise InputError(
-                f"the stock has {self.stock_size} cards, more than it is dealt: "
-                "check the pile and the removed cards"
-            )
+            check_hand_and_stock(len(hand), self.stock_size, rules)
 
         counts = Counter(card // SUITS for card in self.slots + held + self.stock)
         if unpaired_ranks(counts):
@@ -313,3 +299,22 @@ def _give_suits_to_visible_first(ranks: list[int], visible_places: list[int]) ->
     suited = give_suits(ranks[place] for place in places)
     card_by_place = dict(zip(places, suited, strict=True))
     return [card_by_place[place] for place in range(DECK_SIZE)]
+
+
+def check_hand_and_stock(cards_in_hand: int, stock_size: int, rules: Rules) -> None:
+    """Raise an `InputError` if no game under these rules has a hand and a stock of these sizes."""
+    is_too_large = cards_in_hand > rules.hand_size
+    is_not_refilled = stock_size > 0 and cards_in_hand < rules.hand_size
+    if is_too_large or is_not_refilled:
+        raise InputError(
+            f"the hand holds {cards_in_hand} cards and the stock {stock_size}, but a hand "
+            f"holds {rules.hand_size} while the stock lasts: check the cards and hand_size"
+        )
+
+    # A deal puts one card on the pile, and fills the hands.
+    initial_stock_size = DECK_SIZE - PYRAMID_SIZE - 1 - rules.hand_size * rules.players
+    if stock_size > initial_stock_size:
+        raise InputError(
+            f"the stock has {stock_size} cards, more than it is dealt: "
+            "check the pile and the removed cards"
+        )

@@ -183,6 +183,8 @@ def with_last(actions, last):
      (lambda s, a: States([7]), "p13env.State"), (lambda s, a: s.observations(sight=[]), "sight"),
      (lambda s, a: States.sample(s.observations()[None], 2, 0), "shape"),
      (lambda s, a: States.sample(s.observations(), 2, 0, task="open3"), "sampled|their task"),
+     (lambda s, a: States.sample(s.observations(), 2, 0, hand_size=3), "holds 5 .* holds 3"),
+     (lambda s, a: States.sample(s.observations(), 2, 0, hand_size=6), "holds 5 .* holds 6"),
      (lambda s, a: States.sample(s[0].observation(), 10**12, 0), "count"),
      (lambda s, a: States.sample(s[0].observation(), 2, 0, hand_size=3), "hand_size")],
 )  # fmt: skip
