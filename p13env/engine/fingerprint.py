@@ -1,12 +1,13 @@
 """A hash of all that the compiler reads for a function, wherever its sources lie.
 
 `jit` names its cached files by this hash. It covers the function's bytecode, and every function,
-constant and array that the bytecode names, recursively. It follows the code as it was imported, so
-a file that changes on disk afterwards cannot put old machine code under a new hash.
+class, constant and array that the bytecode names, recursively. It follows the code as it was
+imported, so a file that changes on disk afterwards cannot put old machine code under a new hash.
 """
 
 import hashlib
 import inspect
+import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -30,7 +31,7 @@ def _parts(value: Any, visited: set[int]) -> Iterator[Any]:
     """Yield what identifies a value, as bytes or as objects whose `repr` says all about them.
 
     Args:
-        value: A function, compiled or not, an array, a sequence or a constant.
+        value: A function, compiled or not, a class, an array, a sequence or a constant.
         visited: The ids of the functions that have been followed already.
     """
     # numba's dispatchers and intrinsics wrap a plain function.
@@ -47,6 +48,28 @@ def _parts(value: Any, visited: set[int]) -> Iterator[Any]:
             yield from _parts(item, visited)
     else:
         yield value, _field_names(value)
+
+    value_class = value if isinstance(value, type) else type(value)
+    for member in _written_members(value_class):
+        yield from _parts(member, visited)
+
+
+def _written_members(value_class: type) -> Iterator[Any]:
+    """Yield the methods, properties and field defaults that a class and its bases were given.
+
+    What Python or a library wrote, such as a named tuple's `_replace`, is left out.
+    """
+    for base in value_class.__mro__:
+        package, _, _ = base.__module__.partition(".")
+        if package in _LIBRARIES or package in sys.stdlib_module_names:
+            continue
+        yield from vars(base).get("_field_defaults", {}).values()
+        for member in vars(base).values():
+            # A property holds its function in `fget`, and a class or static method in `__func__`.
+            function = member.fget if isinstance(member, property) else member
+            function = getattr(function, "__func__", function)
+            if callable(function) and getattr(function, "__module__", None) == base.__module__:
+                yield function
 
 
 def _field_names(value: Any) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from helpers import python
 
 from p13env.engine import bits
@@ -39,3 +40,34 @@ def test_a_fingerprint_reaches_the_intrinsics(monkeypatch):
     before = fingerprint(play)
     monkeypatch.setattr(bits, "_cttz", bits._ctpop)
     assert fingerprint(play) != before
+
+
+CLASSES = """
+from typing import NamedTuple
+class Base:
+    def inherited(self): return 11
+class Helper(Base):
+    def method(self): return Helper().inherited() + 12
+    @property
+    def attribute(self): return 13
+    @staticmethod
+    def static(): return 14
+    @classmethod
+    def make(cls): return 15
+class Pair(NamedTuple):
+    first: int = 16
+    def doubled(self): return 17
+PAIR = Pair(0)
+def caller(): return Helper, PAIR
+"""
+
+
+@pytest.mark.parametrize("number", range(11, 18))
+def test_a_fingerprint_follows_the_methods_of_classes(number):
+    def fingerprint_of(source):
+        namespace = {"__name__": "some_module"}
+        exec(source, namespace)
+        return fingerprint(namespace["caller"])
+
+    assert fingerprint_of(CLASSES) == fingerprint_of(CLASSES)
+    assert fingerprint_of(CLASSES.replace(str(number), "0")) != fingerprint_of(CLASSES)

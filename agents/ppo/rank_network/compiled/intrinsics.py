@@ -26,10 +26,7 @@ _MAY_FUSE = ("contract",)  # lets LLVM join a multiplication and an addition in 
 
 
 class _Array(NamedTuple):
-    """An array that is passed to an intrinsic, with what it takes to emit an access to it.
-
-    It has no methods, since the cache of compiled code notices changes to plain functions alone.
-    """
+    """An array that is passed to an intrinsic, with what it takes to emit an access to it."""
 
     context: Any
     builder: Any
