@@ -30,6 +30,9 @@ __all__ = ["Model", "Numbered", "model"]
 Transition: TypeAlias = tuple[float, int, float, bool]
 """A probability, the next state, the reward, and whether the episode terminates."""
 
+Table: TypeAlias = dict[int, dict[int, list[Transition]]]
+"""The transitions that may follow each action in each state."""
+
 _PROBABILITY_TOLERANCE = 1e-4
 
 
@@ -109,7 +112,7 @@ class Model:
         return f"<Model of {len(self.masks):,} states>"
 
     @functools.cached_property
-    def P(self) -> dict[int, dict[int, list[Transition]]]:
+    def P(self) -> Table:
         """The transition table, in the form of Gymnasium's toy-text environments.
 
         `P[state][action]` is a list of tuples (probability, next state, reward, terminated). A
@@ -123,7 +126,7 @@ class Model:
             is_terminal[self._targets].tolist(),
             strict=True,
         )
-        table: dict[int, dict[int, list[Transition]]] = {}
+        table: Table = {}
         for state in range(len(self.masks)):
             table[state] = {}
         for move, transition in zip(self._moves.tolist(), transitions, strict=True):
@@ -258,6 +261,16 @@ def _build_model(name: str) -> Model:
     return Model(State(deal=0, task=name))
 
 
+@functools.cache
+def _table_with_every_action(name: str) -> Table:
+    """Fill the gaps in a task's transition table: a masked action ends the game, and earns 0."""
+    table = {}
+    for state, legal_moves in _build_model(name).P.items():
+        ending: list[Transition] = [(1.0, state, 0.0, True)]
+        table[state] = dict.fromkeys(range(ACTIONS), ending) | legal_moves
+    return table
+
+
 class _Outcomes(NamedTuple):
     """Every way in which a batch of games can go on for one move, with one entry for each.
 
@@ -332,6 +345,23 @@ class Numbered(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstructorArg
         gymnasium.ObservationWrapper.__init__(self, env)
         self._numbers = model(start)._numbers  # each state's index, by its packed observation
         self.observation_space = gymnasium.spaces.Discrete(len(self._numbers))
+
+    @property
+    def P(self) -> Table:
+        """The model's transition table with all 58 actions in every state, as planners expect.
+
+        A masked action, as any in a finished game, has the one transition `(1.0, state, 0.0,
+        True)`. That is what it is worth: the environment stays where it is, so a policy that
+        chose it chooses it again, and never wins. As a loop it would tie with the best action,
+        and a planner with no discount would choose it.
+
+        Raises:
+            InputError: if the environment pays for points, since the table pays for the win alone.
+        """
+        game: Any = self.unwrapped
+        if game._episodes.settings.reward != "win":
+            raise InputError('P is the table of reward="win": make the environment with that')
+        return _table_with_every_action(game.rules.start)
 
     def observation(self, observation: np.ndarray) -> int:
         """Look up an observation's state.

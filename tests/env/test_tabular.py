@@ -75,3 +75,26 @@ def test_bad_policies_and_environments_are_refused():
         tabular.model("endgame")
     with pytest.raises(InputError, match="tiny or small"):
         tabular.Numbered(gym.make("Pyramid13-v0"))
+
+
+def test_a_planner_for_frozen_lake_finds_the_best_policy():
+    env, mdp = tabular.Numbered(gym.make("Pyramid13-Tiny-v0")), tabular.model("tiny")
+    assert all(list(moves) == list(range(58)) for moves in env.P.values())
+    rows = [
+        (state * 58 + action, *outcome)
+        for state, moves in env.P.items()
+        for action, outcomes in moves.items()
+        for outcome in outcomes
+    ]
+    move, chance, after, reward, ends = map(np.array, zip(*rows, strict=True))
+    np.testing.assert_allclose(np.bincount(move, chance), 1)
+    values = np.zeros(len(env.P))
+    for _ in range(25):
+        worth = np.bincount(move, chance * (reward + values[after] * ~ends)).reshape(-1, 58)
+        values = worth.max(1)
+    np.testing.assert_allclose(values, mdp.optimal_values, atol=1e-12)
+    can_win = np.flatnonzero(values > 0)
+    assert mdp.masks[can_win, worth.argmax(1)[can_win]].all()
+
+    with pytest.raises(InputError, match='reward="win"'):
+        _ = tabular.Numbered(gym.make("Pyramid13-Tiny-v0", reward="score")).P
