@@ -4,7 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from p13agents.migrations.former_names import FORMER_NAMES
-from p13env.toolkit.support import keep_former_names
+from p13agents.support.interrupts import no_traceback_on_ctrl_c
+
+with no_traceback_on_ctrl_c():  # loading the game is most of a command's first second
+    from p13env.toolkit.support import keep_former_names
 
 if TYPE_CHECKING:
     from p13agents.core.agent import Agent

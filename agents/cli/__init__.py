@@ -5,6 +5,9 @@ Each subcommand is a module of the same name with two functions: `add_arguments(
 `dispatch.py` lists the subcommands, and turns their errors into messages.
 """
 
-from p13agents.cli.dispatch import COMMANDS, main
+from p13agents.support.interrupts import no_traceback_on_ctrl_c
+
+with no_traceback_on_ctrl_c():
+    from p13agents.cli.dispatch import COMMANDS, main
 
 __all__ = ["COMMANDS", "main"]

@@ -19,7 +19,7 @@ from p13env import InputError, __version__
 
 # Each subcommand, with its line in `p13 --help`.
 COMMANDS = {
-    "train": "train a masked PPO agent",
+    "train": "train agents: masked PPO, a baseline or a method of your own",
     "evaluate": "play agents on the same deals, and write a report",
     "solve": "prove which deals can be won",
     "export": "write games as a Minari data set",
