@@ -25,7 +25,7 @@ except ImportError as error:
 from p13env.engine.layout import ACTIONS, DECK_SIZE, MEAN_PYRAMID_SCORE, OBSERVATION_SIZE
 from p13env.game.deal import Deal
 from p13env.jax.autoreset import reset_if_over
-from p13env.jax.dealing import deal, new_game, shuffle_stock
+from p13env.jax.dealing import deal_if_valid, new_game, shuffle_stock
 from p13env.jax.observation import observe
 from p13env.jax.rules import State, is_won, play
 from p13env.plain.tasks import find_task
@@ -117,18 +117,27 @@ class Env:
             params: Ignored.
 
         Returns:
-            The first observation, and the state.
+            The first observation, and the state. Under `jit` or `vmap` no error can be raised for
+            wrong values, so they give a game that is over and not won, with no legal action.
 
         Raises:
-            InputError: If the ranks are not those of one deck. Under `jit` or `vmap`, only their
-                shape can be checked.
+            InputError: If the ranks are not those of one deck, or the task starts in mid-game.
         """
+        if self.rules.start is not None:
+            raise InputError(
+                f"{self.rules.start} starts in mid-game, and 52 ranks deal a whole pyramid: "
+                "start its games with reset"
+            )
+        has_known_values = not any(
+            isinstance(part, jax.core.Tracer) for part in jax.tree.leaves(ranks)
+        )
+        if not has_known_values:
+            ranks = jnp.asarray(ranks)  # `jit` traces a tuple as 52 separate numbers
         if np.shape(ranks) != (DECK_SIZE,):
             raise InputError(
                 f"a deal is 52 ranks, as in p13env.Deal.from_seed(7).ranks, not an array of shape "
                 f"{np.shape(ranks)}: use jax.vmap for several deals"
             )
-        has_known_values = not isinstance(ranks, jax.core.Tracer)
         if has_known_values:
             checked_deal = Deal(np.asarray(ranks).tolist())
             ranks = np.array(checked_deal.ranks)
@@ -137,7 +146,7 @@ class Env:
     @_jit_method
     def _from_ranks(self, ranks: Array) -> tuple[Array, State]:
         """Do the compiled part of `from_ranks`."""
-        state = deal(ranks.astype(np.uint8), self.rules)
+        state = deal_if_valid(ranks, self.rules)
         return observe(state, self.rules), state
 
     @_jit_method
@@ -174,7 +183,7 @@ class Env:
         # A win pays once: every later action is illegal.
         reward = (won & is_legal).astype(np.float32)
         if self.reward == "score":
-            reward += points / np.float32(MEAN_PYRAMID_SCORE)
+            reward += points.astype(np.float32) / np.float32(MEAN_PYRAMID_SCORE)
         info = {
             "action_mask": state.mask,
             "illegal_action": ~is_legal,
@@ -229,7 +238,15 @@ class Env:
 
         Returns:
             The same position with its stock shuffled. An open stock stays as it is.
+
+        Raises:
+            InputError: If the state holds several games.
         """
+        if state.over.ndim > 0:
+            raise InputError(
+                f"resample takes one game, not games of shape {state.over.shape}: "
+                "use jax.vmap for several games"
+            )
         if self.rules.sight == "open":
             return state
         # It is sorted first, so that no key leaves anything of the true order.

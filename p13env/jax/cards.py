@@ -6,6 +6,9 @@ Terms:
     set: A uint16 with bit r set for rank r.
     bag: Cards in no order, as four sets: the ranks that it holds at least once, twice, three times
         and four times.
+
+A user may have JAX refuse to mix types or numbers of axes, so this package converts and adds axes
+explicitly.
 """
 
 import jax.numpy as jnp
@@ -18,6 +21,11 @@ from p13env.engine.layout import KING
 N_SUITS = 4
 RANKS = np.arange(1, KING + 1, dtype=np.uint8)
 _EVERY_RANK = np.uint16(sum(1 << rank for rank in range(1, KING + 1)))
+
+
+def keep_if(condition: ArrayLike, values: Array) -> Array:
+    """Keep cards or sets where a condition holds, and give no card or the empty set elsewhere."""
+    return jnp.asarray(condition).astype(values.dtype) * values
 
 
 def push_front(first: ArrayLike, row: Array) -> Array:
@@ -34,20 +42,20 @@ def drop_front(row: Array) -> Array:
 
 def set_of(card: ArrayLike) -> Array:
     """Make the set of a card's rank, or one for each of several cards. No card gives no rank."""
-    return jnp.left_shift(np.uint16(1), card) & _EVERY_RANK
+    return jnp.left_shift(np.uint16(1), jnp.asarray(card, np.uint16)) & _EVERY_RANK
 
 
 def partner_set_of(card: Array) -> Array:
     """Make the set of the rank that adds up to 13 with a card: empty for a king or no card."""
     is_card = card > 0
-    return set_of(KING - card) * is_card
+    return keep_if(is_card, set_of(KING - card))
 
 
 def bag_of(cards: Array) -> Array:
     """Make a bag from a row of cards."""
-    counts = (cards[:, None] == RANKS).sum(axis=0, dtype=np.uint8)
-    is_in_set = counts > np.arange(N_SUITS, dtype=np.uint8)[:, None]
-    return (is_in_set * set_of(RANKS)).sum(axis=1, dtype=np.uint16)
+    counts = (cards[:, None] == RANKS[None, :]).sum(axis=0, dtype=np.uint8)
+    is_in_set = counts[None, :] > np.arange(N_SUITS, dtype=np.uint8)[:, None]
+    return keep_if(is_in_set, set_of(RANKS)[None, :]).sum(axis=1, dtype=np.uint16)
 
 
 def ranks_in(bag: Array) -> Array:

@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 
 from p13env.engine.layout import DECK_SIZE, GONE, MAX_PILE, ON_THE_PILE, PYRAMID_SIZE
 from p13env.game.starts import start_decks
-from p13env.jax.cards import N_SUITS
+from p13env.jax.cards import N_SUITS, RANKS
 from p13env.jax.rules import State, lay_out
 from p13env.plain.variant import Rules
 
@@ -38,9 +38,20 @@ def deal(deck: Array, rules: Rules) -> State:
     return lay_out(pyramid, pile, hand, stock)
 
 
+def deal_if_valid(ranks: Array, rules: Rules) -> State:
+    """Deal 52 numbers of any type. If they are not one deck's ranks, the game is over at once."""
+    # They are compared before they are narrowed to bytes, in which 257 would be an ace.
+    is_rank = ranks.astype(np.float32)[:, None] == RANKS.astype(np.float32)[None, :]
+    is_deck = (is_rank.sum(axis=0) == N_SUITS).all()
+    # A real deck stands in for a wrong one, whose empty places could look like a win.
+    deck = jnp.where(is_deck, ranks.astype(np.uint8), RANKS.repeat(N_SUITS))
+    game = deal(deck, rules)
+    return game._replace(over=~is_deck, mask=game.mask & is_deck)
+
+
 def shuffle_stock(key: Array, game: State) -> State:
     """Put the cards of a game's stock in a random order."""
-    stock_size = jnp.sum(game.stock > 0)
+    stock_size = jnp.sum(game.stock > 0, dtype=np.uint8)
     order = random_order(key, stock_size, MAX_PILE)
     return game._replace(stock=game.stock[order])
 
@@ -54,7 +65,7 @@ def random_order(key: Array, count: ArrayLike, size: int) -> Array:
     """
     items = np.arange(size, dtype=np.uint8)
     fractions = jax.random.bits(key, (size,), np.uint32) >> _SPARE_BITS
-    random_places = (fractions * (items + 1)) >> _FRACTION_BITS
+    random_places = (fractions * (items + 1).astype(np.uint32)) >> _FRACTION_BITS
     first_places = jnp.where(items < count, random_places.astype(np.uint8), items)
 
     def insert(places: Array, item: Array) -> tuple[Array, None]:

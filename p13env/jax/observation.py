@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from p13env.engine.layout import HAND_COLUMN, MAX_PILE, ROW_SIZE
-from p13env.jax.cards import RANKS
+from p13env.jax.cards import RANKS, keep_if
 from p13env.jax.rules import State
 from p13env.plain.variant import Rules
 
@@ -36,13 +36,13 @@ def observe(game: State, rules: Rules) -> Array:
         pile |= game.stock[::-1]  # the stock fills the pile's columns from their far end
     if rules.sight == "top":
         is_top = np.arange(MAX_PILE) == 0
-        pile = pile * is_top
+        pile = keep_if(is_top, pile)
         unseen = jnp.zeros_like(unseen)
 
     def as_bytes(shift: int) -> Array:
         """Write the game as 60 bytes, with the byte of each set that starts at this bit."""
         parts = [game.pyramid, pile, game.hand >> shift, unseen >> shift]
-        return jnp.concatenate(parts, dtype=np.uint8)
+        return jnp.concatenate([part.astype(np.uint8) for part in parts])
 
     low_ranks_row = as_bytes(0)
     high_ranks_row = as_bytes(_BITS_PER_BYTE)

@@ -1,7 +1,7 @@
 """The rules of the solo game, as pure functions of one game's arrays.
 
 Compiled code cannot branch on a game's values. So a condition here is a mask, which selects with
-`jnp.where`, or multiplies a card to give that card or none (0).
+`jnp.where`, or gives a card or none (0) with `keep_if`.
 
 `p13env.jax.cards` defines the terms card, row, set and bag. A slot is one of the pyramid's 28
 places, numbered row by row from the apex. A lane is one of its 7 diagonals, which run down and to
@@ -33,6 +33,7 @@ from p13env.jax.cards import (
     add_to_bag,
     bag_of,
     drop_front,
+    keep_if,
     partner_set_of,
     push_front,
     ranks_in,
@@ -85,10 +86,10 @@ State.__module__ = "p13env.jax"  # the name that a pickle stores
 
 
 def lay_out(pyramid: Array, pile: Array, hand: Array, stock: Array) -> State:
-    """Make the state of a game that is not over, from its 28 slots and three rows of cards."""
+    """Make the state of a game from its 28 slots and three rows of cards."""
     is_in_lane = np.arange(LANES)[:, None] == _SLOT_LANE
     is_filled = pyramid > 0
-    heights = (is_in_lane & is_filled).sum(axis=1, dtype=np.uint8)
+    heights = (is_in_lane & is_filled[None, :]).sum(axis=1, dtype=np.uint8)
     game = State(
         pyramid=pyramid,
         heights=heights,
@@ -100,6 +101,9 @@ def lay_out(pyramid: Array, pile: Array, hand: Array, stock: Array) -> State:
         mask=jnp.zeros(ACTIONS, bool),
         over=jnp.array(False),
     )
+    # Even where it is sure to be false, `over` is computed from the cards. Under `shard_map` a
+    # constant has another type than what a step returns, which `scan` would refuse.
+    game = game._replace(over=is_stuck(game))
     return game._replace(mask=legal_actions(game))
 
 
@@ -108,7 +112,7 @@ def free_cards(pyramid: Array, heights: Array) -> Array:
     lowest_slots = jnp.asarray(LOWEST_SLOT)[np.arange(LANES), heights]
     next_lane_heights = drop_front(heights)
     is_free = heights > next_lane_heights
-    return pyramid[lowest_slots] * is_free
+    return keep_if(is_free, pyramid[lowest_slots])
 
 
 def legal_actions(game: State) -> Array:
@@ -156,31 +160,31 @@ def play(game: State, action: Array, rules: Rules) -> tuple[State, Array, Array]
         The game after it, the points that it took from the pyramid, and whether it was legal.
     """
     is_legal = (action >= 0) & (action < ACTIONS) & game.mask[action]
-    takes_lane = is_legal * jnp.asarray(_TAKES_LANE)[action]
-    takes_top = is_legal * jnp.asarray(_TAKES_TOP)[action]
-    discarded = is_legal * jnp.asarray(_DISCARDED_RANK)[action]
+    takes_lane = is_legal & jnp.asarray(_TAKES_LANE)[action]
+    takes_top = is_legal & jnp.asarray(_TAKES_TOP)[action]
+    discarded = keep_if(is_legal, jnp.asarray(_DISCARDED_RANK)[action])
     is_discard = discarded > 0
 
     # In a removal, the hand gives whatever the cards from the table lack of 13.
-    points = (takes_lane * game.free).sum(dtype=np.uint8)
-    from_pile = takes_top * game.pile[0]
-    lacking = is_legal * (KING - points - from_pile)
+    points = keep_if(takes_lane, game.free).sum(dtype=np.uint8)
+    from_pile = keep_if(takes_top, game.pile[0])
+    lacking = keep_if(is_legal, KING - points - from_pile)
     from_hand = jnp.where(is_discard, discarded, lacking)
 
     # The hand refills at once.
     draws = from_hand > 0
-    drawn = draws * game.stock[0]
+    drawn = keep_if(draws, game.stock[0])
     hand = add_to_bag(drawn, take_from_bag(from_hand, game.hand))
     stock = jnp.where(draws, drop_front(game.stock), game.stock)
 
-    heights = game.heights - takes_lane
+    heights = game.heights - takes_lane.astype(np.uint8)
     is_still_filled = heights[_SLOT_LANE] > _SLOTS_ABOVE
 
     pile = jnp.where(takes_top, drop_front(game.pile), game.pile)
     pile = jnp.where(is_discard, push_front(discarded, game.pile), pile)
 
     game = game._replace(
-        pyramid=game.pyramid * is_still_filled,
+        pyramid=keep_if(is_still_filled, game.pyramid),
         heights=heights,
         free=free_cards(game.pyramid, heights),
         pile=pile,
@@ -188,7 +192,7 @@ def play(game: State, action: Array, rules: Rules) -> tuple[State, Array, Array]
         hand=hand,
         unseen=take_from_bag(drawn, game.unseen),
     )
-    game = game._replace(over=is_won(game, rules) | is_stuck(game))
+    game = game._replace(over=game.over | is_won(game, rules) | is_stuck(game))
     game = game._replace(mask=legal_actions(game))
     return game, points, is_legal
 

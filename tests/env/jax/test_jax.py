@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 from helpers import pick
+from jax.sharding import AxisType, PartitionSpec
 from scipy.stats import chisquare
 
 import p13env
@@ -20,6 +21,7 @@ GAMES, STEPS = 600, 56
 KEY = np.zeros(2, np.uint32)  # of the older kind, as `PRNGKey` gives
 REMOVALS = np.arange(58) < 45
 WORTH = REMOVALS + np.array([len(lanes) for lanes in ACTION_LANES])
+RANKS = p13env.Deal.from_seed(7).ranks
 INFO = ("action_mask", "illegal_action", "is_success", "score", "cards_left")
 
 # Compiling is nearly all of these tests' time.
@@ -234,6 +236,50 @@ def test_resampling_forgets_the_order_of_a_hidden_stock_and_nothing_else():
     assert_same(p13jax.make("open3")[0].resample(KEY, state), state)
 
 
+def test_ranks_that_cannot_be_refused_give_a_game_that_is_over():
+    env, _ = p13jax.make("hand3")
+    ranks = np.array(RANKS)
+    deals = np.array([ranks, ranks - 1, ranks + 256, np.full(52, 13), np.zeros(52, int)])
+
+    def start_and_step(ranks):
+        _, state = env.from_ranks(list(ranks))
+        return state, env.step_env(KEY, state, state.mask.argmax())
+
+    states, (_, _, rewards, done, info) = jax.jit(jax.vmap(start_and_step))(deals)
+    is_wrong = [False, True, True, True, True]
+    assert states.over.tolist() == done.tolist() == is_wrong
+    assert (~states.mask.any(1)).tolist() == (~info["action_mask"].any(1)).tolist() == is_wrong
+    assert not rewards[1:].any() and not info["is_success"].any()
+
+
+def rollout(env, keys):
+    def move(states, _):
+        states = jax.vmap(env.resample)(keys, states)
+        _, states, rewards, _, _ = jax.vmap(env.step)(keys, states, states.mask.argmax(-1))
+        return states, rewards
+
+    return jax.lax.scan(move, jax.vmap(env.reset)(keys)[1], length=3)[1].T
+
+
+@pytest.mark.parametrize(
+    ("task", "axis_type"),
+    [("memory", AxisType.Auto), ("open2", AxisType.Explicit), ("endgame", AxisType.Auto)],
+)
+def test_a_rollout_is_traced_in_shard_map_with_no_implicit_promotion(task, axis_type):
+    """All three are refused while tracing, whatever the number of devices."""
+    env, _ = p13jax.make(task)
+    games = PartitionSpec("games")
+    spread = jax.shard_map(partial(rollout, env), in_specs=games, out_specs=games)
+    with (
+        jax.set_mesh(jax.make_mesh((1,), ("games",), axis_types=(axis_type,))),
+        jax.numpy_rank_promotion("raise"),
+        jax.numpy_dtype_promotion("strict"),
+    ):
+        assert jax.eval_shape(spread, jax.device_put(keys(8), games)).shape == (8, 3)
+        if env.rules.start is None:
+            jax.eval_shape(env.from_ranks, RANKS)
+
+
 @pytest.mark.parametrize(
     ("call", "words"),
     [
@@ -245,6 +291,8 @@ def test_resampling_forgets_the_order_of_a_hidden_stock_and_nothing_else():
         (lambda env, state: env.from_ranks([1] * 52, None), "aces"),
         (lambda env, state: env.from_ranks(7, None), "52 ranks"),
         (lambda env, state: jax.jit(env.from_ranks)(np.ones((2, 52), int), None), "vmap"),
+        (lambda env, state: p13jax.make("endgame")[0].from_ranks(RANKS), "mid-game.*reset"),
+        (lambda env, state: env.resample(KEY, jax.tree.map(np.atleast_2d, state)), "vmap"),
         (lambda env, state: env.step(KEY, state, np.zeros(2, int), None), "vmap"),
         (lambda env, state: env.step(KEY, state, 0.5, None), "one integer"),
     ],
