@@ -145,7 +145,7 @@ def decode_text(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # The library mistakes UTF-16 that has no byte order mark, unless it is offered nothing else.
-    unicode_form = json.detect_encoding(data)
+    unicode_form: str = json.detect_encoding(data)
     encodings = _BYTE_ENCODINGS if unicode_form.startswith("utf-8") else [unicode_form]
     # Cards are no prose, and judged as prose "5♠" in UTF-8 can pass for Chinese. With no sample to
     # judge, the library goes by which encodings fit the bytes, and prefers UTF-8.
