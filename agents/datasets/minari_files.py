@@ -156,10 +156,11 @@ def _metadata(dataset_id: str, plan: Plan) -> dict[str, Any]:
         "minari_version": minari.__version__,
         "algorithm_name": label,
         "description": f"Pyramid13 ({task.rules}), played by {label} on {plan.deals}.",
-        "requirements": [f"p13env>={__version__}"],
         **reference_scores(task.rules),
         "p13env": {
             "format": FORMAT,
+            # Under Minari's "requirements" it would become advice to install a name from PyPI.
+            "version": __version__,
             "rules": task.rules.as_dict(),
             "deals": plan.deals.describe(),
             "runs": [as_json(match.entrant.about) for match in task.matches],

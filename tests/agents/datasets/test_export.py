@@ -30,6 +30,8 @@ def written():
 def check_against_its_environment(dataset):
     """Returns the number of positions that had both a winning and a losing move."""
     env, mixed = dataset.recover_environment(illegal="raise"), 0
+    # Minari would advise installing a requirement from PyPI, where the name is not ours.
+    assert "requirements" not in dataset.storage.metadata
     starts = list(dataset.storage.get_episode_metadata(range(len(dataset))))
     for episode, start in zip(dataset, starts, strict=True):
         observation, info = env.reset(seed=start.get("seed"), options=start.get("options"))
