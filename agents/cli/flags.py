@@ -88,7 +88,9 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
 def add_allow_pickle(parser: argparse.ArgumentParser) -> None:
     """Add --allow-pickle."""
     parser.add_argument(
-        "--allow-pickle", action="store_true", help="load SB3 files that need their own code run"
+        "--allow-pickle",
+        action="store_true",
+        help="run the code that is stored in an SB3 file, or in a run of a user's own network",
     )
 
 
