@@ -32,9 +32,11 @@ compiled-network: $(VENV)/installed-test
 	$(BIN)/python -c "import p13agents, tempfile; folder = tempfile.TemporaryDirectory(); \
 		p13agents.train({'steps': 1, 'n_envs': 2, 'validation_games': 1}, folder.name)"
 
-# RLlib pins its own Gymnasium, so these tests get an environment of their own.
+# RLlib pins its own Gymnasium, so these tests get an environment of their own. d3rlpy pins one
+# that is too old for us, and runs with a newer one.
 test-ecosystem:
 	$(MAKE) VENV=.venv-ecosystem .venv-ecosystem/installed-test,ecosystem
+	.venv-ecosystem/bin/pip install --quiet --no-deps "d3rlpy>=2.8"
 	.venv-ecosystem/bin/pytest -o faulthandler_timeout=600 -m ecosystem tests/ecosystem
 
 $(BIN)/python:

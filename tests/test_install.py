@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tomllib
 import venv
+import zipfile
 from importlib import metadata
 from pathlib import Path
 
@@ -87,14 +88,21 @@ def test_a_cold_cache_survives_a_crowd_and_notices_a_changed_callee():
     assert python("-c", STEP).split()[0] == "28"
 
 
-def install(project):
-    """Build a copy of the project, and install it alone into the folder `site`."""
+def copy_the_project():
     for name in ("p13env", "agents", "core"):
         shutil.copytree(ROOT / name, f"source/{name}", ignore=CLUTTER)
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, "source")
+
+
+def install(project):
+    """Build a copy of the project over an earlier build, and install it alone into `site`."""
+    copy_the_project()
+    once_a_package = Path(project, "build/lib/p13agents/muon/__init__.py")
+    once_a_package.parent.mkdir(parents=True)
+    once_a_package.touch()
     python("-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", "site", project)
-    assert not Path("site/agents").exists()
+    assert not Path("site/agents").exists() and not Path("site/p13agents/muon").exists()
     for folder, package in [("p13env", "p13env"), ("agents", "p13agents")]:
         for path in Path("source", folder).rglob("*.*"):
             assert Path("site", package, path.relative_to(f"source/{folder}")).exists()
@@ -124,12 +132,30 @@ def test_the_light_install_differs_only_in_what_networks_need():
     own = {name: core["project"][name] for name in ("name", "description")}
     assert core["project"] == full["project"] | own | {"dependencies": light}
     assert core["build-system"] == full["build-system"]
-    folders = {
-        name: f"../{path}" for name, path in full["tool"]["setuptools"]["package-dir"].items()
-    }
-    assert core["tool"]["setuptools"] == full["tool"]["setuptools"] | {"package-dir": folders}
+    del full["tool"]["setuptools"]["package-dir"]  # core/setup.py gives it
+    assert core["tool"]["setuptools"] == full["tool"]["setuptools"]
     assert (ROOT / "core/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
     assert f"\nversion: {p13env.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def test_the_light_source_archive_is_whole_and_its_build_leaves_nothing():
+    copy_the_project()
+    before = set(Path("source").rglob("*"))
+    build = "import sys; from setuptools import build_meta; build_meta.build_{}(sys.argv[1])"
+    python("-c", build.format("sdist"), Path.cwd(), cwd="source/core")
+    assert set(Path("source").rglob("*")) == before
+
+    shutil.rmtree("source")
+    shutil.unpack_archive(next(Path().glob("*.tar.gz")), "unpacked", filter="data")
+    python("-c", build.format("wheel"), Path.cwd(), cwd=next(Path("unpacked").iterdir()))
+    with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
+        shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    sources = {path.relative_to("source").as_posix() for path in before if path.suffix}
+    assert shipped == {
+        re.sub("^agents/", "p13agents/", name)
+        for name in sources
+        if name.startswith(("agents/", "p13env/"))
+    }
 
 
 def required_by(distribution):

@@ -35,7 +35,6 @@ def test_torchrl_loads_it(monkeypatch, tmp_path):
 
 
 def test_d3rlpy_has_each_action_beside_its_observation(monkeypatch, tmp_path):
-    pytest.importorskip("d3rlpy", reason="it pins another Gymnasium, so install it with --no-deps")
     buffer, seen, actions = run_the_docs_lines("d3rlpy", monkeypatch, tmp_path)
     assert np.array_equal(np.concatenate([one.observations for one in buffer.episodes]), seen)
     assert np.array_equal(np.concatenate([one.actions[:, 0] for one in buffer.episodes]), actions)
