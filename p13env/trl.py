@@ -9,6 +9,7 @@ Example:
 """
 
 import random
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from p13env.game.state import State
@@ -67,8 +68,11 @@ def puzzle_dataset(
 
 
 def puzzle_reward(
-    completions: list[Any], moves: list[list[str]], keeps_the_win: list[list[bool]], **_: Any
-) -> list[float]:
+    completions: list[Any],
+    moves: Sequence[list[str] | None],
+    keeps_the_win: Sequence[list[bool] | None],
+    **_: Any,
+) -> list[float | None]:
     """Grade completions as `Puzzle.grade` does. Pass this to TRL as `reward_funcs`.
 
     Args:
@@ -79,9 +83,14 @@ def puzzle_reward(
 
     Returns:
         For each completion, 1.0 if it chooses a move that keeps the win, and otherwise 0.0.
+        In a mixed data set, other tasks' rows have None in these columns. They get None, which
+        tells TRL that this reward does not apply.
     """
-    rewards = []
+    rewards: list[float | None] = []
     for completion, listed_moves, grades in zip(completions, moves, keeps_the_win, strict=True):
+        if listed_moves is None or grades is None:
+            rewards.append(None)
+            continue
         try:
             index = read_reply(_text_of(completion), dict(enumerate(listed_moves)))
         except InputError:

@@ -12,6 +12,9 @@ RETRIES = 2  # by default, how often a question is asked again after a reply tha
 _MAX_RETRIES = 20
 # The version of a game's sample in Inspect's log, which `p13 evaluate` reads.
 INSPECT_LOG_FORMAT = 1
+# The kinds of Inspect's limits that only a model's replies use up, so that a game which meets one
+# is lost. An outage uses up the limits on time too, so those leave a game unfinished.
+INSPECT_BUDGETS = ("token", "cost", "turn", "message", "context")
 
 
 def check_retries(retries: int) -> int:
@@ -74,22 +77,22 @@ class Dialogue:
         try:
             action = read_reply(reply, moves)
         except InputError as error:
-            self._note_failed_attempt(error)
+            self.reject(str(error))
             return None
         self._note_turn(observation, moves[action])
         self._complaints.clear()
         self.failure = None
         return action
 
-    def _note_failed_attempt(self, error: InputError) -> None:
-        """Keep a complaint for the next question, or set `failure` after the last attempt."""
+    def reject(self, reason: str) -> None:
+        """Count a reply as no move. The next question gives the reason, if a retry is left."""
         attempt = len(self._complaints) + 1
         if attempt == self._max_attempts:
             noun = "reply" if attempt == 1 else "replies"
             self.failure = f"gave no move in {attempt} {noun}"
             self._complaints.clear()
         else:
-            complaint = f"Your reply {attempt} of {self._max_attempts} was no move: {error}."
+            complaint = f"Your reply {attempt} of {self._max_attempts} was no move: {reason}."
             self._complaints.append(complaint)
 
     def _note_turn(self, observation: np.ndarray, move_words: str) -> None:

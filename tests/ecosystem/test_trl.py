@@ -75,6 +75,15 @@ def test_the_trainer_takes_the_puzzles_and_their_reward():
     assert step["reward"] == 0.5 and step["grad_norm"] > 0
 
 
+def test_the_rows_of_another_task_get_no_reward():
+    from datasets import Dataset, concatenate_datasets
+
+    sums = Dataset.from_list([{"prompt": [{"role": "user", "content": "40 + 2?"}], "task": "sums"}])
+    columns = concatenate_datasets([puzzle_dataset("validation", 1), sums]).to_dict()
+    right = columns["keeps_the_win"][0].index(True) + 1
+    assert puzzle_reward([f"Move: {right}", "42"], **columns) == [1.0, None]
+
+
 def test_the_trainer_plays_a_whole_game_and_is_paid_its_return():
     deals = game_dataset(20).filter(lambda row: p13env.solve(row["deal"], task="open3").actions)
     deal = deals[0]["deal"]
