@@ -38,10 +38,7 @@ def main() -> None:
     parser.add_argument("--out", help="a folder for the report, with every prompt and reply")
     options = parser.parse_args()
 
-    # One local model answers one call at a time. For a server, raise games_at_once.
-    agent = p13agents.from_text(
-        functools.partial(reply, options.model), version=options.model, games_at_once=1
-    )
+    agent = p13agents.from_text(functools.partial(reply, options.model), version=options.model)
     agents = {"model": agent, "random": "random"}
     result = p13agents.evaluate(
         agents, games=options.games, task="open3", out=options.out, workers=0

@@ -274,7 +274,7 @@ def _command_of(log: Any) -> str:
     return command_line(words)
 
 
-def _as_argument(value: object) -> str:
+def _as_argument(value: Any) -> str:
     """Write a setting's value as Inspect's command line takes it."""
     match value:
         case list():
