@@ -6,7 +6,7 @@ the benchmark's protocol an agent belongs to.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from p13env import Rules
 
@@ -65,6 +65,10 @@ class About:
         reference_network: The version of the reference network, if the agent is that network
             with its architecture unchanged.
         seed: The seed of the evaluation that played it.
+        settings: The settings that it was trained with, as JSON values, if it was trained by this
+            package. Those of the machine, such as the number of threads, are left out.
+        reference_encoder: The version of the reference network, if the agent's encoder is that
+            network's unchanged, whatever heads stand on it.
     """
 
     source: str | None
@@ -78,3 +82,5 @@ class About:
     kind: AgentKind | None = None
     reference_network: int | None = None
     seed: int | None = None
+    settings: Mapping[str, Any] | None = None
+    reference_encoder: int | None = None
