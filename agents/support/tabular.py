@@ -9,12 +9,15 @@ import html
 import re
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from p13agents.support.console import printable
 
 # "better" and "worse" mark a difference whose interval leaves out 0, and "own" the user's agent.
 Mark = Literal["", "better", "worse", "own"]
+
+FOOTNOTE_SIGN = "†"
 
 _MARKDOWN_SPECIALS = re.compile(
     r"""
@@ -34,12 +37,15 @@ class Cell(NamedTuple):
         interval: The interval of its number, if it has one.
         mark: What makes it stand out, if anything.
         is_interval: Whether it is a cell of a `Grid` that shows another cell's interval.
+        footnote: A sentence for the caption, which a sign after the text points to. There is only
+            one sign, so a table's footnotes must all be the same.
     """
 
     text: str
     interval: str = ""
     mark: Mark = ""
     is_interval: bool = False
+    footnote: str = ""
 
     @property
     def is_bold(self) -> bool:
@@ -102,15 +108,14 @@ class Table:
     width: int = 470
 
     def caption_for(self, has_colour: bool) -> str:
-        """Return the caption, with what the marks of differences mean if there are any."""
-        caption = printable(self.caption)
-        marks: set[Mark] = set()
-        for row in self._rows_of_cells():
-            marks.update(cell.mark for cell in row)
-        if marks.isdisjoint({"better", "worse"}):
-            return caption
-        key = "Green is better and red is worse," if has_colour else "Figures are bold"
-        return f"{caption} {key} where the 95% interval leaves out 0."
+        """Return the caption, with what any marks of differences mean, and any footnote."""
+        cells = list(chain.from_iterable(self._rows_of_cells()))
+        sentences = [self.caption]
+        if any(cell.mark in {"better", "worse"} for cell in cells):
+            key = "Green is better and red is worse," if has_colour else "Figures are bold"
+            sentences.append(f"{key} where the 95% interval leaves out 0.")
+        sentences += dict.fromkeys(FOOTNOTE_SIGN + cell.footnote for cell in cells if cell.footnote)
+        return printable(" ".join(sentences))
 
     def grid(self) -> Grid:
         """Lay the table out, with each interval in a cell of its own."""
@@ -138,7 +143,7 @@ class Table:
         grid = self.grid()
         parts = []
         if with_caption:
-            parts.append(f"<caption>{html.escape(printable(self.caption))}</caption>")
+            parts.append(f"<caption>{html.escape(self.caption_for(has_colour=False))}</caption>")
         head = [Cell(heading) for heading in grid.head]
         parts.append(f"<thead>{_html_row(grid, head, is_head=True)}</thead>")
         parts += [_html_row(grid, row) for row in grid.rows]
@@ -179,8 +184,9 @@ def _cell_in_column(row: list[Cell], column: _GridColumn) -> Cell:
 
 
 def _printable_cell(cell: Cell) -> Cell:
-    """Return a cell with its control characters escaped."""
-    return cell._replace(text=printable(cell.text))
+    """Return a cell with its control characters escaped, and with the sign of any footnote."""
+    sign = FOOTNOTE_SIGN if cell.footnote else ""
+    return cell._replace(text=printable(cell.text) + sign)
 
 
 def _interval_cell(cell: Cell) -> Cell:

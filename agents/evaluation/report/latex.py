@@ -27,6 +27,7 @@ _SPELLINGS = {
     "−": "$-$",
     "µ": r"$\mu$",
     "×": r"$\times$",
+    "†": r"\dag{}",
     **{char: "\\" + char for char in "&%$#_{}"},
     **{char: "{" + char + "}" for char in "[]*"},  # After \\, they would be its argument.
 }
