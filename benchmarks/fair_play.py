@@ -127,13 +127,15 @@ def bias() -> None:
     mdp = tabular.model("small")
     n_games = TRIALS * GAMES_A_TRIAL
     result = p13agents.evaluate(agents, games=n_games, deals=0, task="small", workers=0)
+    each_deal_alone = np.arange(GAMES_A_TRIAL)
     rows = []
     for agent in agents:
         exact = exact_chance(agent, "small") / mdp.optimal_values[mdp.start]
         games = graded_games(result, agent)
         estimates = []
         for trial in np.arange(n_games).reshape(TRIALS, GAMES_A_TRIAL):
-            estimates.append(share_kept(games.best_chances[:, trial], games.regrets[:, trial]))
+            chances = games.best_chances[:, trial]
+            estimates.append(share_kept(chances, games.regrets[:, trial], each_deal_alone))
         values = np.array([estimate.value for estimate in estimates])
         standard_error = values.std(ddof=1) / math.sqrt(TRIALS)
         n_covered = sum(estimate.low <= exact <= estimate.high for estimate in estimates)

@@ -18,13 +18,21 @@ _LOG_WIDTH = 400  # in characters, so that a log keeps long labels on one line
 def print_summary(statistics: Statistics) -> None:
     """Print which games were played, a table of their statistics, and any notes."""
     summary = statistics.terminal_summary()
-    notes = [*summary.notes, statistics.unknown_deals_note()]
+    notes = [*summary.notes, *_network_notes(statistics), statistics.unknown_deals_note()]
     printable_notes = [printable(note) for note in notes if note]
 
     console = plain_console()
     if not console.is_terminal:
         console.width = _LOG_WIDTH
     console.print(printable(statistics.setting()), _rich_table(summary), *printable_notes, sep="\n")
+
+
+def _network_notes(statistics: Statistics) -> list[str]:
+    """Return a line that names the agents on the reference network, and one for its encoder."""
+    labels_by_note: dict[str, list[str]] = {}
+    for label in statistics.ranking:
+        labels_by_note.setdefault(statistics.network_note(label), []).append(label)
+    return [f"{', '.join(labels)}: {note}" for note, labels in labels_by_note.items() if note]
 
 
 def _rich_table(summary: TerminalSummary) -> Table:

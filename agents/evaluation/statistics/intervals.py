@@ -1,7 +1,6 @@
 """Estimates with their 95% confidence intervals.
 
-An agent's result has two sources of error: which deals it played, and which training seeds it came
-from. An interval is first taken over the deals, and is then widened by the margin over the seeds.
+These are the formulas for independent observations. `samples` applies them to runs and deals.
 A margin is the distance from an estimate to either end of its interval.
 """
 
@@ -40,18 +39,18 @@ class Estimate(NamedTuple):
         """Return this estimate with its interval cut off at the bounds `low` and `high`."""
         return Estimate(self.value, float(max(self.low, low)), float(min(self.high, high)))
 
-    def widened(self, *margins: float, low: float = 0, high: float = 1) -> "Estimate":
-        """Return this estimate with independent errors added to each side, in quadrature.
+    def widened(self, margin: float, low: float = 0, high: float = 1) -> "Estimate":
+        """Return this estimate with an independent error added to each side, in quadrature.
 
         Args:
-            *margins: The margins to add, such as the one over an agent's seeds.
+            margin: The margin to add, such as the one over an agent's seeds.
             low: The least that the quantity can be. The interval is cut off there.
             high: The most that the quantity can be.
         """
-        if not any(margins):
+        if not margin:
             return self.clipped(low, high)
-        below = math.hypot(self.low - self.value, *margins)
-        above = math.hypot(self.high - self.value, *margins)
+        below = math.hypot(self.low - self.value, margin)
+        above = math.hypot(self.high - self.value, margin)
         return Estimate(self.value, self.value - below, self.value + above).clipped(low, high)
 
     def covering(self, low: float, high: float) -> "Estimate":
@@ -79,7 +78,7 @@ def wilson(successes: float, trials: float) -> Estimate:
     return Estimate(proportion, low, high)
 
 
-def bounded_mean(values: np.ndarray, low: float, high: float) -> Estimate:
+def padded_mean(mean: float, variance: float, count: int, low: float, high: float) -> Estimate:
     """Return the mean of values that lie between two bounds, with a normal interval.
 
     The interval is computed as if there were two more observations: half of one at each bound, and
@@ -87,34 +86,22 @@ def bounded_mean(values: np.ndarray, low: float, high: float) -> Estimate:
     is Agresti and Min's interval.
 
     Args:
-        values: One value for each deal, of shape (deals,).
+        mean: The values' mean.
+        variance: Their mean squared distance from it.
+        count: Their number.
         low: The least that a value can be.
         high: The most that a value can be.
     """
-    values = values.astype(np.float64)
     middle = (low + high) / 2
-    padded_count = len(values) + 2
-    padded_mean = float(values.sum() + 2 * middle) / padded_count
-    mean_square = (values @ values + (low**2 + high**2) / 2 + middle**2) / padded_count
-    variance = max(mean_square - padded_mean**2, 0)
-    margin = _Z * math.sqrt(variance / padded_count)
-
-    # The interval holds the plain mean, and stays within the bounds.
-    mean = float(values.mean())
-    lower_end = min(padded_mean - margin, mean)
-    upper_end = max(padded_mean + margin, mean)
-    return Estimate(mean, max(lower_end, low), min(upper_end, high))
+    padded_count = count + 2
+    centre = (count * mean + 2 * middle) / padded_count
+    sum_of_squares = count * (variance + mean**2) + (low**2 + high**2) / 2 + middle**2
+    padded_variance = max(sum_of_squares / padded_count - centre**2, 0)
+    margin = _Z * math.sqrt(padded_variance / padded_count)
+    return Estimate(mean, centre - margin, centre + margin).covering(mean, mean).clipped(low, high)
 
 
-def student_margin(values: Sequence[float] | np.ndarray) -> float:
-    """Return the margin of Student's t interval for the values' mean, or 0 for a single value."""
-    count = len(values)
-    if count <= 1:
-        return 0.0
-    return float(t_quantile(count - 1) * np.std(values, ddof=1) / count**0.5)
-
-
-def t_quantile(degrees_of_freedom: int) -> float:
+def t_quantile(degrees_of_freedom: float) -> float:
     """Return how many standard errors Student's 95% interval reaches from its centre."""
     from scipy.special import stdtrit  # scipy is slow to import
 
@@ -122,21 +109,10 @@ def t_quantile(degrees_of_freedom: int) -> float:
 
 
 def student(values: Sequence[float] | np.ndarray) -> Estimate:
-    """Return the values' mean with Student's t interval."""
+    """Return the values' mean with Student's t interval, which has no width for a single value."""
     mean = float(np.mean(values))
-    margin = student_margin(values)
+    count = len(values)
+    if count == 1:
+        return Estimate(mean, mean, mean)
+    margin = t_quantile(count - 1) * float(np.std(values, ddof=1)) / math.sqrt(count)
     return Estimate(mean, mean - margin, mean + margin)
-
-
-def paired_win_difference(first_wins: np.ndarray, second_wins: np.ndarray) -> Estimate:
-    """Return one win rate less another, paired by deal.
-
-    Args:
-        first_wins: Whether each game was won, of shape (runs, deals).
-        second_wins: The same for the other side, on the same deals. Its number of runs may differ.
-    """
-    difference_by_deal = first_wins.mean(axis=0) - second_wins.mean(axis=0)
-    over_deals = bounded_mean(difference_by_deal, low=-1, high=1)
-    first_seed_margin = student_margin(first_wins.mean(axis=1))
-    second_seed_margin = student_margin(second_wins.mean(axis=1))
-    return over_deals.widened(first_seed_margin, second_seed_margin, low=-1)

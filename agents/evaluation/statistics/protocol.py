@@ -99,8 +99,19 @@ def standing(tasks: Sequence[TaskGames], label: str) -> Standing:
         track=None if reasons else fitting_track(abouts),
         outside_tracks=reasons,
         listed_as=_only_value({about.kind for about in abouts}),
-        reference_network=_only_value({about.reference_network for about in abouts}),
+        reference_network=reference_network_of(abouts),
+        reference_encoder=reference_encoder_of(abouts),
     )
+
+
+def reference_network_of(abouts: Sequence[About]) -> int | None:
+    """Return the reference network's version, if all these runs are that network unchanged."""
+    return _only_value({about.reference_network for about in abouts})
+
+
+def reference_encoder_of(abouts: Sequence[About]) -> int | None:
+    """Return the reference network's version, if all these runs have its encoder unchanged."""
+    return _only_value({about.reference_encoder or about.reference_network for about in abouts})
 
 
 def fitting_track(abouts: Sequence[About]) -> str | None:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from p13agents.evaluation.records import Match
-from p13agents.evaluation.statistics.intervals import Estimate, student_margin
+from p13agents.evaluation.statistics.intervals import Estimate
+from p13agents.evaluation.statistics.samples import Sample
 from p13agents.evaluation.statistics.types import Regret
 from p13env import Rules
 from p13env.toolkit.game import ENDGAME_STOCK
@@ -48,7 +49,7 @@ def graded_stock(rules: Rules) -> int | None:
     return _GRADED_STOCK_WITH_LARGE_HAND
 
 
-def regret_of(runs: Sequence[Match], rules: Rules) -> Regret | None:
+def regret_of(runs: Sequence[Match], rules: Rules, clusters: np.ndarray) -> Regret | None:
     """Return the regret of an agent's runs, or None if none of their games was graded."""
     stock = graded_stock(rules)
     if not stock or not any(run.grades for run in runs):
@@ -60,6 +61,7 @@ def regret_of(runs: Sequence[Match], rules: Rules) -> Regret | None:
     lost = had_chance & ~won
     blundered = grades.blunders > 0
     n_games = int(had_chance.sum())
+    best_chance = float(grades.chances.sum()) / max(n_games, 1)
     return Regret(
         stock=stock,
         games=n_games,
@@ -68,64 +70,85 @@ def regret_of(runs: Sequence[Match], rules: Rules) -> Regret | None:
         blunders=int(grades.blunders.sum()),
         lost_after_a_blunder=int((lost & blundered).sum()),
         lost_by_bad_luck=int((lost & ~blundered).sum()),
-        best_chance=float(grades.chances.sum()) / max(n_games, 1),
-        given_away=float(grades.regrets.sum()) / max(n_games, 1),
-        kept=share_kept(grades.chances, grades.regrets),
+        best_chance=best_chance,
+        given_away=best_chance * _share_given_away(grades.chances, grades.regrets),
+        kept=share_kept(grades.chances, grades.regrets, clusters[:n_graded_deals]),
         grades=[run.grades for run in runs],
     )
 
 
-def share_kept(chances: np.ndarray, regrets: np.ndarray) -> Estimate:
+def share_kept(chances: np.ndarray, regrets: np.ndarray, clusters: np.ndarray) -> Estimate:
     """Return the share of the best chance that was not given away.
 
-    A game's expected result is its best chance less its expected regret. Luck can bring a chance
-    back to be given away again, so a very weak agent's share can fall below 0.
+    A game's expected result is its best chance less its expected regret.
 
     Args:
         chances: Each game's best chance, of shape (runs, deals).
         regrets: Each game's regret, of the same shape.
+        clusters: The number of each deal's cluster, of shape (deals,).
     """
-    given_away = _ratio(regrets, chances)
-    kept = Estimate(1 - given_away.value, 1 - given_away.high, 1 - given_away.low)
-    return kept.clipped(low=min(kept.value, 0))
+    if not chances.any():
+        return Estimate(math.nan, 0.0, 1.0)
+    kept = 1 - _share_given_away(chances, regrets)
+    margin = _margin(_residuals(chances, regrets, clusters), chances)
+    return Estimate(kept, kept - margin, kept + margin).clipped()
 
 
 def share_of_optimum_difference(
-    first_runs: Sequence[Match], second_runs: Sequence[Match]
+    first_runs: Sequence[Match], second_runs: Sequence[Match], clusters: np.ndarray
 ) -> Estimate | None:
-    """Return one agent's share of the optimum less another's, or None if nothing was graded.
+    """Return one agent's share of the optimum less another's, or None if they have none.
 
     Both agents must have been graded from the same positions, as on a task in mid-game. Every run
     then has the same best chances.
     """
     first = _grade_arrays(first_runs)
     second = _grade_arrays(second_runs)
-    if not first.chances.size:
+    if not first.chances.any():
         return None
-    chances = first.chances[0]
-    regret_saved = second.regrets.mean(axis=0) - first.regrets.mean(axis=0)
-    over_deals = _ratio(regret_saved[np.newaxis], chances[np.newaxis])
-    return over_deals.widened(
-        student_margin(first.regrets.sum(axis=1) / chances.sum()),
-        student_margin(second.regrets.sum(axis=1) / chances.sum()),
-        low=min(over_deals.value, -1),
-        high=max(over_deals.value, 1),
-    )
+    return share_kept_difference(first.chances[0], first.regrets, second.regrets, clusters)
 
 
-def _ratio(numerators: np.ndarray, denominators: np.ndarray) -> Estimate:
-    """Return the ratio of two sums with Student's interval. Both arrays are (runs, deals)."""
-    total = float(denominators.sum())
-    if not total:
-        return Estimate(math.nan, 0.0, 1.0)
-    ratio = float(numerators.sum()) / total
-    residuals = numerators - ratio * denominators
-    mean_denominator = total / denominators.size
-    least_margin = _UNMET_GAMES / denominators.shape[1]
-    over_deals = max(student_margin(residuals.mean(axis=0)), least_margin) / mean_denominator
-    over_seeds = student_margin(residuals.mean(axis=1)) / mean_denominator
-    margin = math.hypot(over_deals, over_seeds)
-    return Estimate(ratio, ratio - margin, ratio + margin)
+def share_kept_difference(
+    chances: np.ndarray, first_regrets: np.ndarray, second_regrets: np.ndarray, clusters: np.ndarray
+) -> Estimate:
+    """Return the share that one agent kept less the share that another kept, paired by deal.
+
+    Args:
+        chances: Each deal's best chance, of shape (deals,).
+        first_regrets: The regret of each of one agent's games, of shape (runs, deals).
+        second_regrets: The same for the other agent. Its number of runs may differ.
+        clusters: The number of each deal's cluster, of shape (deals,).
+    """
+    lead = _share_given_away(chances, second_regrets) - _share_given_away(chances, first_regrets)
+    first_residuals = _residuals(chances, first_regrets, clusters)
+    second_residuals = _residuals(chances, second_regrets, clusters)
+    margin = _margin(first_residuals - second_residuals, chances)
+    return Estimate(lead, lead - margin, lead + margin).clipped(low=-1)
+
+
+def _share_given_away(chances: np.ndarray, regrets: np.ndarray) -> float:
+    """Return the regrets as a share of the best chances, or 0 if there was no chance.
+
+    Luck can bring a chance back to be given away again, so a very weak agent's regrets can add up
+    to more than its chances. On average they cannot, so the share is cut off at 1.
+    """
+    if not chances.any():
+        return 0.0
+    return min(float(regrets.mean() / chances.mean()), 1.0)
+
+
+def _residuals(chances: np.ndarray, regrets: np.ndarray, clusters: np.ndarray) -> Sample:
+    """Return how far each game's regret is from the usual share of its chance."""
+    usual_share = regrets.mean() / chances.mean()
+    return Sample.of(regrets - usual_share * chances, clusters=clusters)
+
+
+def _margin(residuals: Sample, chances: np.ndarray) -> float:
+    """Return the margin of a share of these chances, from its residuals."""
+    least_margin = _UNMET_GAMES / residuals.effective_games
+    over_deals = max(residuals.deal_margin, least_margin)
+    return math.hypot(over_deals, residuals.seed_margin) / float(chances.mean())
 
 
 def _grade_arrays(runs: Sequence[Match]) -> _GradeArrays:

@@ -4,14 +4,18 @@ A match is one lineup's games on all the deals. In solo games an agent holds the
 match for each of its runs. In a tournament it holds each seat in turn.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match
-from p13agents.evaluation.statistics.intervals import Estimate, student
-from p13agents.evaluation.statistics.types import AgentStatistics, ListedFault
+from p13agents.evaluation.statistics.intervals import Estimate
+from p13agents.evaluation.statistics.protocol import reference_encoder_of
+from p13agents.evaluation.statistics.samples import Sample
+from p13agents.evaluation.statistics.settings import shared_settings
+from p13agents.evaluation.statistics.types import AgentStatistics, Difference, ListedFault
 
 HIGHEST_SCORE = 280  # No pyramid's ranks add up to more.
 FAULTS_LISTED = 20  # An agent's further faults are only counted.
@@ -33,13 +37,16 @@ class HeldSeat(NamedTuple):
         return self.match.won(self.seat)
 
 
-def agent_statistics(seats: list[HeldSeat], deals: Deals, win_rate: Estimate) -> AgentStatistics:
+def agent_statistics(
+    seats: list[HeldSeat], deals: Deals, win_rate: Estimate, scores: Sample
+) -> AgentStatistics:
     """Return an agent's statistics over the seats that it held.
 
     Args:
         seats: The agent's seats.
         deals: The deals that every match played.
         win_rate: The agent's win rate, whose interval depends on the kind of game.
+        scores: The scores at the ends of its games.
     """
     faults = []
     calls = []
@@ -52,30 +59,38 @@ def agent_statistics(seats: list[HeldSeat], deals: Deals, win_rate: Estimate) ->
     ]
     replies = [call for call in calls if call.reply is not None]
     rejected_replies = [call for call in replies if not call.accepted]
+    abouts = [held.entrant.about for held in seats]
     cards_left = [held.match.records["cards_left"].mean() for held in seats]
 
     return AgentStatistics(
         games=len(seats) * len(deals),
         wins=sum(int(held.won().sum()) for held in seats),
         win_rate=win_rate,
-        mean_score=_mean_score(seats),
+        mean_score=scores.student_mean(0, HIGHEST_SCORE),
         mean_cards_left=float(np.mean(cards_left)),
         seconds_per_move=_seconds_per_move(seats),
         faults=len(faults),
         first_faults=first_faults,
         replies=len(replies) if replies else None,
         rejected_replies=len(rejected_replies) if replies else None,
-        about=seats[0].entrant.about,
+        about=abouts[0],
+        settings=shared_settings(abouts),
+        reference_encoder=reference_encoder_of(abouts),
     )
 
 
-def _mean_score(seats: list[HeldSeat]) -> Estimate:
-    """Return the mean score, with an interval over the deals."""
-    score_by_deal = np.mean([held.match.records["score"] for held in seats], axis=0)
-    score = student(score_by_deal)
-    if len(score_by_deal) > 1:
-        return score.clipped(high=HIGHEST_SCORE)
-    return score.covering(0, HIGHEST_SCORE)  # One deal says nothing of the others.
+def paired_difference(
+    first: str, second: str, wins: Mapping[str, Sample], scores: Mapping[str, Sample]
+) -> Difference:
+    """Return the statistics of the agent `first` less those of `second`, from samples by label."""
+    in_wins = wins[first] - wins[second]
+    in_scores = scores[first] - scores[second]
+    return Difference(
+        first=first,
+        second=second,
+        mean_score_difference=in_scores.student_mean(-HIGHEST_SCORE, HIGHEST_SCORE),
+        win_rate_difference=in_wins.bounded_mean(-1, 1),
+    )
 
 
 def _seconds_per_move(seats: list[HeldSeat]) -> float | None:

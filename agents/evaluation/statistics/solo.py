@@ -13,20 +13,14 @@ import numpy as np
 
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import UNKNOWN, UNWINNABLE, WINNABLE, Match, TaskGames
-from p13agents.evaluation.statistics.intervals import (
-    Estimate,
-    paired_win_difference,
-    student,
-    student_margin,
-    wilson,
-)
+from p13agents.evaluation.statistics.intervals import Estimate, student, wilson
 from p13agents.evaluation.statistics.protocol import standing
 from p13agents.evaluation.statistics.regret import regret_of, share_of_optimum_difference
-from p13agents.evaluation.statistics.seats import HIGHEST_SCORE, HeldSeat, agent_statistics
+from p13agents.evaluation.statistics.samples import Sample, clusters_of
+from p13agents.evaluation.statistics.seats import HeldSeat, agent_statistics, paired_difference
 from p13agents.evaluation.statistics.types import (
     AgentStatistics,
     Ceiling,
-    Difference,
     ListedMove,
     LosingMoves,
     RunStatistics,
@@ -38,20 +32,23 @@ from p13env.toolkit.solver import LOSING_MOVE_KINDS
 
 def solo_statistics(task: TaskGames) -> TaskStatistics:
     """Return the statistics of each agent on one task, and of the difference between each pair."""
-    ceiling = None if task.verdicts is None else _ceiling(task.verdicts)
+    clusters = clusters_of(task)
+    ceiling = None if task.verdicts is None else _ceiling(task.verdicts, clusters)
     starts_in_mid_game = bool(task.rules.start)
     runs_by_label = task.by_label()
 
     agents = {}
-    wins = {}  # by label, of shape (runs, deals)
+    wins = {}  # by label
     scores = {}
     for label, runs in runs_by_label.items():
-        wins[label] = np.array([run.won() for run in runs])
-        scores[label] = np.array([run.records["score"] for run in runs])
-        regret = regret_of(runs, task.rules)
+        won = np.array([run.won() for run in runs])
+        wins[label] = Sample.of(won, clusters=clusters)
+        final_scores = np.array([run.records["score"] for run in runs])
+        scores[label] = Sample.of(final_scores, clusters=clusters)
+        regret = regret_of(runs, task.rules, clusters)
         agents[label] = replace(
-            _statistics_of_runs(runs, task.deals),
-            share_of_winnable=_share_of_winnable(wins[label], ceiling) if ceiling else None,
+            _statistics_of_runs(runs, task.deals, wins[label], scores[label]),
+            share_of_winnable=_share_of_winnable(won, task.verdicts, clusters),
             losing_moves=_losing_moves(runs, task.deals) if ceiling else None,
             regret=regret,
             # In mid-game every move is graded, so the share kept is that of the whole optimum.
@@ -63,84 +60,64 @@ def solo_statistics(task: TaskGames) -> TaskStatistics:
     for first, second in combinations(runs_by_label, 2):
         of_optimum = None
         if starts_in_mid_game:
-            of_optimum = share_of_optimum_difference(runs_by_label[first], runs_by_label[second])
-        difference = Difference(
-            first=first,
-            second=second,
-            mean_score_difference=_paired_score_difference(scores[first], scores[second]),
-            win_rate_difference=paired_win_difference(wins[first], wins[second]),
-            share_of_optimum_difference=of_optimum,
-        )
-        differences.append(difference)
+            of_optimum = share_of_optimum_difference(
+                runs_by_label[first], runs_by_label[second], clusters
+            )
+        difference = paired_difference(first, second, wins, scores)
+        differences.append(replace(difference, share_of_optimum_difference=of_optimum))
 
     return TaskStatistics(task.rules, agents, task.curves, ceiling=ceiling, differences=differences)
 
 
-def _statistics_of_runs(runs: list[Match], deals: Deals) -> AgentStatistics:
-    """Return an agent's statistics. For a group, the intervals add the error over its seeds."""
-    wins_by_run = np.array([run.won().sum() for run in runs])
-    win_rates = (wins_by_run / len(deals)).tolist()
-    win_rate = wilson(float(wins_by_run.mean()), len(deals)).widened(student_margin(win_rates))
-    agent = agent_statistics([HeldSeat(run, seat=0) for run in runs], deals, win_rate)
+def _statistics_of_runs(
+    runs: list[Match], deals: Deals, wins: Sample, scores: Sample
+) -> AgentStatistics:
+    """Return an agent's statistics. A group also has those of each run."""
+    seats = [HeldSeat(run, seat=0) for run in runs]
+    agent = agent_statistics(seats, deals, wins.proportion(), scores)
     if len(runs) == 1:
         return agent
 
-    score_margin = student_margin([run.records["score"].mean() for run in runs])
-    each_run = [
-        RunStatistics(rate, run.entrant.about) for run, rate in zip(runs, win_rates, strict=True)
-    ]
-    return replace(
-        agent,
-        mean_score=agent.mean_score.widened(score_margin, high=HIGHEST_SCORE),
-        about=None,
-        runs=each_run,
-        seed_interval=student(win_rates).clipped().interval,
-    )
+    each_run = [RunStatistics(float(run.won().mean()), run.entrant.about) for run in runs]
+    over_seeds = student([run.win_rate for run in each_run]).clipped()
+    return replace(agent, about=None, runs=each_run, seed_interval=over_seeds.interval)
 
 
-def _paired_score_difference(first_scores: np.ndarray, second_scores: np.ndarray) -> Estimate:
-    """Return one mean score less another, paired by deal. Each array is (runs, deals)."""
-    difference_by_deal = first_scores.mean(axis=0) - second_scores.mean(axis=0)
-    over_deals = student(difference_by_deal)
-    if len(difference_by_deal) <= 1:  # One deal says nothing of the others.
-        over_deals = over_deals.covering(-HIGHEST_SCORE, HIGHEST_SCORE)
-    return over_deals.widened(
-        student_margin(first_scores.mean(axis=1)),
-        student_margin(second_scores.mean(axis=1)),
-        low=-HIGHEST_SCORE,
-        high=HIGHEST_SCORE,
-    )
-
-
-def _ceiling(verdicts: np.ndarray) -> Ceiling:
+def _ceiling(verdicts: np.ndarray, clusters: np.ndarray) -> Ceiling:
     """Count the verdicts. The rate's interval allows for every unknown deal being winnable."""
-    n_deals = len(verdicts)
-    n_winnable = int((verdicts == WINNABLE).sum())
-    n_unknown = int((verdicts == UNKNOWN).sum())
-    at_least = wilson(n_winnable, n_deals)
-    at_most = wilson(n_winnable + n_unknown, n_deals)
+    is_winnable = verdicts == WINNABLE
+    is_possible = verdicts != UNWINNABLE
+    at_least = Sample.of(is_winnable[np.newaxis], clusters=clusters).proportion()
+    at_most = Sample.of(is_possible[np.newaxis], clusters=clusters).proportion()
     return Ceiling(
-        deals=n_deals,
-        winnable=n_winnable,
+        deals=len(verdicts),
+        winnable=int(is_winnable.sum()),
         unwinnable=int((verdicts == UNWINNABLE).sum()),
-        unknown=n_unknown,
+        unknown=int((verdicts == UNKNOWN).sum()),
         rate=at_least.covering(at_most.low, at_most.high),
     )
 
 
-def _share_of_winnable(wins: np.ndarray, ceiling: Ceiling) -> Estimate:
-    """Return the share of the winnable deals that were won. `wins` is (runs, deals).
+def _share_of_winnable(
+    won: np.ndarray, verdicts: np.ndarray | None, clusters: np.ndarray
+) -> Estimate | None:
+    """Return the share of the winnable deals that were won, if known. `won` is (runs, deals).
 
     An unknown deal may be winnable, so the value is the least that the share can be. The interval's
     upper end allows for no unknown deal being winnable.
     """
-    wins_by_run = wins.sum(axis=1)
-    mean_wins = float(wins_by_run.mean())
-    n_maybe_winnable = ceiling.winnable + ceiling.unknown
-    at_least = wilson(mean_wins, n_maybe_winnable)
-    at_most = wilson(mean_wins, ceiling.winnable)
-    over_deals = at_least.covering(at_least.low, at_most.high)
-    return over_deals.widened(student_margin(wins_by_run / max(n_maybe_winnable, 1)))
+    if verdicts is None:
+        return None
+
+    def share_of(is_counted: np.ndarray) -> Estimate:
+        """Return the share of some of the deals that were won."""
+        if not is_counted.any():
+            return wilson(successes=0, trials=0)
+        return Sample.of(won[:, is_counted], clusters=clusters[is_counted]).proportion()
+
+    at_least = share_of(verdicts != UNWINNABLE)
+    at_most = share_of(verdicts == WINNABLE)
+    return at_least.covering(at_least.low, at_most.high)
 
 
 def _losing_moves(runs: list[Match], deals: Deals) -> LosingMoves:

@@ -4,7 +4,6 @@ An agent is ranked only among its own kind, such as the learners of one track or
 agents. Agents that the games cannot tell apart share a place.
 """
 
-from collections import Counter
 from enum import IntEnum, auto
 from typing import NamedTuple, Protocol
 
@@ -51,7 +50,7 @@ class Place(NamedTuple):
     Attributes:
         group: Its group's heading. It is empty where nothing sets the agents apart.
         place: Its place in the group, such as "1", or "2=" for a tie. It is empty for an agent that
-            has no suite score, or no rival in its group.
+            has no suite score, or is the only one in the table that has a result.
     """
 
     group: str
@@ -71,8 +70,8 @@ class Ranked(Protocol):
     def performance(self, label: str) -> Estimate | None:
         """Return what an agent is ranked by, or None if it cannot be ranked."""
 
-    def is_ahead(self, first: str, second: str) -> bool:
-        """Return whether the games show that `first` is better than `second`."""
+    def outranks(self, first: str, second: str) -> bool:
+        """Return whether the games show that `first` deserves a better place than `second`."""
 
 
 def describe_budget(track: str) -> str:
@@ -102,9 +101,9 @@ def group_by_training(abouts: list[About], standing: Standing | None) -> AgentGr
     if not standing.track:
         entry = _Entry.KEPT_OUT
         heading = f"No track, {describe_budget(track)}"
-    elif standing.reference_network:
+    elif standing.reference_encoder:
         entry = _Entry.REFERENCE_NETWORK
-        heading = f"{track.title()} track, reference network v{standing.reference_network}"
+        heading = f"{track.title()} track, reference network v{standing.reference_encoder}"
     else:
         entry = _Entry.ANY_NETWORK
         heading = f"{track.title()} track"
@@ -118,37 +117,50 @@ def standings(statistics: Ranked) -> dict[str, Place]:
     for label in statistics.ranking:
         labels_by_group.setdefault(statistics.group_of(label), []).append(label)
 
+    ranked = {label for label in statistics.ranking if statistics.performance(label)}
+    if len(ranked) == 1:  # It has nobody to be placed against.
+        ranked.clear()
+
     places = {}
     for group, labels in sorted(labels_by_group.items()):
         heading = group.heading
         if len(labels_by_group) == 1 and heading == _OTHER_AGENTS:
             heading = ""
-        places_in_group = _places_in_group(statistics, labels)
+        ranked_in_group = [label for label in labels if label in ranked]
+        places_in_group = _places_in_group(statistics, ranked_in_group)
         for label in labels:
             places[label] = Place(heading, places_in_group.get(label, ""))
     return places
 
 
+def describe_place(label: str, places: dict[str, Place]) -> str:
+    """Return an agent's place as a table writes it: "2", or "2 of 4" beside other groups."""
+    own = places[label]
+    groups = [place.group for place in places.values() if place.place]
+    if not own.place or len(set(groups)) == 1:
+        return own.place
+    return f"{own.place} of {groups.count(own.group)}"
+
+
 def _places_in_group(statistics: Ranked, labels: list[str]) -> dict[str, str]:
-    """Return the places of a group's agents, which are given with the best first.
+    """Return the places of a group's agents, which are given with the best first."""
+    places = {}
+    for tier in _tiers(statistics, labels):
+        number = len(places) + 1
+        place = f"{number}=" if len(tier) > 1 else str(number)
+        places.update(dict.fromkeys(tier, place))
+    return places
 
-    An agent shares the place above it, unless the first agent in that place is ahead of it.
+
+def _tiers(statistics: Ranked, labels: list[str]) -> list[list[str]]:
+    """Split agents, the best first, into those that share a place.
+
+    An agent shares the place above it, unless an agent in that place outranks it.
     """
-    ranked = [label for label in labels if statistics.performance(label)]
-    if len(ranked) < 2:
-        return {}
-
-    place = 1
-    first_in_place = ranked[0]
-    places = {first_in_place: place}
-    for position, label in enumerate(ranked[1:], start=2):
-        if statistics.is_ahead(first_in_place, label):
-            place = position
-            first_in_place = label
-        places[label] = place
-
-    n_agents_in = Counter(places.values())
-    return {
-        label: f"{place}=" if n_agents_in[place] > 1 else str(place)
-        for label, place in places.items()
-    }
+    tiers: list[list[str]] = []
+    for label in labels:
+        if tiers and not any(statistics.outranks(above, label) for above in tiers[-1]):
+            tiers[-1].append(label)
+        else:
+            tiers.append([label])
+    return tiers

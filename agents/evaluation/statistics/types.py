@@ -54,12 +54,14 @@ class Standing:
         outside_tracks: The reasons why it is in no track. It is empty if it has one.
         listed_as: Its kind, if it is of one that the tracks are not for, such as "scripted".
         reference_network: That network's version, if every run is that network unchanged.
+        reference_encoder: The same if every run has its encoder unchanged, under any heads.
     """
 
     track: str | None
     outside_tracks: list[str]
     listed_as: AgentKind | None = None
     reference_network: int | None = None
+    reference_encoder: int | None = None
 
     def __str__(self) -> str:
         return self.track or self.listed_as or "none"
@@ -137,7 +139,8 @@ class Regret:
         lost_after_a_blunder: How many of `games` were lost with a blunder.
         lost_by_bad_luck: How many of `games` were lost with none.
         best_chance: The chance of the best play, as a mean over `games`.
-        given_away: The chance that was given away, as a mean over `games`.
+        given_away: The chance that was given away, as a mean over `games`. It is cut off at
+            `best_chance`.
         kept: The share of the best chance that was not given away.
         grades: For each run, the grade of each game, or None if it was too large.
     """
@@ -179,6 +182,8 @@ class AgentStatistics:
         replies: For a language model, how many replies it gave.
         rejected_replies: How many of those were no move.
         about: Who it is, and how it was trained. A group has `runs` instead.
+        settings: The settings that all its runs were trained with, if they are known.
+        reference_encoder: The reference network's version, if every run has its encoder unchanged.
         runs: Each run of a group.
         seed_interval: A group's interval for the win rate over its seeds alone.
         share_of_winnable: The share of the winnable deals that it won, if there is a ceiling.
@@ -199,6 +204,8 @@ class AgentStatistics:
     replies: int | None = None
     rejected_replies: int | None = None
     about: About | None = _inline(default=None)
+    settings: Mapping[str, Any] | None = None
+    reference_encoder: int | None = None
     runs: list[RunStatistics] | None = None
     seed_interval: tuple[float, float] | None = None
     share_of_winnable: Estimate | None = None
@@ -222,7 +229,7 @@ class AgentStatistics:
 
 @dataclass(frozen=True)
 class Difference:
-    """The solo statistics of the agent `first` less those of `second`, paired by deal."""
+    """The statistics of the agent `first` less those of `second`, paired by deal."""
 
     first: str
     second: str
@@ -281,7 +288,7 @@ class TaskStatistics:
         agents: Each agent's statistics, by label.
         curves: By label, the learning curve of each run.
         ceiling: For solo games, how many deals can be won, if the solver was asked.
-        differences: For solo games, the difference between each pair of agents.
+        differences: For solo and cooperative games, the difference between each pair of agents.
         head_to_head: In a tournament, each meeting of two agents.
         teams: In cooperative games, each team of two agents.
         nobody_wins: In a tournament, the share of all the games that nobody won.
@@ -315,7 +322,7 @@ class TaskStatistics:
         return None
 
     def difference(self, first: str, second: str) -> Difference:
-        """Return the solo statistics of the agent `first` less those of `second`."""
+        """Return the statistics of the agent `first` less those of `second`."""
         for difference in self.differences or ():
             if difference.first == first and difference.second == second:
                 return difference
@@ -325,22 +332,44 @@ class TaskStatistics:
 
 
 @dataclass(frozen=True)
+class Profile:
+    """A performance profile: how many of an agent's scores lie above each threshold.
+
+    Attributes:
+        thresholds: The scores from 0 to 1, in steps of 0.01.
+        shares: For each, the share of the runs that score above it, as a mean over the tasks.
+        lows: The lower end of each share's interval.
+        highs: The upper end of each share's interval.
+    """
+
+    thresholds: list[float]
+    shares: list[float]
+    lows: list[float]
+    highs: list[float]
+
+
+@dataclass(frozen=True)
 class SuiteScore:
     """One agent's result over all the tasks that were asked for.
 
     Attributes:
-        score: The mean of `scores`.
-        iqm: The mean of their middle half.
-        scores: The share of the winnable deals won, with a row a run and a column a task.
+        score: The mean over the tasks of the mean of their runs' scores.
+        iqm: The mean of the middle half of `scores`, in which every task weighs the same.
+        scores: The share of the winnable deals won, with a row a run and a column a task. A task
+            with fewer runs has None in the last rows.
+        profile: The share of those scores that lie above each threshold.
         partial: Whether fewer tasks were asked for than the suite has.
         standing: Its track over those tasks.
+        settings: The settings that all its runs were trained with, if they are known.
     """
 
     score: Estimate
     iqm: Estimate
-    scores: list[list[float]]
+    scores: list[list[float | None]]
+    profile: Profile
     partial: bool
     standing: Standing = _inline()
+    settings: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -364,11 +393,30 @@ class Twins:
 
 @dataclass(frozen=True)
 class SuiteDifference:
-    """The suite score of the agent `first` less that of `second`, paired by deal."""
+    """How one agent compares with another over the tasks.
+
+    Attributes:
+        first: One agent's label.
+        second: The other's.
+        probability_of_improvement: The chance that a run of `first` scores above a run of `second`,
+            on a task that is drawn at random. A tie counts as a half.
+        score_difference: The suite score of `first` less that of `second`, paired by deal.
+    """
 
     first: str
     second: str
+    probability_of_improvement: Estimate
     score_difference: Estimate = _with_plain_interval()
+
+    def swapped(self) -> "SuiteDifference":
+        """Return the same comparison with the two agents the other way round."""
+        chance = self.probability_of_improvement
+        return SuiteDifference(
+            first=self.second,
+            second=self.first,
+            probability_of_improvement=Estimate(1 - chance.value, 1 - chance.high, 1 - chance.low),
+            score_difference=self.score_difference.negated(),
+        )
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from p13agents.evaluation.statistics.kinds.teams import TeamStatistics
 from p13agents.evaluation.statistics.kinds.tournament import TournamentStatistics
 from p13agents.evaluation.statistics.solo import solo_statistics
 from p13agents.evaluation.statistics.suite import across_tasks
-from p13agents.evaluation.statistics.tournament import team_statistics, tournament_statistics
+from p13agents.evaluation.statistics.tournament import tournament_statistics
 
 
 def statistics_of(tasks: Sequence[TaskGames], n_asked: int) -> Statistics:
@@ -36,7 +36,7 @@ def _statistics_of_task(games: TaskGames) -> OneTaskStatistics:
     """Compute the statistics of one task's games, in the class of their kind."""
     if games.rules.players > 1:
         if games.rules.cooperative:
-            return TeamStatistics(games.deals, team_statistics(games))
+            return TeamStatistics(games)
         return TournamentStatistics(games.deals, tournament_statistics(games))
 
     task = solo_statistics(games)

@@ -2,14 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from p13agents.core.about import About
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.statistics.intervals import Estimate
+from p13agents.evaluation.statistics.protocol import reference_encoder_of, reference_network_of
 from p13agents.evaluation.statistics.serialising import Json, as_json
-from p13agents.evaluation.statistics.standings import AgentGroup, group_by_training, standings
-from p13agents.evaluation.statistics.tables import label_cell, share_cell, task_name
+from p13agents.evaluation.statistics.settings import differing_settings, shared_settings
+from p13agents.evaluation.statistics.standings import (
+    AgentGroup,
+    describe_place,
+    group_by_training,
+    standings,
+)
+from p13agents.evaluation.statistics.tables import share_cell, task_name
 from p13agents.evaluation.statistics.types import (
     AcrossTasks,
     AgentStatistics,
@@ -56,6 +63,7 @@ class Statistics(ABC):
 
     across_tasks: AcrossTasks | None = None
     _stacks_headline_intervals = False
+    _who_shares_a_place = "Agents that these games cannot tell apart"
 
     def __init__(self, deals: Deals, tasks: list[TaskStatistics]) -> None:
         self.deals = deals
@@ -80,6 +88,10 @@ class Statistics(ABC):
         """Return whether the games show that `first` is better than `second`."""
         return self.lead(first, second).low > 0
 
+    def outranks(self, first: str, second: str) -> bool:
+        """Return whether the games show that `first` deserves a better place than `second`."""
+        return self.is_ahead(first, second)
+
     def abouts(self, label: str) -> list[About]:
         """Return what is known about each of an agent's runs, on each task that it played."""
         abouts = []
@@ -96,6 +108,28 @@ class Statistics(ABC):
     def group_of(self, label: str) -> AgentGroup:
         """Return the group that an agent is ranked in."""
         return group_by_training(self.abouts(label), self.standing(label))
+
+    def differing_settings(self) -> dict[str, dict[str, Any]]:
+        """Return each setting in which the trained agents differ, with its value by label."""
+        settings_by_label = {}
+        for label in self.ranking:
+            settings = shared_settings(self.abouts(label))
+            if settings is not None:
+                settings_by_label[label] = settings
+        return differing_settings(settings_by_label)
+
+    def network_note(self, label: str) -> str:
+        """Return a sentence on how much of the reference network an agent has, or "" for none."""
+        abouts = self.abouts(label)
+        if reference_network_of(abouts):
+            return "Every run is the reference network, unchanged."
+        if reference_encoder_of(abouts):
+            return "Heads of its own on the reference network's encoder, which is unchanged."
+        return ""
+
+    def name_cell(self, label: str, is_users: bool = False) -> Cell:
+        """Return an agent's label, marked if it is the user's own or on the reference network."""
+        return Cell(label, mark="own" if is_users else "", footnote=self.network_note(label))
 
     # How the result is summed up.
 
@@ -133,15 +167,17 @@ class Statistics(ABC):
             if place.group != current_group:
                 current_group = place.group
                 rows.append([current_group])
-            name = label_cell(label, is_users=label in users_labels)
-            rows.append([place.place, name, *cells_by_label[label].values()])
+            name = self.name_cell(label, is_users=label in users_labels)
+            rows.append([describe_place(label, places), name, *cells_by_label[label].values()])
 
         caption = f"{self._headline_subject()}, with 95% intervals: {self.setting()}."
         note = self.unknown_deals_note()
         if note:
             caption += f" {note}"
+        if len({place.group for place in places.values() if place.place}) > 1:
+            caption += " Each group has its own places."
         if any(place.place.endswith("=") for place in places.values()):
-            caption += " Agents that these games cannot tell apart share a place (=)."
+            caption += f" {self._who_shares_a_place} share a place (=)."
 
         head = ["", "Agent", *columns]
         return Table(
@@ -232,13 +268,3 @@ class MultiplayerStatistics(OneTaskStatistics):
     def group_of(self, label: str) -> AgentGroup:
         """Return the only group: tracks are for solo games, so all the agents stand together."""
         return AgentGroup(order=(), heading="")
-
-    def unpaired_lead(self, first: str, second: str) -> Estimate:
-        """Return one agent's win rate less another's, with the widest interval that they allow."""
-        first_rate = self.performance(first)
-        second_rate = self.performance(second)
-        return Estimate(
-            value=first_rate.value - second_rate.value,
-            low=first_rate.low - second_rate.high,
-            high=first_rate.high - second_rate.low,
-        )

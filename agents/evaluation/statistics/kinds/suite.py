@@ -13,7 +13,7 @@ from p13agents.evaluation.statistics.kinds.base import (
 )
 from p13agents.evaluation.statistics.serialising import Json, as_json
 from p13agents.evaluation.statistics.tables import share_cell, share_in_words, task_name, task_score
-from p13agents.evaluation.statistics.types import AcrossTasks, Standing
+from p13agents.evaluation.statistics.types import AcrossTasks, Standing, SuiteDifference
 from p13env.toolkit.game import find_task
 
 
@@ -55,11 +55,19 @@ class SuiteStatistics(Statistics):
 
     def lead(self, first: str, second: str) -> Estimate:
         """Return the suite score of `first` less that of `second`, paired by deal."""
+        return self._difference(first, second).score_difference
+
+    def probability_of_improvement(self, first: str, second: str) -> Estimate:
+        """Return the chance that a run of `first` scores above one of `second` on a random task."""
+        return self._difference(first, second).probability_of_improvement
+
+    def _difference(self, first: str, second: str) -> SuiteDifference:
+        """Return how `first` compares with `second`. Both must have a suite score."""
         for difference in self.across_tasks.differences:
             if difference.first == first and difference.second == second:
-                return difference.score_difference
+                return difference
             if difference.first == second and difference.second == first:
-                return difference.score_difference.negated()
+                return difference.swapped()
         raise KeyError((first, second))
 
     def standing(self, label: str) -> Standing | None:
@@ -122,8 +130,6 @@ class SuiteStatistics(Statistics):
             note += f", IQM {share_in_words(entry.iqm)}"
             if entry.standing.track:
                 note += f", {entry.standing.track} track"
-            if entry.standing.reference_network:
-                note += ", on the reference network"
             notes.append(note)
         return notes
 
