@@ -4,7 +4,7 @@
 
 A trial draws new deals and new seeds. A game is won if its deal is winnable, and a normal variable
 is above 0. That variable is the sum of the agent's skill, its seed's strength, the deal's ease and
-the game's luck, so every true value has a formula.
+the game's luck, so nearly every true value has a formula.
 """
 
 import math
@@ -25,6 +25,7 @@ from p13agents.evaluation.statistics.samples import Sample
 
 PAGE = "docs/results.md"
 TRIALS = 2000
+SUITE_SLOWDOWN = 4  # A suite's trial takes longer, so it gets this many times fewer.
 SEED_COUNTS = (3, 5, 10)
 WINNABLE = 0.7  # the share of the deals
 LEAD = 0.1  # in skill, of the better of two agents
@@ -44,8 +45,9 @@ class Setting(NamedTuple):
 # By whose noise leads: the number of deals, and the seeds' spread.
 REGIMES = {"seeds": (1000, 0.25), "neither": (500, 0.08), "deals": (300, 0.01)}
 
-# By a figure's name, whether its interval held the truth in one trial.
-Outcomes = dict[str, bool]
+# By a figure's name, whether its interval held the truth in one trial. A figure with no formula
+# gives its estimate instead. That is unbiased, so the truth is its mean over the trials.
+Outcomes = dict[str, bool | Estimate]
 Trial = Callable[[np.random.Generator, Setting], Outcomes]
 
 
@@ -55,9 +57,14 @@ def holds(estimate: Estimate, truth: float) -> bool:
 
 
 def true_share(skill: float | np.ndarray, setting: Setting) -> float:
-    """Return the share of the winnable deals that is won, over all seeds, deals and these skills."""
+    """Return the share of the winnable deals won, over all seeds, deals and these skills."""
     deviation = math.sqrt(2 + setting.seed_spread**2)  # Ease and luck each have a variance of 1.
     return float(np.mean(ndtr(skill / deviation)))
+
+
+def run_deviation(setting: Setting) -> float:
+    """Return roughly how far runs lie apart, by their seeds and their luck, in units of skill."""
+    return math.sqrt(setting.seed_spread**2 + 2 / setting.n_deals)
 
 
 def draw_strengths(rng: np.random.Generator, setting: Setting) -> np.ndarray:
@@ -146,19 +153,20 @@ def suite(rng: np.random.Generator, setting: Setting) -> Outcomes:
             wins.append(is_winnable & play(rng, skill + lead + strengths, ease))
         return RunScores(wins, winnable, winnable, clusters)
 
-    # A lead of one deviation of the seeds keeps the probability of improvement away from 1.
-    lead = setting.seed_spread
+    lead = run_deviation(setting)  # This keeps the probability of improvement away from 1.
     better = group(lead)
     worse = group(0)
     true_lead = true_share(TASK_SKILLS + lead, setting) - 0.5
 
-    profile = worse.profile(thresholds=np.array([0.5]))
+    profile = worse.profile(thresholds=np.array([0.55]))
     return {
         "suite score": holds(worse.mean(), 0.5),
         "IQM": holds(worse.iqm(), 0.5),
         "difference of suite scores": holds(better.lead_over(worse), true_lead),
-        "probability of improvement": holds(better.chance_to_beat(worse), ndtr(1 / math.sqrt(2))),
-        "profile, at a score of 50%": profile.lows[0] <= 0.5 <= profile.highs[0],
+        "probability of improvement": better.chance_to_beat(worse),
+        "profile, at a score of 55%": Estimate(
+            profile.shares[0], profile.lows[0], profile.highs[0]
+        ),
     }
 
 
@@ -167,8 +175,7 @@ def power(rng: np.random.Generator, setting: Setting) -> Outcomes:
     clusters = np.arange(setting.n_deals)
     ease = rng.normal(size=setting.n_deals)
     # About the lead that is found in half of the trials.
-    noise = math.sqrt(setting.seed_spread**2 + 2 / setting.n_deals)
-    lead = 3.3 * noise / math.sqrt(setting.n_seeds)
+    lead = 3.3 * run_deviation(setting) / math.sqrt(setting.n_seeds)
     better = play(rng, lead + draw_strengths(rng, setting), ease)
     worse = play(rng, draw_strengths(rng, setting), ease)
 
@@ -190,17 +197,26 @@ def rates(trial: Trial, setting: Setting, n_trials: int) -> dict[str, float]:
     """Return in what share of the trials each outcome was true."""
     rng = np.random.default_rng(0)
     outcomes = [trial(rng, setting) for _ in range(n_trials)]
-    return {name: float(np.mean([each[name] for each in outcomes])) for name in outcomes[0]}
+    return {name: rate_of([each[name] for each in outcomes]) for name in outcomes[0]}
+
+
+def rate_of(outcomes: list[bool | Estimate]) -> float:
+    """Return the share of one figure's outcomes that are true, or that hold their mean."""
+    if not isinstance(outcomes[0], Estimate):
+        return float(np.mean(outcomes))
+    values, lows, highs = np.transpose(outcomes)
+    return float(np.mean((lows <= values.mean()) & (values.mean() <= highs)))
 
 
 def main(n_trials: int) -> None:
     """Write the table, with a column for each regime and a number for each count of seeds."""
     rows = []
     for trial in (one_task, mid_game, suite, power):
+        count = n_trials // SUITE_SLOWDOWN if trial is suite else n_trials
         cells_by_name = defaultdict(list)
         for n_deals, spread in REGIMES.values():
             settings = [Setting(n_seeds, n_deals, spread) for n_seeds in SEED_COUNTS]
-            by_seeds = [rates(trial, setting, n_trials) for setting in settings]
+            by_seeds = [rates(trial, setting, count) for setting in settings]
             for name in by_seeds[0]:
                 cells_by_name[name].append(
                     ", ".join(f"{100 * rate[name]:.1f}" for rate in by_seeds)

@@ -13,7 +13,6 @@ Their intervals are not rliable's, which leave out the deals and are too narrow 
 """
 
 import functools
-import math
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -126,13 +125,8 @@ class RunScores:
         means, deviations = self._populations
         leads = means - as_column[..., np.newaxis]  # (thresholds, resamples, tasks)
         plausible = _chance_above_zero(leads, deviations, if_zero=0).mean(axis=-1)
-        lows, highs = self._central_range(plausible)
-        return Profile(
-            thresholds=thresholds.tolist(),
-            shares=shares.tolist(),
-            lows=np.minimum(lows, shares).tolist(),
-            highs=np.maximum(highs, shares).tolist(),
-        )
+        lows, highs = self._interval_around(shares, plausible)
+        return Profile(thresholds.tolist(), shares.tolist(), lows.tolist(), highs.tolist())
 
     def chance_to_beat(self, other: "RunScores") -> Estimate:
         """Return the probability of improvement of this agent over `other`."""
@@ -140,14 +134,14 @@ class RunScores:
         for our_scores, their_scores in zip(self.by_task, other.by_task, strict=True):
             leads = np.subtract.outer(our_scores, their_scores)
             by_task.append(np.heaviside(leads, 0.5).mean())
-        chance = float(np.mean(by_task))
+        chance = np.mean(by_task)
 
         ours = self._populations
         theirs = other._populations
         deviations = np.hypot(ours.deviations, theirs.deviations)
         plausible = _chance_above_zero(ours.means - theirs.means, deviations, if_zero=0.5)
-        low, high = self._central_range(plausible.mean(axis=-1))
-        return Estimate(chance, float(low), float(high)).covering(chance, chance)
+        low, high = self._interval_around(chance, plausible.mean(axis=-1))
+        return Estimate(float(chance), float(low), float(high))
 
     # The interval over the deals.
 
@@ -208,6 +202,18 @@ class RunScores:
 
     # The interval of a profile, and of a probability of improvement.
 
+    def _interval_around(self, share: np.ndarray, plausible: np.ndarray) -> np.ndarray:
+        """Return the two ends of a counted share's interval, from its plausible values.
+
+        Those come from smooth distributions, which draw them towards a half. So the interval holds
+        their central range both where it lies, and where it would lie if centred on the count.
+        """
+        lows, highs = self._central_range(plausible)
+        shift = share - np.median(plausible, axis=-1)
+        lows = np.clip(lows + np.minimum(shift, 0), 0, share)
+        highs = np.clip(highs + np.maximum(shift, 0), share, 1)
+        return np.array([lows, highs])
+
     @functools.cached_property
     def _populations(self) -> _Populations:
         """The distributions of scores that are plausible, given these runs.
@@ -230,12 +236,14 @@ class RunScores:
                 continue
             n_runs = len(scores)
             residuals = scores - scores.mean()
-            total_variance = (residuals @ residuals) / rng.chisquare(n_runs - 1, _RESAMPLES)
+            variances = (residuals @ residuals) / rng.chisquare(n_runs - 1, _RESAMPLES)
+            deviations[:, task] = np.sqrt(variances)
+
             # Runs differ by the luck of their games too, which the resampled deals have counted.
             luck = (resampled_by_task[task] - scores).var(axis=1, ddof=1).mean()
-            deviations[:, task] = np.sqrt(np.maximum(total_variance - luck, 0))
+            standard_errors = np.sqrt(np.maximum(variances - luck, 0) / n_runs)
             standard_draws = draws_by_seed[:, :n_runs] @ residuals / np.linalg.norm(residuals)
-            means[:, task] += standard_draws * deviations[:, task] / math.sqrt(n_runs)
+            means[:, task] += standard_draws * standard_errors
         return _Populations(means, deviations)
 
 

@@ -177,7 +177,7 @@ class Sample:
 
         # Luck alone would give the runs a variance too, which the deals' margin has counted. Taking
         # out about its median leaves that margin as it is in half of the cases where seeds do not
-        # matter. Taking out its mean, which is larger, lets the coverage of three seeds fall to 91%.
+        # matter. Taking out its mean, which is larger, lets three seeds' coverage fall to 91%.
         luck = sum(noise.luck for noise in noises)
         median_luck = luck * (1 - _MEDIAN_BELOW_MEAN / degrees_of_freedom)
         return t_quantile(degrees_of_freedom) * math.sqrt(max(variance - median_luck, 0))

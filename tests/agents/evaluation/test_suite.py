@@ -45,7 +45,7 @@ def test_one_command_scores_the_suite(p13):
 def test_a_label_may_have_an_agent_for_each_task():
     summary = evaluate({"mine": {"hand3": "random", "open3": ["solver", "solver"]}}).summary
     assert tuple(summary["tasks"]) == (TASKS[1], TASKS[3]) and summary["suite"]["mine"]["partial"]
-    assert summary["suite"]["mine"]["scores"] == [[0, 1], [0, 1]]
+    assert summary["suite"]["mine"]["scores"] == [[0, 1], [None, 1]]
     (twins,) = summary["twins"]
     assert (twins["first"], twins["gap"], twins["too_weak"]) == (TASKS[3], 1, False)
 

@@ -12,8 +12,9 @@ from p13agents.core.about import About
 from p13agents.core.game_records import GAME_RECORD
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, TaskGames
-from p13agents.evaluation.statistics import suite
-from p13agents.evaluation.statistics.intervals import bounded_mean, wilson
+from p13agents.evaluation.statistics.intervals import wilson
+from p13agents.evaluation.statistics.run_scores import RunScores
+from p13agents.evaluation.statistics.samples import Sample
 from p13agents.evaluation.statistics.serialising import as_json
 from p13agents.evaluation.statistics.solo import solo_statistics
 from p13agents.evaluation.statistics.tournament import tournament_statistics
@@ -46,7 +47,8 @@ def test_wilsons_interval_is_scipys():
 def test_paired_intervals():
     rng = np.random.default_rng(0)
     samples = rng.choice([-1, 0, 1], (2000, 200), p=[0.05, 0.8, 0.15])
-    assert 0.93 < np.mean([covers(bounded_mean(s, -1, 1), 0.1) for s in samples]) < 0.97
+    means = [Sample(values, np.arange(200)).bounded_mean(-1, 1) for values in samples]
+    assert 0.93 < np.mean([covers(mean, 0.1) for mean in means]) < 0.97
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,7 @@ def test_a_solo_summarys_intervals(seeds, deals, spread):
             ]
         )
     assert np.mean(found, 0).min() > 0.91  # three standard errors below 95%
-    assert seeds > 1 or np.mean(found, 0).max() < 0.99
+    assert np.mean(found, 0).max() < 0.99
 
 
 def test_scores_tell_apart_agents_that_wins_do_not(p13, no_charts):
@@ -125,7 +127,8 @@ def test_the_suites_bootstrap(seeds, spread):
         strength = spread * (rng.normal(size=(seeds, 1)) + rng.normal(size=(6, seeds, 1)))
         chance = expit(skills[:, None, None] + strength + hardness)
         wins = winnable & (rng.random(chance.shape) < chance)
-        score, iqm, each = suite.aggregates(list(wins), [winnable] * 6, [winnable] * 6)
+        runs = RunScores(list(wins), [winnable] * 6, [winnable] * 6, np.arange(deals))
+        score, iqm, each = runs.mean(), runs.iqm(), runs.rows()
         found.append([covers(score, 0.5), covers(iqm, 0.5)])
     assert np.mean(found, 0).min() > 0.9
     assert seeds > 1 or score.high - score.low < 0.1
