@@ -17,7 +17,7 @@ from p13agents.support.console import printable
 # "better" and "worse" mark a difference whose interval leaves out 0, and "own" the user's agent.
 Mark = Literal["", "better", "worse", "own"]
 
-FOOTNOTE_SIGN = "†"
+_FOOTNOTE_SIGNS = "†‡"
 
 _MARKDOWN_SPECIALS = re.compile(
     r"""
@@ -37,8 +37,8 @@ class Cell(NamedTuple):
         interval: The interval of its number, if it has one.
         mark: What makes it stand out, if anything.
         is_interval: Whether it is a cell of a `Grid` that shows another cell's interval.
-        footnote: A sentence for the caption, which a sign after the text points to. There is only
-            one sign, so a table's footnotes must all be the same.
+        footnote: A sentence for the caption, which a sign after the text points to. A table may
+            have two different ones.
     """
 
     text: str
@@ -109,17 +109,20 @@ class Table:
 
     def caption_for(self, has_colour: bool) -> str:
         """Return the caption, with what any marks of differences mean, and any footnote."""
-        cells = list(chain.from_iterable(self._rows_of_cells()))
+        cells = chain.from_iterable(self._rows_of_cells())
         sentences = [self.caption]
         if any(cell.mark in {"better", "worse"} for cell in cells):
             key = "Green is better and red is worse," if has_colour else "Figures are bold"
             sentences.append(f"{key} where the 95% interval leaves out 0.")
-        sentences += dict.fromkeys(FOOTNOTE_SIGN + cell.footnote for cell in cells if cell.footnote)
+        sentences += [sign + footnote for footnote, sign in self._footnote_signs().items()]
         return printable(" ".join(sentences))
 
     def grid(self) -> Grid:
         """Lay the table out, with each interval in a cell of its own."""
-        rows = self._rows_of_cells()
+        signs = self._footnote_signs()
+        rows = []
+        for row in self._rows_of_cells():
+            rows.append([_with_sign(cell, signs) for cell in row])
         columns = self._grid_columns(rows)
 
         grid_rows = []
@@ -166,6 +169,12 @@ class Table:
             rows.append([Cell(cell) if isinstance(cell, str) else cell for cell in row])
         return rows
 
+    def _footnote_signs(self) -> dict[str, str]:
+        """Return the sign of each footnote that a cell has."""
+        cells = chain.from_iterable(self._rows_of_cells())
+        footnotes = dict.fromkeys(cell.footnote for cell in cells if cell.footnote)
+        return {footnote: _FOOTNOTE_SIGNS[index] for index, footnote in enumerate(footnotes)}
+
     def _grid_columns(self, rows: list[list[Cell]]) -> list[_GridColumn]:
         """Return the table's columns, and unless it is stacked, one for the intervals of each."""
         full_rows = [row for row in rows if not is_group_heading(row)]
@@ -177,6 +186,11 @@ class Table:
         return columns
 
 
+def _with_sign(cell: Cell, signs: dict[str, str]) -> Cell:
+    """Return a cell with the sign of its footnote, if it has one, after its text."""
+    return cell._replace(text=cell.text + signs.get(cell.footnote, ""))
+
+
 def _cell_in_column(row: list[Cell], column: _GridColumn) -> Cell:
     """Return what a grid's column shows of a table's row."""
     cell = row[column.source]
@@ -184,9 +198,8 @@ def _cell_in_column(row: list[Cell], column: _GridColumn) -> Cell:
 
 
 def _printable_cell(cell: Cell) -> Cell:
-    """Return a cell with its control characters escaped, and with the sign of any footnote."""
-    sign = FOOTNOTE_SIGN if cell.footnote else ""
-    return cell._replace(text=printable(cell.text) + sign)
+    """Return a cell with its control characters escaped."""
+    return cell._replace(text=printable(cell.text))
 
 
 def _interval_cell(cell: Cell) -> Cell:

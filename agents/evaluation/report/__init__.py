@@ -3,11 +3,12 @@
 A page needs no other file and no network. What each kind of result shows is in `pages/`, and the
 layout is in `templates/`. The other modules make the parts that pages share:
 
-- `findings` writes sentences, and `twins` those on pairs of tasks that differ in one thing.
+- `findings` writes sentences, `gains` those on learning curves, and `twins` those on pairs of tasks
+  that differ in one thing.
 - `tables` makes tables, `latex` writes them as LaTeX, and `rendering` fills in the templates.
 - `bars` and `curves` make charts as plain data. A template draws them on the page, and `drawing`
   draws them again as PDF and SVG.
-- `replays`, `replay_choice` and `grades` make the games that a reader can step through.
+- `replays`, `replay_choice`, `grades` and `verdicts` make the games to step through.
 - `roster` and `styles` give each agent its short name and its line.
 """
 

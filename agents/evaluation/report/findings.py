@@ -7,10 +7,8 @@ is escaped, so a label can never become markup.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
 from markupsafe import Markup
 
-from p13agents.evaluation.report.curves import RunCurve
 from p13agents.evaluation.report.roster import Roster
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.kinds.base import Statistics
@@ -19,7 +17,7 @@ from p13agents.evaluation.statistics.standings import describe_budget, standings
 from p13agents.support.console import printable
 from p13agents.support.wording import percent, span
 
-_MOST_NAMED = 3  # agents in a list, or with a sentence of their own
+_MOST_NAMED = 3  # agents in a list
 
 # A function from an agent's label to what it achieved, such as "won 30.0% (…) of its games".
 Achievement = Callable[[str], str]
@@ -67,7 +65,7 @@ def describe_share(share: Estimate) -> str:
     return f"{percent(share.value)} ({span(share.interval)})"
 
 
-def _describe_lead(lead: Estimate) -> str:
+def describe_lead(lead: Estimate) -> str:
     """Write a lead with its interval, such as "4.0 points (1.2–6.8)"."""
     return f"{100 * lead.value:.1f} points ({span(lead.interval)})"
 
@@ -99,7 +97,7 @@ def leader_sentence(statistics: Statistics, achievement: Achievement) -> Markup:
         text += sentence(", which these games cannot tell from {}", bold_names(close, "or"))
     elif others and not level:
         runner_up = others[0]
-        lead = _describe_lead(statistics.lead(leader, runner_up))
+        lead = describe_lead(statistics.lead(leader, runner_up))
         text += sentence(", and leads {} by {}", bold_name(runner_up), lead)
     return text + "."
 
@@ -107,10 +105,10 @@ def leader_sentence(statistics: Statistics, achievement: Achievement) -> Markup:
 def users_agents_paragraphs(
     statistics: Statistics, roster: Roster, achievement: Achievement
 ) -> list[Markup]:
-    """Say how each of the user's best few agents did, where the leader's sentence does not."""
-    labels = [label for label in roster.users_labels if label in statistics.ranking]
+    """Say how each of the user's agents did, where the leader's sentence does not."""
+    labels = [label for label in roster.own_labels if label in statistics.ranking]
     paragraphs = []
-    for label in labels[:_MOST_NAMED]:
+    for label in labels:
         paragraph = _result_sentence(statistics, label, achievement)
         subject = "It" if paragraph else bold_name(label)
         paragraph += _no_track_sentence(statistics, label, subject)
@@ -134,9 +132,9 @@ def _result_sentence(statistics: Statistics, label: str, achievement: Achievemen
         if lead.low <= 0 <= lead.high:
             text += sentence(". These games cannot tell it from {}", name)
         elif lead.low > 0:
-            text += sentence(": {} ahead of {}", _describe_lead(lead), name)
+            text += sentence(": {} ahead of {}", describe_lead(lead), name)
         else:
-            text += sentence(": {} behind {}", _describe_lead(lead.negated()), name)
+            text += sentence(": {} behind {}", describe_lead(lead.negated()), name)
         if has_fair_rival:
             text += f", {rival.description}"
     return text + ". "
@@ -177,52 +175,3 @@ def _no_track_sentence(statistics: Statistics, label: str, subject: str) -> Mark
         return Markup()
     reasons = printable("; ".join(standing.outside_tracks))
     return sentence("{} is in no track: {}.", subject, reasons)
-
-
-def late_gain_sentences(statistics: Statistics, roster: Roster) -> list[Markup]:
-    """Say what a few agents gained in the last third of their training.
-
-    They are the user's own if it has any with curves, and never rows of the scoreboard.
-    """
-    runs_by_label: dict[str, list[RunCurve]] = {}
-    for label in roster.line_styles:
-        if label in roster.scoreboard_labels:
-            continue
-        for task in statistics.tasks:
-            for curve in task.curves.get(label, ()):
-                runs_by_label.setdefault(label, []).append(RunCurve.from_points(curve))
-    users_labels = [label for label in runs_by_label if roster.is_users(label)]
-    labels = users_labels or list(runs_by_label)
-
-    sentences = []
-    for label in labels[:_MOST_NAMED]:
-        runs = runs_by_label[label]
-        if not all(_has_point_before_last_third(run) for run in runs):
-            continue
-        before, after = np.mean([_win_rates_around_last_third(run) for run in runs], axis=0)
-        text = sentence(
-            "In the last third of its training, {} went from {} to {}",
-            bold_name(label),
-            percent(before),
-            percent(after),
-        )
-        if len(runs) > 1:
-            text += f", as the mean of {len(runs)} runs"
-        sentences.append(text + ".")
-    return sentences
-
-
-def _start_of_last_third(run: RunCurve) -> float:
-    """Return the steps at which the last third of a run begins."""
-    return float(run.steps[-1] * 2 / 3)
-
-
-def _has_point_before_last_third(run: RunCurve) -> bool:
-    """Return whether a curve has a point there besides its first. If not, its gain is a guess."""
-    return bool(np.count_nonzero(run.steps <= _start_of_last_third(run)) > 1)
-
-
-def _win_rates_around_last_third(run: RunCurve) -> np.ndarray:
-    """Return a run's win rates at the start and at the end of its last third."""
-    steps = [_start_of_last_third(run), run.steps[-1]]
-    return np.asarray(np.interp(steps, run.steps, run.win_rates))

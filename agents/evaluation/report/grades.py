@@ -21,14 +21,21 @@ from p13env.toolkit.solver import LosingMove, analysis_of
 _SOLVER_BUDGET = 200_000  # positions, for one legal move
 
 
-def grade_every_move(frames: list[Frame], states: list[State], actions: list[int]) -> None:
-    """Say of each move whether it kept the win. The solver stops at the first that leaves none."""
+def grade_every_move(frames: list[Frame], states: list[State], actions: list[int]) -> int | None:
+    """Say of each move whether it kept the win. The solver stops at the first that leaves none.
+
+    Returns:
+        The number of the move that is proved to have given up the win, counted from 1, or None.
+    """
     analysis = analysis_of(states[0], fresh=True)
     grade_once_lost = None
     if analysis.verdict(states[0], _SOLVER_BUDGET) == UNWINNABLE:
         grade_once_lost = "this deal has no win"
 
-    for frame, state, played in zip(frames, states, actions, strict=False):
+    losing_move = None
+    for index, played in enumerate(actions):
+        frame = frames[index]
+        state = states[index]
         if grade_once_lost:
             frame["grade"] = grade_once_lost
             continue
@@ -40,6 +47,9 @@ def grade_every_move(frames: list[Frame], states: list[State], actions: list[int
         _grade_move(frame, state, verdicts[played], list(verdicts.values()))
         if verdicts[played] == UNWINNABLE:
             grade_once_lost = "no win was left"
+            if WINNABLE in verdicts.values():
+                losing_move = index + 1
+    return losing_move
 
 
 def _grade_move(frame: Frame, state: State, verdict: int, legal_verdicts: list[int]) -> None:
@@ -58,6 +68,16 @@ def _grade_move(frame: Frame, state: State, verdict: int, legal_verdicts: list[i
         frame["isWrong"] = state.rules.sight == "open"
     else:
         frame["grade"] = "too hard to grade"
+
+
+def say_who_knows_the_stock(frames: list[Frame]) -> None:
+    """Tell the solver's grades from those of fair play, which can differ on a hidden stock."""
+    for frame in frames:
+        if "grade" not in frame:
+            continue
+        frame["grade"] = f"knowing the stock: {frame['grade']}"
+        if "chances" in frame:
+            frame["note"] = f"not knowing it: {frame.get('note', 'a best move')}"
 
 
 def add_chances(frames: list[Frame], states: list[State], actions: list[int]) -> dict[int, float]:
@@ -86,7 +106,7 @@ def add_chances(frames: list[Frame], states: list[State], actions: list[int]) ->
         frame["chances"] = _chances_in_words(state, chances, played)
         regret = float(best_chance - chances[played])
         if regret:
-            frame["note"] = f"a blunder: it gave away {chance_in_words(regret)}"
+            frame["note"] = f"a blunder, which gave away {chance_in_words(regret)}"
             frame["isWrong"] = True
         regrets[index] = regret
     return regrets
@@ -115,7 +135,7 @@ def mark_losing_move(
     """
     stock_is_hidden = state.rules.sight != "open"
     if regret == 0:
-        frame["note"] = "bad luck: a best move"
+        frame["note"] = "a best move, with bad luck"
         explanation = "Bad luck: no move had a better chance."
     else:
         frame.setdefault("note", "the losing move")

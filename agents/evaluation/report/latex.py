@@ -28,6 +28,7 @@ _SPELLINGS = {
     "µ": r"$\mu$",
     "×": r"$\times$",
     "†": r"\dag{}",
+    "‡": r"\ddag{}",
     **{char: "\\" + char for char in "&%$#_{}"},
     **{char: "{" + char + "}" for char in "[]*"},  # After \\, they would be its argument.
 }
@@ -75,7 +76,7 @@ class _NeededWidths(NamedTuple):
 
 
 def as_latex(table: Table) -> str:
-    """Return a table as the contents of a `.tex` file. Its first line is a caption to copy."""
+    """Return a table as the contents of a `.tex` file. It begins with its caption, as a comment."""
     grid = table.grid()
     if table.stacked or not _fits_comfortably(grid, table.width):
         grid = _without_brackets(replace(table, stacked=True).grid())
@@ -86,7 +87,7 @@ def as_latex(table: Table) -> str:
     alignments = "".join("l" if is_text else "r" for is_text in grid.is_text)
     head = [Cell(heading) for heading in grid.head]
     lines = [
-        f"% {table.caption_for(has_colour=False)}",
+        f"% {_escape(table.caption_for(has_colour=False))}",
         r"% Needs \usepackage{booktabs}. " + f"It is at most {table.width} pt wide.",
         r"{\fontsize{9}{10}\selectfont\setlength{\tabcolsep}{" + f"{gap / 2:g}pt" + "}%",
         r"\begin{tabular}{@{}" + alignments + "@{}}",

@@ -1,17 +1,15 @@
 """Which games of each agent a page replays.
 
-An agent gets a small sample that shows a failure, losses and a win. One that played only a few
-games, or is a language model, gets them all while the page has room. An agent's seats are one for
-each of its runs in solo games, and each seat that it held at a table.
+An agent gets a small sample that shows a failure, a loss, a win and a loss with no blunder. One that
+played only a few games, or is a language model, gets them all while the page has room. An agent's
+seats are one for each of its runs in solo games, and each seat that it held at a table.
 """
 
 from collections.abc import Mapping
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from p13agents.evaluation.records import Match
 from p13agents.evaluation.statistics.seats import HeldSeat
 
 # A replay adds about 15 kB to the page.
@@ -20,7 +18,6 @@ _MOST_SAMPLED = 120  # games in all the samples. It is also the most agents that
 _FEW_GAMES = 20  # An agent with no more than this has them all replayed.
 _MOST_OF_A_MODEL = 100
 _ROOM = 240  # games on a page, beyond which an agent gets only its sample
-_LOSSES_A_SEAT = 2
 
 
 class ChosenGame(NamedTuple):
@@ -28,6 +25,26 @@ class ChosenGame(NamedTuple):
 
     seat_index: int
     game: int
+
+
+class _Examples(NamedTuple):
+    """A seat's games of each kind, the most telling first. A sample takes the kinds in this order.
+
+    Attributes:
+        failures: The games that it broke off.
+        mistakes: The losses that a losing move or a blunder explains, and then the other losses.
+        wins: The games that it won.
+        bad_luck: The losses in which it had a chance, and no graded move gave any of it away.
+        blunders: The losses with a blunder, the costliest first.
+        losses: All the losses. At a table, those that another seat won come first.
+    """
+
+    failures: list[int]
+    mistakes: list[int]
+    wins: list[int]
+    bad_luck: list[int]
+    blunders: list[int]
+    losses: list[int]
 
 
 def choose_games(
@@ -63,7 +80,7 @@ def choose_games(
             n_wanted = sample_size
         n_games = max(min(n_wanted, room), sample_size)
         room -= n_games
-        chosen[label] = sorted(_choose_of_agent(seats, n_games))
+        chosen[label] = sorted(_choose_of_agent(seats, n_games, n_deals))
     return chosen
 
 
@@ -72,52 +89,54 @@ def _was_prompted(held: HeldSeat) -> bool:
     return any(call.seat == held.seat for call in held.match.calls)
 
 
-def _choose_of_agent(seats: list[HeldSeat], n_games: int) -> list[ChosenGame]:
-    """Choose up to `n_games` of an agent's games, from evenly spaced seats that take turns."""
+def _choose_of_agent(seats: list[HeldSeat], n_games: int, n_deals: int) -> list[ChosenGame]:
+    """Choose `n_games` of an agent's games, if it has as many: one of each kind, then its first."""
+    examples = [_examples_of(held) for held in seats]
     stride = max(len(seats) // n_games, 1)
-    queues = []
-    for turn, seat_index in enumerate(range(0, len(seats), stride)):
-        games = _games_by_interest(seats[seat_index], turn, n_games)
-        queues.append([ChosenGame(seat_index, game) for game in games])
 
-    chosen = []
-    for one_of_each_seat in zip_longest(*queues):
-        chosen += [game for game in one_of_each_seat if game is not None]
-    return chosen[:n_games]
+    chosen: list[ChosenGame] = []
+    for kind in _Examples._fields:
+        # Evenly spaced seats take turns. One that has no such game passes to the next.
+        seats_in_turn = np.roll(range(len(seats)), -stride * len(chosen)).tolist()
+        for seat_index in seats_in_turn:
+            games = getattr(examples[seat_index], kind)
+            candidates = (ChosenGame(seat_index, game) for game in games)
+            new_game = next((game for game in candidates if game not in chosen), None)
+            if new_game:
+                chosen.append(new_game)
+                break
+
+    for game in range(min(n_deals, n_games)):
+        chosen += [ChosenGame(seat_index, game) for seat_index in range(len(seats))]
+    return list(dict.fromkeys(chosen))[:n_games]
 
 
-def _games_by_interest(held: HeldSeat, turn: int, n_games: int) -> list[int]:
-    """Return a seat's games: one that it broke off, two losses, a win, and then the first games.
-
-    Each `turn` starts at another of the losses and the win, so that three seeds with one game each
-    do not show three losses.
-    """
+def _examples_of(held: HeldSeat) -> _Examples:
+    """Sort a seat's games into their kinds."""
     match = held.match
-    broken_off = [game for game, fault in match.faults.items() if fault.seat == held.seat]
-    wins = np.flatnonzero(held.won())
-    examples = _telling_losses(match)[:_LOSSES_A_SEAT] + wins[:1].tolist()
-    if examples:
-        start = turn % len(examples)
-        examples = examples[start:] + examples[:start]
-    first_games = range(min(len(match.records), n_games))
-    return list(dict.fromkeys([*broken_off[:1], *examples, *first_games]))
+    won = held.won()
+    played_out_and_lost = ~won
+    played_out_and_lost[list(match.faults)] = False
+    has_winner = match.records["winners"] != 0
+    losses = np.flatnonzero(played_out_and_lost & has_winner).tolist()
+    losses += np.flatnonzero(played_out_and_lost & ~has_winner).tolist()
 
-
-def _telling_losses(match: Match) -> list[int]:
-    """Return the lost games that a replay can explain, with the most telling first.
-
-    Those are the first game with a proved losing move, the one with the most regret, the one with
-    the least, and then the other games with a proved losing move.
-    """
-    with_losing_move = [game for game, move in match.findings.items() if move and move.proved]
-
-    won = match.won()
     regrets = {}
     for game, grade in enumerate(match.grades[: len(won)]):
-        if grade and grade.chance and not won[game]:
+        if grade and grade.chance and played_out_and_lost[game]:
             regrets[game] = grade.regret
-    by_regret = sorted(regrets, key=lambda game: regrets[game])
-    most_and_least_regret = by_regret[-1:] + by_regret[:1]
+    bad_luck = [game for game, regret in regrets.items() if not regret]
+    blunders = [game for game, regret in regrets.items() if regret]
+    blunders.sort(key=lambda game: -regrets[game])
 
-    games = [*with_losing_move[:1], *most_and_least_regret, *with_losing_move[1:]]
-    return list(dict.fromkeys(games))
+    with_losing_move = [game for game, move in match.findings.items() if move and move.proved]
+    with_losing_move.sort(key=lambda game: game in bad_luck)  # Those have a turn of their own.
+
+    return _Examples(
+        failures=[game for game, fault in match.faults.items() if fault.seat == held.seat],
+        mistakes=with_losing_move + blunders + losses,
+        wins=np.flatnonzero(won).tolist(),
+        bad_luck=bad_luck,
+        blunders=blunders,
+        losses=losses,
+    )

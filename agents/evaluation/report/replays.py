@@ -1,17 +1,23 @@
 """The games that a page replays, as the JSON data that `templates/replays.js` reads.
 
 A replay has a frame for each position of its game. Its turning point is the move that a button
-jumps to: the losing move, after which no win was left, or else the worst blunder.
+jumps to: the worst blunder, or else the losing move, after which no win was left.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 from p13agents.evaluation.records import Match, TaskGames
 from p13agents.evaluation.report.frames import Frame, ShownCall, frame_of
-from p13agents.evaluation.report.grades import add_chances, grade_every_move, mark_losing_move
+from p13agents.evaluation.report.grades import (
+    add_chances,
+    grade_every_move,
+    mark_losing_move,
+    say_who_knows_the_stock,
+)
 from p13agents.evaluation.report.replay_choice import choose_games
 from p13agents.evaluation.report.roster import short_names
+from p13agents.evaluation.report.verdicts import verdict_on
 from p13agents.evaluation.statistics.seats import HeldSeat
 from p13agents.evaluation.statistics.tournament import seats_by_label
 from p13agents.support.console import printable
@@ -27,13 +33,6 @@ class _TurningPoint(TypedDict):
 
     move: int
     name: str
-
-
-class _Ending(NamedTuple):
-    """How a game ended, such as "lost at move 7", and its turning point if one was found."""
-
-    outcome: str
-    turning_point: _TurningPoint | None = None
 
 
 class _TextLines:
@@ -113,54 +112,53 @@ def _replay(task: TaskGames, held: HeldSeat, game: int, lines: _TextLines) -> di
     # Grade the moves. Only a language model's games are worth the solver's time at every move.
     has_language_model = bool(match.calls)
     was_analysed = task.verdicts is not None or bool(match.grades)
+    losing_move = None
     if has_language_model and was_analysed:
-        grade_every_move(frames, states, actions)
+        losing_move = grade_every_move(frames, states, actions)
     regrets = add_chances(frames, states, actions) if match.grades else {}
-    outcome, turning_point = _ending_by_regrets(bool(held.won()[game]), regrets)
 
-    losing_move = match.findings.get(game)
-    if losing_move and losing_move.proved:
-        index = losing_move.move - 1
-        regret = regrets.get(index)
-        mark_losing_move(frames[index], states[index], losing_move, regret)
-        was_a_best_move = regret == 0
-        if not was_a_best_move:
-            outcome = f"lost at move {losing_move.move}"
-            turning_point = _TurningPoint(move=index, name="Losing move")
-        elif turning_point is None:
-            turning_point = _TurningPoint(move=index, name="Bad luck")
-
-    if has_language_model:
-        for index in regrets:
-            frames[index].setdefault("note", "a best move")
-        _add_calls(frames, match, game, lines)
+    finding = match.findings.get(game)
+    if finding and finding.proved:
+        losing_move = finding.move
+        index = losing_move - 1
+        mark_losing_move(frames[index], states[index], finding, regrets.get(index))
+    if task.rules.sight != "open":
+        say_who_knows_the_stock(frames)
+    _add_calls(frames, match, game, lines)
 
     fault = match.faults.get(game)
     if fault:
         frames[-1]["move"] = printable(f"Stopped: {labels[fault.seat]} {fault.reason}")
-        outcome = "failed" if fault.seat == held.seat else f"{outcome} by a fault"
 
+    verdict = verdict_on(task, held, game, losing_move, has_blunder=any(regrets.values()))
     deal = task.deals.label(game)
     source = held.entrant.about.source
     return {
-        "title": f"game {game + 1}, {outcome}",
+        "title": f"game {game + 1}, {verdict.outcome}",
+        "explanation": verdict.explanation,
         "deal": f" (deal {deal})" if isinstance(deal, int) else "",
         "source": printable(source) if source and source != held.entrant.label else "",
         "seats": [printable(label) for label in labels],
-        "turn": turning_point,
+        "turn": _turning_point(losing_move, regrets),
         "frames": frames,
     }
 
 
-def _ending_by_regrets(won: bool, regrets: dict[int, float]) -> _Ending:
-    """Return what its moves' regrets say of a game. They are given by the move's index."""
+def _turning_point(losing_move: int | None, regrets: dict[int, float]) -> _TurningPoint | None:
+    """Return the move to jump to, if any.
+
+    Args:
+        losing_move: The number of the losing move, counted from 1, if one was found.
+        regrets: The regret of each move that fair play graded, by its index.
+    """
     if any(regrets.values()):
         worst_move = max(regrets, key=lambda index: regrets[index])
-        worst_blunder = _TurningPoint(move=worst_move, name="Worst blunder")
-        return _Ending("won" if won else "lost after a blunder", worst_blunder)
-    if won:
-        return _Ending("won")
-    return _Ending("lost by bad luck" if regrets else "lost")
+        return _TurningPoint(move=worst_move, name="Worst blunder")
+    if losing_move is None:
+        return None
+    index = losing_move - 1
+    was_a_best_move = index in regrets
+    return _TurningPoint(move=index, name="Bad luck" if was_a_best_move else "Losing move")
 
 
 def _add_calls(frames: list[Frame], match: Match, game: int, lines: _TextLines) -> None:

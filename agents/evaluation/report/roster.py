@@ -29,7 +29,8 @@ class Roster:
 
     Attributes:
         scoreboard_labels: The agents that came from the scoreboard.
-        users_labels: The agents to mark as the user's own, the best first. It is empty if all are.
+        own_labels: The user's own agents, the best first.
+        users_labels: Those of them to mark as such: all, or none if there are no other agents.
         short_names: By label, a name that fits a chart.
         line_styles: By label, the style of each agent whose learning curves are drawn.
     """
@@ -45,13 +46,13 @@ class Roster:
         self.short_names = short_names(labels)
         self.scoreboard_labels = _scoreboard_labels(result)
 
-        self.users_labels: list[str] = []
+        self.own_labels: list[str] = []
         for label in labels:
             is_built_in = any(about.source in EVERY_BUILT_IN for about in statistics.abouts(label))
             if not is_built_in and label not in self.scoreboard_labels:
-                self.users_labels.append(label)
-        if len(self.users_labels) == len(labels):  # A mark on every row would say nothing.
-            self.users_labels = []
+                self.own_labels.append(label)
+        # A mark on every row would say nothing.
+        self.users_labels = self.own_labels if len(self.own_labels) < len(labels) else []
 
         drawn = self.charted([label for label in labels if label in labels_with_curves])
         self.line_styles = {label: line_style(index) for index, label in enumerate(drawn)}

@@ -25,7 +25,8 @@ def _tracks_table(statistics: Statistics) -> Table:
     for label in standings(statistics):
         standing = statistics.standing(label)
         if standing:
-            rows.append([label, str(standing), "; ".join(standing.outside_tracks)])
+            reasons = "; ".join(standing.outside_tracks)
+            rows.append([statistics.name_cell(label), str(standing), reasons])
     caption = "The tracks: short is 1,000,000 training moves a task, and long is 10,000,000."
     head = ["Agent", "Track", "What keeps it out"]
     return Table(caption, head, rows, text_columns=range(len(head)))
@@ -50,12 +51,13 @@ def _versions_table(statistics: Statistics, roster: Roster) -> Table:
             for version in _describe_runs(label, task.agents[label], task.rules, show_seeds):
                 tasks_by_version.setdefault(version, []).append(task)
 
+        name = statistics.name_cell(label)
         for version, tasks in tasks_by_version.items():
             if len(tasks) >= len(statistics.tasks):
-                rows.append([label, version])
+                rows.append([name, version])
             else:
                 task_names = ", ".join(task_name(task) for task in tasks)
-                rows.append([label, f"{version} ({task_names})"])
+                rows.append([name, f"{version} ({task_names})"])
 
     head = ["Agent", "Version"]
     return Table("The agents' versions.", head, rows, text_columns=range(len(head)))

@@ -14,7 +14,7 @@ from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
 from p13agents.evaluation.statistics.standings import standings
 from p13agents.evaluation.statistics.suite import skill_tested_by
-from p13agents.evaluation.statistics.tables import difference_cell, label_cell
+from p13agents.evaluation.statistics.tables import difference_cell
 from p13agents.evaluation.statistics.types import Twins
 from p13agents.loading.built_in import EVERY_BUILT_IN
 from p13agents.support.tabular import Cell, Row, Table
@@ -47,7 +47,7 @@ def twins_table(statistics: SuiteStatistics, roster: Roster) -> Table:
     for label in standings(statistics):
         if any(label in column for column in columns.values()):
             cells = [columns[heading].get(label, "") for heading in headings]
-            rows.append([label_cell(label, roster.is_users(label)), *cells])
+            rows.append([statistics.name_cell(label, roster.is_users(label)), *cells])
     caption = "Gaps between twin tasks, in points of the winnable, deal by deal."
     return Table(caption, ["Agent", *headings], rows, stacked=True)
 
@@ -82,12 +82,24 @@ def _describe_skills(statistics: SuiteStatistics, played: list[Twins]) -> Markup
 
 def _describe_skill(statistics: SuiteStatistics, skill: str, played: list[Twins]) -> Markup:
     """Say what an agent's gaps between the twins that test one skill show of that skill."""
-    gaps = [twins.gap for twins in played if not _why_gap_says_nothing(statistics, twins)]
-    if not gaps:
+    telling = [twins for twins in played if not _why_gap_says_nothing(statistics, twins)]
+    if not telling:
         if _why_gap_says_nothing(statistics, played[0]) == _HAD_TRACKER:
             return sentence("{}, so its memory was not tested", _HAD_TRACKER)
         return sentence("is {} whether it lacks {}", _TOO_WEAK, skill)
 
+    text = _describe_gaps(skill, [twins.gap for twins in telling])
+    for twins in telling:
+        if twins.gap.high < 0:
+            text += (
+                f", and did worse on {find_task(twins.first).name} than on "
+                f"{find_task(twins.second).name}, by {-100 * twins.gap.value:.1f} points"
+            )
+    return text
+
+
+def _describe_gaps(skill: str, gaps: list[Estimate]) -> Markup:
+    """Say whether an agent gains from seeing more, which is what shows or denies the skill."""
     size = _size_of_clear_gap(gaps)
     if size and skill == "memory":
         return sentence('<b class="lack">lacks memory</b>, losing {} when the pile is hidden', size)
@@ -96,9 +108,15 @@ def _describe_skill(statistics: SuiteStatistics, skill: str, played: list[Twins]
 
     if max(gap.high for gap in gaps) >= _SMALL_GAP:
         return sentence("needs more games or seeds to show whether it lacks {}", skill)
+
+    does_worse_seeing_more = any(gap.high < 0 for gap in gaps)
     if skill == "memory":
-        return Markup("loses next to nothing when the pile is hidden")
-    return Markup('<b class="lack">lacks planning</b>, gaining next to nothing from an open stock')
+        loss = "nothing" if does_worse_seeing_more else "next to nothing"
+        return sentence("loses {} when the pile is hidden", loss)
+    lack = Markup('<b class="lack">lacks planning</b>')
+    if does_worse_seeing_more:
+        return lack
+    return lack + ", gaining next to nothing from an open stock"
 
 
 def _size_of_clear_gap(gaps: list[Estimate]) -> str | None:

@@ -14,11 +14,13 @@ from p13agents.evaluation.records import TaskGames
 from p13agents.evaluation.report.bars import BarChart, win_rate_chart
 from p13agents.evaluation.report.curves import CurveChart, learning_curves
 from p13agents.evaluation.report.findings import (
+    bold_name,
     describe_share,
-    late_gain_sentences,
     list_in_words,
     ranked_labels,
+    sentence,
 )
+from p13agents.evaluation.report.gains import late_gain_sentences
 from p13agents.evaluation.report.replays import choose_replays
 from p13agents.evaluation.report.roster import Roster
 from p13agents.evaluation.report.tables import provenance_tables
@@ -27,7 +29,6 @@ from p13agents.evaluation.statistics.kinds.base import (
     OneTaskStatistics,
     Statistics,
 )
-from p13agents.evaluation.statistics.tables import label_cell
 from p13agents.support.tabular import Cell, Row, Table
 
 Chart = BarChart | CurveChart
@@ -134,8 +135,8 @@ class Page(ABC, Generic[_AnyKind]):
         return self.statistics.headline(self.roster.users_labels)
 
     def _label_cell(self, label: str) -> Cell:
-        """Return an agent's label, marked if it is the user's own."""
-        return label_cell(label, self.roster.is_users(label))
+        """Return an agent's label, marked if it is the user's own or the reference network."""
+        return self.statistics.name_cell(label, self.roster.is_users(label))
 
 
 class OneTaskPage(Page[_OneTaskKind]):
@@ -174,6 +175,14 @@ class MultiplayerPage(OneTaskPage[_MultiplayerKind]):
             **learning_curves(self.statistics, self.roster),
         }
 
+    def _users_agents_paragraphs(self) -> list[Markup]:
+        """Say what each of the user's agents won."""
+        return [
+            sentence("Your agent {} {}.", bold_name(label), self._achievement(label))
+            for label in self.roster.own_labels
+            if label in self.task.agents
+        ]
+
     def _matrix(self, cells: Mapping[tuple[str, str], Cell], caption_start: str) -> Table:
         """Return a table of every agent with each of the best.
 
@@ -185,7 +194,8 @@ class MultiplayerPage(OneTaskPage[_MultiplayerKind]):
         columns = ranking[:_MOST_MATRIX_COLUMNS]
         rows: list[Row] = []
         for label in ranking:
-            rows.append([label, *(cells.get((label, other), "") for other in columns)])
+            name = self._label_cell(label)
+            rows.append([name, *(cells.get((label, other), "") for other in columns)])
 
         caption = f"{caption_start} the column's agent"
         if self.task.rules.players > 2:

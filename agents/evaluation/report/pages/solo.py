@@ -22,6 +22,7 @@ from p13agents.evaluation.report.findings import (
     users_agents_paragraphs,
 )
 from p13agents.evaluation.report.pages.base import Chart, OneTaskPage
+from p13agents.evaluation.report.verdicts import graded_outcomes
 from p13agents.evaluation.statistics.kinds.solo import SoloStatistics
 from p13agents.evaluation.statistics.standings import standings
 from p13agents.evaluation.statistics.tables import (
@@ -138,6 +139,7 @@ class SoloPage(OneTaskPage[SoloStatistics]):
 
     def _regrets_table(self, regrets: dict[str, Regret]) -> Table:
         """Return how much of its chances each agent's late moves gave away."""
+        outcomes = graded_outcomes(self.task.rules)
         rows: list[Row] = []
         for label, regret in regrets.items():
             cells: dict[str, Cell | str] = {
@@ -147,8 +149,8 @@ class SoloPage(OneTaskPage[SoloStatistics]):
                 "Given away": percent(regret.given_away) if regret.games else "",
                 "Share kept": share_cell(regret.kept),
                 "Blunders": f"{regret.blunders:,} of {regret.moves:,}",
-                "Lost after a blunder": f"{regret.lost_after_a_blunder:,}",
-                "Lost by bad luck": f"{regret.lost_by_bad_luck:,}",
+                outcomes.with_blunder.capitalize(): f"{regret.lost_after_a_blunder:,}",
+                outcomes.without_blunder.capitalize(): f"{regret.lost_by_bad_luck:,}",
             }
             rows.append(list(cells.values()))
         head = list(cells)  # Every row has the same columns.

@@ -64,8 +64,16 @@ class SuitePage(Page[SuiteStatistics]):
         return {name: table for name, table in tables.items() if table.rows}
 
     def contents(self) -> dict[str, Any]:
-        """Return the template's variables, with a sentence on what each agent lacks."""
-        return super().contents() | {"lacks": lack_sentences(self.statistics, self.roster)}
+        """Return the template's variables, with what each agent lacks and the tasks it missed."""
+        return super().contents() | {
+            "lacks": lack_sentences(self.statistics, self.roster),
+            "missed_tasks": {label: self._missed_tasks(label) for label in self.statistics.ranking},
+        }
+
+    def _missed_tasks(self, label: str) -> str:
+        """Name the tasks that an agent did not play, or return "" if it played them all."""
+        missed = [task for task in self.statistics.tasks if label not in task.agents]
+        return ", ".join(task_name(task) for task in missed)
 
     def _comparison_caption(self, label: str) -> str:
         return f"The figures of {label} less each other agent's, deal by deal."
@@ -77,7 +85,8 @@ class SuitePage(Page[SuiteStatistics]):
         """Say what an agent achieved, in words that follow its name."""
         score = self.statistics.performance(label)
         if score is None:
-            return "has no suite score"
+            missed = self._missed_tasks(label)
+            return f"has no suite score, as it did not play {missed}"
         return f"reached a {self.statistics.score_name} of {describe_share(score)}"
 
     def _best_on_each_task(self) -> Markup:

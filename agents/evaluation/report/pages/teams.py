@@ -5,37 +5,28 @@ A team is one agent, in each seat in turn, with another agent in all the other s
 
 from markupsafe import Markup
 
-from p13agents.evaluation.report.findings import bold_name, describe_share, sentence
+from p13agents.evaluation.report.findings import bold_name, describe_share, list_in_words, sentence
 from p13agents.evaluation.report.pages.base import MultiplayerPage
 from p13agents.evaluation.statistics.kinds.teams import TeamStatistics
-from p13agents.evaluation.statistics.tables import share_cell
+from p13agents.evaluation.statistics.tables import difference_cell, share_cell
 from p13agents.support.tabular import Cell, Table
+
+_Team = tuple[str, str]  # the labels of its agent and of that agent's partners
 
 
 class TeamsPage(MultiplayerPage[TeamStatistics]):
     """The page of a result of teams."""
 
     template = "teams.html.jinja"
-    _other_agent_heading = "With"
+    _other_agent_heading = "Other agent"
 
     def title(self) -> str:
         """Return the agents, and the size of the teams."""
         return f"Pyramid13: {self._agents_in_title()} in teams of {self.task.rules.players}"
 
     def findings(self) -> list[Markup]:
-        """Return one paragraph: which team is best, and whether that is clear."""
-        teams = self.statistics.teams.values()
-        best = max(teams, key=lambda team: team.win_rate.value)
-        partner = "itself" if best.others == best.agent else bold_name(best.others)
-        text = sentence("The best team is {} with {}", bold_name(best.agent), partner)
-        text += f", which won {describe_share(best.win_rate)} of its games."
-
-        # The same two agents the other way round do not count as another team.
-        members = {best.agent, best.others}
-        other_teams = [team for team in teams if {team.agent, team.others} != members]
-        if any(team.win_rate.high >= best.win_rate.low for team in other_teams):
-            text += " Its interval overlaps another team's."
-        return [text]
+        """Return a paragraph on the best team, and one on each of the user's agents."""
+        return [self._best_team_sentence(), *self._users_agents_paragraphs()]
 
     def tables(self) -> dict[str, Table]:
         """Return the results over all seats, and each team's win rate."""
@@ -50,8 +41,42 @@ class TeamsPage(MultiplayerPage[TeamStatistics]):
 
     def _comparison_caption(self, label: str) -> str:
         return (
-            f"Games won by {label}, in each seat in turn, with the other agent in every other seat."
+            f"The win rate of {label} over all its seats less each other agent's, deal by deal, "
+            "and the games that it won with that agent in every other seat."
         )
 
     def _comparison_cells(self, label: str, other: str) -> dict[str, Cell]:
-        return {"Win rate": share_cell(self.statistics.teams[label, other].win_rate)}
+        return {
+            "Lead in points": difference_cell(self.statistics.lead(label, other)),
+            "Won together": share_cell(self.statistics.teams[label, other].win_rate),
+        }
+
+    def _best_team_sentence(self) -> Markup:
+        """Name the team that won most, and any that it is not shown to lead, deal by deal."""
+        teams = self.statistics.teams
+        distinct_teams = [team for team in teams if not self._repeats_another(team)]
+        best, *others = sorted(distinct_teams, key=lambda team: -teams[team].win_rate.value)
+        name = _team_name(best)
+        achievement = f"won {describe_share(teams[best].win_rate)} of its games"
+
+        level = [team for team in others if self.statistics.team_lead(best, team).low <= 0]
+        if not level:
+            return sentence("The best team is {}, which {}.", name, achievement)
+        return sentence(
+            "No team is clearly the best: {} {}, which these games cannot tell from {}.",
+            name,
+            achievement,
+            Markup(list_in_words([_team_name(team) for team in level], "or")),
+        )
+
+    def _repeats_another(self, team: _Team) -> bool:
+        """Return whether a team is another one the other way round, as at a table of two."""
+        agent, partner = team
+        return self.task.rules.players == 2 and agent > partner
+
+
+def _team_name(team: _Team) -> Markup:
+    """Return a team's name, such as "tips with careful"."""
+    agent, partner = team
+    partner_name = "itself" if partner == agent else bold_name(partner)
+    return sentence("{} with {}", bold_name(agent), partner_name)

@@ -24,10 +24,10 @@ class TournamentPage(MultiplayerPage[TournamentStatistics]):
         return f"Pyramid13: {self._agents_in_title()} in a tournament at tables of {n_players}"
 
     def findings(self) -> list[Markup]:
-        """Return one paragraph: who wins the tournament, and how many games nobody won."""
+        """Return a paragraph on who wins the tournament, and one on each of the user's agents."""
         assert self.task.nobody_wins
         nobody_won = f" Nobody won {describe_share(self.task.nobody_wins)} of the games."
-        return [self._winner_sentence() + nobody_won]
+        return [self._winner_sentence() + nobody_won, *self._users_agents_paragraphs()]
 
     def tables(self) -> dict[str, Table]:
         """Return the results over all seats, and each agent's lead over each other one."""
@@ -54,29 +54,31 @@ class TournamentPage(MultiplayerPage[TournamentStatistics]):
         }
 
     def _winner_sentence(self) -> Markup:
-        """Name the agent that beats every other, or else the one that comes nearest to that."""
-        labels = self.statistics.ranking
-        best = min(labels, key=lambda label: len(self._not_beaten_by(label)))
-        not_beaten = self._not_beaten_by(best)
-        name = bold_name(best)
-        achievement = self._achievement(best)
-
-        if len(labels) == 1:
+        """Say whether the agent in the first place beats every other, and if not, why not."""
+        leader, *others = self.statistics.ranking
+        name = bold_name(leader)
+        achievement = self._achievement(leader)
+        if not others:
             return sentence("{} played itself, and {}.", name, achievement)
-        if not_beaten:
+
+        not_beaten = [other for other in others if not self.statistics.is_ahead(leader, other)]
+        if not not_beaten:
             return sentence(
-                "There is no clear winner: {} {}, but is not shown to beat {} head to head.",
+                "{} wins the tournament: it beats every other agent head to head, and {}.",
                 name,
                 achievement,
-                bold_names(not_beaten, "or"),
             )
+
+        lost_to = [other for other in not_beaten if self.statistics.is_ahead(other, leader)]
+        level = [other for other in not_beaten if other not in lost_to]
+        clauses = []
+        if lost_to:
+            clauses.append(sentence("loses to {}", bold_names(lost_to)))
+        if level:
+            clauses.append(sentence("is not shown to beat {}", bold_names(level, "or")))
         return sentence(
-            "{} wins the tournament: it beats every other agent head to head, and {}.",
+            "There is no clear winner: {} {}, but {} head to head.",
             name,
             achievement,
+            Markup(" and ").join(clauses),
         )
-
-    def _not_beaten_by(self, label: str) -> list[str]:
-        """Return the other agents that an agent is not shown to beat."""
-        others = [other for other in self.statistics.ranking if other != label]
-        return [other for other in others if not self.statistics.is_ahead(label, other)]

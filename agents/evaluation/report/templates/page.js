@@ -1,4 +1,4 @@
-// What every page does: pick an agent to compare, and pick curves to stand out.
+// What every page does: pick an agent to compare, pick curves to stand out, and unfold for print.
 "use strict";
 
 /** Show only the table of comparisons of the agent that is picked. */
@@ -33,5 +33,16 @@ function setUpLegend() {
   }
 }
 
+/** Open every fold while the page is printed, since none can be opened on paper. */
+function setUpPrinting() {
+  addEventListener("beforeprint", () => {
+    for (const fold of document.querySelectorAll("details:not([open])")) {
+      fold.open = true;
+      addEventListener("afterprint", () => (fold.open = false), { once: true });
+    }
+  });
+}
+
 setUpComparisons();
+setUpPrinting();
 setUpLegend();

@@ -143,6 +143,11 @@ function textElement(lineIndices) {
 function drawCalls(frame) {
   byId("calls").replaceChildren();
   for (const call of frame.calls) {
+    const isEmpty = call.reply.every((index) => lines[index].trim() === "");
+    if (isEmpty) {
+      byId("calls").append(newElement("p", { text: "The reply was empty, which is no move." }));
+      continue;
+    }
     const heading = call.accepted ? "Reply" : "Reply, which is no move";
     byId("calls").append(newElement("b", { text: heading }), textElement(call.reply));
   }
@@ -219,6 +224,8 @@ function showFrame(index) {
 
   const place = { agent: agent.label, run: game.run, game: game.game, move: current.frameIndex + 1 };
   byId("address").href = `#${new URLSearchParams(place)}`;
+  byId("link").hidden = true;
+  byId("no-replay").hidden = true;
 }
 
 function showGame(agent, game, frameIndex = 0) {
@@ -231,7 +238,8 @@ function showGame(agent, game, frameIndex = 0) {
   let player = agent.label;
   if (game.group) player += `, ${game.group}`;
   if (game.source) player += ` (${game.source})`;
-  byId("playing").textContent = `${player}: ${game.title}${game.deal}`;
+  byId("playing").textContent = `${player}: ${game.title}${game.deal}.`;
+  byId("explanation").textContent = game.explanation;
 
   listMoves(game);
   // `game.turn` is the move that decided the game, or null.
@@ -241,8 +249,15 @@ function showGame(agent, game, frameIndex = 0) {
 }
 
 // The browser's history. Each game that is picked is an entry in it, and its moves share that entry.
+// An entry whose address names no game, such as "#results", keeps its game's address as its state.
+
+/** Let the present entry remember the game on show. */
+function rememberGame() {
+  history.replaceState(byId("address").hash, "");
+}
 
 function pickGame(agent, game) {
+  rememberGame();
   showGame(agent, game);
   history.pushState(null, "", byId("address").hash);
 }
@@ -252,34 +267,54 @@ function stepTo(frameIndex) {
   history.replaceState(null, "", byId("address").hash);
 }
 
-/** Show the game that the page's address names, or else the first one. */
-function openAddress() {
-  const address = new URLSearchParams(location.hash.slice(1));
-  const namesAReplay = address.has("agent");
+/** Show the move that an address names, and return whether the page has its game. */
+function showAddress(hash) {
+  const address = new URLSearchParams(hash.slice(1));
   const runNumber = Number(address.get("run"));
   const gameNumber = Number(address.get("game"));
   const moveNumber = parseInt(address.get("move")) || 1;
   const agent = agents.find((candidate) => candidate.label === address.get("agent"));
   const game = agent?.games.find(({ run, game }) => run === runNumber && game === gameNumber);
+  if (game) showGame(agent, game, moveNumber - 1);
+  return Boolean(game);
+}
 
-  const isBadAddress = namesAReplay && !game;
-  byId("no-replay").hidden = !isBadAddress;
-  if (game) {
-    showGame(agent, game, moveNumber - 1);
-  } else if (!current.game || !location.hash) {
-    // A link to a section of the page leaves the game on show as it is.
-    showGame(agents[0], agents[0].games[0]);
+/** Show the game of the present entry. A new one that names no game keeps the game on show. */
+function openAddress() {
+  const namesAReplay = new URLSearchParams(location.hash.slice(1)).has("agent");
+  const wasFound = showAddress(namesAReplay ? location.hash : (history.state ?? ""));
+  byId("no-replay").hidden = wasFound || !namesAReplay;
+  rememberGame();
+  if (namesAReplay) {
+    byId("replays").focus({ preventScroll: true });
+    byId("replays").scrollIntoView();
   }
-  if (namesAReplay) byId("replays").scrollIntoView();
 }
 
 // The controls.
 
+/** Show the address of the move on show, selected so that it can be copied. */
+function offerLink(event) {
+  event.preventDefault();
+  stepTo(current.frameIndex);
+  byId("link").hidden = false;
+  const field = byId("link").control;
+  field.value = location.href;
+  field.focus();
+  field.select();
+}
+
+function isOnScreen(element) {
+  const box = element.getBoundingClientRect();
+  return box.bottom > 0 && box.top < innerHeight;
+}
+
 function stepByArrowKey(event) {
   const step = STEPS_BY_KEY[event.key];
   const isBrowserShortcut = event.altKey || event.metaKey;
-  if (!step || isBrowserShortcut) return;
-  if (event.target.closest(".scroll")) return; // There the keys scroll a wide table.
+  const movesACursor = event.target.matches("input");
+  if (!step || isBrowserShortcut || movesACursor) return;
+  if (!isOnScreen(byId("replays"))) return; // The focus stays when the reader scrolls away.
   event.preventDefault(); // Otherwise the picker of games would move too.
   stepTo(current.frameIndex + step);
 }
@@ -297,6 +332,8 @@ byId("back").addEventListener("click", () => stepTo(current.frameIndex - 1));
 byId("next").addEventListener("click", () => stepTo(current.frameIndex + 1));
 byId("last").addEventListener("click", () => stepTo(Infinity));
 byId("to-losing").addEventListener("click", () => stepTo(current.game.turn.move));
-document.addEventListener("keydown", stepByArrowKey);
-addEventListener("hashchange", openAddress);
+byId("address").addEventListener("click", offerLink);
+byId("replays").addEventListener("keydown", stepByArrowKey);
+addEventListener("popstate", openAddress);
+showGame(agents[0], agents[0].games[0]);
 openAddress();

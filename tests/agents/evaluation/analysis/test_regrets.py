@@ -87,6 +87,6 @@ def test_late_moves_are_graded_and_a_best_move_is_never_called_losing():
             frame = replay["frames"][found.move - 1]
             assert ("losing" in json.dumps([frame, replay["turn"]]).lower()) != was_best
             assert ("bad luck" in frame["note"]) == was_best
-            assert ("bad luck" in replay["title"]) == (match.grades[game].blunders == 0)
+            assert ("no late blunder" in replay["title"]) == (match.grades[game].blunders == 0)
             assert len(frame["chances"]) == before.mask().sum()
     assert seen == {True, False}

@@ -16,7 +16,7 @@ from markupsafe import Markup
 import p13agents
 from p13agents.evaluation.report.curves import learning_curves
 from p13agents.evaluation.report.drawing import draw
-from p13agents.evaluation.report.findings import late_gain_sentences
+from p13agents.evaluation.report.gains import late_gain, late_gain_sentences
 from p13agents.evaluation.report.latex import as_latex
 from p13agents.evaluation.report.pages import pages_of
 from p13agents.evaluation.report.roster import MOST_AGENTS, Roster, short_names
@@ -142,8 +142,23 @@ def test_a_short_run_can_be_read_beside_a_long_one():
     assert line.mean[-1][0] > 0.25 and line.mean[-1][1] == pytest.approx(1 - 0.3 / 0.5)
     assert sorted(y for x, y in line.band if x == line.mean[-1][0]) == [0.28, 0.52]
     assert plain(late_gain_sentences(statistics, roster)) == (
-        "In the last third of its training, short went from 20.0% to 30.0%, as the mean of 2 runs."
+        "In the last third of its training, short gained 10.0 points (10.0–10.0), "
+        "as the mean of 2 runs."
     )
+
+
+@pytest.mark.parametrize(("points", "runs", "window"), [(10, 1, 1), (5, 3, 1), (300, 1, 10)])
+def test_flat_curves_seldom_claim_a_change_and_rising_ones_mostly_do(points, runs, window):
+    random, steps = np.random.default_rng(0), np.linspace(0, 3000, points)
+
+    def gains(rise):
+        for _ in range(300):
+            rates = random.binomial(400, 0.43, (runs, points + window - 1)) / 400
+            smoothed = [np.convolve(run, np.ones(window) / window, "valid") for run in rates]
+            yield late_gain([np.c_[steps, run + rise * steps / 1000].tolist() for run in smoothed])
+
+    assert np.mean([gain.low > 0 or gain.high < 0 for gain in gains(0)]) < 0.09
+    assert np.mean([gain.low > 0 for gain in gains(0.15)]) > 0.8
 
 
 def test_every_runs_whole_curve_is_drawn():
@@ -193,8 +208,14 @@ def test_every_table_compiles_and_fits_a_paper(board):
     assert len(suite.statistics.headline().head) == 9
     files = sorted(Path().rglob("*.tex"))
     boxes = (rf"\setbox0\hbox{{\input{{{f}}}}}\typeout{{WIDE {f.stem} \the\wd0}}" for f in files)
+    first_lines = {file.read_text("utf-8").splitlines()[0].removeprefix("% ") for file in files}
+    captions = [
+        rf"\begin{{table}}\caption{{{line}}}\end{{table}}\clearpage" for line in first_lines
+    ]
+    assert all(any(part in line for line in captions) for part in (r"95\%", r"\dag", r"\{"))
     start = r"\documentclass[12pt]{article}\usepackage{booktabs}\begin{document}"
-    Path("paper.tex").write_text("\n".join([start, *boxes, r"\end{document}"]))
+    captions.insert(0, r"\hfuzz\maxdimen")  # A label may be longer than a caption's line.
+    Path("paper.tex").write_text("\n".join([start, *boxes, *captions, r"\end{document}"]), "utf-8")
     done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
     log = done.stdout.decode(errors="replace")
     assert done.returncode == 0 and "Overfull" not in log, log[-1500:]

@@ -19,10 +19,12 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
+PHONE = {"width": 360, "height": 740}
 
 
-@pytest.fixture
-def visit():
+@pytest.fixture(scope="module")
+def tab():
+    """One page of one browser, and a list of all that a report must never do in it."""
     browser_path = (
         os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     )
@@ -30,18 +32,29 @@ def visit():
         pytest.skip("needs Chromium on PATH, or its path in $CHROMIUM")
     surprises = []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=browser_path, args=QUIET)
+        page = playwright.chromium.launch(executable_path=browser_path, args=QUIET).new_page()
+        page.on("pageerror", lambda error: surprises.append(error))
+        page.on("dialog", lambda dialog: surprises.append(dialog.dismiss() or dialog.message))
+        page.on("request", lambda r: r.url.endswith("report.html") or surprises.append(r.url))
+        yield page, surprises
 
-        def open_page(path):
-            page = browser.new_page(viewport={"width": 360, "height": 740})
-            page.on("pageerror", lambda error: surprises.append(error))
-            page.on("dialog", lambda dialog: surprises.append(dialog.dismiss() or dialog.message))
-            page.on("request", lambda r: r.url.endswith("report.html") or surprises.append(r.url))
-            page.goto(Path(path).resolve().as_uri())
-            assert page.evaluate("document.documentElement.scrollWidth") <= 360  # it fits a phone
-            return page
 
-        yield open_page
+@pytest.fixture
+def visit(tab):
+    page, surprises = tab
+    surprises.clear()
+
+    def open_page(path):
+        page.goto("about:blank")
+        page.set_viewport_size(PHONE)
+        page.emulate_media(media="screen", color_scheme="light")
+        page.goto(Path(path).resolve().as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360  # it fits a phone
+        prose = " ".join(page.locator("p").all_text_contents())
+        assert re.findall(r"\w+[a-z][.,][A-Z][a-z]+", prose) == []  # no space is missing
+        return page
+
+    yield open_page
     assert not surprises
 
 
@@ -50,7 +63,8 @@ def test_replays_step_and_mark_the_losing_move(visit):
     losing = summary["agents"]["careful"]["losing_moves"]["moves"][0]
     page = visit("r/report.html")
     page.select_option(
-        "#game", label=f"game {losing['deal'] - 10**9 + 1}, lost at move {losing['move']}"
+        "#game",
+        label=f"game {losing['deal'] - 10**9 + 1}, lost at move {losing['move']} in hindsight",
     )
     assert page.locator(".pyramid .card").count() == 28
     page.click("#next")
