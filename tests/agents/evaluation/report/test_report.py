@@ -11,7 +11,7 @@ from helpers import HOSTILE
 from playwright.sync_api import expect, sync_playwright
 
 import p13agents
-from p13env import State, winning_actions
+from p13env import State, decode, winning_actions
 
 QUIET = [
     "--disable-background-networking",
@@ -273,3 +273,206 @@ def test_a_suites_pages_lose_nothing_with_many_long_labels(visit):
     page.emulate_media(color_scheme="dark")
     light_ink, dark_paper = page.eval_on_selector("body", BRIGHTNESS)
     assert max(ink, dark_paper) < 50 and min(paper, light_ink) > 200
+
+
+def first_legal(observation, mask):
+    return int(mask.argmax())
+
+
+def table_rows(page, name):
+    """Each row of a table as a dict by heading, under the text of its first cell of words."""
+    head, *rows = page.eval_on_selector_all(
+        f"#{name} tr:not(.notes, .group)",
+        "rows => rows.map((row) => [...row.cells].map((cell) => cell.textContent))",
+    )
+    return {row[head.index("Agent")]: dict(zip(head, row, strict=True)) for row in rows}
+
+
+def outcomes(page, agent):
+    page.select_option("#agent", label=agent)
+    return [title.split(", ", 1)[1] for title in page.locator("#game option").all_text_contents()]
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_game_has_one_verdict_and_every_loss_says_why(visit):
+    result = p13agents.evaluate(["ppo", "careful"], 20, task="hand2", workers=0, out="r")
+    page, explanations = visit("r/report.html"), set()
+    for agent, row in table_rows(page, "regrets").items():
+        said = outcomes(page, agent)
+        for verdict in ("Lost after a late blunder", "Lost with no late blunder"):
+            assert said.count(verdict.lower()) == int(row[verdict])
+        games = [game for game in result.games if game["agent"] == agent]
+        for index, (outcome, game) in enumerate(zip(said, games, strict=True)):
+            if "no late blunder" in outcome:
+                page.select_option("#game", index=index)
+                explanations.add(page.inner_text("#explanation"))
+            elif "blunder" not in outcome and game["verdict"] == "unwinnable":
+                assert outcome == "lost: the deal has no win"
+            elif "blunder" not in outcome:
+                assert re.fullmatch(r"won|lost at move \d+ in hindsight", outcome)
+    assert any("finds no win after move 4" in text for text in explanations)
+    assert all("its earlier ones are not graded" in text for text in explanations)
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_sample_of_replays_shows_a_mistake_bad_luck_and_a_win(visit):
+    agents = {"ppo": "ppo", "two": ["careful", "tips"]}
+    p13agents.evaluate(agents, 40, task="hand2", workers=0, out="r")
+    page = visit("r/report.html")
+    for agent in agents:
+        said = outcomes(page, agent)
+        assert len(set(said)) == 3 and {"won", "lost with no late blunder"} < set(said)
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_replays_controls_do_what_they_say(visit):
+    p13agents.evaluate(["greedy"], 8, workers=0, out="r", ceiling=False)
+    page = visit("r/report.html")
+    assert set(outcomes(page, "greedy")) == {"won", "lost, not analysed"}
+    page = visit("r/report.html")
+    page.keyboard.press("ArrowRight")
+    assert page.inner_text("#caption").startswith("Move 1 of")
+    page.click("nav >> text=Replays")
+    page.select_option("#game", index=3)
+    page.go_back()
+    expect(page.locator("#playing")).to_contain_text("game 1,")
+
+    page.select_option("#game", index=2)
+    page.click("#felt")
+    page.keyboard.press("ArrowRight")
+    page.evaluate("scrollTo(0, 0)")
+    page.keyboard.press("ArrowRight")
+    page.click("nav >> text=Results")
+    page.reload()
+    assert "game 3," in page.inner_text("#playing")
+    assert page.inner_text("#caption").startswith("Move 2 of")
+
+    page.click("#address")
+    link = page.input_value("#link input")
+    assert link.endswith("report.html#agent=greedy&run=1&game=3&move=2")
+    assert page.evaluate("getSelection().toString()") == link
+    page.goto(link.replace("game=3", "game=99"))
+    expect(page.locator("#no-replay")).to_be_visible()
+    page.select_option("#game", index=1)
+    expect(page.locator("#no-replay")).to_be_hidden()
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_models_replay_says_who_knows_the_stock_and_keeps_its_buttons_in_view(visit):
+    model = p13agents.from_text(lambda prompt: "Move: 1" if "was no move" in prompt else " \n")
+    p13agents.evaluate({"model": model}, 12, task="tiny", workers=0, out="r")
+    page, grades = visit("r/report.html"), []
+    for index in range(12):
+        page.select_option("#game", index=index)
+        grades += page.locator("#moves small").all_text_contents()
+    assert all(grade.startswith("knowing the stock: ") for grade in grades)
+    assert any(
+        grade.startswith("knowing the stock: this deal has no win; not knowing it: a blunder")
+        for grade in grades
+    )
+    assert page.inner_text("#calls p") == "The reply was empty, which is no move."
+    page.set_viewport_size({"width": 320, "height": 568})
+    page.eval_on_selector("#calls", "reply => reply.scrollIntoView({block: 'center'})")
+    for part in ("#calls", "#back", "#next", "#to-losing"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+
+
+# The numbers in stacked bars that are on show, and how far each sticks out of its part.
+OVERHANGS = """() => [...document.querySelectorAll(".bar i span")]
+    .filter((number) => number.checkVisibility())
+    .map((number) => number.offsetWidth - number.parentNode.offsetWidth)"""
+PAPER_WIDTH = 680  # in pixels: A4, less margins of 15 mm
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_the_scoreboard_names_what_it_knows_and_fits_a_phone_and_paper(visit):
+    p13agents.evaluate(["scoreboard"], 30, task="classic,memory", workers=0, out="r")
+    for path, marked_tables in (
+        ("r/report.html", ("suite", "iqm", "tracks")),
+        ("r/report_files/memory/report.html", ("results", "regrets", "losing_moves", "tracks")),
+    ):
+        page = visit(path)
+        assert ("guided did not play memory." in page.inner_text("body")) == (
+            "suite" in marked_tables
+        )
+        for name in marked_tables:
+            assert {"ref-pqn†", "default-short"} <= table_rows(page, name).keys()
+            assert "†Every run is the reference network" in page.text_content(f"#{name} + p")
+        assert "ref-pqn†" in page.inner_text(".compared:visible")
+
+        page.set_viewport_size({"width": PAPER_WIDTH, "height": 1000})
+        page.emulate_media(media="print")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert page.is_visible("#tracks")
+        right_edges = "tables => tables.map((table) => table.getBoundingClientRect().right)"
+        assert max(page.eval_on_selector_all("table", right_edges)) <= PAPER_WIDTH + 0.5
+
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": 320, "height": 568})
+    overhangs = page.evaluate(OVERHANGS)
+    assert len(overhangs) > 20 and max(overhangs) <= 0
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_suite_has_a_sentence_for_each_agent_and_judges_each_task_by_itself(visit):
+    careful = p13agents.load("careful", task="hand3")
+
+    def blinded(observation, mask):
+        return (first_legal if decode(observation).stock else careful.act)(observation, mask)
+
+    noise = [0.02, -0.01, 0.0, -0.02, 0.03]
+    rising = [(1000 * n, 0.1 + n / 50) for n in range(13)]
+    falling = [(steps, 0.5 - rate) for steps, rate in rising]
+    flat = [(1000 * n, 0.43 + noise[(n + 2) % 5]) for n in range(13)]
+    curves = {"blinded": {"hand3": rising, "open3": falling}, "a": {"all": flat}}
+    agents = {"blinded": blinded} | dict.fromkeys("abcdef", first_legal)
+    options = {"task": "hand3,open3", "losing_moves": 0, "workers": 0, "curves": curves}
+    p13agents.evaluate(agents, 40, out="r", **options)
+    page = visit("r/report.html")
+
+    leads = page.locator(".lead").all_text_contents()
+    assert {text.split()[2] for text in leads[1:]} == set("abcdef")
+    lack = page.inner_text("#lacks li:has-text('blinded')")
+    assert re.fullmatch(r".* did worse on open3 than on hand3, by \d\d.\d points.", lack)
+    assert "next to nothing" not in lack
+    assert page.locator(".gain").all_text_contents() == [
+        "In the last third of its training, blinded gained 8.0 points (8.0–8.0) on hand3; "
+        "it lost 8.0 points (8.0–8.0) on open3.",
+        "In the last third of its training, a showed no change beyond the noise on hand3, open3.",
+    ]
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_tournaments_first_sentence_agrees_with_its_paired_figures(visit):
+    agents = {"tips": "tips", "careful": "careful", "random": "random", "first": first_legal}
+    p13agents.evaluate(agents, 100, workers=0, out="r", players=2)
+    page = visit("r/report.html")
+    leader = page.inner_text(".lead b")
+    assert next(iter(table_rows(page, "results"))) == leader
+    cells = page.locator(f"#who_beats_whom tr:has(th:text-is('{leader}')) td")
+    marks = dict(
+        zip(
+            page.locator("#who_beats_whom thead th").all_text_contents()[1:],
+            cells.evaluate_all("cells => cells.map((cell) => cell.className)"),
+            strict=True,
+        )
+    )
+    not_beaten = {agent for agent, mark in marks.items() if mark != "better"}
+    assert set(page.locator(".lead >> nth=0 >> b").all_text_contents()) == not_beaten
+    assert "worse" not in marks.values()
+    for agent in agents:
+        said = outcomes(page, agent)
+        assert "won" in said and {"lost to another seat", "lost: nobody won"} & set(said)
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_the_best_team_is_compared_with_the_others_deal_by_deal(visit):
+    table = {"players": 3, "cooperative": True}
+    result = p13agents.evaluate(["greedy", "tips", "careful"], 100, workers=0, out="r", **table)
+    page, teams = visit("r/report.html"), result.statistics.teams
+    best = max(teams, key=lambda team: teams[team].win_rate.value)
+    level = [team for team in teams if result.statistics.team_lead(best, team).low <= 0]
+    overlapping = [team for team in teams if teams[team].win_rate.high >= teams[best].win_rate.low]
+    named = re.findall(r"(\w+) with (\w+)", page.inner_text(".lead"))
+    assert {(a, a if b == "itself" else b) for a, b in named} == set(level) < set(overlapping)
+    assert page.inner_text(".lead").startswith("No team is clearly the best")
