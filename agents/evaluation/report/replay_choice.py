@@ -1,6 +1,6 @@
 """Which games of each agent a page replays.
 
-An agent gets a small sample that shows a failure, a loss, a win and a loss with no blunder. One that
+An agent gets a small sample that shows a failure, a mistake, a win and bad luck. One that
 played only a few games, or is a language model, gets them all while the page has room. An agent's
 seats are one for each of its runs in solo games, and each seat that it held at a table.
 """
