@@ -93,7 +93,7 @@ def _solvers_verdict(
         return Verdict(f"lost at move {losing_move}")
     if losing_move:
         return Verdict(
-            f"lost at move {losing_move} in hindsight",
+            f"lost: no win after move {losing_move}",
             f"The solver, which knows the stock's order, finds no win after move {losing_move}.",
         )
     if deal_verdict == UNWINNABLE:

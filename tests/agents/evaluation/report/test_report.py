@@ -60,12 +60,14 @@ def visit(tab):
 
 def test_replays_step_and_mark_the_losing_move(visit):
     summary = p13agents.evaluate(["careful"], 60, workers=0, out="r").summary
-    losing = summary["agents"]["careful"]["losing_moves"]["moves"][0]
     page = visit("r/report.html")
-    page.select_option(
-        "#game",
-        label=f"game {losing['deal'] - 10**9 + 1}, lost at move {losing['move']} in hindsight",
+    title = page.locator("#game option", has_text="no win after move").first.inner_text()
+    (losing,) = (
+        move
+        for move in summary["agents"]["careful"]["losing_moves"]["moves"]
+        if title == f"game {move['deal'] - 10**9 + 1}, lost: no win after move {move['move']}"
     )
+    page.select_option("#game", label=title)
     assert page.locator(".pyramid .card").count() == 28
     page.click("#next")
     for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
@@ -113,6 +115,7 @@ def test_users_text_stays_text(visit, capsys, players):
         assert re.sub(r"\\.", "", row).count("|") == (12 if players == 1 else 10)
     for chart in Path("r/report_files").glob("*.svg"):
         assert "=1+1" in "".join(ElementTree.parse(chart).getroot().itertext())
+    assert_prints_whole(page)
 
 
 @pytest.mark.usefixtures("no_charts")
@@ -273,6 +276,7 @@ def test_a_suites_pages_lose_nothing_with_many_long_labels(visit):
     page.emulate_media(color_scheme="dark")
     light_ink, dark_paper = page.eval_on_selector("body", BRIGHTNESS)
     assert max(ink, dark_paper) < 50 and min(paper, light_ink) > 200
+    assert_prints_whole(page)
 
 
 def first_legal(observation, mask):
@@ -309,7 +313,7 @@ def test_a_game_has_one_verdict_and_every_loss_says_why(visit):
             elif "blunder" not in outcome and game["verdict"] == "unwinnable":
                 assert outcome == "lost: the deal has no win"
             elif "blunder" not in outcome:
-                assert re.fullmatch(r"won|lost at move \d+ in hindsight", outcome)
+                assert re.fullmatch(r"won|lost: no win after move \d+", outcome)
     assert any("finds no win after move 4" in text for text in explanations)
     assert all("its earlier ones are not graded" in text for text in explanations)
 
@@ -375,6 +379,7 @@ def test_a_models_replay_says_who_knows_the_stock_and_keeps_its_buttons_in_view(
     page.eval_on_selector("#calls", "reply => reply.scrollIntoView({block: 'center'})")
     for part in ("#calls", "#back", "#next", "#to-losing"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.eval_on_selector(".buttons", "row => row.scrollWidth <= row.clientWidth")
 
 
 # The numbers in stacked bars that are on show, and how far each sticks out of its part.
@@ -382,6 +387,15 @@ OVERHANGS = """() => [...document.querySelectorAll(".bar i span")]
     .filter((number) => number.checkVisibility())
     .map((number) => number.offsetWidth - number.parentNode.offsetWidth)"""
 PAPER_WIDTH = 680  # in pixels: A4, less margins of 15 mm
+
+
+def assert_prints_whole(page):
+    page.set_viewport_size({"width": PAPER_WIDTH, "height": 1000})
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("details:not([open])").count() == 0
+    right_edges = "tables => tables.map((table) => table.getBoundingClientRect().right)"
+    assert max(page.eval_on_selector_all("table", right_edges)) <= PAPER_WIDTH + 0.5
 
 
 @pytest.mark.usefixtures("no_charts")
@@ -392,7 +406,7 @@ def test_the_scoreboard_names_what_it_knows_and_fits_a_phone_and_paper(visit):
         ("r/report_files/memory/report.html", ("results", "regrets", "losing_moves", "tracks")),
     ):
         page = visit(path)
-        assert ("guided did not play memory." in page.inner_text("body")) == (
+        assert ("ref-afterstates did not play memory." in page.inner_text("body")) == (
             "suite" in marked_tables
         )
         for name in marked_tables:
@@ -400,12 +414,7 @@ def test_the_scoreboard_names_what_it_knows_and_fits_a_phone_and_paper(visit):
             assert "†Every run is the reference network" in page.text_content(f"#{name} + p")
         assert "ref-pqn†" in page.inner_text(".compared:visible")
 
-        page.set_viewport_size({"width": PAPER_WIDTH, "height": 1000})
-        page.emulate_media(media="print")
-        page.evaluate("dispatchEvent(new Event('beforeprint'))")
-        assert page.is_visible("#tracks")
-        right_edges = "tables => tables.map((table) => table.getBoundingClientRect().right)"
-        assert max(page.eval_on_selector_all("table", right_edges)) <= PAPER_WIDTH + 0.5
+        assert_prints_whole(page)
 
     page.emulate_media(media="screen")
     page.set_viewport_size({"width": 320, "height": 568})
@@ -418,7 +427,9 @@ def test_a_suite_has_a_sentence_for_each_agent_and_judges_each_task_by_itself(vi
     careful = p13agents.load("careful", task="hand3")
 
     def blinded(observation, mask):
-        return (first_legal if decode(observation).stock else careful.act)(observation, mask)
+        if decode(observation).stock:
+            return first_legal(observation, mask)
+        return int(careful.act(observation[None], mask[None])[0])
 
     noise = [0.02, -0.01, 0.0, -0.02, 0.03]
     rising = [(1000 * n, 0.1 + n / 50) for n in range(13)]
