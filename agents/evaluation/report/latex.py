@@ -238,8 +238,9 @@ def _escape(text: str) -> str:
             pieces.append(_SPELLINGS.get(char, char))
         else:
             # XeLaTeX and LuaLaTeX, which define \Umathchar, take any character. pdfLaTeX would stop
-            # at it, so it prints the code point.
-            pieces.append(rf"\ifdefined\Umathchar {char}\else [U+{ord(char):04X}]\fi{{}}")
+            # at it, so it prints the code point, which may wrap in a narrow column.
+            code_point = rf"[U+\penalty{_PENALTY_WITHIN_A_WORD}\relax {ord(char):04X}]"
+            pieces.append(rf"\ifdefined\Umathchar {char}\else {code_point}\fi{{}}")
     return "".join(pieces)
 
 

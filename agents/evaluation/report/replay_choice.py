@@ -130,7 +130,7 @@ def _examples_of(held: HeldSeat) -> _Examples:
     blunders.sort(key=lambda game: -regrets[game])
 
     with_losing_move = [game for game, move in match.findings.items() if move and move.proved]
-    with_losing_move.sort(key=lambda game: game in regrets)  # Those have turns of their own.
+    with_losing_move.sort(key=lambda game: game in bad_luck)  # Those have a turn of their own.
 
     return _Examples(
         failures=[game for game, fault in match.faults.items() if fault.seat == held.seat],

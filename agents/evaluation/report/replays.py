@@ -1,7 +1,7 @@
 """The games that a page replays, as the JSON data that `templates/replays.js` reads.
 
 A replay has a frame for each position of its game. Its turning point is the move that a button
-jumps to: the worst blunder, or else the losing move, after which no win was left.
+jumps to: the losing move, after which no win was left, or else the worst blunder.
 """
 
 from collections.abc import Sequence
@@ -151,14 +151,16 @@ def _turning_point(losing_move: int | None, regrets: dict[int, float]) -> _Turni
         losing_move: The number of the losing move, counted from 1, if one was found.
         regrets: The regret of each move that fair play graded, by its index.
     """
+    losing_index = None if losing_move is None else losing_move - 1
+    was_a_best_move = losing_index in regrets and regrets[losing_index] == 0
+    if losing_index is not None and not was_a_best_move:
+        return _TurningPoint(move=losing_index, name="Losing move")
     if any(regrets.values()):
         worst_move = max(regrets, key=lambda index: regrets[index])
         return _TurningPoint(move=worst_move, name="Worst blunder")
-    if losing_move is None:
-        return None
-    index = losing_move - 1
-    was_a_best_move = index in regrets
-    return _TurningPoint(move=index, name="Bad luck" if was_a_best_move else "Losing move")
+    if losing_index is not None:
+        return _TurningPoint(move=losing_index, name="Bad luck")
+    return None
 
 
 def _add_calls(frames: list[Frame], match: Match, game: int, lines: _TextLines) -> None:

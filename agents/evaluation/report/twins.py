@@ -109,14 +109,11 @@ def _describe_gaps(skill: str, gaps: list[Estimate]) -> Markup:
     if max(gap.high for gap in gaps) >= _SMALL_GAP:
         return sentence("needs more games or seeds to show whether it lacks {}", skill)
 
-    does_worse_seeing_more = any(gap.high < 0 for gap in gaps)
+    is_near_zero = all(gap.low > -_SMALL_GAP for gap in gaps)
+    amount = "next to nothing" if is_near_zero else "nothing"
     if skill == "memory":
-        loss = "nothing" if does_worse_seeing_more else "next to nothing"
-        return sentence("loses {} when the pile is hidden", loss)
-    lack = Markup('<b class="lack">lacks planning</b>')
-    if does_worse_seeing_more:
-        return lack
-    return lack + ", gaining next to nothing from an open stock"
+        return sentence("loses {} when the pile is hidden", amount)
+    return sentence('<b class="lack">lacks planning</b>, gaining {} from an open stock', amount)
 
 
 def _size_of_clear_gap(gaps: list[Estimate]) -> str | None:

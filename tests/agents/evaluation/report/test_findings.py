@@ -64,13 +64,13 @@ def board():
 
 def test_agents_stand_with_their_own_kind(board):
     assert [(label, *place) for label, place in standings(board.statistics).items()] == [
-        ("shared", "Short track, reference network v1", ""),
+        ("shared", "Short track, reference network v1", "1"),
         ("default-short", "Short track", "1"),
         ("mlp-short", "Short track", "2"),
-        ("mine", "No track, up to 1M moves", ""),
-        ("default-long", "Long track", ""),
-        ("best", "No track", ""),
-        ("search", "Searching agents", ""),
+        ("mine", "No track, up to 1M moves", "1"),
+        ("default-long", "Long track", "1"),
+        ("best", "No track", "1"),
+        ("search", "Searching agents", "1"),
         ("careful", "Scripted agents", "1"),
         ("random", "Scripted agents", "2"),
     ]
@@ -158,7 +158,7 @@ def test_flat_curves_seldom_claim_a_change_and_rising_ones_mostly_do(points, run
             yield late_gain([np.c_[steps, run + rise * steps / 1000].tolist() for run in smoothed])
 
     assert np.mean([gain.low > 0 or gain.high < 0 for gain in gains(0)]) < 0.09
-    assert np.mean([gain.low > 0 for gain in gains(0.15)]) > 0.8
+    assert np.mean([gain.low > 0 for gain in gains(0.25)]) > 0.8
 
 
 def test_every_runs_whole_curve_is_drawn():

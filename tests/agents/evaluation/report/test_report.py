@@ -58,16 +58,22 @@ def visit(tab):
     assert not surprises
 
 
+def is_bad_luck(chance, regret, moves, blunders):
+    return chance and not blunders
+
+
 def test_replays_step_and_mark_the_losing_move(visit):
     summary = p13agents.evaluate(["careful"], 60, workers=0, out="r").summary
     page = visit("r/report.html")
-    title = page.locator("#game option", has_text="no win after move").first.inner_text()
-    (losing,) = (
+    regret = summary["agents"]["careful"]["regret"]
+    losing = next(
         move
         for move in summary["agents"]["careful"]["losing_moves"]["moves"]
-        if title == f"game {move['deal'] - 10**9 + 1}, lost: no win after move {move['move']}"
+        if not is_bad_luck(*regret["grades"][0][move["deal"] - 10**9])
     )
-    page.select_option("#game", label=title)
+    title = page.locator("#game option", has_text=f"game {losing['deal'] - 10**9 + 1}, lost")
+    page.select_option("#game", label=title.inner_text())
+    assert f"no win after move {losing['move']}." in page.inner_text("#explanation")
     assert page.locator(".pyramid .card").count() == 28
     page.click("#next")
     for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
@@ -428,7 +434,7 @@ def test_a_suite_has_a_sentence_for_each_agent_and_judges_each_task_by_itself(vi
 
     def blinded(observation, mask):
         if decode(observation).stock:
-            return first_legal(observation, mask)
+            return int(mask.nonzero()[0][-1])  # It discards whenever it can.
         return int(careful.act(observation[None], mask[None])[0])
 
     noise = [0.02, -0.01, 0.0, -0.02, 0.03]
