@@ -9,12 +9,15 @@ import html
 import re
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from p13agents.support.console import printable
 
 # "better" and "worse" mark a difference whose interval leaves out 0, and "own" the user's agent.
 Mark = Literal["", "better", "worse", "own"]
+
+_FOOTNOTE_SIGNS = "†‡"
 
 _MARKDOWN_SPECIALS = re.compile(
     r"""
@@ -34,12 +37,15 @@ class Cell(NamedTuple):
         interval: The interval of its number, if it has one.
         mark: What makes it stand out, if anything.
         is_interval: Whether it is a cell of a `Grid` that shows another cell's interval.
+        footnote: A sentence for the caption, which a sign after the text points to. A table may
+            have two different ones.
     """
 
     text: str
     interval: str = ""
     mark: Mark = ""
     is_interval: bool = False
+    footnote: str = ""
 
     @property
     def is_bold(self) -> bool:
@@ -102,19 +108,21 @@ class Table:
     width: int = 470
 
     def caption_for(self, has_colour: bool) -> str:
-        """Return the caption, with what the marks of differences mean if there are any."""
-        caption = printable(self.caption)
-        marks: set[Mark] = set()
-        for row in self._rows_of_cells():
-            marks.update(cell.mark for cell in row)
-        if marks.isdisjoint({"better", "worse"}):
-            return caption
-        key = "Green is better and red is worse," if has_colour else "Figures are bold"
-        return f"{caption} {key} where the 95% interval leaves out 0."
+        """Return the caption, with what any marks of differences mean, and any footnote."""
+        cells = chain.from_iterable(self._rows_of_cells())
+        sentences = [self.caption]
+        if any(cell.mark in {"better", "worse"} for cell in cells):
+            key = "Green is better and red is worse," if has_colour else "Figures are bold"
+            sentences.append(f"{key} where the 95% interval leaves out 0.")
+        sentences += [sign + footnote for footnote, sign in self._footnote_signs().items()]
+        return printable(" ".join(sentences))
 
     def grid(self) -> Grid:
         """Lay the table out, with each interval in a cell of its own."""
-        rows = self._rows_of_cells()
+        signs = self._footnote_signs()
+        rows = []
+        for row in self._rows_of_cells():
+            rows.append([_with_sign(cell, signs) for cell in row])
         columns = self._grid_columns(rows)
 
         grid_rows = []
@@ -138,7 +146,7 @@ class Table:
         grid = self.grid()
         parts = []
         if with_caption:
-            parts.append(f"<caption>{html.escape(printable(self.caption))}</caption>")
+            parts.append(f"<caption>{html.escape(self.caption_for(has_colour=False))}</caption>")
         head = [Cell(heading) for heading in grid.head]
         parts.append(f"<thead>{_html_row(grid, head, is_head=True)}</thead>")
         parts += [_html_row(grid, row) for row in grid.rows]
@@ -161,6 +169,12 @@ class Table:
             rows.append([Cell(cell) if isinstance(cell, str) else cell for cell in row])
         return rows
 
+    def _footnote_signs(self) -> dict[str, str]:
+        """Return the sign of each footnote that a cell has."""
+        cells = chain.from_iterable(self._rows_of_cells())
+        footnotes = dict.fromkeys(cell.footnote for cell in cells if cell.footnote)
+        return {footnote: _FOOTNOTE_SIGNS[index] for index, footnote in enumerate(footnotes)}
+
     def _grid_columns(self, rows: list[list[Cell]]) -> list[_GridColumn]:
         """Return the table's columns, and unless it is stacked, one for the intervals of each."""
         full_rows = [row for row in rows if not is_group_heading(row)]
@@ -170,6 +184,11 @@ class Table:
             if not self.stacked and any(row[source].interval for row in full_rows):
                 columns.append(_GridColumn(source, shows_intervals=True))
         return columns
+
+
+def _with_sign(cell: Cell, signs: dict[str, str]) -> Cell:
+    """Return a cell with the sign of its footnote, if it has one, after its text."""
+    return cell._replace(text=cell.text + signs.get(cell.footnote, ""))
 
 
 def _cell_in_column(row: list[Cell], column: _GridColumn) -> Cell:

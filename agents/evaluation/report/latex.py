@@ -27,6 +27,8 @@ _SPELLINGS = {
     "−": "$-$",
     "µ": r"$\mu$",
     "×": r"$\times$",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
     **{char: "\\" + char for char in "&%$#_{}"},
     **{char: "{" + char + "}" for char in "[]*"},  # After \\, they would be its argument.
 }
@@ -74,7 +76,7 @@ class _NeededWidths(NamedTuple):
 
 
 def as_latex(table: Table) -> str:
-    """Return a table as the contents of a `.tex` file. Its first line is a caption to copy."""
+    """Return a table as the contents of a `.tex` file. It begins with its caption, as a comment."""
     grid = table.grid()
     if table.stacked or not _fits_comfortably(grid, table.width):
         grid = _without_brackets(replace(table, stacked=True).grid())
@@ -85,7 +87,7 @@ def as_latex(table: Table) -> str:
     alignments = "".join("l" if is_text else "r" for is_text in grid.is_text)
     head = [Cell(heading) for heading in grid.head]
     lines = [
-        f"% {table.caption_for(has_colour=False)}",
+        f"% {_escape(table.caption_for(has_colour=False))}",
         r"% Needs \usepackage{booktabs}. " + f"It is at most {table.width} pt wide.",
         r"{\fontsize{9}{10}\selectfont\setlength{\tabcolsep}{" + f"{gap / 2:g}pt" + "}%",
         r"\begin{tabular}{@{}" + alignments + "@{}}",
@@ -236,8 +238,9 @@ def _escape(text: str) -> str:
             pieces.append(_SPELLINGS.get(char, char))
         else:
             # XeLaTeX and LuaLaTeX, which define \Umathchar, take any character. pdfLaTeX would stop
-            # at it, so it prints the code point.
-            pieces.append(rf"\ifdefined\Umathchar {char}\else [U+{ord(char):04X}]\fi{{}}")
+            # at it, so it prints the code point, which may wrap in a narrow column.
+            code_point = rf"[U+\penalty{_PENALTY_WITHIN_A_WORD}\relax {ord(char):04X}]"
+            pieces.append(rf"\ifdefined\Umathchar {char}\else {code_point}\fi{{}}")
     return "".join(pieces)
 
 
