@@ -99,12 +99,21 @@ class MaskInObservation(gymnasium.Wrapper, RecordConstructorArgs):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        """Reset the environment, and return its observation with the mask, and its `info`."""
+        """Reset the environment, and return its observation with the mask, and its `info`.
+
+        Args:
+            seed: passed on to the environment, where it is the deal's number.
+            options: passed on to the environment.
+        """
         observation, info = self.env.reset(seed=seed, options=options)
         return self._with_mask(observation, info), info
 
     def step(self, action: int) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        """Step the environment, and return its results with the mask added to the observation."""
+        """Step the environment, and return its results with the mask added to the observation.
+
+        Args:
+            action: passed on to the environment.
+        """
         observation, reward, terminated, truncated, info = self.env.step(action)
         return self._with_mask(observation, info), reward, terminated, truncated, info
 
@@ -206,12 +215,21 @@ class GradeMoves(gymnasium.Wrapper, RecordConstructorArgs):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Reset the environment, and return its observation and `info`."""
+        """Reset the environment, and return its observation and `info`.
+
+        Args:
+            seed: passed on to the environment, where it is the deal's number.
+            options: passed on to the environment.
+        """
         self._stalled = False
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        """Step the environment, and return its results with the move's grade as the reward."""
+        """Step the environment, and return its results with the move's grade as the reward.
+
+        Args:
+            action: passed on to the environment.
+        """
         get_state = self.env.get_wrapper_attr("get_state")
         state_before = get_state()
         observation, reward, terminated, truncated, info = self.env.step(action)
@@ -269,7 +287,12 @@ class AsText(gymnasium.Wrapper, RecordConstructorArgs):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
-        """Reset the environment, and return the first position as text, and its `info`."""
+        """Reset the environment, and return the first position as text, and its `info`.
+
+        Args:
+            seed: passed on to the environment, where it is the deal's number.
+            options: passed on to the environment.
+        """
         observation, info = self.env.reset(seed=seed, options=options)
         return self._as_text(observation, info)
 

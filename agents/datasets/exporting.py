@@ -16,7 +16,7 @@ from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.planning.naming import is_stored
 from p13agents.evaluation.planning.plan import Plan, make_plan
 from p13agents.evaluation.records import TaskGames
-from p13agents.evaluation.running.matches import TIME_LIMIT, play_plan
+from p13agents.evaluation.running.matches import play_plan
 from p13agents.evaluation.running.spending import open_spending
 from p13agents.runner import Runner, open_runner
 from p13agents.support.console import notice, progress_bar
@@ -95,9 +95,7 @@ def export(
         minari_files.new_dataset(dataset_id, plan) as write_episodes,
         open_runner(workers, ray) as runner,
     ):
-        # In this process there is no time limit, since a debugger may be waiting.
-        time_limit = None if workers == 0 else TIME_LIMIT
-        task_games = _play(plan, runner, time_limit, progress)
+        task_games = _play(plan, runner, progress)
         game_count = len(task_games.matches) * len(task_games.deals)
         _report_faults(task_games, game_count)
 
@@ -153,10 +151,10 @@ def _rank_sequences(decks: np.ndarray) -> set[bytes]:
     return {bytes(ranks) for ranks in decks >> _SUIT_BITS}
 
 
-def _play(plan: Plan, runner: Runner, time_limit: float | None, progress: bool) -> TaskGames:
+def _play(plan: Plan, runner: Runner, progress: bool) -> TaskGames:
     """Return the games of a plan's one task. Those of a stored result are not played again."""
     with open_spending(plan) as spending:
-        (task_games,) = play_plan(plan, runner, time_limit, spending, progress)
+        (task_games,) = play_plan(plan, runner, "auto", spending, progress)
     return task_games
 
 

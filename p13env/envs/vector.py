@@ -305,7 +305,7 @@ class Pyramid13VectorEnv(VectorEnv):
         return tuple(methods[name](*args, **kwargs))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """Return an attribute of each game. As in Gymnasium, this is `call` with no arguments."""
+        """Return the attribute `name` of each game. As in Gymnasium, this is `call(name)`."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
@@ -356,7 +356,7 @@ class Pyramid13VectorEnv(VectorEnv):
             raise ResetNeeded("there are no games yet: call reset() first")
 
     def close_extras(self, **kwargs: Any) -> None:
-        """Stop the threads. Gymnasium's `close` calls this."""
+        """Stop the threads. Gymnasium's `close` calls this, and `kwargs` are ignored."""
         if hasattr(self, "_batch"):  # Gymnasium also closes an environment that failed to start
             self._batch.close()
 

@@ -2,6 +2,7 @@
 
 from p13env.notation.cards import clean
 from p13env.notation.dialogue import (
+    INSPECT_BUDGETS,
     INSPECT_LOG_FORMAT,
     RETRIES,
     Dialogue,
@@ -12,6 +13,7 @@ from p13env.notation.dialogue import (
 from p13env.notation.moves import parse_move
 
 __all__ = [
+    "INSPECT_BUDGETS",
     "INSPECT_LOG_FORMAT",
     "RETRIES",
     "Dialogue",

@@ -26,9 +26,8 @@ from p13agents.support.console import command_line, notice
 from p13agents.support.extras import NotInstalledError
 from p13agents.support.storage import report_damage_in
 from p13env import InputError, State
-from p13env.notation.dialogue import INSPECT_BUDGETS
 from p13env.toolkit.game import HELD_OUT, as_decks, find_tasks, replay_states, rules_from
-from p13env.toolkit.notation import INSPECT_LOG_FORMAT, as_prompt
+from p13env.toolkit.notation import INSPECT_BUDGETS, INSPECT_LOG_FORMAT, as_prompt
 from p13env.toolkit.support import check_format
 
 _Samples: TypeAlias = dict[tuple[str, int, int], Any]  # by task name, deal number and epoch
