@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from p13agents.cli.flags import add_rules, add_workers, rules_of
 from p13agents.evaluation.analysis.ceiling import MOST_DEALS_PER_JOB, solve_all
-from p13agents.evaluation.deals import Deals, choose_deals
+from p13agents.evaluation.deals import FRESH, Deals, choose_deals, new_secret
 from p13agents.runner import open_runner
 from p13agents.runner.journal import Journal, cache_folder, key_of, open_journal
 from p13agents.support.console import progress_bar
@@ -55,7 +55,8 @@ def run(arguments: argparse.Namespace) -> None:
     # The solver knows every card, so the sight makes no difference to it.
     rules = with_sight(rules_of(arguments), "standard")
     budget = check_budget(arguments.budget)
-    deals = _read_deals(arguments)
+    secret = new_secret()
+    deals = _read_deals(arguments, secret)
     has_several_deals = len(deals) > 1
 
     workers = arguments.workers
@@ -63,15 +64,16 @@ def run(arguments: argparse.Namespace) -> None:
     if is_one_job and workers is None and not arguments.ray:
         workers = 0  # starting a process would take longer than most such jobs
 
-    journal_key = key_of(deals.describe(), deals.label(0), rules, budget, arguments.after)
     # On a terminal the verdicts themselves show the progress.
     shows_progress = has_several_deals and not sys.stdout.isatty()
     verdict_counts: Counter[str] = Counter()
     with (
-        _open_cached_journal(journal_key, len(deals)) as journal,
+        _open_cached_journal(deals, rules, budget, arguments.after) as journal,
         open_runner(workers, arguments.ray, journal) as runner,
         progress_bar("solving", len(deals), shows_progress) as bar,
     ):
+        if deals.name == FRESH:
+            deals = _fresh_deals_to_go_on_with(deals, secret, journal)
         solutions = solve_all(deals.items, rules, budget, runner, arguments.after)
         for index, (verdict, actions) in enumerate(solutions):
             verdict_counts[verdict] += 1
@@ -89,10 +91,10 @@ def run(arguments: argparse.Namespace) -> None:
         print(", ".join(f"{verdict_counts[verdict]:,} {verdict}" for verdict in _VERDICTS))
 
 
-def _read_deals(arguments: argparse.Namespace) -> Deals:
+def _read_deals(arguments: argparse.Namespace, secret: str) -> Deals:
     """Return the deals that the arguments name. A file that holds a position gets its own error."""
     try:
-        return choose_deals(arguments.deals, arguments.games, count=1)
+        return choose_deals(arguments.deals, arguments.games, count=1, secret=secret)
     except InputError:
         if not _holds_position(arguments.deals, rules_of(arguments)):
             raise
@@ -114,18 +116,33 @@ def _holds_position(path: str, rules: Rules) -> bool:
 
 
 @contextlib.contextmanager
-def _open_cached_journal(key: str, deal_count: int) -> Iterator[Journal | None]:
+def _open_cached_journal(
+    deals: Deals, rules: Rules, budget: int | None, after: list[int]
+) -> Iterator[Journal]:
     """Open a journal in the user's cache, from which the same command can go on if it is stopped.
 
-    There is none for a single deal, nor if the same command is already running and holds its lock.
+    It keeps nothing for a single deal that the user gave, nor if the same command is already
+    running and holds its lock.
     """
+    are_fresh = deals.name == FRESH
+    first_deal = None if are_fresh else deals.label(0)  # fresh deals differ in every call
+    key = key_of(deals.describe(), first_deal, rules, budget, after)
     with contextlib.ExitStack() as stack:
-        journal = None
-        if deal_count > 1:
+        journal = Journal(None)
+        if are_fresh or len(deals) > 1:
             with contextlib.suppress(InputError):  # the folder is locked
                 folder = cache_folder(f"solve-{key}")
                 journal = stack.enter_context(open_journal(folder, temporary=True))
         yield journal
+
+
+def _fresh_deals_to_go_on_with(new_deals: Deals, secret: str, journal: Journal) -> Deals:
+    """Return a stopped command's fresh deals, or else the new ones, whose secret is then kept."""
+    stopped_secret = journal.take(FRESH)
+    if stopped_secret:
+        return choose_deals(FRESH, len(new_deals), secret=stopped_secret)
+    journal.add(FRESH, secret)
+    return new_deals
 
 
 def _print_verdict(deals: Deals, index: int, verdict: str, move_count: int) -> None:

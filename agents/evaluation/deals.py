@@ -64,10 +64,14 @@ class Deals:
     def sha256(self) -> str:
         """The hash of every deal's 52 ranks, a byte each, in order. Suits do not count."""
         digest = hashlib.sha256()
-        for _, decks in self.chunks(_DEALS_HASHED_AT_ONCE):
-            ranks = decks >> _SUIT_BITS
+        for ranks in self.rank_chunks():
             digest.update(ranks.tobytes())
         return digest.hexdigest()
+
+    def rank_chunks(self) -> Iterator[np.ndarray]:
+        """Yield the deals' ranks, in arrays of shape (some deals, 52)."""
+        for _, decks in self.chunks(_DEALS_HASHED_AT_ONCE):
+            yield decks >> _SUIT_BITS
 
     def chunks(self, size: int, skipped: int = 0) -> Iterator[tuple[int, np.ndarray]]:
         """Yield the deals' cards, a chunk of deals at a time.

@@ -16,6 +16,8 @@ from p13env import Rules
 
 Json: TypeAlias = dict[str, Any]
 
+_NAMES_OF_DEAL_SETS = ("test", "validation", "fresh")
+
 # As in "raised KeyError: 'secret'". The group is the part before the error's message.
 _REASON_WITH_MESSAGE = re.compile(r"^((?:raised|exited with) \w+):.*", re.DOTALL)
 # As in "returned {'secret'}, which is not an action", but not for a plain number or word. The
@@ -28,6 +30,12 @@ def upgrade_summary(stored: Json) -> Json:
     made = {"versions": {"p13env": stored.get("package_version")}} | stored.get("made", {})
     summary = stored | {"made": made | {"joined": _all_joined(made)}}
 
+    # Release 0.1 named a file's deals after it, even if a set of ours has that name.
+    deals = stored["deals"]
+    passes_for_a_set = deals["first_number"] is None and deals["name"] in _NAMES_OF_DEAL_SETS
+    if passes_for_a_set and _is_of_first_release(stored):
+        summary["deals"] = deals | {"name": f"./{deals['name']}"}
+
     is_suite = "tasks" in stored
     if is_suite:
         tasks = stored["tasks"]
@@ -35,12 +43,24 @@ def upgrade_summary(stored: Json) -> Json:
         return summary
 
     # Release 0.1 recorded one seed, which says nothing of the results that were joined.
-    seed_is_unknown = made.get("joined") and stored["package_version"] == "0.1.0"
+    seed_is_unknown = made.get("joined") and _is_of_first_release(stored)
     seed = None if seed_is_unknown else stored["seed"]
     agents = stored["agents"]
     summary["agents"] = {label: _upgrade_agent(agent, seed) for label, agent in agents.items()}
     summary.setdefault("curves", {})
     return summary
+
+
+def redefined_figures(stored: Json) -> set[str]:
+    """Return the keys of a summary whose values its release worked out in another way."""
+    if _is_of_first_release(stored):  # with a budget, its shares of the winnable were upper bounds
+        return {"share_of_winnable", "score"}
+    return set()
+
+
+def _is_of_first_release(stored: Json) -> bool:
+    """Return whether a summary was written by release 0.1."""
+    return bool(stored.get("package_version") == "0.1.0")
 
 
 def _all_joined(made: Json) -> list[Json]:

@@ -15,7 +15,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -25,8 +25,11 @@ Output = TypeVar("Output")
 
 # Ours are installed wherever a worker runs, and cloudpickle stores `__main__` by value anyway.
 _EXCLUDED_PACKAGES = ("p13env", "p13agents", "__main__")
+# The packages whose functions and classes wrap a user's agent. They say nothing of how it plays.
+_ADAPTER_PACKAGES = ("p13agents.core.", "p13agents.loading.")
 # cloudpickle gives each class that it stores by value a random id of this form.
 _CLASS_ID = re.compile("[0-9a-f]{32}")
+_HASHED_PROTOCOL = 5  # fixed, so that a new protocol of pickle's changes no hash
 
 
 def pack(agent: Any) -> bytes | None:
@@ -38,7 +41,7 @@ def contents_hash(agent: Any) -> str | None:
     """Return a hash of the code and data that `pack` sends, or None if they cannot be pickled.
 
     Unlike the pickle's bytes, this hash is the same from one run of a program to the next. Results
-    store it, so what is hashed, and in which order, must not change.
+    store it, so it leaves out the names of this package's adapters, which a release may change.
     """
     return _try_by_value_then_by_name(_hash_contents, agent)
 
@@ -63,10 +66,11 @@ def _pickle_and_check(agent: Any) -> bytes:
 
 
 def _hash_contents(agent: Any) -> str:
-    """Return the hash of the plain values that pickling the agent comes across."""
-    pickler = _HashingPickler()
+    """Return the hash of the agent's plain values, and of the structure that holds them."""
+    structure = io.BytesIO()
+    pickler = _HashingPickler(structure)
     pickler.dump(agent)
-    return pickler.digest.hexdigest()
+    return hashlib.sha256(pickler.digest.digest() + structure.getvalue()).hexdigest()
 
 
 class _AgentPickler(cloudpickle.Pickler):
@@ -79,23 +83,41 @@ class _AgentPickler(cloudpickle.Pickler):
 
 
 class _HashingPickler(cloudpickle.Pickler):
-    """A pickler that is used only to walk through an object, and hash the plain values in it."""
+    """A pickler that writes only what is the same in every run, and whose pickles cannot load.
 
-    def __init__(self) -> None:
-        super().__init__(io.BytesIO())
+    Values whose pickles vary, as with their place in memory, go into `digest` instead.
+    """
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=_HASHED_PROTOCOL)
         self.digest = hashlib.sha256()
 
     def persistent_id(self, value: Any) -> int | None:
-        """Hash a value if it is a plain one.
+        """Hash a value if it is a plain one, and have a placeholder written for it.
 
         Pickle calls this for every object. Given None, it goes on into the object's parts. Given
-        anything else, it does not look inside.
+        anything else, it writes that and does not look inside.
         """
         value_bytes = _bytes_to_hash(value)
         if value_bytes is None:
             return None
-        self.digest.update(value_bytes)
+        # Each value is hashed apart, so that "a", "bc" differs from "ab", "c".
+        self.digest.update(hashlib.sha256(value_bytes).digest())
         return 0
+
+    def reducer_override(self, value: Any) -> Any:
+        """Return how to pickle a value, without the random id of a class."""
+        reduction = super().reducer_override(value)
+        if not isinstance(value, type) or reduction is NotImplemented:
+            return reduction
+        constructor, arguments, *state = reduction
+        without_id = tuple(argument for argument in arguments if not _is_class_id(argument))
+        return constructor, without_id, *state
+
+
+def _is_class_id(argument: Any) -> bool:
+    """Return whether one of the arguments from which a class is rebuilt is its random id."""
+    return isinstance(argument, str) and _CLASS_ID.fullmatch(argument) is not None
 
 
 def _bytes_to_hash(value: Any) -> bytes | None:
@@ -103,20 +125,24 @@ def _bytes_to_hash(value: Any) -> bytes | None:
     torch = sys.modules.get("torch")  # there can be no tensor unless torch has been imported
     if torch is not None and isinstance(value, torch.Tensor):
         # A tensor's pickle holds its address in memory, so its elements are hashed instead.
-        elements = value.detach().cpu().contiguous().flatten()
-        return bytes(elements.view(torch.uint8).numpy().tobytes())
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return value.tobytes()
+        elements = value.detach().cpu().contiguous().flatten().view(torch.uint8)
+        layout = f"tensor {value.dtype} {tuple(value.shape)}"
+        return layout.encode() + bytes(elements.numpy().tobytes())
+    if type(value) is np.ndarray and not value.dtype.hasobject:
+        return f"array {value.dtype} {value.shape}".encode() + value.tobytes()
     if isinstance(value, set | frozenset):
         # The order of a set's members changes from run to run.
-        sorted_members = repr(sorted(map(repr, value)))
-        return ascii(sorted_members).encode()
-    if isinstance(value, bytes):
-        return value
-    if isinstance(value, str) and _CLASS_ID.fullmatch(value):
-        return b""
-    if isinstance(value, str | int | float):
-        return ascii(value).encode()
+        return f"set {sorted(map(repr, value))!a}".encode()
+    # A pickle shows which equal texts are one object in memory, and that varies too.
+    if type(value) is bytes:
+        return b"bytes " + value
+    if type(value) is str:
+        return f"text {value!a}".encode()
+    if isinstance(value, TypeVar):  # it would get a random id, as a class does
+        return f"type variable {value.__name__}".encode()
+    if isinstance(value, FunctionType | type):
+        is_adapter = str(value.__module__).startswith(_ADAPTER_PACKAGES)
+        return b"adapter" if is_adapter else None
     return None
 
 

@@ -20,7 +20,7 @@ from filelock import LeaseCompromise, SoftFileLease, Timeout
 
 from p13agents.support.console import notice
 from p13env import InputError
-from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, check_format, read_text
+from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, check_format, read_unicode
 
 LOCK_NAME = ".p13env.lease"
 
@@ -115,7 +115,7 @@ def private_opener(path: str, flags: int) -> int:
 
 def read_json(path: Path, supported: int) -> dict[str, Any]:
     """Read a JSON file of ours, whose format may be no newer than `supported`."""
-    text = read_text(path, MAX_SMALL_FILE_BYTES)
+    text = read_unicode(path, MAX_SMALL_FILE_BYTES)
     return parse_json(text, str(path), supported)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from p13agents.evaluation.analysis.jobs import map_over_deals
 from p13agents.evaluation.records import UNKNOWN, UNWINNABLE, VERDICT_LETTERS, WINNABLE, TaskGames
 from p13agents.runner import Runner
+from p13agents.support.console import notice
 from p13agents.support.storage import read_json
 from p13env import Deal, Rules, State, solve
 from p13env.toolkit.game import with_sight
@@ -76,7 +77,11 @@ def _known_verdicts(twins: list[TaskGames], rules: Rules) -> np.ndarray:
 
     wins = [match.won() for task in twins for match in task.matches]
     was_won = np.logical_or.reduce(wins)
-    assert not (was_won & (verdicts == UNWINNABLE)).any()
+    if (was_won & (verdicts == UNWINNABLE)).any():
+        notice(
+            "a deal that a stored result calls unwinnable was won, so its deals are solved again"
+        )
+        verdicts = shipped
     verdicts[was_won] = WINNABLE
     return verdicts
 

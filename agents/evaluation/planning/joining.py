@@ -23,7 +23,8 @@ from p13env import Rules
 def open_result(folder: str | os.PathLike[str]) -> Result:
     """Open a stored result.
 
-    The stored actions are replayed through the engine, and must end as the files say.
+    The stored actions are replayed through the engine, and must end as the files say. The deals,
+    verdicts, losing moves and grades must fit those games and the summary's figures.
 
     Args:
         folder: A folder that `evaluate` wrote, or its `summary.json`; a log of Inspect's; or
@@ -34,7 +35,8 @@ def open_result(folder: str | os.PathLike[str]) -> Result:
         The result, as `evaluate` returns one. It can be passed to `evaluate` among the agents.
 
     Raises:
-        InputError: If the files are missing or damaged, or are from a later release.
+        InputError: If the files are missing, damaged or contradict each other, or are from a later
+            release.
     """
     built_in = built_in_name(folder)
     if built_in is not None and is_stored(folder):

@@ -1,7 +1,8 @@
 """Selecting an evaluation's rules and deals, and opening the stored results that must fit them.
 
-What the user asks for comes first. Where they leave the rules or the deals open, the stored
-results that they named decide. The scoreboard is the stored result that ships with the package.
+What the user asks for comes first. Where they leave the rules open, the runs that they named
+play what they trained on. Otherwise the stored results that they named decide the rules and the
+deals. The scoreboard is the stored result that ships with the package.
 
 An argument, such as a folder of seeds, has one or more runs. A run's `spec` is the path, name or
 object that stands for it, and it has a `task` if it was given for one task of several.
@@ -14,9 +15,11 @@ from typing import NamedTuple
 
 from p13agents.evaluation.deals import Deals, as_mid_game_positions, choose_deals
 from p13agents.evaluation.planning.joining import StoredResult, open_result
-from p13agents.evaluation.planning.naming import AgentArgument, is_stored, name_of
+from p13agents.evaluation.planning.naming import AgentArgument, RunSpec, is_stored, name_of
+from p13agents.evaluation.planning.trained_rules import trained_rules_of
 from p13agents.evaluation.result import Result
 from p13agents.evaluation.storage.scoreboard import read_scoreboard
+from p13agents.loading import describe_rules
 from p13agents.loading.names import built_in_name
 from p13env import TEST_DEALS, InputError, Rules
 from p13env.toolkit.game import rules_of_each_task
@@ -72,7 +75,8 @@ def select_games(
         secret: The secret from which fresh deals are shuffled.
 
     Raises:
-        InputError: If a stored result has other rules or other deals.
+        InputError: If a stored result has other rules or other deals, or if no task is named and
+            the runs trained on different ones.
     """
     runs = [run for argument in arguments for run in argument.runs]
     stored_specs = {id(run.spec): run.spec for run in runs if is_stored(run.spec)}
@@ -89,10 +93,7 @@ def select_games(
 
     users_results = list(stored_results.values())
     rules_choice = _choose_rules(
-        rule_options,
-        users_results,
-        tasks_of_runs=[run.task for run in runs if run.task],
-        has_scoreboard=bool(scoreboard_options),
+        rule_options, runs, users_results, has_scoreboard=bool(scoreboard_options)
     )
     task_rules = rules_choice.task_rules
     deals_choice = _choose_deals(deals, games, secret, users_results, task_rules)
@@ -127,8 +128,8 @@ def _first_games(stored: StoredResult, games: int) -> StoredResult:
 
 def _choose_rules(
     rule_options: dict[str, object],
+    runs: list[RunSpec],
     users_results: list[StoredResult],
-    tasks_of_runs: list[str],
     has_scoreboard: bool,
 ) -> _RulesChoice:
     """Choose the tasks: the options', or else the runs', the results', or the scoreboard's."""
@@ -136,8 +137,9 @@ def _choose_rules(
     has_options = any(value is not None for value in rule_options.values())
     if has_options:
         return _RulesChoice(rules_of_options)
-    if tasks_of_runs:
-        return _RulesChoice(rules_of_each_task({"task": tasks_of_runs}))
+    choice_of_runs = _rules_of_runs(runs)
+    if choice_of_runs is not None:
+        return choice_of_runs
     if users_results:  # nobody asked for these tasks, so every other result must have them all
         with_fewest_tasks = min(users_results, key=lambda stored: len(stored.result.tasks))
         task_rules = [task.rules for task in with_fewest_tasks.result.tasks]
@@ -145,6 +147,32 @@ def _choose_rules(
     if has_scoreboard:
         return _RulesChoice(rules_of_each_task({"task": "all"}))
     return _RulesChoice(rules_of_options)  # the default game
+
+
+def _rules_of_runs(runs: list[RunSpec]) -> _RulesChoice | None:
+    """Choose the tasks that runs were given for or trained on, or return None if there are none.
+
+    Raises:
+        InputError: If a run would then not play the task that it trained on.
+    """
+    choice = None
+    named_tasks = [run.task for run in runs if run.task]
+    if named_tasks:
+        choice = _RulesChoice(rules_of_each_task({"task": named_tasks}))
+
+    for run in runs:
+        trained_rules = None if run.task else trained_rules_of(run.spec)
+        if trained_rules is None:
+            continue
+        if choice is None:
+            choice = _RulesChoice([trained_rules], chosen_by=name_of(run.spec))
+        elif trained_rules not in choice.task_rules:
+            other_tasks = ", ".join(map(describe_rules, choice.task_rules))
+            raise InputError(
+                f"{name_of(run.spec)} trained on {describe_rules(trained_rules)}, and other runs "
+                f"on {other_tasks}: say with --task what they are all to play"
+            )
+    return choice
 
 
 def _choose_deals(

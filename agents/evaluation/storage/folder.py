@@ -4,7 +4,7 @@ The folder holds `summary.json` with the statistics, `games.csv` with a row for 
 `transcripts.jsonl` with a line for each call to a language model, if there were any.
 """
 
-import csv
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -12,13 +12,14 @@ from pathlib import Path
 from p13agents.core.game_records import GAME_RECORD
 from p13agents.evaluation.games_csv import FORMAT, GAMES, write_csv
 from p13agents.evaluation.result import Json, Result
-from p13agents.evaluation.storage.games_reader import read_rows
+from p13agents.evaluation.storage.checking import check_figures
+from p13agents.evaluation.storage.csv_rows import read_rows
 from p13agents.evaluation.storage.rebuilding import rebuild_result, task_summaries
 from p13agents.loading.names import SUMMARY
 from p13agents.support.memory import require_memory
 from p13agents.support.storage import atomic_write, parse_json, report_damage_in, write_json
 from p13env import InputError
-from p13env.toolkit.support import read_text
+from p13env.toolkit.support import read_unicode
 
 TRANSCRIPTS = "transcripts.jsonl"
 BYTES_PER_GAME = 2 * GAME_RECORD.itemsize  # in memory: its record, and room for the statistics
@@ -39,7 +40,8 @@ def read_result(source: str | os.PathLike[str]) -> Result:
     No file has a limit on its size, since `evaluate` writes them without one.
 
     Raises:
-        InputError: If a file is missing or damaged, or the games do not fit into memory.
+        InputError: If a file is missing or damaged, if the files contradict each other, or if the
+            games do not fit into memory.
     """
     path = Path(source)
     folder = path.parent if path.name == SUMMARY else path
@@ -53,24 +55,22 @@ def read_result(source: str | os.PathLike[str]) -> Result:
     require_memory(game_count * BYTES_PER_GAME, f"the games of {folder}", "use a larger machine")
     transcripts = _read_transcripts(folder / TRANSCRIPTS)
 
-    # "utf-8-sig" skips the byte order mark that a spreadsheet adds when it saves the file again.
-    with (folder / GAMES).open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        try:
-            with report_damage_in(folder):
-                return rebuild_result(summary, read_rows(file), transcripts)
-        except csv.Error as error:
-            raise InputError(f"{folder / GAMES} is damaged: {error}") from None
-        except InputError as error:
-            raise InputError(
-                f"{error}. If {GAMES} was edited or saved again, put back the one that "
-                "`evaluate` wrote, or play the games again"
-            ) from None
+    try:
+        with report_damage_in(folder), contextlib.closing(read_rows(folder / GAMES)) as rows:
+            result = rebuild_result(summary, rows, transcripts)
+            check_figures(result)
+    except InputError as error:
+        raise InputError(
+            f"{error}. If a file was edited, sorted or saved again, put back the one that "
+            "`evaluate` wrote, or play the games again"
+        ) from None
+    return result
 
 
 def _read_summary(path: Path) -> Json:
     """Read `summary.json`, whatever its size."""
     size_limit = path.stat().st_size
-    return parse_json(read_text(path, size_limit), str(path), FORMAT)
+    return parse_json(read_unicode(path, size_limit), str(path), FORMAT)
 
 
 def _count_games(summary: Json) -> int:

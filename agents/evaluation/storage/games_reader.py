@@ -1,11 +1,11 @@
 """Reading the rows of `games.csv` back into matches.
 
 A match is one lineup's games on all the deals, and its rows stand together. The scores in the rows
-are not believed: every game's actions are replayed through the engine, and must give the winners
-that its row names. Rows that do not fit raise `ValueError`.
+are not believed: every game's actions are replayed through the engine, and must end the game with
+the winners that its row names, unless a fault broke it off. Rows that do not fit raise
+`ValueError`.
 """
 
-import csv
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -14,18 +14,17 @@ from typing import NamedTuple
 import numpy as np
 
 from p13agents.core.faults import Fault
-from p13agents.core.game_records import GAME_RECORD, MAX_MOVES, replay
+from p13agents.core.game_records import GAME_RECORD, MAX_MOVES, deal_tables, record_outcomes
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.games_csv import FORMAT, GAMES, as_cell
 from p13agents.evaluation.records import VERDICT_LETTERS, Entrant, Match, TaskGames
 from p13agents.evaluation.result import Json
 from p13agents.support.console import printable
-from p13env import Deal, Rules
-from p13env.toolkit.support import check_format, check_integer
+from p13env import Deal, InputError, Rules
+from p13env.toolkit.support import check_format, check_integer, short_repr
 
-_DELIMITERS = ",;\t"
-_BLANK_ROW_CHARACTERS = _DELIMITERS + '\r\n" '
 _GAMES_REPLAYED_AT_ONCE = 10_000
+OUT_OF_ORDER = f"the rows of {GAMES} were sorted, or some were replaced"
 
 
 class _MatchRows(NamedTuple):
@@ -35,17 +34,6 @@ class _MatchRows(NamedTuple):
     deal_labels: list[str]
     verdict_letters: list[str]  # "" for a row with no verdict
     task_id: str | None
-
-
-def read_rows(file: Iterator[str]) -> Iterator[Json]:
-    """Return the rows of the file as we wrote it, or as a spreadsheet saved it again.
-
-    A spreadsheet may use another delimiter, and may add blank rows.
-    """
-    header = next(file, "")
-    delimiter = max(_DELIMITERS, key=header.count)
-    lines = (line for line in chain([header], file) if line.strip(_BLANK_ROW_CHARACTERS))
-    return csv.DictReader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def read_games(
@@ -61,7 +49,7 @@ def read_games(
     """
     stored_matches = _read_matches(rows, rules, entrants, described_deals["count"])
 
-    # The first match gives the deals and their verdicts, and the others must have those deals.
+    # The first match gives the deals and their verdicts, and the others must have the same.
     first = next(stored_matches)
     deals = replace(_read_deals(described_deals, first.deal_labels), start=rules.start)
     verdicts = np.array(first.verdict_letters) if all(first.verdict_letters) else None
@@ -69,7 +57,9 @@ def read_games(
     matches = []
     for stored in chain([first], stored_matches):
         if stored.deal_labels != first.deal_labels or stored.task_id != rules.task:
-            raise ValueError(f"{GAMES} is not in its order")
+            raise ValueError(OUT_OF_ORDER)
+        if stored.verdict_letters != first.verdict_letters:
+            raise ValueError(f"{GAMES} gives a deal two different verdicts")
         matches.append(_replay_match(stored.match, rules, deals))
     return TaskGames(rules, deals, tuple(matches), verdicts)
 
@@ -84,7 +74,7 @@ def _read_matches(
     is_solo = rules.players == 1
     matches_read = 0
     for first_row in rows:  # each turn of this loop takes all the rows of a match
-        check_format(GAMES, int(first_row["format"]), FORMAT)
+        check_format(GAMES, _whole_number(first_row, "format"), FORMAT)
         if is_solo:
             lineup: tuple[Entrant, ...] = (entrants[matches_read],)
             focus = 0
@@ -109,15 +99,17 @@ def _read_seating(
     """Return the lineup of a tournament's row, and the seat of the row's agent."""
     agent = _entrant_named(row["agent"], entrants)
     others = _entrant_named(row["others"], entrants)
-    focus = check_integer("a seat", int(row["seat"]), 0, rules.players - 1)
+    focus = check_integer("a seat", _whole_number(row, "seat"), 0, rules.players - 1)
     lineup = [others] * rules.players
-    lineup[focus] = agent._replace(run=int(row["run"]))
+    lineup[focus] = agent._replace(run=_whole_number(row, "run"))
     return tuple(lineup), focus
 
 
 def _entrant_named(cell: str, entrants: list[Entrant]) -> Entrant:
     """Return the first entrant whose label is in a cell."""
     named = [entrant for entrant in entrants if _is_label_of(cell, entrant)]
+    if not named:
+        raise ValueError(f"{GAMES} has the agent {cell!r}, which the summary lacks")
     return named[0]
 
 
@@ -144,21 +136,21 @@ def _read_match(
     verdict_letters = []
     faults = {}
     for game, row in enumerate(rows):
-        game_actions = bytes(map(int, str(row["actions"]).split()))
+        game_actions = _small_numbers(row, "actions")
         actions += game_actions.ljust(MAX_MOVES, b"\0")
         steps.append(len(game_actions))
         if is_tournament:
-            winning_seats = str(row["winners"]).split()
-            winners.append(sum(1 << int(seat) for seat in winning_seats))  # a bit for each seat
+            winning_seats = _small_numbers(row, "winners")
+            winners.append(sum(1 << seat for seat in winning_seats))  # a bit for each seat
         else:
-            winners.append(int(row["won"]))
+            winners.append(_whole_number(row, "won"))
         deal_labels.append(str(row["deal"]))
-        verdict = row.get("verdict")
-        verdict_letters.append(VERDICT_LETTERS[verdict] if verdict else "")
+        verdict_letters.append(_verdict_letter(row))
 
-        is_entrants_row = _is_label_of(row["agent"], entrant) and int(row["run"]) == entrant.run
-        if not is_entrants_row:
+        if not _is_label_of(row["agent"], entrant):
             raise ValueError(f"{GAMES} has {row['agent']!r} where {entrant.label!r} is due")
+        if _whole_number(row, "run") != entrant.run:
+            raise ValueError(OUT_OF_ORDER)
         if row["fault"]:
             faults[game] = _read_fault(row["fault"], game, lineup)
     if len(steps) < deal_count:
@@ -169,6 +161,37 @@ def _read_match(
     records["steps"] = steps
     records["winners"] = winners
     return _MatchRows(Match(lineup, records, focus, faults), deal_labels, verdict_letters, task_id)
+
+
+def _whole_number(row: Json, column: str) -> int:
+    """Return the number in a cell."""
+    try:
+        return int(row[column])
+    except ValueError:
+        raise _bad_cell(row, column) from None
+
+
+def _small_numbers(row: Json, column: str) -> bytes:
+    """Return the numbers in a cell such as "3 57 12", as one byte each."""
+    try:
+        return bytes(map(int, str(row[column]).split()))
+    except ValueError:
+        raise _bad_cell(row, column) from None
+
+
+def _verdict_letter(row: Json) -> str:
+    """Return the letter of a row's verdict, or "" if it has none."""
+    verdict = row.get("verdict")
+    if not verdict:
+        return ""
+    if verdict not in VERDICT_LETTERS:
+        raise _bad_cell(row, "verdict")
+    return VERDICT_LETTERS[verdict]
+
+
+def _bad_cell(row: Json, column: str) -> ValueError:
+    """Return the error for a cell that cannot be read."""
+    return ValueError(f"{GAMES} has {short_repr(row[column])} in its column {column!r}")
 
 
 def _read_fault(text: str, game: int, lineup: tuple[Entrant, ...]) -> Fault:
@@ -187,29 +210,47 @@ def _read_fault(text: str, game: int, lineup: tuple[Entrant, ...]) -> Fault:
 
 def _read_deals(described_deals: Json, labels: list[str]) -> Deals:
     """Return the deals that a match's rows name by their numbers or their cards."""
-    deals = [int(label) if label.isdecimal() else Deal.parse(label) for label in labels]
+    deals = [_read_deal(label) for label in labels]
     first_number = described_deals["first_number"]
     if first_number is None:
         return Deals(str(described_deals["name"]), deals)
     numbers = range(first_number, first_number + len(deals))
     if deals != list(numbers):
-        raise ValueError(f"{GAMES} is not in its order")
+        raise ValueError(OUT_OF_ORDER)
     return Deals(str(described_deals["name"]), numbers)
 
 
-def _replay_match(match: Match, rules: Rules, deals: Deals) -> Match:
-    """Replay a match's actions to fill in its records, and check that its winners are right."""
-    parts = []
-    for first, decks in deals.chunks(_GAMES_REPLAYED_AT_ONCE):
-        replayed, _ = replay(rules, decks, match.records[first : first + len(decks)])
-        parts.append(replayed)
-    records = np.concatenate(parts)
+def _read_deal(label: str) -> int | Deal:
+    """Return the deal that a cell names by its number or its cards."""
+    try:
+        return int(label) if label.isdecimal() else Deal.parse(label)
+    except InputError:  # such as 1E+09, which a spreadsheet makes of a long number
+        raise _bad_cell({"deal": label}, "deal") from None
 
-    # The engine does not know that the other seats win a game in which an agent failed.
-    forfeited_games = match.faults if rules.players > 1 else {}
+
+def _replay_match(match: Match, rules: Rules, deals: Deals) -> Match:
+    """Replay a match's actions to fill in its records, and check how each game ends."""
+    records = match.records.copy()
+    is_over = np.zeros(len(deals), bool)
+    for first, decks in deals.chunks(_GAMES_REPLAYED_AT_ONCE):
+        games = slice(first, first + len(decks))
+        tables = deal_tables(rules, decks)
+        tables.replay(records["steps"][games], records["actions"][games], by_place=False)
+        record_outcomes(records[games], tables)
+        is_over[games] = tables.games["legal"] == 0
+
     stored_winners = match.records["winners"]
-    for game in np.flatnonzero(records["winners"] != stored_winners).tolist():
-        if game not in forfeited_games:
-            raise ValueError(f"a game of {match.entrant.label} does not end as {GAMES} says")
+    ends_as_stored = is_over & (records["winners"] == stored_winners)
+    for game, fault in match.faults.items():
+        if rules.players > 1 and not rules.cooperative:
+            # The engine does not know that the other seats win a game in which an agent failed.
+            has_right_winners = not stored_winners[game] & (1 << fault.seat)
+        else:
+            has_right_winners = records["winners"][game] == stored_winners[game]
+        ends_as_stored[game] = has_right_winners and records["steps"][game] < fault.move
+
+    if not ends_as_stored.all():
+        game = int(ends_as_stored.argmin())
+        raise ValueError(f"game {game + 1} of {match.entrant.label} does not end as {GAMES} says")
     records["winners"] = stored_winners
     return replace(match, records=records)

@@ -13,16 +13,21 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from p13agents.core.about import About, Curve, TrainingRecord
 from p13agents.core.calls import Call
 from p13agents.core.faults import Fault
+from p13agents.core.game_records import replay
 from p13agents.evaluation.games_csv import GAMES
-from p13agents.evaluation.records import Entrant, Match, Origin, TaskGames
+from p13agents.evaluation.records import UNWINNABLE, Entrant, Match, Origin, TaskGames
 from p13agents.evaluation.result import Json, Result
+from p13agents.evaluation.storage.checking import check_deals, check_verdicts
 from p13agents.evaluation.storage.games_reader import read_games
 from p13agents.loading.names import SUMMARY
 from p13agents.migrations.results import upgrade_summary
 from p13env import TASKS, Rules
+from p13env.toolkit.game import as_decks
 from p13env.toolkit.solver import Grade, LosingMove
 from p13env.toolkit.support import MAX_GAMES, check_integer
 
@@ -47,6 +52,8 @@ def rebuild_result(
     match_index = 0  # counted over all the tasks, as the rows are
     for task_summary in task_summaries(summary):
         task = _read_task(task_summary, rows)
+        check_deals(task.deals, summary["made"].get("deals_sha256"))
+        check_verdicts(task)
         matches = []
         for match in task.matches:
             detailed = _with_details(match, task, task_summary)
@@ -54,6 +61,8 @@ def rebuild_result(
             matches.append(replace(detailed, calls=tuple(calls)))
             match_index += 1
         tasks.append(replace(task, matches=tuple(matches)))
+    if calls_by_match.keys() - range(match_index):
+        raise ValueError(f"a transcript is of a game that {GAMES} does not have")
     if next(rows, None) is not None:
         raise ValueError(f"{GAMES} has more games than {SUMMARY} counts")
 
@@ -152,6 +161,7 @@ def _with_details(match: Match, task: TaskGames, task_summary: Json) -> Match:
     findings = {}
     if task.verdicts is not None:
         findings = _read_findings(match, task, solo_agent["losing_moves"])
+        _check_winning_actions(findings, match, task)
     grades = []
     if "regret" in solo_agent:
         stored_grades = solo_agent["regret"]["grades"][match.entrant.run]
@@ -181,14 +191,44 @@ def _read_findings(match: Match, task: TaskGames, analysis: Json) -> dict[int, L
     The summary lists the decided moves in the order of their games, but names only their deals,
     and a deal may be played twice. So the games are walked through beside that list.
     """
+    sample = task.games_to_analyse(match, analysis["sample"])
+    findings: dict[int, LosingMove | None] = dict.fromkeys(sample)
+
     listed_moves = deque(move for move in analysis["moves"] if move["run"] == match.entrant.run)
-    findings: dict[int, LosingMove | None] = {}
-    for game in task.games_to_analyse(match, analysis["sample"]):
-        if listed_moves and _was_played_in(listed_moves[0], game, match, task):
+    lost_games = np.flatnonzero(~match.won() & (task.verdicts != UNWINNABLE))
+    for game in lost_games.tolist():
+        if not listed_moves:
+            break
+        if _was_played_in(listed_moves[0], game, match, task):
             findings[game] = _read_losing_move(listed_moves.popleft())
-        else:
-            findings[game] = None
-    return findings
+    if listed_moves:
+        raise ValueError(
+            f"a losing move that {SUMMARY} lists for {match.entrant.label} "
+            f"is in none of the lost, winnable games in {GAMES}"
+        )
+    return dict(sorted(findings.items()))
+
+
+def _check_winning_actions(
+    findings: dict[int, LosingMove | None], match: Match, task: TaskGames
+) -> None:
+    """Check that the actions that are said to have kept each win were legal, and not played."""
+    losing_moves = {game: move for game, move in findings.items() if move is not None}
+    if not losing_moves:
+        return
+    games = list(losing_moves)
+    decks = as_decks([task.deals.items[game] for game in games], task.deals.start)
+    _, legal_by_game = replay(task.rules, decks, match.records[games])
+
+    for losing_move, legal_by_move in zip(losing_moves.values(), legal_by_game, strict=True):
+        legal_bits = int(legal_by_move[losing_move.move - 1])
+        for action in (losing_move.better_action, *losing_move.winning_actions):
+            is_legal = legal_bits & (1 << action)
+            if not is_legal or action == losing_move.action:
+                raise ValueError(
+                    f"{SUMMARY} offers the action {action}, which cannot have kept the win, "
+                    f"in place of a losing move of {match.entrant.label}"
+                )
 
 
 def _was_played_in(listed_move: Json, game: int, match: Match, task: TaskGames) -> bool:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 from helpers import DATA, P13, POSITION, wait_until
 
 from p13env import Deal, solve
@@ -53,3 +54,19 @@ def test_a_solve_hears_ctrl_c_and_goes_on(p13):
 def test_a_long_solve_shows_progress(p13, monkeypatch):
     monkeypatch.setattr("p13agents.support.console._SECONDS_BETWEEN_LINES", -1)
     assert "solving: 2 of 3" in p13("solve", 7, "--games", 3).err
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_fresh_deals_go_on_after_ctrl_c(p13, monkeypatch, count):
+    def print_and_stop(line):
+        print(line)
+        raise KeyboardInterrupt
+
+    command = ("solve", "fresh", "--games", count, "--json", "--budget", 1000)
+    with monkeypatch.context() as patch:
+        patch.setattr("p13agents.cli.solve.print", print_and_stop, raising=False)
+        stopped = p13(*command)
+    assert stopped.code == 130 and stopped.out.count("\n") == 1
+    resumed = p13(*command)
+    assert resumed.out.startswith(stopped.out) and resumed.out.count("\n") == count
+    assert not p13(*command).out.startswith(stopped.out)  # once finished, the deals are new
