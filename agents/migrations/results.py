@@ -53,9 +53,20 @@ def upgrade_summary(stored: Json) -> Json:
 
 def redefined_figures(stored: Json) -> set[str]:
     """Return the keys of a summary whose values its release worked out in another way."""
+    figures = set()
     if _is_of_first_release(stored):  # with a budget, its shares of the winnable were upper bounds
-        return {"share_of_winnable", "score"}
-    return set()
+        figures |= {"share_of_winnable", "score"}
+    if _has_share_below_zero(stored):  # release 0.2 did not cut a very weak agent's share off at 0
+        figures |= {"given_away", "share_of_optimum", "share_of_optimum_difference"}
+    return figures
+
+
+def _has_share_below_zero(stored: Json) -> bool:
+    """Return whether a summary says that some agent kept less than none of its best chance."""
+    if "tasks" in stored:
+        return any(map(_has_share_below_zero, stored["tasks"].values()))
+    shares = [agent["regret"]["kept"] for agent in stored["agents"].values() if "regret" in agent]
+    return any(share is not None and share < 0 for share in shares)
 
 
 def _is_of_first_release(stored: Json) -> bool:

@@ -178,6 +178,16 @@ def test_the_first_release_may_have_named_a_file_of_deals_as_a_set():
     assert p13agents.open_result("r").deals.name == "./test"
 
 
+def test_a_share_below_zero_of_an_earlier_release_is_no_edit(stored):
+    stored("tiny")
+    summary = json.loads(SUMMARY.read_text())
+    agent = summary["agents"]["random"]
+    agent["share_of_optimum"] = agent["regret"]["kept"] = -0.1
+    agent["regret"]["given_away"] = 1.1 * agent["regret"]["best_chance"]
+    SUMMARY.write_text(json.dumps(summary))
+    assert p13agents.open_result("r").summary == summary
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("above", ["", "sep=,\r\n", "My games, 2027\r\n\r\n"])
 def test_games_open_in_any_form_of_unicode_and_under_a_title(stored, encoding, above):
