@@ -5,12 +5,12 @@ complete. Files that are in the way are moved aside and never deleted. Every JSO
 "format", whose number says which releases can read it.
 """
 
-import _thread
 import contextlib
 import itertools
 import json
 import os
 import shutil
+import signal
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -223,7 +223,8 @@ def _stop_without_lock(loss: LeaseCompromise) -> None:
     if loss.reason == "refresh-failed":  # the disk was out of reach, but nobody took the lock
         return
     notice(f"the lock {loss.lock_file} was deleted, or taken by another job, so this one stops")
-    _thread.interrupt_main()
+    hears_ctrl_c = callable(signal.getsignal(signal.SIGINT))  # a job in the background ignores it
+    signal.raise_signal(signal.SIGINT if hears_ctrl_c else signal.SIGTERM)
 
 
 def move_aside(folder: Path, names: Sequence[str]) -> None:
