@@ -60,7 +60,7 @@ def test_a_stored_tournament_is_reported_again():
 
 def test_the_released_format_is_a_source():
     old = json.loads((DATA / "format1/result/summary.json").read_text())
-    joined = evaluate([DATA / "format1/result", "tips"], out="r").summary
+    joined = evaluate([DATA / "format1/result", "tips"], out="r", losing_moves=None).summary
     assert list(joined["agents"]) == [*old["agents"], "tips"] and joined["deals"] == old["deals"]
     for label, was in old["agents"].items():
         for name in ("wins", "win_rate_interval", "mean_score"):
