@@ -49,8 +49,8 @@ def upgrade_network_settings(policy: str, stored: dict[str, Any]) -> dict[str, A
 
 
 def upgrade_checkpoint_notes(notes: dict[str, Any]) -> dict[str, Any]:
-    """Return a checkpoint's notes. The first checkpoints named neither settings nor deals."""
-    return {"settings": None, "deals_sha256": ""} | notes
+    """Return a checkpoint's notes. The first named no settings, deals or method's state."""
+    return {"settings": None, "deals_sha256": "", "state_tree": None} | notes
 
 
 def upgrade_pickled_validation(validation: object, state: dict[str, Any]) -> None:

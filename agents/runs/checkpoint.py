@@ -14,29 +14,34 @@ from typing import Any
 
 from p13agents.migrations.runs import upgrade_checkpoint_notes
 from p13agents.runs import layout
+from p13agents.runs.settings import stored_form
 from p13agents.runs.validation import Validation, best_validation, curve_as_stored
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import Tensors, read_tensors, write_tensors
 from p13env import InputError
 from p13env.toolkit.support import check_integer
 
-_TENSOR_GROUPS = ("policy", "optimizer", "best_policy", "games", "mean_policy")
+_TENSOR_GROUPS = ("policy", "optimizer", "best_policy", "games", "mean_policy", "state")
 
 
 @dataclass
 class Checkpoint:
     """The state of a run at its latest validation.
 
+    SB3's PPO has a field for each part of its state. A method names its own, which is in `state`.
+
     Attributes:
         network: the network's "architecture", its "settings" and its number of "inputs".
         policy: the latest weights.
         optimizer: the optimiser's state.
-        best_policy: the weights that were played in the best validation.
+        best_policy: the weights that play when the run is named as an agent.
         curve: every validation so far, oldest first.
         games: the games in progress, and a recurrent policy's memory of them.
         settings: the run's settings. It is None in a checkpoint that did not store them.
         deals_sha256: a checksum of the deals that the run trains on.
         mean_policy: the running mean of the weights, if the run keeps one.
+        state: the tensors of a method's state.
+        state_tree: the rest of that state (see `p13agents.runs.state`), or None if it names none.
     """
 
     network: dict[str, Any]
@@ -48,6 +53,18 @@ class Checkpoint:
     settings: dict[str, Any] | None = None
     deals_sha256: str = ""
     mean_policy: Tensors = field(default_factory=dict)
+    state: Tensors = field(default_factory=dict)
+    state_tree: dict[str, Any] | None = None
+
+    @property
+    def is_of_method(self) -> bool:
+        """Whether a method wrote it, and not SB3's PPO."""
+        return self.settings is not None and "method" in self.settings
+
+    @property
+    def is_resumable(self) -> bool:
+        """Whether training can go on from here. It cannot if a method has named no state."""
+        return not self.is_of_method or self.state_tree is not None
 
     @property
     def steps(self) -> int:
@@ -58,7 +75,9 @@ class Checkpoint:
 
     @property
     def best(self) -> Validation:
-        """The validation of `best_policy`."""
+        """The validation of `best_policy`. A method's run keeps its latest weights."""
+        if self.is_of_method:
+            return self.curve[-1]
         return best_validation(self.curve)
 
 
@@ -71,8 +90,9 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     notes = {
         "network": checkpoint.network,
         "curve": curve_as_stored(checkpoint.curve),
-        "settings": checkpoint.settings,
+        "settings": stored_form(checkpoint.settings or {}),
         "deals_sha256": checkpoint.deals_sha256,
+        "state_tree": checkpoint.state_tree,
     }
     write_tensors(folder / layout.CHECKPOINT, tensors, notes)
 
@@ -95,7 +115,7 @@ def read_checkpoint(folder: Path) -> Checkpoint | None:
         if (folder / layout.BEST_WEIGHTS).exists():
             raise InputError(
                 f"{folder} has no {layout.CHECKPOINT} to resume from: "
-                f"start a new run with --init {folder}"
+                "put it back, or choose another --out"
             )
         return None
 
@@ -107,6 +127,7 @@ def read_checkpoint(folder: Path) -> Checkpoint | None:
             curve=[Validation(**point) for point in notes["curve"]],
             settings=notes["settings"],
             deals_sha256=notes["deals_sha256"],
+            state_tree=notes["state_tree"],
         )
         _check_curve(checkpoint.curve)
         for key, tensor in tensors.items():
@@ -129,6 +150,7 @@ def _check_curve(curve: list[Validation]) -> None:
         check_integer("steps", validation.steps, 0)
         fields = validation.as_stored()
         losses = fields.pop("losses", {})
-        numbers = [*losses.values(), *fields.values()]
+        counts = fields.pop("counts", {})
+        numbers = [*losses.values(), *counts.values(), *fields.values()]
         if not all(math.isfinite(number) for number in numbers):
             raise ValueError("its curve holds NaN")

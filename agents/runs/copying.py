@@ -20,18 +20,16 @@ def read_all_files(folder: Path) -> RunFiles:
 
 
 def _writing_order(path: Path) -> int:
-    """Return a file's position in the order of writing. The log's files come before all others."""
+    """Return a file's position in the order of writing. Files in subfolders come first."""
     if path.name in layout.FILES_IN_WRITING_ORDER:
         return layout.FILES_IN_WRITING_ORDER.index(path.name)
     return -1
 
 
 def read_files_to_resume(folder: Path) -> RunFiles:
-    """Return what a worker needs to continue a run: the checkpoint, if there is one yet."""
-    checkpoint = folder / layout.CHECKPOINT
-    if not checkpoint.exists():
-        return {}
-    return {layout.CHECKPOINT: checkpoint.read_bytes()}
+    """Return what a worker needs to continue a run: all but its weights and its event files."""
+    names = (layout.SETTINGS, layout.LOG_TABLE, layout.CHECKPOINT, layout.RECORD)
+    return {name: (folder / name).read_bytes() for name in names if (folder / name).exists()}
 
 
 def write_files(folder: Path, files: RunFiles) -> None:

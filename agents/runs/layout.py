@@ -4,6 +4,8 @@ A run's *place* is the path of its folder relative to the output folder, OUT. Th
 layouts, depending on whether the runs are told apart by task, by seed, by both or by neither:
 
     OUT    OUT/seed-1    OUT/hand3    OUT/hand3/seed-1
+
+A sweep puts one of these layouts into a folder for each point of its grid: see `sweeps`.
 """
 
 import itertools
@@ -15,12 +17,14 @@ CHECKPOINT = "checkpoint.safetensors"
 BEST_WEIGHTS = "best.safetensors"
 DESCRIPTION = "best.json"  # of the best weights
 EXPORTED_MODEL = "model.zip"  # the best weights, in the format of the method's own library
+LOG_TABLE = "log.csv"
+POINT = "point.json"  # in the folder of one point of a sweep
 TENSORBOARD = "tensorboard"  # a folder
 REPLACEMENT = ".replacement"  # a folder, where a run trains until it can replace an older one
 
 # A file never describes one that comes later in this order, so a process that is killed between
 # two writes leaves nothing that tells of missing data.
-FILES_IN_WRITING_ORDER = (SETTINGS, CHECKPOINT, BEST_WEIGHTS, DESCRIPTION, EXPORTED_MODEL, RECORD)
+FILES_IN_WRITING_ORDER = (SETTINGS, LOG_TABLE, CHECKPOINT, BEST_WEIGHTS, DESCRIPTION, EXPORTED_MODEL, RECORD,)
 
 _DEFAULT_ROOT = Path("runs")
 _SEED_PREFIX = "seed-"
@@ -41,14 +45,12 @@ def place_of(task: str | None, seed: int | None) -> Path:
     return place
 
 
-def out_folder_of(run: Path, *, by_task: bool, by_seed: bool) -> Path:
-    """Return the output folder above a run, given which levels of folders its layout has."""
-    out = run
-    if by_seed:
-        out = out.parent
-    if by_task:
-        out = out.parent
-    return out
+def seed_of(folder: Path) -> int | None:
+    """Return the seed that a folder is named after, or None if it is named after none."""
+    number = folder.name.removeprefix(_SEED_PREFIX)
+    if is_seed_folder(folder) and number.isdecimal():
+        return int(number)
+    return None
 
 
 def is_seed_folder(folder: Path) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from p13agents.runs import layout
-from p13agents.runs.validation import Validation, best_validation, curve_as_stored
+from p13agents.runs.validation import Validation, curve_as_stored
 from p13agents.support.storage import parse_json, write_json
 from p13agents.support.weights import read_run_file
 from p13env import __version__
@@ -54,14 +54,22 @@ def write_record(
     settings: Mapping[str, Any],
     status: RunStatus,
     curve: Sequence[Validation] = (),
+    best: Validation | None = None,
 ) -> None:
-    """Write a run's record. The curve is empty before the first validation."""
-    best = best_validation(curve).as_stored() if curve else None
+    """Write a run's record.
+
+    Args:
+        folder: the run's folder.
+        settings: the run's settings, in their stored form.
+        status: whether the run is still going, or how it ended.
+        curve: the validations so far. There are none at first.
+        best: the one among them whose weights the run keeps.
+    """
     contents = {
         "format": FORMAT,
         "package_version": __version__,
         "status": status,
-        "best": best,
+        "best": None if best is None else best.as_stored(),
         "curve": curve_as_stored(curve),
         "settings": settings,
     }
@@ -78,11 +86,9 @@ def read_record(folder: Path) -> RunRecord:
     return RunRecord(parse_json(read_run_file(path), str(path), FORMAT))
 
 
-def mark_stopped_if_running(folder: Path) -> None:
-    """Change the status "running" to "stopped", and leave any other as it is."""
-    record = read_record(folder)
-    if record.status == "running":
-        write_json(folder / layout.RECORD, record.contents | {"status": "stopped"})
+def change_status(folder: Path, status: RunStatus) -> None:
+    """Change the status in a run's record, and nothing else."""
+    write_json(folder / layout.RECORD, read_record(folder).contents | {"status": status})
 
 
 def is_record(path: Path) -> bool:

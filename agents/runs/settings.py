@@ -1,23 +1,29 @@
 """A run's settings file, `config.toml`, and the comparison of two runs' settings.
 
 Settings are a flat dictionary here. Which names and values are valid is the method's business.
+A run's files hold them in a *stored form*, which JSON takes and which does not name the home folder.
 """
 
 import contextlib
+import enum
+import math
+import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 
 from p13agents.runs import layout
 from p13agents.runs.finding import holds_run
+from p13agents.support.paths import without_home
 from p13agents.support.storage import write_bytes
 from p13agents.support.weights import read_run_file
 from p13env import InputError
-from p13env.toolkit.support import check_format, decode_text, prefix_errors, short_repr
+from p13env.toolkit.support import check_format, decode_unicode, prefix_errors, short_repr
 
 FORMAT = 1
 
@@ -25,14 +31,63 @@ FORMAT = 1
 # the seeds of one experiment may differ in them.
 MACHINE_SETTINGS = ("device", "threads", "precision")
 
+_HOME_PREFIXES = ("~/", f"~{os.sep}")
 _NO_BREAK_SPACE = "\xa0"
 _CODE_FENCE = "```"
 _LONGEST_VALUE_SHOWN = 80  # characters, in a message
 
 
+def stored_form(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return settings as a run's files hold them.
+
+    Raises:
+        InputError: if a value is of a type that no file can hold.
+    """
+    return {name: _stored_value(name, value) for name, value in settings.items()}
+
+
+def _stored_value(name: str, value: Any) -> Any:
+    """Return one setting's value in its stored form."""
+    if isinstance(value, list | tuple):
+        return [_stored_value(name, item) for item in value]
+    if isinstance(value, enum.Enum):
+        return value.name
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if isinstance(value, str | os.PathLike):
+        text = os.fspath(value)
+        shortened = without_home(text)
+        return shortened if _with_home(shortened) == text else text
+    if value is None or isinstance(value, int | float):
+        return value
+    raise InputError(
+        f"the setting {name} is a {type(value).__name__}: a setting may be a bool, a number, text, "
+        "None or a tuple of those"
+    )
+
+
+def _with_home(value: Any) -> Any:
+    """Return a value with the home folder in place of `~`, in any path that begins so."""
+    if isinstance(value, list):
+        return [_with_home(item) for item in value]
+    if isinstance(value, str) and value.startswith(_HOME_PREFIXES):
+        return os.path.expanduser(value)  # noqa: PTH111 (Path would tidy the rest of the text)
+    return value
+
+
+def _with_none_as_text(value: Any) -> Any:
+    """Write None as its flag takes it, since TOML has no such value."""
+    if isinstance(value, list):
+        return [_with_none_as_text(item) for item in value]
+    return "None" if value is None else value
+
+
 def settings_to_toml(settings: Mapping[str, Any]) -> str:
     """Return the text of a settings file."""
-    return tomli_w.dumps({"format": FORMAT, **settings})
+    values = {name: _with_none_as_text(value) for name, value in stored_form(settings).items()}
+    return tomli_w.dumps({"format": FORMAT, **values})
 
 
 def settings_from_toml(text: str) -> dict[str, Any]:
@@ -47,7 +102,7 @@ def settings_from_toml(text: str) -> dict[str, Any]:
         raise InputError(f'this is not TOML ({error}): write lines like policy = "mlp"') from None
     file_format = settings.pop("format", FORMAT)
     check_format("the file", file_format, FORMAT)
-    return settings
+    return {name: _with_home(value) for name, value in settings.items()}
 
 
 def _parse_possibly_pasted_toml(text: str) -> dict[str, Any]:
@@ -86,7 +141,7 @@ def read_run_settings(
     path = folder / layout.SETTINGS
     data = read_run_file(path)
     with prefix_errors(path):
-        return check(settings_from_toml(decode_text(data)))
+        return check(settings_from_toml(decode_unicode(data)))
 
 
 def is_settings_file_of_run(path: Path) -> bool:
@@ -102,10 +157,11 @@ def describe_changes(now: Mapping[str, Any], before: Mapping[str, Any]) -> str:
     Returns:
         Text such as "gamma is 0.5 but was 0.99; seed is 4 but was 3", or "" if nothing changed.
     """
+    before = stored_form(before)
     changes = []
-    for name, value in now.items():
+    for name, value in stored_form(now).items():
         is_compared = name in before and name not in MACHINE_SETTINGS
-        if is_compared and value != before[name]:
+        if is_compared and _with_none_as_text(value) != _with_none_as_text(before[name]):
             new_text = short_repr(value, _LONGEST_VALUE_SHOWN)
             old_text = short_repr(before[name], _LONGEST_VALUE_SHOWN)
             changes.append(f"{name} is {new_text} but was {old_text}")

@@ -28,7 +28,10 @@ class Validation:
         cpu_seconds: the processor time of the run so far, summed over its threads. It is None in
             runs that did not record it.
         task: the id of the run's task, or None if its rules are no task's.
-        seed: the run's seed. With `task`, it tells a callback which run is reporting.
+        seed: the run's seed. With `task` and `point`, it tells a callback which run is reporting.
+        point: the name of the run's point in a sweep, such as "gamma-0.9", or None outside a sweep.
+        counts: further totals that a method keeps, such as the positions that it has valued, or
+            None if it keeps none.
     """
 
     __module__ = "p13agents"
@@ -44,6 +47,8 @@ class Validation:
     cpu_seconds: float | None = None
     task: str | None = None
     seed: int = 0
+    point: str | None = None
+    counts: dict[str, float] | None = field(default=None, hash=False)
 
     __setstate__ = upgrade_pickled_validation
 
@@ -51,12 +56,13 @@ class Validation:
         """Return the fields as a run's files hold them.
 
         Returns:
-            The fields by name, without the empty ones, and without `task` and `seed`, which are the
-            same for a whole run.
+            The fields by name, without the empty ones, and without `task`, `seed` and `point`,
+            which are the same for a whole run.
         """
         fields = asdict(self)
         del fields["task"]
         del fields["seed"]
+        del fields["point"]
         return {name: value for name, value in fields.items() if value not in (None, {})}
 
 

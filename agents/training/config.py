@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from p13agents.runs.settings import settings_from_toml, settings_to_toml
-from p13agents.training.deals import deals_as_text
+from p13agents.runs.deals import deals_as_text
 from p13agents.training.value_checks import MAX_ROLLOUT, checked_value
 from p13env import InputError, Rules
 from p13env.toolkit.game import OPTIONS, default_reward, find_tasks, rules_from

@@ -19,7 +19,7 @@ from p13agents.runs.folder import begin_run, end_run
 from p13agents.runs.layout import place_of
 from p13agents.support.weights import Weights
 from p13agents.training.config import Config, make_config, rules_in
-from p13agents.training.deals import chosen_decks
+from p13agents.runs.deals import chosen_decks
 from p13agents.training.fine_tuning import config_shaped_like, read_starting_weights
 from p13agents.training.resuming import check_same_deals, resumed_config
 from p13env import InputError

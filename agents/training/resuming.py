@@ -13,7 +13,7 @@ from p13agents.runs.record import read_record
 from p13agents.runs.settings import MACHINE_SETTINGS, describe_changes
 from p13agents.support.console import command_line
 from p13agents.training.config import Config, make_config
-from p13agents.training.deals import checksum_of_decks
+from p13agents.runs.deals import checksum_of_decks
 from p13agents.training.stored import read_ppo_checkpoint, stored_config
 from p13env import InputError
 from p13env.toolkit.game import rules_from

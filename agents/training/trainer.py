@@ -30,7 +30,7 @@ from p13agents.runs.log import LogEntry, write_log_entries
 from p13agents.runs.validation import Validation
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import Tensors, Weights
-from p13agents.training.deals import checksum_of_decks
+from p13agents.runs.deals import checksum_of_decks
 from p13agents.training.games import make_env
 from p13agents.training.learner import RolloutLearner
 from p13agents.training.model import (

@@ -15,7 +15,7 @@ from p13agents.ppo import RankPolicy, RecurrentMaskablePPO
 from p13agents.runs.checkpoint import read_checkpoint
 from p13agents.support.weights import digest, read_tensors, read_weights
 from p13agents.training.config import make_config, read_settings
-from p13agents.training.deals import chosen_decks
+from p13agents.runs.deals import chosen_decks
 from p13agents.training.games import make_env
 from p13agents.training.stored import stored_settings
 from p13env import TASKS, TEST_DEALS, VALIDATION_DEALS, Deal, InputError, Rules
