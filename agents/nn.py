@@ -83,7 +83,7 @@ def _linear(n_inputs: int, n_outputs: int, gain: float = 0.8, bias: bool = False
 
 def _constant(table: np.ndarray) -> Tensor:
     """Make a buffer, which follows its module's device and type but is not in its `state_dict`."""
-    return nn.Buffer(torch.tensor(table), persistent=False)
+    return nn.Buffer(torch.tensor(table, device=torch.get_default_device()), persistent=False)
 
 
 class _Ramps(nn.Module):
@@ -473,7 +473,20 @@ class QNetwork(_Heads):
 
 
 class ValueNetwork(_Heads):
-    """A state-value function. As an agent, it plays by looking one move ahead."""
+    """A state-value function. As an agent, it plays by looking one move ahead.
+
+    Args:
+        gamma: The discount factor that it is trained with. It needs one to play.
+
+    Attributes:
+        gamma: As above.
+    """
+
+    gamma: float | None = None
+
+    def __init__(self, gamma: float | None = None) -> None:
+        super().__init__()
+        self.gamma = gamma
 
     def forward(self, observations: Tensor) -> Tensor:
         """Compute each position's value, and skip the work on the actions.

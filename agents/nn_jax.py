@@ -66,6 +66,7 @@ def apply(weights: Weights, observation: Array) -> tuple[Array, Array]:
     return logits, value
 
 
+@jax.named_scope(__name__)  # by which a user's network is known to call this encoder
 def encode(weights: Weights, observation: Array) -> tuple[Array, Array]:
     """Run the body of the network for one game, for heads of your own.
 

@@ -4,7 +4,7 @@ A network plays its best legal action. Each kind of network supplies a `Scorer`,
 that network scores the 58 actions. `NetworkAdapter` does the rest: it leaves out finished games,
 cuts the others into batches, applies the masks, notices NaN, and keeps each game's memory.
 
-Scorers return torch tensors. This module only calls their methods, so it does not import torch.
+Scorers return torch's tensors or JAX's arrays. Importing this module imports neither library.
 """
 
 import functools
@@ -16,11 +16,11 @@ import numpy as np
 from p13agents.core.about import About, Curve, TrainingRecord
 from p13agents.core.agent import Agent
 from p13agents.core.policy import Answers, BatchContext, Policy, Turn, stateless_policy
-from p13agents.support.weights import Weights, digest
+from p13agents.support.weights import Weights, as_array, as_arrays, digest
 from p13env import InputError, Rules
 from p13env.toolkit.layout import ACTIONS
 
-Tensor: TypeAlias = Any  # a `torch.Tensor`, on any device
+Tensor: TypeAlias = Any  # a `torch.Tensor` or a `jax.Array`, on any device
 # An array or a tensor with one row for each game. Only its scorer knows what a row holds.
 Memory: TypeAlias = Any
 
@@ -33,7 +33,7 @@ class Scorer:
     are (n, 58), are highest for the action that the network prefers, and need not be masked.
 
     Attributes:
-        policy: the network, a torch module.
+        policy: the network, such as a torch module.
         weights: the stored weights that it was built from, or None if it is a user's live object.
         batch_size: the most games to score in one call.
         sees_table: whether it reads the longer observation of a seat among several players.
@@ -58,8 +58,13 @@ class Scorer:
 
     def digest(self) -> str:
         """Return the SHA-256 hash of the network's present weights."""
-        state_dict = self.policy.state_dict()
-        return digest({name: tensor.cpu().numpy() for name, tensor in state_dict.items()})
+        return digest(as_arrays(self.policy.state_dict()))
+
+    def softmax(self, logits: np.ndarray) -> np.ndarray:
+        """Turn masked logits, (n, 58), into probabilities, as the network's library does."""
+        import torch
+
+        return torch.as_tensor(logits).softmax(1).numpy()
 
     def score(self, observations: np.ndarray, masks: np.ndarray) -> Tensor:
         """Return the scores of the actions."""
@@ -187,11 +192,10 @@ class NetworkAdapter:
             return one_hot_best, action_values.max(1)
 
         logits, values = self.scorer.score_with_values(observations, masks)
-        masked_logits = logits.new_tensor(_mask_scores(logits, masks), device="cpu")
-        probabilities = masked_logits.softmax(1).numpy()
+        probabilities = self.scorer.softmax(_mask_scores(logits, masks))
         if values is None:
             return probabilities, np.full(len(masks), np.nan)
-        return probabilities, values.cpu().numpy()
+        return probabilities, as_array(values)
 
     def begin_with_memory(self, batch: BatchContext) -> Policy:
         """Return a policy for a batch of games, which keeps a memory for each of them."""
@@ -229,7 +233,7 @@ class NetworkAdapter:
 
 def _mask_scores(scores: Tensor, masks: np.ndarray) -> np.ndarray:
     """Return a network's scores as a NumPy array, with minus infinity for the illegal actions."""
-    array = scores.cpu().numpy()
+    array = as_array(scores)
     if np.isnan(array).any():
         raise InputError("the network's output is NaN: its training diverged")
     return np.where(masks, array, -np.inf)

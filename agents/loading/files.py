@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from p13agents.core.agent import Agent
+from p13agents.loading.kept import KEPT_CODE, agent_from_kept_code
+from p13agents.loading.reference import require_library_for, stored_reference_network
+from p13agents.methods.probes import matches_probes, mismatch_error
 from p13agents.runs.best_weights import learning_curve_of, training_record_of
 from p13agents.runs.finding import weights_file_of_run
 from p13agents.support.extras import require_torch
@@ -23,17 +26,20 @@ def agent_at_path(path: Path, allow_pickle: bool) -> Agent:
 
     Args:
         path: the folder of one run, a weights file or its description, or else an SB3 file.
-        allow_pickle: whether to load an SB3 file even if that runs code in the file.
+        allow_pickle: whether to load it even if that runs code which is stored with it.
 
     Raises:
-        InputError: if the path holds no network or a damaged one, or torch is not installed.
+        InputError: if the path holds no network or a damaged one, or a library is not installed.
     """
     if path.is_dir():
         path = weights_file_of_run(path)
-    require_torch("a network")
     if path.suffix in _WEIGHTS_SUFFIXES:
-        return _agent_from_weights(read_weights(path), path)
+        weights = read_weights(path)
+        if weights.description.get("architecture") == KEPT_CODE:
+            return agent_from_kept_code(weights, path, allow_pickle)
+        return _agent_from_weights(weights, path)
 
+    require_torch("a network")
     from p13agents.ppo.sb3_files import read_sb3_file
 
     # A network that we know comes back as its weights. Any other is unpickled into an agent.
@@ -48,10 +54,10 @@ def _agent_from_weights(weights: Weights, path: Path) -> Agent:
     architecture = weights.description.get("architecture")
     build_network: Callable[[Weights], Any]
     if architecture == REFERENCE:
-        from p13agents.loading.reference import stored_module
-
-        build_network = stored_module
+        require_library_for(weights)
+        build_network = stored_reference_network
     else:
+        require_torch("a network")
         from p13agents.ppo.architectures import ARCHITECTURES
         from p13agents.ppo.playing import stored_network
 
@@ -64,4 +70,8 @@ def _agent_from_weights(weights: Weights, path: Path) -> Agent:
     with report_damage_in(path):
         network = build_network(weights)
         curve = learning_curve_of(weights)
-        return network.agent(training_record_of(weights), curve)
+        agent = network.agent(training_record_of(weights), curve)
+        plays_as_saved = matches_probes(agent, weights)
+    if not plays_as_saved:
+        raise mismatch_error(weights, path)
+    return agent

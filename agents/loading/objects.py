@@ -17,6 +17,7 @@ from p13agents.core.agent import Agent
 from p13agents.heuristics import Tips
 from p13agents.heuristics.lookahead import PlaysByRules
 from p13agents.loading.adapting import adapt, instantiate
+from p13agents.loading.reference import live_module
 from p13agents.loading.requirements import NEEDS_OPEN_STOCK
 from p13agents.search.known_stock import Solver
 from p13env import Rules
@@ -81,8 +82,6 @@ def _wrap_if_network(player: Any) -> object:
 
     may_be_reference_network = "p13agents.nn" in sys.modules and hasattr(player, "state_dict")
     if may_be_reference_network:
-        from p13agents.loading.reference import live_module
-
         network = live_module(player)
         if network is not None:
             return network.agent()

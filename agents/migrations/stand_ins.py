@@ -194,6 +194,8 @@ RememberingPolicyAgent = PolicyAgent
 
 # The two adapters of networks in 0.2.0.
 
+_LIVE_SETTINGS = {"gamma": 0.995}  # with which that release had every live ValueNetwork play
+
 
 class _FormerAdapter(NetworkAdapter):
     """A `NetworkAdapter` that also has the names of methods that a pickled agent asks it for."""
@@ -219,9 +221,9 @@ class ReferenceNetwork(_FormerAdapter):
     """The adapter of a module of `p13agents.nn`."""
 
     def __setstate__(self, attributes: Attributes) -> None:
-        from p13agents.loading.reference import make_reference_scorer
+        from p13agents.methods.torch_network import TorchNetwork
 
-        scorer = make_reference_scorer(
-            module=attributes["policy"], weights=attributes["weights"], rules=attributes["_rules"]
-        )
-        super().__init__(scorer)
+        weights = attributes["weights"]
+        settings = _LIVE_SETTINGS if weights is None else weights.description.get("training", {})
+        scorer = TorchNetwork(attributes["policy"]).scorer(weights, settings)
+        super().__init__(scorer.for_rules(attributes["_rules"]))

@@ -7,6 +7,7 @@ a JSON file of the same name beside it.
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -45,6 +46,23 @@ class Weights:
 
     tensors: Tensors
     description: dict[str, Any]
+
+
+def as_array(tensor: Any) -> np.ndarray:
+    """Copy a torch tensor on any device, or an array of JAX's or NumPy's, into a NumPy array.
+
+    NumPy has no bfloat16, so that becomes float32, which holds it exactly.
+    """
+    is_bfloat16 = "bfloat16" in str(getattr(tensor, "dtype", ""))
+    if hasattr(tensor, "detach"):
+        tensor = tensor.detach().cpu()
+        tensor = tensor.float().numpy() if is_bfloat16 else tensor.numpy()
+    return np.array(tensor, np.float32 if is_bfloat16 else None, order="C")
+
+
+def as_arrays(state_dict: Mapping[str, Any]) -> Tensors:
+    """Copy each of a `state_dict`'s tensors, as `as_array` does."""
+    return {name: as_array(tensor) for name, tensor in state_dict.items()}
 
 
 def digest(tensors: Tensors) -> str:

@@ -1,0 +1,125 @@
+"""The one interface to a method's network, whichever library it is written in.
+
+In torch, a network is a module. In JAX it is a pair of functions, `init(key) -> weights` and
+`apply(weights, observation)` for one game, together with its weights. Either gives the 58 actions'
+scores as its only output or as its first.
+"""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from p13agents.core.network_adapter import Scorer
+from p13agents.support.weights import Tensors, Weights
+from p13env import InputError, Rules, State
+from p13env.toolkit.layout import ACTIONS
+from p13env.toolkit.support import short_repr
+
+
+class MethodNetwork:
+    """A network with its weights. Each library has a subclass.
+
+    Attributes:
+        library: the name of its library, "torch" or "jax".
+        for_user: the network as a method's `make_agent` is given it.
+    """
+
+    library: str
+    for_user: Any
+
+    def tensors(self) -> Tensors:
+        """Return a copy of the weights, as NumPy arrays by name."""
+        raise NotImplementedError
+
+    def load(self, tensors: Tensors) -> None:
+        """Take these weights, and get ready to play with them."""
+        raise NotImplementedError
+
+    def playing(self) -> AbstractContextManager[None]:
+        """Return a context in which the network plays, and after which it trains as before."""
+        return nullcontext()
+
+    def scorer(self, weights: Weights | None, settings: Mapping[str, Any]) -> Scorer:
+        """Return how it scores actions, given its stored weights, if any, and its settings."""
+        raise NotImplementedError
+
+    def reference_settings(self) -> dict[str, Any] | None:
+        """Return what builds it again if it is a network of `p13agents.nn` unchanged, or None."""
+        raise NotImplementedError
+
+    def has_reference_encoder(self) -> bool:
+        """Return whether it sees an observation only through our unchanged encoder."""
+        raise NotImplementedError
+
+
+def as_method_network(network: Any, weights: Any = None) -> MethodNetwork:
+    """Wrap what `make_network` returned.
+
+    Args:
+        network: a torch module, or a JAX pair of functions.
+        weights: the present weights of a JAX network, as any tree of arrays.
+
+    Raises:
+        InputError: if `network` is neither.
+    """
+    torch = sys.modules.get("torch")  # there can be no module unless torch has been imported
+    if torch is not None and isinstance(network, torch.nn.Module):
+        from p13agents.methods.torch_network import TorchNetwork
+
+        return TorchNetwork(network)
+
+    is_pair = isinstance(network, tuple | list) and len(network) == 2
+    if not (is_pair and all(map(callable, network))):
+        raise InputError(
+            "make_network must return a torch module, or the pair of JAX functions (init, apply), "
+            f"not {short_repr(network)}"
+        )
+    from p13agents.methods.jax_network import JaxNetwork
+
+    init, apply = network
+    return JaxNetwork(init, apply, weights)
+
+
+def build_network(make_network: Callable[[], Any], tensors: Tensors) -> MethodNetwork:
+    """Make a network with these weights, without using up the caller's random numbers in torch."""
+    torch = sys.modules.get("torch")
+    with nullcontext() if torch is None else torch.random.fork_rng(devices=[]):
+        network = as_method_network(make_network())
+    network.load(tensors)
+    return network
+
+
+def outputs_as_tuple(outputs: Any) -> tuple[Any, ...]:
+    """Return a network's one output, or its several, as a tuple."""
+    return tuple(outputs) if isinstance(outputs, tuple | list) else (outputs,)
+
+
+def check_scores(scores: Any, n_games: int) -> None:
+    """Refuse a network's first output unless it has a score for each action in each game."""
+    shape = tuple(scores.shape) if hasattr(scores, "shape") else type(scores).__name__
+    if shape != (n_games, ACTIONS):
+        raise InputError(
+            f"the network's first output must have the shape {(n_games, ACTIONS)}, a score for "
+            f"each action, and it is {shape}: change it, or define make_agent(network, settings)"
+        )
+
+
+def values_among(outputs: tuple[Any, ...]) -> Any:
+    """Return the second of a batch's outputs as the critic's values, or None if it is not that."""
+    scores, *others = outputs
+    if others and getattr(others[0], "shape", None) in ((len(scores),), (len(scores), 1)):
+        return others[0].reshape(-1)
+    return None
+
+
+def training_rules_of(weights: Weights | None) -> Rules | None:
+    """Return the rules that stored weights were trained under, or None for a live network."""
+    return None if weights is None else Rules(**weights.description["rules"])
+
+
+def two_observations() -> np.ndarray:
+    """Return the first observations of two deals, (2, 780), to see what outputs depend on."""
+    return np.array([State(deal).observation() for deal in (0, 1)], np.int8)
