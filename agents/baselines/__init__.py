@@ -1,6 +1,7 @@
 """Reinforcement-learning methods on the reference network, one file each, to copy and change.
 
-Run one as a module, for example `python -m p13agents.baselines.ppo --help`.
+Run one as a module, for example `python -m p13agents.baselines.ppo --help`, or many at once with
+`p13 train --method ppo`.
 
 Modules:
     ppo: Proximal policy optimisation, with masked actions.
@@ -8,5 +9,6 @@ Modules:
     ppo_jax: PPO as one compiled loop in JAX, for several seeds at once.
     pqn: Parallelised Q-learning, with no replay buffer and no target network.
     afterstates: TD(λ) on the position after each legal move.
-    runs: What they share that is no part of a method: flags, validation and the run's folder.
+    runs: What they share that is no part of a method: flags, logs, validation and checkpoints.
+    harness: The inner workings of `runs`.
 """

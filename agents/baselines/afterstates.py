@@ -6,23 +6,25 @@ discounted value of its afterstate, which the agent finds by trying every legal 
 
 That takes the game's model, so the method is listed with the searching agents, and not in the
 benchmark's tracks, which compare methods that learn from a fixed number of real steps.
-To train, run `python -m p13agents.baselines.afterstates`; each setting is a flag.
+
+To train one run, call `python -m p13agents.baselines.afterstates`; each setting is a flag.
+For several tasks, seeds or settings, call `p13 train --method afterstates`.
 
 The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from p13agents import nn
-from p13agents.baselines.runs import Run, RunSettings, main
+from p13agents.baselines.runs import Run, RunSettings, choose_device, main
 from p13agents.muon import make_optimizer
 from p13env import InputError, Rules, States
-from p13env.toolkit.game import rules_from
 from p13env.toolkit.layout import HAND_COLUMN, OBSERVATION_SIZE, ROW_SIZE, UNSEEN_COLUMN
 
 ILLEGAL_VALUE = -1e8  # the value that is given to an illegal action
@@ -37,12 +39,12 @@ N_SUITS = 4
 class Settings(RunSettings):
     """The hyperparameters of TD(λ) on afterstates.
 
-    `RunSettings` adds `out`, `task`, `seed`, `steps` (the total to train for), `n_envs` (the games
-    that are played at once) and `n_steps` (the steps of each game in one rollout).
+    `RunSettings` adds the task, the seed, `steps` (the total to train for), `n_envs` (the games
+    that are played at once), `n_steps` (the steps of each game in one rollout) and more.
     Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
-    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
+    optimizer: Literal["muon", "adam"] = "muon"  # Muon orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
     batch_size: int = 256  # the most afterstates in a minibatch
@@ -52,6 +54,20 @@ class Settings(RunSettings):
     max_grad_norm: float = 0.02  # gradients are clipped to this norm
     device: str = "cpu"  # the torch device that holds the network
     threads: int = 1  # the CPU threads that torch may use
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_positive("learning_rate", "n_epochs", "batch_size", "max_grad_norm", "threads")
+        self.require_positive("gamma", "td_lambda", "temperature", or_zero=True)
+        if self.rules.sight == "top":
+            raise InputError(
+                "one observation of this task is too little to look ahead: take another"
+            )
+
+
+def make_network(settings: Settings) -> nn.ValueNetwork:
+    """Build a new network. Training and evaluation both take it from here."""
+    return nn.ValueNetwork(gamma=settings.gamma)
 
 
 @torch.no_grad()
@@ -122,6 +138,15 @@ def undo_draw(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return rows.reshape(-1, OBSERVATION_SIZE)
 
 
+def sample_actions(probabilities: Tensor, masks: Tensor) -> Tensor:
+    """Draw a legal action from each row: (n, 58) and (n, 58) give (n,).
+
+    This is how `torch.multinomial` draws, but on MPS that can give an action of probability 0.
+    """
+    noise = torch.empty_like(probabilities).exponential_()
+    return (probabilities / noise).masked_fill(masks == 0, -1).argmax(dim=-1)
+
+
 def select(by_action: Tensor, actions: Tensor) -> Tensor:
     """Pick the entry of the given action from each row: (n, 58) and (n,) give (n,)."""
     return by_action.gather(-1, actions.unsqueeze(-1)).squeeze(-1)
@@ -170,7 +195,7 @@ def td_lambda_returns(
 
 
 def train(settings: Settings) -> nn.ValueNetwork:
-    """Train a new network, and save it and its learning curve in the run's folder.
+    """Train a network, and save it, its learning curve and its log in the run's folder.
 
     Args:
         settings: The task, the seed and the hyperparameters.
@@ -179,23 +204,18 @@ def train(settings: Settings) -> nn.ValueNetwork:
         The trained network.
 
     Raises:
-        InputError: If the task shows too little to build a game from an observation, a setting is
-            wrong, the folder already holds a run, or training diverges.
+        InputError: If a setting is wrong, the folder already holds a run, or training diverges.
     """
-    rules = rules_from({"task": settings.task})
-    if rules.sight == "top":
-        raise InputError("one observation of this task is too little to look ahead: take another")
+    rules = settings.rules
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
-    device = settings.device
-    network = nn.ValueNetwork().to(device)
+    device = choose_device(settings.device)
+    network = make_network(settings).to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
-    run = Run(settings, method="afterstates", module="ValueNetwork")
-
-    def greedy_policy(observations: np.ndarray, masks: np.ndarray) -> Tensor:
-        """Choose the best legal action in each game. Validation plays this policy."""
-        action_values, _ = look_ahead(network, observations, masks, rules, settings.gamma)
-        return action_values.argmax(dim=-1)
+    run = Run(settings, network=network)
+    # A checkpoint holds these and the games. In a resumed run, they are restored here.
+    # `n_positions` counts the afterstates that have been valued, for the learning curve.
+    kept = run.keep(network=network, optimizer=optimizer, n_positions=0)
 
     # Storage for one rollout. Only the afterstates are on the network's device.
     shape = (settings.n_steps, settings.n_envs)
@@ -210,9 +230,8 @@ def train(settings: Settings) -> nn.ValueNetwork:
     observation, info = envs.reset(seed=settings.seed)
     mask = info["action_mask"]
     action_values, afterstates = look_ahead(network, observation, mask, rules, settings.gamma)
-    n_positions = 0  # the afterstates that have been valued, which the learning curve records
 
-    for update in range(settings.updates):
+    for update in run.updates():
         # Anneal the learning rate and the temperature.
         fraction_left = 1 - update / settings.updates
         warmup = (update + 1) / WARMUP_UPDATES
@@ -223,7 +242,8 @@ def train(settings: Settings) -> nn.ValueNetwork:
         # Rollout: sample actions from a softmax of their values, for n_steps steps in every game.
         for t in range(settings.n_steps):
             probabilities = (action_values / temperature).softmax(dim=-1)
-            action = torch.multinomial(probabilities, num_samples=1).squeeze(-1)
+            action = sample_actions(probabilities, torch.as_tensor(mask))
+            run.log(entropy=torch.special.entr(probabilities).sum(dim=-1).mean())
             chosen_afterstates[t] = select_afterstates(afterstates, mask, action)
             chosen_values[t] = select(action_values, action)
             max_values[t] = action_values.amax(dim=-1)
@@ -237,7 +257,7 @@ def train(settings: Settings) -> nn.ValueNetwork:
             action_values, afterstates = look_ahead(
                 network, observation, mask, rules, settings.gamma
             )
-            n_positions += len(afterstates)
+            kept.n_positions += len(afterstates)
 
         # TD(λ) returns, bootstrapped from the best action of the next observation.
         returns = td_lambda_returns(
@@ -264,15 +284,13 @@ def train(settings: Settings) -> nn.ValueNetwork:
                 loss.backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
+                errors = (predictions - batch_returns[minibatch]).detach()
+                variance_left = errors.var(correction=0) / batch_returns.var(correction=0)
+                # `run.log` takes the mean over an update's minibatches.
+                run.log(value_loss=loss, explained_variance=1 - variance_left)
 
-        # Ten times in a run, this plays validation games and saves a checkpoint. Only then does it
-        # call these two functions. A policy with a memory must be new for each validation.
-        run.after_update(
-            update + 1,
-            new_policy=lambda: greedy_policy,
-            weights=network.state_dict,
-            positions=n_positions,
-        )
+        # Ten times in a run by default, this plays validation games and saves a checkpoint.
+        run.after_update(update + 1, positions=kept.n_positions)
 
     return network
 

@@ -2,19 +2,23 @@
 
 Each update plays a short rollout in many games at once, estimates the advantages, and then takes
 gradient steps on minibatches of that rollout. An illegal action gets a probability of zero, both in
-play and in the loss. To train, run `python -m p13agents.baselines.ppo`; each setting is a flag.
+play and in the loss.
+
+To train one run, call `python -m p13agents.baselines.ppo`; each setting is a flag.
+For several tasks, seeds or settings, call `p13 train --method ppo`.
 
 The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from p13agents import nn
-from p13agents.baselines.runs import Run, RunSettings, main
+from p13agents.baselines.runs import Run, RunSettings, choose_device, main
 from p13agents.muon import make_optimizer
 from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
 
@@ -26,12 +30,12 @@ WARMUP_UPDATES = 5  # the learning rate rises over the first updates
 class Settings(RunSettings):
     """PPO's hyperparameters.
 
-    `RunSettings` adds `out`, `task`, `seed`, `steps` (the total to train for), `n_envs` (the games
-    that are played at once) and `n_steps` (the steps of each game in one rollout).
+    `RunSettings` adds the task, the seed, `steps` (the total to train for), `n_envs` (the games
+    that are played at once), `n_steps` (the steps of each game in one rollout) and more.
     Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
-    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
+    optimizer: Literal["muon", "adam"] = "muon"  # Muon orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
     batch_size: int = 256  # steps in a minibatch
@@ -39,11 +43,22 @@ class Settings(RunSettings):
     gae_lambda: float = 0.6  # λ of generalised advantage estimation
     clip_range: float = 0.2  # how far the probability ratio may move from 1 before it is clipped
     ent_coef: float = 0.03  # the weight of the entropy bonus, which falls linearly to 0
-    # The weight of the value loss. It is large, so that the critic shapes the shared layers.
-    vf_coef: float = 40.0
+    vf_coef: float = 40.0  # the value loss's weight: large, so the critic shapes the shared layers
     max_grad_norm: float = 0.5  # gradients are clipped to this norm
     device: str = "cpu"  # the torch device that holds the network
     threads: int = 1  # the CPU threads that torch may use
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_positive("learning_rate", "n_epochs", "batch_size", "max_grad_norm", "threads")
+        self.require_positive(
+            "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef", or_zero=True
+        )
+
+
+def make_network(settings: Settings) -> nn.ActorCritic:
+    """Build a new network. Training and evaluation both take it from here."""
+    return nn.ActorCritic()
 
 
 def log_probs_and_values(
@@ -62,6 +77,15 @@ def log_probs_and_values(
     logits, values = network(observations)
     logits = logits.masked_fill(masks == 0, ILLEGAL_LOGIT)
     return logits.log_softmax(dim=-1), values
+
+
+def sample_actions(probabilities: Tensor, masks: Tensor) -> Tensor:
+    """Draw a legal action from each row: (n, 58) and (n, 58) give (n,).
+
+    This is how `torch.multinomial` draws, but on MPS that can give an action of probability 0.
+    """
+    noise = torch.empty_like(probabilities).exponential_()
+    return (probabilities / noise).masked_fill(masks == 0, -1).argmax(dim=-1)
 
 
 def select(log_probs: Tensor, actions: Tensor) -> Tensor:
@@ -96,7 +120,7 @@ def estimate_advantages(
 
 
 def train(settings: Settings) -> nn.ActorCritic:
-    """Train a new network, and save it and its learning curve in the run's folder.
+    """Train a network, and save it, its learning curve and its log in the run's folder.
 
     Args:
         settings: The task, the seed and the hyperparameters.
@@ -109,19 +133,15 @@ def train(settings: Settings) -> nn.ActorCritic:
     """
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
-    device = settings.device
-    network = nn.ActorCritic().to(device)
+    device = choose_device(settings.device)
+    network = make_network(settings).to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
-    run = Run(settings, method="ppo", module="ActorCritic")
+    run = Run(settings, network=network)
+    # A checkpoint holds these and the games. In a resumed run, they are restored here.
+    run.keep(network=network, optimizer=optimizer)
 
     def to_tensor(array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=device)
-
-    @torch.no_grad()
-    def greedy_policy(observations: np.ndarray, masks: np.ndarray) -> Tensor:
-        """Choose the likeliest legal action in each game. Validation plays this policy."""
-        log_probs, _ = log_probs_and_values(network, to_tensor(observations), to_tensor(masks))
-        return log_probs.argmax(dim=-1).cpu()
 
     # Storage for one rollout.
     shape = (settings.n_steps, settings.n_envs)
@@ -137,7 +157,7 @@ def train(settings: Settings) -> nn.ActorCritic:
     envs = run.games()
     observation, info = envs.reset(seed=settings.seed)
 
-    for update in range(settings.updates):
+    for update in run.updates():
         # Anneal the learning rate and the entropy bonus.
         fraction_left = 1 - update / settings.updates
         warmup = (update + 1) / WARMUP_UPDATES
@@ -151,7 +171,7 @@ def train(settings: Settings) -> nn.ActorCritic:
             masks[t] = to_tensor(info["action_mask"])
             with torch.no_grad():
                 log_probs, values[t] = log_probs_and_values(network, observations[t], masks[t])
-            actions[t] = torch.multinomial(log_probs.exp(), num_samples=1).squeeze(-1)
+            actions[t] = sample_actions(log_probs.exp(), masks[t])
             old_log_probs[t] = select(log_probs, actions[t])
 
             # Legal play never reaches the time limit, so no episode is truncated.
@@ -200,9 +220,21 @@ def train(settings: Settings) -> nn.ActorCritic:
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
 
-        # Ten times in a run, this plays validation games and saves a checkpoint. Only then does it
-        # call these two functions. A policy with a memory must be new for each validation.
-        run.after_update(update + 1, new_policy=lambda: greedy_policy, weights=network.state_dict)
+                # `run.log` takes the mean over an update's minibatches.
+                run.log(
+                    policy_loss=policy_loss,
+                    value_loss=value_loss,
+                    entropy=entropy,
+                    approx_kl=(ratio - 1 - ratio.log()).mean(),
+                    clip_fraction=(ratio != clipped_ratio).float().mean(),
+                )
+
+        run.log(
+            explained_variance=1 - (returns - values).var(correction=0) / returns.var(correction=0)
+        )
+
+        # Ten times in a run by default, this plays validation games and saves a checkpoint.
+        run.after_update(update + 1)
 
     return network
 

@@ -2,17 +2,18 @@
 
 Each update plays a short rollout in many games at once, estimates the advantages, and then takes
 gradient steps on minibatches of that rollout. Games, rollouts and updates are one compiled loop,
-and several seeds train side by side under one `vmap`. Python steps in only to validate and save.
-To train, run `python -m p13agents.baselines.ppo_jax`; each setting is a flag.
+and several seeds train side by side under one `vmap`. Python steps in only to log and save.
+
+To train, call `python -m p13agents.baselines.ppo_jax`; each setting is a flag. For several tasks or
+settings, call `p13 train --method ppo_jax`.
 
 The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
-import signal
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -29,6 +30,8 @@ from p13env.toolkit.support import check_choice
 
 ILLEGAL_LOGIT = -1e8  # finite, since minus infinity would make the entropy NaN
 WARMUP_UPDATES = 5  # the learning rate rises over the first updates
+UPDATES_PER_CALL = 10  # at most, of the compiled loop. Between calls, Python logs and hears Ctrl-C
+N_SUITS = 4
 
 # These have a learning rate of 1, and `PPO.update` scales their steps by the annealed one.
 # Muon takes the matrices and leaves the rest to Adam. `consistent_rms` sizes its steps like Adam's.
@@ -42,16 +45,16 @@ OPTIMIZERS = {
 class Settings(RunSettings):
     """PPO's hyperparameters.
 
-    `RunSettings` adds `out`, `task`, `seed`, `steps` (the total to train for), `n_envs` (the games
-    that are played at once) and `n_steps` (the steps of each game in one rollout).
+    `RunSettings` adds the task, the seed, `steps` (the total to train for), `n_envs` (the games
+    that are played at once), `n_steps` (the steps of each game in one rollout) and more.
+    Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
 
     Raises:
         InputError: If a setting is out of range, or minibatches do not divide a rollout evenly.
-    Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
     n_seeds: int = 1  # the runs to train side by side, with the seeds `seed`, `seed + 1` and so on
-    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
+    optimizer: Literal["muon", "adam"] = "muon"  # Muon orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
     batch_size: int = 256  # steps in a minibatch
@@ -59,18 +62,43 @@ class Settings(RunSettings):
     gae_lambda: float = 0.6  # λ of generalised advantage estimation
     clip_range: float = 0.2  # how far the probability ratio may move from 1 before it is clipped
     ent_coef: float = 0.03  # the weight of the entropy bonus, which falls linearly to 0
-    # The weight of the value loss. It is large, so that the critic shapes the shared layers.
-    vf_coef: float = 40.0
+    vf_coef: float = 40.0  # the value loss's weight: large, so the critic shapes the shared layers
     max_grad_norm: float = 0.5  # gradients are clipped to this norm
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.require_positive("n_seeds", "learning_rate", "n_epochs", "batch_size", "max_grad_norm")
+        self.require_positive(
+            "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef", or_zero=True
+        )
+        if self.deals and self.rules.start:
+            raise InputError("in JAX, a task in mid-game has no chosen deals: leave deals out")
         check_choice("optimizer", self.optimizer, tuple(OPTIMIZERS))
         if self.seed + self.n_seeds > 2**32:
             raise InputError("JAX's seeds have 32 bits: give a smaller seed")
         rollout_size = self.n_envs * self.n_steps
         if rollout_size % self.batch_size != 0:
             raise InputError(f"batch_size must divide n_envs * n_steps, which is {rollout_size}")
+
+
+def make_network(settings: Settings) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Return the network's functions. Training and evaluation both take them from here.
+
+    They are `init(key)`, which makes new weights, and `apply(weights, observation)`, which gives
+    one game's logits and value.
+    """
+    return nn_jax.init, nn_jax.apply
+
+
+class Statistics(NamedTuple):
+    """What is logged of an update, as means over its minibatches."""
+
+    policy_loss: Array
+    value_loss: Array
+    entropy: Array
+    approx_kl: Array
+    clip_fraction: Array
+    explained_variance: Array
 
 
 class TrainState(NamedTuple):
@@ -81,6 +109,7 @@ class TrainState(NamedTuple):
     observations: Array  # (n_envs, 780)
     env_states: p13jax.State
     key: Array
+    statistics: Statistics  # of the latest update
 
 
 class Transition(NamedTuple):
@@ -107,7 +136,7 @@ class TrainingBatch(NamedTuple):
 
 
 def log_probs_and_values(
-    weights: Weights, observations: Array, masks: Array
+    weights: Weights, observations: Array, masks: Array, apply: Callable[..., Any] = nn_jax.apply
 ) -> tuple[Array, Array]:
     """Run the actor and the critic, with illegal actions masked out.
 
@@ -115,11 +144,12 @@ def log_probs_and_values(
         weights: The weights of one network.
         observations: Shape (n, 780).
         masks: Shape (n, 58), true for each legal action.
+        apply: The network's second function, from `make_network`.
 
     Returns:
         Every action's log-probability, of shape (n, 58), and the values, of shape (n,).
     """
-    logits, values = jax.vmap(nn_jax.apply, in_axes=(None, 0))(weights, observations)
+    logits, values = jax.vmap(apply, in_axes=(None, 0))(weights, observations)
     logits = jnp.where(masks, logits, ILLEGAL_LOGIT)
     return jax.nn.log_softmax(logits), values
 
@@ -129,7 +159,7 @@ judge = log_probs_and_values  # users' scripts import it under this name too
 
 @jax.jit
 def best_moves(weights: Weights, observations: Array, masks: Array) -> Array:
-    """Choose the likeliest legal action in each game. Validation plays this policy.
+    """Choose the likeliest legal action in each game, with the reference network.
 
     Args:
         weights: The weights of one network.
@@ -153,11 +183,16 @@ class PPO:
 
     Args:
         settings: The task and the hyperparameters.
+        decks: The cards of the setting `deals`, of shape (deals, 52). With none, any deal comes up.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, decks: np.ndarray | None = None) -> None:
         self.settings = settings
-        self.env, _ = p13jax.make(settings.task)
+        self.init, self.apply = make_network(settings)
+        names = ("goal", "hand_size", "sight", "reward")
+        options = {name: getattr(settings, name) for name in names if getattr(settings, name)}
+        self.env, _ = p13jax.make(settings.task, **options)
+        self.chosen_ranks = jnp.asarray(decks // N_SUITS + 1) if settings.deals else None
         self.optimizer = optax.chain(
             optax.clip_by_global_norm(settings.max_grad_norm), OPTIMIZERS[settings.optimizer]
         )
@@ -165,16 +200,32 @@ class PPO:
     def start(self, key: Array) -> TrainState:
         """Make new weights, and deal the first games."""
         key, weights_key, envs_key = jax.random.split(key, 3)
-        weights = nn_jax.init(weights_key)
+        weights = self.init(weights_key)
         reset_keys = jax.random.split(envs_key, self.settings.n_envs)
-        observations, env_states = jax.vmap(self.env.reset)(reset_keys)
+        observations, env_states = jax.vmap(self.reset)(reset_keys)
         return TrainState(
             weights=weights,
             optimizer_state=self.optimizer.init(weights),
             observations=observations,
             env_states=env_states,
             key=key,
+            statistics=Statistics(*jnp.zeros(len(Statistics._fields))),
         )
+
+    def reset(self, key: Array) -> tuple[Array, p13jax.State]:
+        """Start one game, and return its observation and its state."""
+        if self.chosen_ranks is None:
+            return self.env.reset(key)
+        return self.env.from_ranks(jax.random.choice(key, self.chosen_ranks))
+
+    def step(self, key: Array, state: p13jax.State, action: Array) -> tuple[Any, ...]:
+        """Make a move in one game. If that ends it, another starts within the same step."""
+        if self.chosen_ranks is None:
+            return self.env.step(key, state, action)
+        observation, state, reward, done, info = self.env.step_env(key, state, action)
+        reset_if_done = partial(jnp.where, done)
+        observation, state = jax.tree.map(reset_if_done, self.reset(key), (observation, state))
+        return observation, state, reward, done, info
 
     def learn(self, state: TrainState, first: int, last: int) -> TrainState:
         """Make the updates in `range(first, last)`, which count from 0."""
@@ -195,7 +246,7 @@ class PPO:
         state, rollout = self.roll_out(state, rollout_key)
 
         # Generalised advantage estimation, bootstrapped from the value of the next observation.
-        _, next_value = jax.vmap(nn_jax.apply, in_axes=(None, 0))(state.weights, state.observations)
+        _, next_value = jax.vmap(self.apply, in_axes=(None, 0))(state.weights, state.observations)
         advantages = self.estimate_advantages(rollout, next_value)
         returns = advantages + rollout.value
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
@@ -217,17 +268,18 @@ class PPO:
         minibatch_indices = jax.vmap(shuffle)(epoch_keys).reshape(-1, settings.batch_size)
 
         # Optimise the policy and the value function.
-        def gradient_step(state: TrainState, indices: Array) -> tuple[TrainState, None]:
+        def gradient_step(state: TrainState, indices: Array) -> tuple[TrainState, Statistics]:
             minibatch = jax.tree.map(lambda field: field[indices], batch)
-            gradients = jax.grad(self.loss)(state.weights, minibatch, ent_coef)
+            gradients_of_loss = jax.grad(self.loss, has_aux=True)
+            gradients, statistics = gradients_of_loss(state.weights, minibatch, ent_coef)
             steps, optimizer_state = self.optimizer.update(
                 gradients, state.optimizer_state, state.weights
             )
             weights = optax.apply_updates(state.weights, optax.tree.scale(learning_rate, steps))
-            return state._replace(weights=weights, optimizer_state=optimizer_state), None
+            return state._replace(weights=weights, optimizer_state=optimizer_state), statistics
 
-        state, _ = jax.lax.scan(gradient_step, state, minibatch_indices)
-        return state._replace(key=next_key)
+        state, statistics = jax.lax.scan(gradient_step, state, minibatch_indices)
+        return state._replace(key=next_key, statistics=jax.tree.map(jnp.mean, statistics))
 
     def roll_out(self, state: TrainState, key: Array) -> tuple[TrainState, Transition]:
         """Sample actions from the policy for `n_steps` steps in every game."""
@@ -236,11 +288,12 @@ class PPO:
             action_key = keys[0]
             env_keys = keys[1:]
             masks = jax.vmap(self.env.action_mask)(state.env_states)
-            log_probs, values = log_probs_and_values(state.weights, state.observations, masks)
+            log_probs, values = log_probs_and_values(
+                state.weights, state.observations, masks, self.apply
+            )
             actions = jax.random.categorical(action_key, log_probs)
 
-            # A game that ends starts again within the same step.
-            next_observations, env_states, rewards, dones, _ = jax.vmap(self.env.step)(
+            next_observations, env_states, rewards, dones, _ = jax.vmap(self.step)(
                 env_keys, state.env_states, actions
             )
             transition = Transition(
@@ -284,10 +337,14 @@ class PPO:
         _, advantages = jax.lax.scan(step_back, after_last_step, rollout, reverse=True)
         return advantages
 
-    def loss(self, weights: Weights, minibatch: TrainingBatch, ent_coef: Array) -> Array:
+    def loss(
+        self, weights: Weights, minibatch: TrainingBatch, ent_coef: Array
+    ) -> tuple[Array, Statistics]:
         """Compute PPO's loss on a minibatch, with the given weight for the entropy bonus."""
         settings = self.settings
-        log_probs, values = log_probs_and_values(weights, minibatch.observations, minibatch.masks)
+        log_probs, values = log_probs_and_values(
+            weights, minibatch.observations, minibatch.masks, self.apply
+        )
 
         # Policy loss: the clipped surrogate objective.
         ratio = jnp.exp(select(log_probs, minibatch.actions) - minibatch.old_log_probs)
@@ -301,18 +358,25 @@ class PPO:
         # Entropy, which is a bonus that keeps the policy exploring.
         entropy = -(jnp.exp(log_probs) * log_probs).sum(axis=-1).mean()
 
-        return policy_loss + settings.vf_coef * value_loss - ent_coef * entropy
+        statistics = Statistics(
+            policy_loss=policy_loss,
+            value_loss=value_loss,
+            entropy=entropy,
+            approx_kl=(ratio - 1 - jnp.log(ratio)).mean(),
+            clip_fraction=(ratio != clipped_ratio).mean(),
+            explained_variance=1 - (minibatch.returns - values).var() / minibatch.returns.var(),
+        )
+        return policy_loss + settings.vf_coef * value_loss - ent_coef * entropy, statistics
 
 
-def validate_and_save(run: Run, update: int, weights: Weights) -> None:
-    """Play validation games with one seed's weights, and save them as its run's checkpoint."""
-    greedy_policy = partial(best_moves, weights)
-    # It takes functions, and calls them only at the updates where it validates.
-    run.after_update(update, new_policy=lambda: greedy_policy, weights=lambda: weights)
+@jax.jit
+def part_of_seed(tree: Any, index: int) -> Any:
+    """Take one seed's row from each array of a tree."""
+    return jax.tree.map(lambda array: array[index], tree)
 
 
 def train(settings: Settings) -> Weights:
-    """Train a new network for each seed, and save each with its curve in a folder of its own.
+    """Train a network for each seed, and save each with its curve and its log in a folder of its own.
 
     Args:
         settings: The task, the seeds and the hyperparameters.
@@ -323,31 +387,33 @@ def train(settings: Settings) -> Weights:
     Raises:
         InputError: If the task is unknown, a folder already holds a run, or training diverges.
     """
-    ppo = PPO(settings)
     seeds = range(settings.seed, settings.seed + settings.n_seeds)
-    runs = []
-    for seed in seeds:
-        seed_settings = replace(settings, seed=seed, n_seeds=1)
-        runs.append(Run(seed_settings, method="ppo_jax", module="ActorCritic"))
+    runs = [Run(replace(settings, seed=seed, n_seeds=1)) for seed in seeds]
+    ppo = PPO(settings, runs[0].decks)
+    learn = jax.jit(jax.vmap(ppo.learn, in_axes=(0, 0, None)))
 
-    print(f"Compiling for the {jax.default_backend().upper()}, and then training", flush=True)
-    start = jax.jit(jax.vmap(ppo.start))
-    learn = jax.jit(jax.vmap(ppo.learn, in_axes=(0, None, None)))
-    keys = jax.vmap(jax.random.key)(np.array(seeds, np.uint32))
-    states = start(keys)
+    # A run's checkpoint holds its seed's part of the states. In a resumed run, it is restored here.
+    states = jax.jit(jax.vmap(ppo.start))(jax.vmap(jax.random.key)(np.array(seeds, np.uint32)))
+    kept = [run.keep(state=part_of_seed(states, index)) for index, run in enumerate(runs)]
+    states = jax.tree.map(lambda *parts: jnp.stack(parts), *(of_run.state for of_run in kept))
+    updates_done = np.array([run.updates().start for run in runs])
 
-    # `settings.stops` lists the updates, ten in a run, after which the runs validate and save.
-    for first, last in pairwise([0, *settings.stops]):
-        states = learn(states, first, last)
-        weights_of_all_seeds = jax.device_get(states.weights)
-        for index, run in enumerate(runs):
-            weights = {name: array[index] for name, array in weights_of_all_seeds.items()}
-            validate_and_save(run, last, weights)
+    # `settings.stops` lists the updates, ten by default, after which the runs save.
+    stops = set(settings.stops)
+    for last in sorted(stops.union(range(UPDATES_PER_CALL, settings.updates, UPDATES_PER_CALL))):
+        states = learn(states, updates_done, last)
+        statistics = jax.device_get(states.statistics)
+        for index in np.flatnonzero(updates_done < last):  # a resumed run may be further on
+            if last in stops:
+                kept[index].state = part_of_seed(states, index)
+            runs[index].log(**part_of_seed(statistics, index)._asdict())
+            get_weights = partial(jax.device_get, kept[index].state.weights)
+            runs[index].after_update(last, weights=get_weights)
+        updates_done = np.maximum(updates_done, last)
     return states.weights
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # or Ctrl-C would wait for the compiled loop
     description = (
         "Masked PPO on the reference network, in JAX: games, rollouts and updates are one compiled "
         "loop. It trains the seeds SEED, SEED + 1, ... under one `vmap`, and needs no torch."

@@ -2,20 +2,23 @@
 
 PQN is Q-learning with no replay buffer and no target network. Each update plays a short rollout in
 many games at once, computes Q(λ) returns, and regresses the Q-values on them. Illegal actions are
-never played, and never enter a maximum. To train, run `python -m p13agents.baselines.pqn`; each
-setting is a flag.
+never played, and never enter a maximum.
+
+To train one run, call `python -m p13agents.baselines.pqn`; each setting is a flag.
+For several tasks, seeds or settings, call `p13 train --method pqn`.
 
 The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from p13agents import nn
-from p13agents.baselines.runs import Run, RunSettings, main
+from p13agents.baselines.runs import Run, RunSettings, choose_device, main
 from p13agents.muon import make_optimizer
 from p13env.toolkit.layout import OBSERVATION_SIZE
 
@@ -28,12 +31,12 @@ WARMUP_UPDATES = 5  # the learning rate rises over the first updates
 class Settings(RunSettings):
     """PQN's hyperparameters.
 
-    `RunSettings` adds `out`, `task`, `seed`, `steps` (the total to train for), `n_envs` (the games
-    that are played at once) and `n_steps` (the steps of each game in one rollout).
+    `RunSettings` adds the task, the seed, `steps` (the total to train for), `n_envs` (the games
+    that are played at once), `n_steps` (the steps of each game in one rollout) and more.
     Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
-    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
+    optimizer: Literal["muon", "adam"] = "muon"  # Muon orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
     batch_size: int = 256  # steps in a minibatch
@@ -45,6 +48,16 @@ class Settings(RunSettings):
     max_grad_norm: float = 0.02  # gradients are clipped to this norm
     device: str = "cpu"  # the torch device that holds the network
     threads: int = 1  # the CPU threads that torch may use
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_positive("learning_rate", "n_epochs", "batch_size", "max_grad_norm", "threads")
+        self.require_positive("gamma", "q_lambda", "temperature", or_zero=True)
+
+
+def make_network(settings: Settings) -> nn.QNetwork:
+    """Build a new network. Training and evaluation both take it from here."""
+    return nn.QNetwork()
 
 
 @torch.no_grad()
@@ -60,6 +73,15 @@ def masked_q_values(network: nn.QNetwork, observations: Tensor, masks: Tensor) -
         Q-values of shape (n, 58), with `ILLEGAL_VALUE` for each illegal action.
     """
     return network(observations).masked_fill(masks == 0, ILLEGAL_VALUE)
+
+
+def sample_actions(probabilities: Tensor, masks: Tensor) -> Tensor:
+    """Draw a legal action from each row: (n, 58) and (n, 58) give (n,).
+
+    This is how `torch.multinomial` draws, but on MPS that can give an action of probability 0.
+    """
+    noise = torch.empty_like(probabilities).exponential_()
+    return (probabilities / noise).masked_fill(masks == 0, -1).argmax(dim=-1)
 
 
 def select(q_values: Tensor, actions: Tensor) -> Tensor:
@@ -105,7 +127,7 @@ def q_lambda_returns(
 
 
 def train(settings: Settings) -> nn.QNetwork:
-    """Train a new network, and save it and its learning curve in the run's folder.
+    """Train a network, and save it, its learning curve and its log in the run's folder.
 
     Args:
         settings: The task, the seed and the hyperparameters.
@@ -118,18 +140,15 @@ def train(settings: Settings) -> nn.QNetwork:
     """
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
-    device = settings.device
-    network = nn.QNetwork().to(device)
+    device = choose_device(settings.device)
+    network = make_network(settings).to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
-    run = Run(settings, method="pqn", module="QNetwork")
+    run = Run(settings, network=network)
+    # A checkpoint holds these and the games. In a resumed run, they are restored here.
+    run.keep(network=network, optimizer=optimizer)
 
     def to_tensor(array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=device)
-
-    def greedy_policy(observations: np.ndarray, masks: np.ndarray) -> Tensor:
-        """Choose the best legal action in each game. Validation plays this policy."""
-        q_values = masked_q_values(network, to_tensor(observations), to_tensor(masks))
-        return q_values.argmax(dim=-1).cpu()
 
     # Storage for one rollout.
     shape = (settings.n_steps, settings.n_envs)
@@ -144,7 +163,7 @@ def train(settings: Settings) -> nn.QNetwork:
     envs = run.games()
     observation, info = envs.reset(seed=settings.seed)
 
-    for update in range(settings.updates):
+    for update in run.updates():
         # Anneal the learning rate and the temperature.
         fraction_left = 1 - update / settings.updates
         warmup = (update + 1) / WARMUP_UPDATES
@@ -155,9 +174,11 @@ def train(settings: Settings) -> nn.QNetwork:
         # Rollout: sample actions from a softmax of the Q-values, for n_steps steps in every game.
         for t in range(settings.n_steps):
             observations[t] = to_tensor(observation)
-            q_values = masked_q_values(network, observations[t], to_tensor(info["action_mask"]))
+            masks = to_tensor(info["action_mask"])
+            q_values = masked_q_values(network, observations[t], masks)
             probabilities = (q_values / temperature).softmax(dim=-1)
-            actions[t] = torch.multinomial(probabilities, num_samples=1).squeeze(-1)
+            actions[t] = sample_actions(probabilities, masks)
+            run.log(entropy=torch.special.entr(probabilities).sum(dim=-1).mean())
             chosen_values[t] = select(q_values, actions[t])
             max_values[t] = q_values.amax(dim=-1)
 
@@ -192,10 +213,16 @@ def train(settings: Settings) -> nn.QNetwork:
                 loss.backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
+                run.log(td_loss=loss)  # it takes the mean over an update's minibatches
 
-        # Ten times in a run, this plays validation games and saves a checkpoint. Only then does it
-        # call these two functions. A policy with a memory must be new for each validation.
-        run.after_update(update + 1, new_policy=lambda: greedy_policy, weights=network.state_dict)
+        run.log(
+            q_value=chosen_values.mean(),
+            explained_variance=1
+            - (returns - chosen_values).var(correction=0) / returns.var(correction=0),
+        )
+
+        # Ten times in a run by default, this plays validation games and saves a checkpoint.
+        run.after_update(update + 1)
 
     return network
 

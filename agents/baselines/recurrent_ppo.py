@@ -3,19 +3,22 @@
 That task shows only the top of the pile, so the policy must remember which cards it has seen. The
 method is that of `ppo.py`, with two differences. The network carries a recurrent state from step to
 step, and a minibatch holds the whole rollouts of some games, so that their steps stay in order.
-To train, run `python -m p13agents.baselines.recurrent_ppo`; each setting is a flag.
+
+To train one run, call `python -m p13agents.baselines.recurrent_ppo`; each setting is a flag.
+For several tasks, seeds or settings, call `p13 train --method recurrent_ppo`.
 
 The game is Pyramid13, a card game with observations of 780 zeros and ones, and 58 actions.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from p13agents import nn
-from p13agents.baselines.runs import Policy, Run, RunSettings, main
+from p13agents.baselines.runs import Run, RunSettings, choose_device, main
 from p13agents.muon import make_optimizer
 from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
 
@@ -27,14 +30,14 @@ WARMUP_UPDATES = 5  # the learning rate rises over the first updates
 class Settings(RunSettings):
     """Recurrent PPO's hyperparameters.
 
-    `RunSettings` adds `out`, `seed` and `steps` (the total to train for).
+    `RunSettings` adds the seed, `steps` (the total to train for) and more.
     Its `updates` is the number of rollouts: `steps / (n_envs * n_steps)`, rounded up.
     """
 
     task: str = "memory"  # the task's short name or id
     n_envs: int = 128  # the games that are played at once
     n_steps: int = 16  # the steps of each game in one rollout. Gradients flow back through these
-    optimizer: str = "muon"  # "adam", or "muon", which orthogonalises each matrix's step
+    optimizer: Literal["muon", "adam"] = "muon"  # Muon orthogonalises each matrix's step
     learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
     n_epochs: int = 1  # passes over each rollout
     batch_size: int = 256  # steps in a minibatch, rounded down to a multiple of n_steps
@@ -42,16 +45,36 @@ class Settings(RunSettings):
     gae_lambda: float = 0.6  # λ of generalised advantage estimation
     clip_range: float = 0.2  # how far the probability ratio may move from 1 before it is clipped
     ent_coef: float = 0.03  # the weight of the entropy bonus, which falls linearly to 0
-    # The weight of the value loss. It is large, so that the critic shapes the shared layers.
-    vf_coef: float = 40.0
+    vf_coef: float = 40.0  # the value loss's weight: large, so the critic shapes the shared layers
     max_grad_norm: float = 0.5  # gradients are clipped to this norm
     device: str = "cpu"  # the torch device that holds the network
     threads: int = 1  # the CPU threads that torch may use
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_positive("learning_rate", "n_epochs", "batch_size", "max_grad_norm", "threads")
+        self.require_positive(
+            "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef", or_zero=True
+        )
+
+
+def make_network(settings: Settings) -> nn.RecurrentActorCritic:
+    """Build a new network. Training and evaluation both take it from here."""
+    return nn.RecurrentActorCritic()
 
 
 def masked_log_probs(logits: Tensor, masks: Tensor) -> Tensor:
     """Turn logits into log-probabilities over the legal actions. All have shape (..., 58)."""
     return logits.masked_fill(masks == 0, ILLEGAL_LOGIT).log_softmax(dim=-1)
+
+
+def sample_actions(probabilities: Tensor, masks: Tensor) -> Tensor:
+    """Draw a legal action from each row: (n, 58) and (n, 58) give (n,).
+
+    This is how `torch.multinomial` draws, but on MPS that can give an action of probability 0.
+    """
+    noise = torch.empty_like(probabilities).exponential_()
+    return (probabilities / noise).masked_fill(masks == 0, -1).argmax(dim=-1)
 
 
 def select(log_probs: Tensor, actions: Tensor) -> Tensor:
@@ -86,7 +109,7 @@ def estimate_advantages(
 
 
 def train(settings: Settings) -> nn.RecurrentActorCritic:
-    """Train a new network, and save it and its learning curve in the run's folder.
+    """Train a network, and save it, its learning curve and its log in the run's folder.
 
     Args:
         settings: The task, the seed and the hyperparameters.
@@ -99,27 +122,22 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
     """
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
-    device = settings.device
+    device = choose_device(settings.device)
     # It maps observations, a state (None is blank) and episode starts to logits, values and the
     # next state. It takes one step of shape (games, ...), or a sequence (steps, games, ...).
-    network = nn.RecurrentActorCritic().to(device)
+    network = make_network(settings).to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
-    run = Run(settings, method="recurrent-ppo", module="RecurrentActorCritic")
+    run = Run(settings, method="recurrent-ppo", network=network)
+    # A checkpoint holds these and the games. In a resumed run, they are restored here.
+    kept = run.keep(
+        network=network,
+        optimizer=optimizer,
+        state=network.new_state(settings.n_envs),
+        episode_start=np.ones(settings.n_envs, bool),
+    )
 
     def to_tensor(array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=device)
-
-    def new_greedy_policy() -> Policy:
-        """Make a policy for one batch of validation games, with a recurrent state of its own."""
-        state = None
-
-        @torch.no_grad()
-        def greedy_policy(observations: np.ndarray, masks: np.ndarray) -> Tensor:
-            nonlocal state
-            logits, _, state = network(to_tensor(observations), state)
-            return masked_log_probs(logits, to_tensor(masks)).argmax(dim=-1).cpu()
-
-        return greedy_policy
 
     # Storage for one rollout.
     shape = (settings.n_steps, settings.n_envs)
@@ -135,10 +153,8 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
     # A game that ends starts again within the same step, and the network then clears its state.
     envs = run.games()
     observation, info = envs.reset(seed=settings.seed)
-    episode_start = np.ones(settings.n_envs, bool)
-    state = network.new_state(settings.n_envs)
 
-    for update in range(settings.updates):
+    for update in run.updates():
         # Anneal the learning rate and the entropy bonus.
         fraction_left = 1 - update / settings.updates
         warmup = (update + 1) / WARMUP_UPDATES
@@ -147,26 +163,29 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
         ent_coef = settings.ent_coef * fraction_left
 
         # Rollout: sample actions from the policy for n_steps steps in every game.
-        initial_state = state
+        initial_state = kept.state
         for t in range(settings.n_steps):
             observations[t] = to_tensor(observation)
             masks[t] = to_tensor(info["action_mask"])
-            episode_starts[t] = to_tensor(episode_start)
+            episode_starts[t] = to_tensor(kept.episode_start)
             with torch.no_grad():
-                logits, values[t], state = network(observations[t], state, episode_starts[t])
+                logits, values[t], kept.state = network(
+                    observations[t], kept.state, episode_starts[t]
+                )
             log_probs = masked_log_probs(logits, masks[t])
-            actions[t] = torch.multinomial(log_probs.exp(), num_samples=1).squeeze(-1)
+            actions[t] = sample_actions(log_probs.exp(), masks[t])
             old_log_probs[t] = select(log_probs, actions[t])
 
             # Legal play never reaches the time limit, so no episode is truncated.
             observation, reward, terminated, _, info = envs.step(actions[t].cpu().numpy())
             rewards[t] = to_tensor(reward.astype(np.float32))
             dones[t] = to_tensor(terminated)
-            episode_start = terminated
+            kept.episode_start = terminated
 
         # Generalised advantage estimation, bootstrapped from the value of the next observation.
         with torch.no_grad():
-            _, next_value, _ = network(to_tensor(observation), state, to_tensor(episode_start))
+            next_start = to_tensor(kept.episode_start)
+            _, next_value, _ = network(to_tensor(observation), kept.state, next_start)
         advantages = estimate_advantages(settings, rewards, values, dones, next_value)
         returns = advantages + values
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
@@ -200,9 +219,21 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
                 torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_grad_norm)
                 optimizer.step()
 
-        # Ten times in a run, this plays validation games and saves a checkpoint. Only then does it
-        # call these two functions. A policy with a memory must be new for each validation.
-        run.after_update(update + 1, new_policy=new_greedy_policy, weights=network.state_dict)
+                # `run.log` takes the mean over an update's minibatches.
+                run.log(
+                    policy_loss=policy_loss,
+                    value_loss=value_loss,
+                    entropy=entropy,
+                    approx_kl=(ratio - 1 - ratio.log()).mean(),
+                    clip_fraction=(ratio != clipped_ratio).float().mean(),
+                )
+
+        run.log(
+            explained_variance=1 - (returns - values).var(correction=0) / returns.var(correction=0)
+        )
+
+        # Ten times in a run by default, this plays validation games and saves a checkpoint.
+        run.after_update(update + 1)
 
     return network
 

@@ -1,6 +1,7 @@
 """The entry point of `p13`: it finds the subcommand, runs it, and reports what goes wrong.
 
-A subcommand is a module of this package with `add_arguments(parser)` and `run(arguments)`. An error
+A subcommand is a module of this package with `add_arguments(parser)` and `run(arguments)`. One
+whose flags depend on each other also has `parse_arguments(parser, words)`. An error
 that a user can mend is shown as one line, with no traceback.
 """
 
@@ -100,7 +101,8 @@ def _run_command(command: str, command_arguments: list[str]) -> int:
     parser = _Parser(f"p13 {command}", description=module.__doc__, allow_abbrev=False)
     module.add_arguments(parser)
     parser.set_defaults(command_line=command_line(["p13", command, *command_arguments]))
-    status = module.run(parser.parse_intermixed_args(command_arguments))
+    parse = getattr(module, "parse_arguments", _Parser.parse_intermixed_args)
+    status = module.run(parse(parser, command_arguments))
     return status or _EXIT_SUCCESS
 
 

@@ -1,189 +1,155 @@
-"""Train a masked PPO agent. Flags win over --config, which wins over the defaults."""
+"""Train agents: SB3's MaskablePPO, or with --method a baseline or a file of your own.
+
+Flags win over --config, which wins over the defaults.
+"""
 
 # The docstring above is the description that `p13 train --help` shows.
 
 import argparse
-import dataclasses
 import typing
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from p13agents.cli.flags import add_allow_pickle, add_rules, add_workers, rule_options
-from p13agents.runs.layout import out_folder_of
+from p13agents.loading.trained import SavedNetwork
+from p13agents.methods.method import BASELINES
+from p13agents.runs import layout
+from p13agents.runs.flags import HELP_FLAGS, parse_flags, parse_value, rule_flags, standard_name
 from p13agents.runs.record import read_record
 from p13agents.support.console import command_line, printable
-from p13agents.support.wording import whole_number
-from p13agents.training import TrainedRun, train
-from p13agents.training.config import RULE_SETTINGS, Config
-from p13agents.training.stored import settings_in_file, stored_config
-from p13env import TASKS, Rules
+from p13agents.support.weights import read_description
+from p13agents.training.config import RULE_SETTINGS, without_rules
+from p13agents.training.interfaces import Planner
+from p13agents.training.launcher import launch
+from p13agents.training.plan import PlannedRun, choose_planner, plan_runs, resumed_out_folder
+from p13agents.training.stored import settings_in_file
+from p13env import TASKS, InputError
 from p13env.toolkit.game import find_task
-
-# Each field of `Config` that has a help text gets a flag. The rules have flags of their own.
-_SETTING_FIELDS = {field.name: field for field in dataclasses.fields(Config) if field.metadata}
+from p13env.toolkit.support import short_repr
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the command's flags to its parser."""
+    """Add the command's own flags to its parser. Those of the settings depend on --method."""
     parser.add_argument(
-        "--out", type=Path, help="the run's folder (default: a new one under runs/)"
+        "--method", metavar="NAME|FILE.py", help=f"{', '.join(BASELINES)}, or a file of your own"
     )
+    parser.add_argument("--out", type=Path, help="the output folder (default: a new one in runs/)")
     parser.add_argument("--config", metavar="FILE.toml", help="settings, named as the flags are")
     existing_run = parser.add_mutually_exclusive_group()
-    existing_run.add_argument("--resume", action="store_true", help="go on with the run in --out")
-    existing_run.add_argument("--overwrite", action="store_true", help="replace the run in --out")
+    existing_run.add_argument(
+        "--resume", action="store_true", help="go on with the runs in --out, and start missing ones"
+    )
+    existing_run.add_argument("--overwrite", action="store_true", help="replace the runs in --out")
     parser.add_argument(
-        "--seeds", type=int, nargs="+", metavar="S", help="train one run a seed, into OUT/seed-S"
+        "--seeds", type=int, nargs="+", metavar="S", help="train one run a seed, into seed-S"
+    )
+    parser.add_argument(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="NAME=A,B",
+        help="train with each of these values of a setting; repeat it for a grid",
     )
     add_workers(parser)
     add_allow_pickle(parser)
     add_rules(parser, tables=True, several=True)
-    _add_setting_flags(parser)
 
 
-def _add_setting_flags(parser: argparse.ArgumentParser) -> None:
-    """Add a flag for each setting of `Config`."""
-    group = parser.add_argument_group("settings")
-    annotations = typing.get_type_hints(Config)
-    for name, field in _SETTING_FIELDS.items():
-        group.add_argument(
-            _flag_of(name),
-            default=argparse.SUPPRESS,  # so that a flag that is left out does not hide --config
-            help=_help_of(field),
-            **_parsing_options(annotations[name]),
-        )
-
-
-def _flag_of(setting: str) -> str:
-    """Return a setting's flag, such as `--n-envs` for `n_envs`."""
-    return "--" + setting.replace("_", "-")
-
-
-def _help_of(field: dataclasses.Field[Any]) -> str:
-    """Return a setting's help text, with its default as it would be typed."""
-    if isinstance(field.default, tuple):
-        default = " ".join(str(item) for item in field.default)
-    else:
-        default = str(field.default)
-    if not default:
-        return field.metadata["help"]
-    return f"{field.metadata['help']} (default: {default})"
-
-
-def _parsing_options(annotation: Any) -> dict[str, Any]:
-    """Return the keywords with which `add_argument` reads a setting of this type."""
-    if typing.get_origin(annotation) is typing.Literal:
-        return {"choices": typing.get_args(annotation)}
-    if typing.get_origin(annotation) is tuple:
-        item_annotation, _ = typing.get_args(annotation)  # tuple[ITEM, ...]
-        return {"nargs": "+", **_parsing_options(item_annotation)}
-    options_by_type: dict[type, dict[str, Any]] = {
-        bool: {"action": argparse.BooleanOptionalAction},
-        int: {"type": whole_number, "metavar": "N"},
-        float: {"type": float, "metavar": "X"},
-        str: {"type": str, "metavar": "NAME"},
-    }
-    return options_by_type[annotation]
+def parse_arguments(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """Parse the command's own flags, and leave the other words in `setting_flags`."""
+    arguments, setting_flags = parser.parse_known_args(
+        [word for word in words if word not in HELP_FLAGS]
+    )
+    arguments.setting_flags = setting_flags
+    if any(word in HELP_FLAGS for word in words):
+        planner = choose_planner(arguments.method, resumed_out=None, allow_pickle=False)
+        print(parser.format_help())
+        planner.print_help(parser.prog)
+        parser.exit()
+    return arguments
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Train, and then print each run's win rate and the command that evaluates the runs."""
-    result = train(
-        _settings_from(arguments),
+    rules = {name: value for name, value in rule_options(arguments).items() if value is not None}
+    requests = (arguments.method, arguments.config, arguments.seeds, arguments.sweep)
+    says_what_to_train = any((*requests, rules, arguments.setting_flags))
+    resumed_out = resumed_out_folder(arguments.out, arguments.resume, says_what_to_train)
+    planner = choose_planner(arguments.method, resumed_out, arguments.allow_pickle)
+
+    settings = planner.checked_settings(
+        settings_in_file(arguments.config) if arguments.config else {}
+    )
+    if "task" in rules:  # --task replaces all of the file's rules
+        settings = without_rules(settings)
+    settings |= rules | parse_flags(planner.types, arguments.setting_flags)
+    sweep = _parse_sweep(planner, arguments.sweep)
+
+    runs = plan_runs(
+        planner, planner.checked_settings(settings), arguments.seeds, sweep, resumed_out
+    )
+    out = launch(
+        runs,
         arguments.out,
-        seeds=arguments.seeds,
+        callback=None,
         workers=arguments.workers,
         ray=arguments.ray,
-        resume=arguments.resume,
         overwrite=arguments.overwrite,
-        allow_pickle=arguments.allow_pickle,
         progress=True,
     )
-    runs = _flatten(result)
-    for trained_run in runs:
-        _print_outcome(trained_run)
-
-    has_several_tasks = isinstance(result, dict)
-    if has_several_tasks:
-        out = out_folder_of(runs[0].path, by_task=True, by_seed=bool(arguments.seeds))
-        evaluate_arguments = [str(out), "--task", _tasks_argument(result)]
-    else:
-        rules = stored_config(runs[0].path).rules
-        evaluate_arguments = [_agent_argument(runs), *_rule_arguments(rules)]
+    for planned_run in runs:
+        _print_outcome(out / planned_run.place.path)
     # The built-in agent `greedy` gives the report something to compare with.
-    print(printable(f"Evaluate it with: p13 evaluate greedy {command_line(evaluate_arguments)}"))
+    command = command_line(["p13", "evaluate", "greedy", *_evaluate_arguments(out, runs)])
+    print(printable(f"Evaluate it with: {command}"))
 
 
-def _settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the settings of the --config file, overridden by those of the flags."""
-    settings = {}
-    if arguments.config:
-        settings = settings_in_file(arguments.config)
-    if arguments.task is not None:  # --task replaces all of the file's rules
-        settings = {name: value for name, value in settings.items() if name not in RULE_SETTINGS}
-
-    for name, value in rule_options(arguments).items():
-        if value is not None:
-            settings[name] = value
-    for name, value in vars(arguments).items():
-        if name in _SETTING_FIELDS:
-            settings[name] = value
-    return settings
-
-
-def _flatten(result: Any) -> list[TrainedRun]:
-    """Return the runs in a result of `train`: one run, a list by seed, or either by task."""
-    if isinstance(result, TrainedRun):
-        return [result]
-    if isinstance(result, list):
-        return result
-    runs = []
-    for result_of_task in result.values():
-        runs.extend(_flatten(result_of_task))
-    return runs
+def _parse_sweep(planner: Planner, texts: list[str]) -> dict[str, list[Any]]:
+    """Return each swept setting's values, from texts such as "gamma=0.9,0.99"."""
+    types = dict.fromkeys(RULE_SETTINGS, str) | planner.types  # planning refuses to sweep the rules
+    sweep = {}
+    for text in texts:
+        typed_name, _, values = text.partition("=")
+        if not values.strip(", "):
+            raise InputError(
+                f"--sweep takes NAME=A,B, as in gamma=0.9,0.99, not {short_repr(text)}"
+            )
+        name = standard_name(typed_name.strip(), types)
+        if name in sweep:
+            raise InputError(f"{name} is swept twice: give all its values in one --sweep")
+        sweep[name] = []
+        for value in values.strip(", ").split(","):
+            # A tuple's items have spaces between them, as they have after its flag.
+            has_items = bool(typing.get_args(types[name]))
+            words = value.split() if has_items else [value.strip()]
+            sweep[name].append(parse_value(name, types[name], words))
+    return sweep
 
 
-def _print_outcome(trained_run: TrainedRun) -> None:
-    """Print the win rates of a run's best checkpoint."""
-    line = (
-        f"{trained_run.path}: its best checkpoint won {trained_run.win_rate:.1%} "
-        "of its validation games"
-    )
+def _print_outcome(folder: Path) -> None:
+    """Print the win rates of the checkpoint that a run keeps."""
+    best = read_record(folder).best
+    line = f"{folder}: its checkpoint won {best.win_rate:.1%} of its validation games"
     # This is None unless the run trained on the chosen set that --deals gives.
-    chosen_win_rate = read_record(trained_run.path).best.chosen_win_rate
-    if chosen_win_rate is not None:
-        line += f", and {chosen_win_rate:.1%} of the deals that it trained on"
+    if best.chosen_win_rate is not None:
+        line += f", and {best.chosen_win_rate:.1%} of the deals that it trained on"
     print(printable(line))
 
 
-def _tasks_argument(task_ids: Iterable[str]) -> str:
-    """Return the value of --task that names these tasks."""
-    names = [find_task(task_id).name for task_id in task_ids]
-    if len(names) == len(TASKS):
-        return "all"
-    return ",".join(names)
+def _evaluate_arguments(out: Path, runs: list[PlannedRun]) -> list[str]:
+    """Return the arguments with which `p13 evaluate` scores these runs."""
+    words = [str(out)]
+    task_ids = dict.fromkeys(planned_run.plan.rules.task for planned_run in runs)
+    if set(task_ids) == set(TASKS):
+        words += ["--task", "all"]
+    elif len(task_ids) > 1:
+        words += ["--task", ",".join(find_task(task_id).name for task_id in task_ids)]
+    else:
+        words += rule_flags(runs[0].plan.rules)
 
-
-def _agent_argument(runs: list[TrainedRun]) -> str:
-    """Return the argument that names these runs to `p13 evaluate` as one agent."""
-    paths = ",".join(str(trained_run.path) for trained_run in runs)
-    if len(runs) > 1:
-        return f"mine={paths}"  # LABEL=a,b,c makes the runs one group of seeds
-    return paths
-
-
-def _rule_arguments(rules: Rules) -> list[str]:
-    """Return the flags that select these rules. The default rules need none."""
-    default_rules = Rules()
-    if rules.task and rules != default_rules:
-        return ["--task", find_task(rules.task).name]
-
-    words = []
-    for name, value in rules.as_dict().items():
-        if value == getattr(default_rules, name):
-            continue
-        words.append(_flag_of(name))
-        if value is not True:  # a switch, such as --cooperative, takes no value
-            words.append(str(value))
+    if runs[0].place.point is not None:  # settings are chosen on these, and not on the test deals
+        words += ["--deals", "validation"]
+    descriptions = (out / planned_run.place.path / layout.DESCRIPTION for planned_run in runs)
+    if any(SavedNetwork({}, read_description(path)).needs_consent for path in descriptions):
+        words.append("--allow-pickle")
     return words

@@ -75,6 +75,19 @@ class LeanPolicy(MaskableActorCriticPolicy):
             distribution.apply_masking(action_masks)
         return distribution
 
+    def _predict(  # type: ignore[override]
+        self,
+        observation: Tensor,
+        deterministic: bool = False,
+        action_masks: np.ndarray | None = None,
+    ) -> Tensor:
+        """Choose the actions of `predict` as `forward` does.
+
+        sb3-contrib would call `torch.multinomial`, which on MPS can draw a masked action.
+        """
+        actions, _, _ = self.forward(observation, deterministic, action_masks)
+        return actions
+
     def predict_values(self, obs: PyTorchObs) -> Tensor:
         """Return the critic's value for each of n observations, (n, 1)."""
         _, values = self.logits_and_values(obs)
@@ -105,9 +118,10 @@ def _log_probs_of(actions: Tensor, log_probs: Tensor) -> Tensor:
 
 def _sample_actions(log_probs: Tensor) -> Tensor:
     """Sample with one random number a row, where `torch.multinomial` draws one an action."""
-    cumulative = log_probs.softmax(1).cumsum(1)
-    # The threshold is above 0 and at most the total, so it never falls on a masked action.
+    probabilities = log_probs.softmax(1)
+    # A GPU's running sum can change by rounding at a masked action, so those are left out by name.
+    cumulative = torch.where(probabilities > 0, probabilities.cumsum(1), 0)
+    # The threshold is above 0 and at most the total, so some legal action always reaches it.
     uniform = 1 - torch.rand(len(cumulative), 1, device=cumulative.device)
-    thresholds = uniform * cumulative[:, -1:]
-    is_before_sample = cumulative < thresholds
-    return is_before_sample.sum(1)
+    thresholds = uniform * cumulative.amax(1, keepdim=True)
+    return (cumulative >= thresholds).byte().argmax(1)  # the first that does

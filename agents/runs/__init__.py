@@ -18,6 +18,12 @@ arrays, and importing the package does not import torch.
 | `checkpoint`   | the state from which a run resumes                                   |
 | `consistency`  | whether the settings, the record and the checkpoint are of one run   |
 | `best_weights` | the weights that play when a run is named, and their description     |
-| `log`          | the TensorBoard log                                                  |
+| `state`        | storing, in a checkpoint, whatever state a method names              |
+| `generators`   | the global random generators, which are part of that state           |
+| `validator`    | playing the validation deals                                         |
+| `deals`        | the setting `deals`                                                  |
+| `flags`        | settings as flags, from any dataclass                                |
+| `sweeps`       | the folders of a sweep's points                                      |
+| `log`          | the log of scalars, for TensorBoard and as a CSV file                |
 | `copying`      | a run's files as bytes, to send to a worker or to another folder     |
 """

@@ -54,7 +54,7 @@ def _check_settings_file(folder: Path, record: RunRecord, changes_since: Changes
     if changes:
         raise InputError(
             f"{folder / layout.SETTINGS} has changed since the run began: {changes}. Put that back "
-            f"to resume, or start a new run from it with --init {folder}"
+            f"to resume, or choose another --out"
         )
 
 
@@ -73,5 +73,5 @@ def _check_checkpoint(
     if changes:
         raise InputError(
             f"{folder / layout.CHECKPOINT} comes from another run: {changes}. Put this run's own "
-            f"back, or start a new run from its best weights with --init {folder}"
+            "back, or choose another --out"
         )

@@ -10,10 +10,12 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from p13agents.runs.checkpoint import read_checkpoint
 from p13agents.support.paths import path_exists
 from p13agents.support.weights import digest
 from p13env import InputError
@@ -89,6 +91,16 @@ def chosen_decks(setting: str, start: str | None = None) -> np.ndarray:
 def checksum_of_decks(decks: np.ndarray) -> str:
     """Return the checksum by which a checkpoint knows its chosen deals."""
     return digest({"decks": decks})
+
+
+def check_same_deals(folder: Path, setting: str, decks: np.ndarray) -> None:
+    """Raise an InputError if the file of the setting `deals` has changed since a run began."""
+    checkpoint = read_checkpoint(folder) if setting else None
+    if checkpoint is not None and checkpoint.deals_sha256 != checksum_of_decks(decks):
+        raise InputError(
+            f"{setting} holds other deals than when {folder} was started: put them back, "
+            "or choose another --out"
+        )
 
 
 def _refuse_held_out(decks: np.ndarray) -> None:

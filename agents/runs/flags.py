@@ -16,7 +16,8 @@ from typing import Any
 import tyro
 
 from p13agents.support.wording import whole_number
-from p13env import InputError
+from p13env import InputError, Rules
+from p13env.toolkit.game import find_task
 from p13env.toolkit.support import short_repr
 
 HELP_FLAGS = ("-h", "--help")
@@ -45,6 +46,22 @@ def _read_counts(
 def flag_of(name: str) -> str:
     """Return a setting's flag, such as `--n-envs` for `n_envs`."""
     return "--" + name.replace("_", "-")
+
+
+def rule_flags(rules: Rules) -> list[str]:
+    """Return the flags that select these rules. The default rules need none."""
+    default_rules = Rules()
+    if rules.task and rules != default_rules:
+        return ["--task", find_task(rules.task).name]
+
+    words = []
+    for name, value in rules.as_dict().items():
+        if value == getattr(default_rules, name):
+            continue
+        words.append(flag_of(name))
+        if value is not True:  # a switch, such as --cooperative, takes no value
+            words.append(str(value))
+    return words
 
 
 def types_of(kind: type) -> dict[str, Any]:

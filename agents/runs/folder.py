@@ -32,6 +32,8 @@ from p13agents.support.console import notice
 from p13agents.support.storage import lock_folder, write_bytes
 from p13env import InputError, Rules, __version__
 
+MAX_WEIGHT = 1e4  # a larger one means that training has diverged
+
 
 def check_folder_is_free(folder: Path, overwrite: bool) -> None:
     """Refuse a folder in which a new run would destroy something without having been asked to.
@@ -51,7 +53,9 @@ def check_folder_is_free(folder: Path, overwrite: bool) -> None:
         return
 
     if (folder / layout.BEST_WEIGHTS).exists():
-        raise InputError(f"{folder} holds a run's weights: give another --seed or --out, or move it")
+        raise InputError(
+            f"{folder} holds a run's weights: give another --seed or --out, or move it"
+        )
     names_in_the_way = _names_in_the_way(folder)
     if names_in_the_way:
         raise InputError(

@@ -9,6 +9,15 @@ from typing import Any
 import numpy as np
 
 
+def seed_global_generators(seed: int) -> None:
+    """Seed each generator, so that a run draws the same numbers whatever ran before it."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # it takes no larger seed
+    torch = sys.modules.get("torch")
+    if torch is not None:
+        torch.manual_seed(seed)
+
+
 def global_generator_states() -> dict[str, Any]:
     """Return the state of each generator, by its name."""
     states: dict[str, Any] = {

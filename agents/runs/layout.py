@@ -19,12 +19,21 @@ DESCRIPTION = "best.json"  # of the best weights
 EXPORTED_MODEL = "model.zip"  # the best weights, in the format of the method's own library
 LOG_TABLE = "log.csv"
 POINT = "point.json"  # in the folder of one point of a sweep
+CODE = "code"  # a folder, with a copy of a method's files
 TENSORBOARD = "tensorboard"  # a folder
 REPLACEMENT = ".replacement"  # a folder, where a run trains until it can replace an older one
 
 # A file never describes one that comes later in this order, so a process that is killed between
 # two writes leaves nothing that tells of missing data.
-FILES_IN_WRITING_ORDER = (SETTINGS, LOG_TABLE, CHECKPOINT, BEST_WEIGHTS, DESCRIPTION, EXPORTED_MODEL, RECORD,)
+FILES_IN_WRITING_ORDER = (
+    SETTINGS,
+    LOG_TABLE,
+    CHECKPOINT,
+    BEST_WEIGHTS,
+    DESCRIPTION,
+    EXPORTED_MODEL,
+    RECORD,
+)
 
 _DEFAULT_ROOT = Path("runs")
 _SEED_PREFIX = "seed-"

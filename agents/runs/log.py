@@ -20,6 +20,7 @@ from p13agents.runs.copying import write_files
 from p13agents.runs.validation import Validation
 from p13agents.support.storage import report_damage_in
 
+SPEED_TAG = "time/moves_per_second"
 TRAINING_SECTION = "train/"  # begins the tags of losses and the like
 
 _SUFFIX = ".p13"  # tells our event files from any that a user has put beside them

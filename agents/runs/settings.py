@@ -1,7 +1,7 @@
 """A run's settings file, `config.toml`, and the comparison of two runs' settings.
 
 Settings are a flat dictionary here. Which names and values are valid is the method's business.
-A run's files hold them in a *stored form*, which JSON takes and which does not name the home folder.
+A run's files hold them in a *stored form*, which JSON takes, with `~` for the home folder.
 """
 
 import contextlib
@@ -23,7 +23,14 @@ from p13agents.support.paths import without_home
 from p13agents.support.storage import write_bytes
 from p13agents.support.weights import read_run_file
 from p13env import InputError
-from p13env.toolkit.support import check_format, decode_unicode, prefix_errors, short_repr
+from p13env.toolkit.support import (
+    MAX_SMALL_FILE_BYTES,
+    check_format,
+    decode_unicode,
+    prefix_errors,
+    read_unicode,
+    short_repr,
+)
 
 FORMAT = 1
 
@@ -118,6 +125,17 @@ def _parse_possibly_pasted_toml(text: str) -> dict[str, Any]:
         else:
             cleaned_lines.append(line.lstrip())
     return tomllib.loads("\n".join(cleaned_lines))
+
+
+def read_settings_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the settings in a user's TOML file, without checking them.
+
+    Raises:
+        InputError: if it cannot be read, or is not TOML in Unicode.
+    """
+    text = read_unicode(path, MAX_SMALL_FILE_BYTES)
+    with prefix_errors(path):
+        return settings_from_toml(text)
 
 
 def write_run_settings(folder: Path, settings: Mapping[str, Any]) -> None:

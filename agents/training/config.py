@@ -10,20 +10,22 @@ game of several players.
 """
 
 import dataclasses
-import difflib
 import math
 import os
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from p13agents.runs.settings import settings_from_toml, settings_to_toml
+import tyro
+
 from p13agents.runs.deals import deals_as_text
+from p13agents.runs.flags import standard_name
+from p13agents.runs.settings import read_settings_file, settings_from_toml, settings_to_toml
 from p13agents.training.value_checks import MAX_ROLLOUT, checked_value
 from p13env import InputError, Rules
 from p13env.toolkit.game import OPTIONS, default_reward, find_tasks, rules_from
-from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, prefix_errors, read_text, short_repr
+from p13env.toolkit.support import prefix_errors
 
 RULE_SETTINGS = ("task", *OPTIONS)  # those that together make `Config.rules`
 
@@ -56,7 +58,7 @@ class Config:
     """
 
     # What is trained, and on which games.
-    rules: Rules = Rules()
+    rules: Annotated[Rules, tyro.conf.Suppress] = Rules()  # they have flags of their own
     steps: int = _setting(2_700_000, "Moves to train on.", other_default=3_500_000)
     seed: int = _setting(0, "The same seed repeats a run on the same CPU.")
     policy: Literal["rank", "recurrent", "mlp"] = _setting(
@@ -94,7 +96,8 @@ class Config:
     n_epochs: int = _setting(1, "Passes over each rollout.")
     learn_from: float = _setting(
         0.375,
-        "The share of a rollout's moves that a pass takes, drawn by how much they surprised.",
+        "The share of a rollout's moves that a pass takes, drawn by how much they surprised. "
+        "Among several tasks, one that is recurrent by default ignores this and value_lambda.",
         other_default=1.0,
     )
     overlap: bool = _setting(
@@ -193,6 +196,11 @@ def rules_in(settings: Mapping[str, Any]) -> Rules:
     return rules_from({name: settings[name] for name in RULE_SETTINGS if name in settings})
 
 
+def without_rules(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings other than the task and the rule options."""
+    return {name: value for name, value in settings.items() if name not in RULE_SETTINGS}
+
+
 def _dependent_defaults(given: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
     """Return the defaults that depend on the rules or on other settings."""
     sees_whole_pile = rules.sight != "top"
@@ -256,7 +264,7 @@ def checked_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """
     checked = {}
     for typed_name, value in settings.items():
-        name = _standard_name(typed_name)
+        name = standard_name(typed_name, _ANNOTATIONS)
         if name in RULE_SETTINGS and value is None:  # None means "not given", as everywhere else
             continue
         if name == "task":
@@ -268,16 +276,6 @@ def checked_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     return checked
 
 
-def _standard_name(typed_name: object) -> str:
-    """Return a setting's name with underscores, or raise an InputError if there is none such."""
-    name = str(typed_name).replace("-", "_")
-    if name in _ANNOTATIONS:
-        return name
-    similar_names = difflib.get_close_matches(name, _ANNOTATIONS, n=1)
-    hint = f"did you mean {similar_names[0]!r}?" if similar_names else "see `p13 train --help`"
-    raise InputError(f"unknown setting {short_repr(typed_name)}: {hint}")
-
-
 def parse_settings(text: str) -> dict[str, Any]:
     """Return the checked settings in the text of a TOML file."""
     return checked_settings(settings_from_toml(text))
@@ -285,9 +283,9 @@ def parse_settings(text: str) -> dict[str, Any]:
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the checked settings in a TOML file. An error's message begins with the path."""
-    text = read_text(path, MAX_SMALL_FILE_BYTES)
+    settings = read_settings_file(path)
     with prefix_errors(path):
-        return parse_settings(text)
+        return checked_settings(settings)
 
 
 def as_toml(config: Config) -> str:

@@ -16,10 +16,10 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 
+from p13agents.runs.folder import MAX_WEIGHT
 from p13agents.training.config import Config
 from p13env.toolkit.support import ThreadPool
 
-_MAX_WEIGHT = 1e4  # a larger one means that training has diverged
 _THREAD_SAFE_DEVICES = ("cpu", "cuda")  # MPS takes one thread at a time
 
 
@@ -118,7 +118,7 @@ class RolloutLearner:
         self._model.train()
 
         weights = torch.nn.utils.parameters_to_vector(self.policy.parameters())
-        are_weights_sound = weights.abs().max() < _MAX_WEIGHT  # false for NaN too
+        are_weights_sound = weights.abs().max() < MAX_WEIGHT  # false for NaN too
         if not are_weights_sound:
             raise DivergedError
         if self._config.averaging:

@@ -31,10 +31,10 @@ from p13agents.ppo.policy import SIGHT_TENSOR, RankPolicy
 from p13agents.ppo.rank_network.network import RankNetwork
 from p13agents.ppo.recurrent import RecurrentMaskablePPO
 from p13agents.ppo.surprises import SurpriseBuffer
+from p13agents.support.devices import choose_device
 from p13agents.support.weights import Tensors
 from p13agents.training.config import Config
 from p13agents.training.teacher import teach
-from p13env import InputError
 
 # The settings that MaskablePPO takes under the same names.
 PPO_SETTINGS = (
@@ -134,22 +134,6 @@ def _build_algorithm(
         stats_window_size=_EPISODES_IN_STATISTICS,
         **(hyperparameters | algorithm_options),
     )
-
-
-def choose_device(name: str) -> torch.device:
-    """Return the device that the setting `device` names.
-
-    Raises:
-        InputError: if torch cannot use that device on this machine.
-    """
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            torch.zeros(1, device=name).cpu()
-    except (RuntimeError, AssertionError, ImportError):  # which one depends on the device
-        raise InputError(f"torch cannot use the device {name!r} here: try cpu or auto") from None
-    return torch.device(name)
 
 
 def trains_in_bfloat16(config: Config) -> bool:

@@ -6,14 +6,22 @@ from typing import Any
 
 from p13agents.migrations.runs import upgrade_settings
 from p13agents.runs.checkpoint import Checkpoint, read_checkpoint, report_damage_in_checkpoint
-from p13agents.runs.settings import is_settings_file_of_run, read_run_settings
-from p13agents.training.config import Config, checked_settings, make_config, read_settings
+from p13agents.runs.settings import is_settings_file_of_run, read_run_settings, read_settings_file
+from p13agents.training.config import Config, checked_settings, make_config
+from p13env import InputError
 from p13env.toolkit.layout import TABLE_OBSERVATION_SIZE
-from p13env.toolkit.support import check_integer
+from p13env.toolkit.support import check_integer, short_repr
 
 
 def stored_settings(folder: Path) -> dict[str, Any]:
-    """Return a run's settings. One that its file lacks has the value of the run's own release."""
+    """Return a run's settings. One that its file lacks has the value of the run's own release.
+
+    Raises:
+        InputError: if the run is a method's, or a setting is invalid.
+    """
+    method = read_run_settings(folder).get("method")
+    if method is not None:
+        raise InputError(f"{folder} is a run of the method {short_repr(method)}: add --method")
     return upgrade_settings(read_run_settings(folder, checked_settings))
 
 
@@ -23,15 +31,15 @@ def stored_config(folder: Path) -> Config:
 
 
 def settings_in_file(file: str | os.PathLike[str]) -> dict[str, Any]:
-    """Return the settings in a TOML file that a user has named.
+    """Return the settings in a TOML file that a user has named, for a planner to check.
 
-    A run's own file stands for that run, so it is completed with the defaults of its release. Any
-    other file leaves what it lacks to the present defaults.
+    The file of a run of SB3's PPO stands for that run, so it is completed with the defaults of its
+    release. Any other file leaves what it lacks to the present defaults.
     """
-    path = Path(file)
-    if is_settings_file_of_run(path):
-        return stored_settings(path.parent)
-    return read_settings(file)
+    settings = read_settings_file(file)
+    if is_settings_file_of_run(Path(file)) and "method" not in settings:
+        return upgrade_settings(settings)
+    return settings
 
 
 def read_ppo_checkpoint(folder: Path) -> Checkpoint | None:

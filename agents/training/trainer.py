@@ -7,30 +7,26 @@ holds, so a resumed run equals one that never stopped.
 
 import contextlib
 import copy
-import itertools
 import math
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from p13agents.core.agent import Agent
-from p13agents.core.play import play
 from p13agents.core.policy import agent_rng
 from p13agents.ppo.architectures import as_torch, tensors_of
 from p13agents.ppo.playing import stored_network
 from p13agents.ppo.recurrent import RecurrentMaskablePPO
 from p13agents.runs.checkpoint import Checkpoint, report_damage_in_checkpoint, write_checkpoint
+from p13agents.runs.deals import checksum_of_decks
 from p13agents.runs.folder import publish_checkpoint
-from p13agents.runs.log import LogEntry, write_log_entries
+from p13agents.runs.log import SPEED_TAG, LogEntry, mean_losses, write_log_entries
 from p13agents.runs.validation import Validation
+from p13agents.runs.validator import Validator
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import Tensors, Weights
-from p13agents.runs.deals import checksum_of_decks
 from p13agents.training.games import make_env
 from p13agents.training.learner import RolloutLearner
 from p13agents.training.model import (
@@ -41,10 +37,8 @@ from p13agents.training.model import (
     optimizer_tensors,
     restore_optimizer,
 )
-from p13agents.training.plan import RunPlan
+from p13agents.training.recipe import PPORecipe
 from p13agents.training.stored import read_ppo_checkpoint
-from p13env import VALIDATION_DEALS
-from p13env.toolkit.game import numbered_decks
 from p13env.toolkit.support import ThreadPool
 
 _LOG_ENTRIES_PER_INTERVAL = 20  # at most; the other updates are left out of TensorBoard
@@ -60,13 +54,6 @@ _LOSS_NAMES = (
     "clip_fraction",
     "explained_variance",
 )
-
-
-class _GameTotals(NamedTuple):
-    """The wins and the sum of the scores of some games."""
-
-    wins: int
-    score: int
 
 
 class Trainer:
@@ -85,11 +72,9 @@ class Trainer:
         InputError: if the checkpoint or the starting weights are damaged.
     """
 
-    def __init__(self, plan: RunPlan, folder: Path) -> None:
+    def __init__(self, plan: PPORecipe, folder: Path) -> None:
         self.config = plan.config
         self.folder = folder
-        self._chosen_decks = plan.decks
-        self._opponents = plan.opponents
         self._games = make_env(plan.config, plan.opponents, plan.decks)
 
         stored = read_ppo_checkpoint(folder)
@@ -109,12 +94,13 @@ class Trainer:
                 load_starting_weights(self._learner.policy, plan.starting_weights.tensors)
         self._learner.copy_weights_to_actor()
 
-        self._start_time = time.perf_counter()
-        self._start_cpu_time = time.process_time()
-        if stored is not None:  # the clocks continue from where the run stopped
-            latest = stored.curve[-1]
-            self._start_time -= latest.seconds
-            self._start_cpu_time -= latest.cpu_seconds or latest.seconds
+        self._validator = Validator(
+            plan.config.rules,
+            plan.config.validation_games,
+            plan.decks,
+            self.checkpoint.curve,
+            plan.opponents,
+        )
 
     @property
     def steps(self) -> int:
@@ -155,17 +141,20 @@ class Trainer:
         updates = []
         with contextlib.closing(ThreadPool(1)) as learning_thread:
             while self.steps < last_step:
+                start_time = time.perf_counter()
                 scalars = self._update(learning_thread, last_step)
+                scalars[SPEED_TAG] = self.config.rollout / (time.perf_counter() - start_time)
                 updates.append(LogEntry(self.steps, scalars))
                 show_progress(self.steps, scalars.get("rollout/win_rate", 0.0))
 
-        validation = self._validate(_mean_losses(updates))
+        losses = {name: mean for name, mean in mean_losses(updates).items() if name in _LOSS_NAMES}
+        validation = self._validate(losses)
         self._add_to_checkpoint(validation)
 
-        write_log_entries(self.folder, [*_thin_out(updates), _as_log_entry(validation)])
+        write_log_entries(self.folder, _thin_out(updates), validation)
         write_checkpoint(self.folder, self.checkpoint)
         self._publish()
-        return replace(validation, task=self.config.rules.task, seed=self.config.seed)
+        return validation
 
     # Training.
 
@@ -211,46 +200,7 @@ class Trainer:
         weights = self._mean_weights() or tensors_of(self._learner.policy)
         network = stored_network(Weights(weights, self.checkpoint.network))
         network.policy.to(self._actor.device)
-        agent = network.agent()
-
-        n_games = self.config.validation_games
-        decks = numbered_decks(VALIDATION_DEALS[:n_games], self.config.rules.start)
-        totals = self._play(agent, decks)
-
-        chosen_decks = self._chosen_decks[:n_games]
-        chosen_win_rate = None
-        if len(chosen_decks) > 0:
-            chosen_win_rate = self._play(agent, chosen_decks).wins / len(chosen_decks)
-
-        return Validation(
-            steps=self.steps,
-            seconds=round(time.perf_counter() - self._start_time, 2),
-            games=n_games,
-            wins=totals.wins,
-            win_rate=totals.wins / n_games,
-            mean_score=totals.score / n_games,
-            losses=losses,
-            chosen_win_rate=chosen_win_rate,
-            cpu_seconds=round(time.process_time() - self._start_cpu_time, 2),
-        )
-
-    def _play(self, agent: Agent, decks: np.ndarray) -> _GameTotals:
-        """Play each deal once. With several players, the deals rotate over opponents and seats."""
-        rules = self.config.rules
-        opponents = self._opponents or [agent]  # a solo game has no other seat to fill
-        seatings = list(itertools.product(opponents, range(rules.players)))
-
-        wins = 0
-        score = 0
-        for index, (opponent, seat) in enumerate(seatings):
-            lineup = [opponent] * rules.players
-            lineup[seat] = agent
-            decks_of_seating = decks[index :: len(seatings)].copy()
-            games = play(lineup, rules, decks_of_seating).records
-            has_won = (games["winners"] >> seat) & 1  # "winners" has a bit for each seat
-            wins += int(has_won.sum())
-            score += int(games["score"].sum())
-        return _GameTotals(wins, score)
+        return self._validator.validate(network.agent(), self.steps, losses)
 
     # The checkpoint.
 
@@ -311,11 +261,10 @@ class Trainer:
             rules=self.config.rules,
             settings=self.config.as_settings(),
             exported_model=exported_model,
-            status="finished" if self.finished else "running",
         )
 
 
-def _describe_new_network(plan: RunPlan) -> dict[str, Any]:
+def _describe_new_network(plan: PPORecipe) -> dict[str, Any]:
     """Return the description of the network of a run that has no checkpoint yet."""
     network = describe_network(plan.config)
     if plan.starting_weights is not None and plan.config.policy == "mlp":
@@ -324,30 +273,7 @@ def _describe_new_network(plan: RunPlan) -> dict[str, Any]:
     return network
 
 
-def _mean_losses(updates: list[LogEntry]) -> dict[str, float]:
-    """Return the mean of each loss over an interval, leaving out any that is not finite."""
-    # With `overlap`, an interval's first update has no rollout to learn from.
-    with_losses = [update.scalars for update in updates if "train/loss" in update.scalars]
-    losses = {}
-    for name in _LOSS_NAMES:
-        mean = float(np.mean([scalars[f"train/{name}"] for scalars in with_losses]))
-        if math.isfinite(mean):
-            losses[name] = mean
-    return losses
-
-
 def _thin_out(updates: list[LogEntry]) -> list[LogEntry]:
     """Return evenly spaced updates of an interval, few enough to keep the log small."""
     stride = math.ceil(len(updates) / _LOG_ENTRIES_PER_INTERVAL)
     return updates[stride - 1 :: stride]
-
-
-def _as_log_entry(validation: Validation) -> LogEntry:
-    """Return what TensorBoard shows of a validation."""
-    scalars = {
-        "validation/win_rate": validation.win_rate,
-        "validation/mean_score": validation.mean_score,
-    }
-    if validation.chosen_win_rate is not None:
-        scalars["validation/chosen_win_rate"] = validation.chosen_win_rate
-    return LogEntry(validation.steps, scalars)
