@@ -5,11 +5,12 @@ What the user gives is called a *spec*. Each kind of spec has a module:
 | spec                                  | module                                     |
 | ------------------------------------- | ------------------------------------------ |
 | a built-in name, such as "greedy"     | `built_in`                                 |
-| a run's folder, a weights or SB3 file | `files`                                    |
+| a run's folder, a weights or SB3 file | `files`, with `reference` and `kept`       |
 | "module:attribute"                    | `importing`, and then `objects`            |
 | a function, a class or an object      | `objects`, with `adapting` and `reference` |
 
 `names` decides which kind a string is. No other package asks what kind of thing an agent is.
+`trained` is the other direction: it stores a method's network so that `files` can load it.
 """
 
 import functools
@@ -20,7 +21,7 @@ from p13agents.core.about import About, AgentOptions
 from p13agents.core.agent import Agent
 from p13agents.loading.adapting import adapt
 from p13agents.loading.built_in import BUILT_IN, EVERY_BUILT_IN, shipped_network_for, weights_file
-from p13agents.loading.files import agent_at_path
+from p13agents.loading.files import agent_at_path, weights_at_path
 from p13agents.loading.importing import import_agent, unknown_agent_error
 from p13agents.loading.names import SCOREBOARD, as_path, built_in_name, names_code
 from p13agents.loading.objects import agent_from_object, rules_as_observed
@@ -44,7 +45,8 @@ def load(
         agent: a built-in name such as "greedy", a run's folder, a weights or SB3 file,
             "module:attribute", or a function, class or object of your own.
         seed: the seed of a built-in agent that draws random numbers.
-        allow_pickle: load an SB3 file even if that runs code in the file.
+        allow_pickle: load an SB3 file, or a run of a user's own network, even if that runs code
+            which is stored in it.
         tracker: under the sight "top", give the agent the standard observation, which a
             `p13env.Tracker` rebuilds from the game so far.
         **options: the rules to be played, as `task` or as `goal`, `hand_size`, `sight`, `players`
@@ -121,7 +123,7 @@ def find_agent(
         spec: anything that `load` takes as its agent.
         rules: the rules to be played.
         seed: the seed of a built-in agent.
-        allow_pickle: whether an SB3 file may run code.
+        allow_pickle: whether code that is stored with a network may run.
         options: the options of a built-in agent. One that is written in its name wins over these.
         tracker: whether the agent gets the standard observation under the sight "top".
 
@@ -138,7 +140,11 @@ def find_agent(
     path = as_path(spec)
     if path is not None:
         stored_agent = agent_at_path(path, allow_pickle)
-        return agent_from_object(stored_agent, {"source": without_home(str(spec))}, tracker, rules)
+        about_fields = {
+            "source": without_home(str(spec)),
+            "settings": stored_agent.about.settings,
+        }
+        return agent_from_object(stored_agent, about_fields, tracker, rules)
     if isinstance(spec, str):
         imported = import_agent(spec)
         return agent_from_object(imported.value, imported.about_fields, tracker, rules)
@@ -167,8 +173,7 @@ def weights_of(spec: str, rules: Rules) -> Weights | None:
             return None
         raise unknown_agent_error(spec)
 
-    network = agent_at_path(path, allow_pickle=False).network
-    return None if network is None else network.weights
+    return weights_at_path(path)
 
 
 def describe_rules(rules: Rules) -> str:

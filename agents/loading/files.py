@@ -4,6 +4,7 @@ The modules that build networks import torch, so each is imported only when a fi
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from p13agents.core.agent import Agent
 from p13agents.loading.kept import KEPT_CODE, agent_from_kept_code
 from p13agents.loading.reference import require_library_for, stored_reference_network
 from p13agents.methods.probes import matches_probes, mismatch_error
-from p13agents.runs.best_weights import learning_curve_of, training_record_of
+from p13agents.runs.best_weights import learning_curve_of, shareable_settings_of, training_record_of
 from p13agents.runs.finding import weights_file_of_run
 from p13agents.support.extras import require_torch
 from p13agents.support.storage import report_damage_in
@@ -31,22 +32,42 @@ def agent_at_path(path: Path, allow_pickle: bool) -> Agent:
     Raises:
         InputError: if the path holds no network or a damaged one, or a library is not installed.
     """
-    if path.is_dir():
-        path = weights_file_of_run(path)
-    if path.suffix in _WEIGHTS_SUFFIXES:
-        weights = read_weights(path)
-        if weights.description.get("architecture") == KEPT_CODE:
-            return agent_from_kept_code(weights, path, allow_pickle)
-        return _agent_from_weights(weights, path)
+    path = weights_file_of_run(path) if path.is_dir() else path
+    contents = _read_network_file(path, allow_pickle)
+    if isinstance(contents, Agent):
+        return contents
+    if contents.description.get("architecture") == KEPT_CODE:
+        agent = agent_from_kept_code(contents, path, allow_pickle)
+    else:
+        agent = _agent_from_weights(contents, path)
+    with report_damage_in(path):
+        return replace(agent, about=replace(agent.about, settings=shareable_settings_of(contents)))
 
+
+def weights_at_path(path: Path) -> Weights | None:
+    """Return the weights in a run's folder or in a file, or None if they are in a pickle.
+
+    Raises:
+        InputError: as `agent_at_path` does, or if only a method's code can build their network.
+    """
+    path = weights_file_of_run(path) if path.is_dir() else path
+    contents = _read_network_file(path, allow_pickle=False)
+    if isinstance(contents, Agent):
+        return None
+    if contents.description.get("architecture") == KEPT_CODE:
+        raise InputError(f"{path} is a method's own network: name a run that had no --method")
+    _agent_from_weights(contents, path)  # which refuses weights that do not fit their description
+    return contents
+
+
+def _read_network_file(path: Path, allow_pickle: bool) -> Weights | Agent:
+    """Return a file's weights, or the agent of an SB3 model that has to be unpickled."""
+    if path.suffix in _WEIGHTS_SUFFIXES:
+        return read_weights(path)
     require_torch("a network")
     from p13agents.ppo.sb3_files import read_sb3_file
 
-    # A network that we know comes back as its weights. Any other is unpickled into an agent.
-    contents = read_sb3_file(path, allow_pickle)
-    if isinstance(contents, Agent):
-        return contents
-    return _agent_from_weights(contents, path)
+    return read_sb3_file(path, allow_pickle)
 
 
 def _agent_from_weights(weights: Weights, path: Path) -> Agent:

@@ -233,5 +233,5 @@ def _setting_from_json(value: Any) -> Any:
     if isinstance(value, list):
         return tuple(map(_setting_from_json, value))
     if isinstance(value, str) and value.startswith(f"~{os.sep}"):
-        return os.path.expanduser(value)
+        return str(Path(value).expanduser())
     return value

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from p13agents.core.about import AgentOptions
 from p13agents.loading.built_in import EVERY_BUILT_IN
 from p13agents.runs.finding import playable_runs_in
+from p13agents.runs.sweeps import point_folders_in
 from p13agents.support.paths import path_exists
 from p13env import InputError
 
@@ -71,7 +72,12 @@ def built_in_name(spec: object) -> BuiltInName | None:
 
 def _could_be_evaluated(path: Path) -> bool:
     """Return whether a path is an SB3 file, a folder with runs, or the folder of a result."""
-    return zipfile.is_zipfile(path) or bool(playable_runs_in(path)) or path_exists(path / SUMMARY)
+    return zipfile.is_zipfile(path) or holds_agents(path) or path_exists(path / SUMMARY)
+
+
+def holds_agents(path: Path) -> bool:
+    """Return whether a path is a folder of training runs that have weights, or of a sweep."""
+    return bool(playable_runs_in(path) or point_folders_in(path))
 
 
 def _parse_option_value(text: str) -> int | list[str]:

@@ -1,6 +1,6 @@
 """A network in training: its agent for validation, and what a run stores of it.
 
-An unchanged network of `p13agents.nn` is stored by its class's name, and needs no code to be played.
+An unchanged network of `p13agents.nn` is stored by its class's name, and needs no code to play.
 Any other is played by its method's code, which is stored with it (see `kept`).
 """
 

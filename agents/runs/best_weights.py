@@ -10,6 +10,8 @@ from typing import Any
 
 from p13agents.core.about import Curve, TrainingRecord
 from p13agents.runs import layout
+from p13agents.runs.settings import MACHINE_SETTINGS
+from p13agents.support.paths import without_home
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import Tensors, Weights, read_description, write_weights
 from p13env import Rules
@@ -59,6 +61,42 @@ def read_training_settings(folder: Path) -> dict[str, Any]:
     with report_damage_in(folder):
         description = read_description(folder / layout.DESCRIPTION)
         return dict(description.get("training", {}))
+
+
+def shareable_settings_of(weights: Weights) -> dict[str, Any] | None:
+    """Return the settings of the weights' training, less the machine's, and with no home path."""
+    settings = {
+        name: without_home(value) if isinstance(value, str) else value
+        for name, value in weights.description.get("training", {}).items()
+        if name not in MACHINE_SETTINGS
+    }
+    return settings or None
+
+
+def read_network_design(folder: Path) -> dict[str, Any]:
+    """Return a run's "architecture" and any user's "code" that builds its network.
+
+    Raises:
+        InputError: if the description is damaged.
+    """
+    with report_damage_in(folder):
+        description = read_description(folder / layout.DESCRIPTION)
+        method = description.get("method")
+        is_users_code = method is not None and method["baseline"] is None
+        code = method["code"] if is_users_code else None
+        return {"architecture": description.get("architecture"), "code": code}
+
+
+def has_trained_to_the_end(folder: Path) -> bool:
+    """Return whether a run's curve has reached its steps. With no curve, it is taken to have.
+
+    Raises:
+        InputError: if the description is damaged.
+    """
+    with report_damage_in(folder):
+        description = read_description(folder / layout.DESCRIPTION)
+        record = training_record_of(Weights({}, description))
+    return record is None or record.finished
 
 
 def learning_curve_of(weights: Weights) -> Curve | None:

@@ -10,9 +10,16 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from p13agents.runs import layout
-from p13agents.runs.best_weights import read_training_settings
-from p13agents.runs.finding import PlayableRun, active_folder, holds_run
+from p13agents.runs.best_weights import (
+    has_trained_to_the_end,
+    read_network_design,
+    read_training_settings,
+)
+from p13agents.runs.finding import PlayableRun, active_folder, holds_run, run_folders_in
+from p13agents.runs.record import read_record
 from p13agents.runs.settings import MACHINE_SETTINGS
+from p13agents.support.console import command_line, notice
+from p13agents.support.paths import path_exists
 from p13env import InputError
 from p13env.toolkit.game import SUITE
 
@@ -83,11 +90,58 @@ def check_one_experiment(out: Path, runs: Sequence[PlayableRun]) -> None:
         runs: the runs that were found in it.
 
     Raises:
-        InputError: if the runs have two layouts, or two runs of a task differ in a setting.
+        InputError: if the runs have two layouts, or two runs of a task differ in a setting or in
+            their network.
     """
     if len(runs) > 1:
         _check_one_layout(out, runs)
         _check_same_settings(out, runs)
+        _check_same_network(out, runs)
+
+
+def check_runs_have_ended(out: Path, experiments: Sequence[Path]) -> None:
+    """Refuse to pool or compare a run that has not ended with others. Alone, it gets a notice.
+
+    Args:
+        out: the folder that was named as an agent.
+        experiments: the folders of its sweep's points, or else `out` itself.
+
+    Raises:
+        InputError: if `out` has several runs, and one was killed, diverged or is still training.
+    """
+    folders = [folder for experiment in experiments for folder in run_folders_in(experiment)]
+    unfinished = [folder for folder in folders if not _has_ended(folder)]
+    if not unfinished:
+        return
+    first = unfinished[0]
+    if len(folders) == 1:
+        if path_exists(first / layout.BEST_WEIGHTS):
+            notice(f"{first} has not finished training, so its weights so far are played")
+        return
+
+    others = f" (nor have {len(unfinished) - 1} more)" if len(unfinished) > 1 else ""
+    raise InputError(
+        f"{first} has not finished training{others}, and would be scored with the other runs. "
+        f"{_how_to_finish(first, out)}, or leave it out: move it away, or name the others, as in "
+        "mine=RUN,RUN"
+    )
+
+
+def _has_ended(folder: Path) -> bool:
+    """Return whether a run has trained for all its steps, or was stopped by its callback."""
+    if holds_run(folder):
+        return read_record(folder).status in ("finished", "stopped")
+    return has_trained_to_the_end(folder)
+
+
+def _how_to_finish(folder: Path, out: Path) -> str:
+    """Say how to get a run that has not ended to its end."""
+    if not holds_run(folder):
+        return "It cannot resume, so train it again"
+    if read_record(folder).status == "diverged":
+        return "It diverged, so train the runs again with other settings"
+    command = command_line(["p13", "train", "--out", out, "--resume"])
+    return f"Finish it by adding --resume to its command, as in `{command}`"
 
 
 class _FolderLayout(NamedTuple):
@@ -130,3 +184,16 @@ def _check_same_settings(out: Path, runs: Sequence[PlayableRun]) -> None:
                     f"{first_settings[name]!r} in {first_folder} and {settings[name]!r} in "
                     f"{run.folder}. Name those that belong together, as in mine=RUN,RUN"
                 )
+
+
+def _check_same_network(out: Path, runs: Sequence[PlayableRun]) -> None:
+    """Compare each run's architecture and kept code with those of the first run of its task."""
+    first_folder_by_task: dict[str | None, Path] = {}
+    for run in runs:
+        first_folder = first_folder_by_task.setdefault(run.task, run.folder)
+        if read_network_design(run.folder) != read_network_design(first_folder):
+            raise InputError(
+                f"the runs in {out} are no seeds of one experiment: the networks of {first_folder} "
+                f"and {run.folder} are built by different code. Name those that belong together, "
+                "as in mine=RUN,RUN"
+            )

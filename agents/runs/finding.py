@@ -2,9 +2,10 @@
 
 Two questions are asked of a folder. Training asks whether a run has *begun* there, which shows in
 its settings and its record. Evaluation asks whether there are *weights* to play, which is all that
-the folder of a baseline's run holds.
+some folders hold.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,17 +52,29 @@ def first_run_below(out: Path) -> Path | None:
 
 def playable_runs_in(out: Path) -> list[PlayableRun]:
     """Return the runs with weights in an output folder of any layout, by task and then by seed."""
+    return [run for run in _possible_runs_in(out) if path_exists(run.folder / layout.BEST_WEIGHTS)]
+
+
+def run_folders_in(out: Path) -> list[Path]:
+    """Return the folders of the runs in an output folder, whether or not they have weights yet."""
+    return [
+        folder
+        for _, folder in _possible_runs_in(out)
+        if path_exists(folder / layout.BEST_WEIGHTS)
+        or (path_exists(folder / layout.RECORD) and holds_run(folder))
+    ]
+
+
+def _possible_runs_in(out: Path) -> Iterator[PlayableRun]:
+    """Yield every place where a run may lie in an output folder, by task and then by seed."""
     folder_by_task: dict[str | None, Path] = {None: out}
     for task in EVERY_TASK:
         folder_by_task[task.id] = out / task.name
 
-    runs = []
     for task_id, task_folder in folder_by_task.items():
         seed_folders = sorted(layout.seed_folders_in(task_folder), key=_numeric_order)
         for folder in [task_folder, *seed_folders]:
-            if path_exists(folder / layout.BEST_WEIGHTS):
-                runs.append(PlayableRun(task_id, folder))
-    return runs
+            yield PlayableRun(task_id, folder)
 
 
 def _numeric_order(folder: Path) -> tuple[int, str]:

@@ -7,6 +7,7 @@ from helpers import pick, python
 import p13agents
 import p13env
 from p13agents import nn, nn_inputs
+from p13agents.baselines.afterstates import look_ahead
 from p13env import InputError
 
 PLAYERS = [
@@ -102,7 +103,7 @@ def test_a_rollout_at_once_is_its_moves_in_turn_and_a_new_game_forgets():
 
 @pytest.mark.parametrize("kind", PLAYERS)
 def test_a_live_module_plays_its_best_legal_move_as_the_reference(kind):
-    network = kind()
+    network = kind(gamma=0.9) if kind is nn.ValueNetwork else kind()
     result = p13agents.evaluate({"mine": network}, 4, task="hand3", ceiling=False, workers=0)
     about = result.statistics.tasks[0].agents["mine"].about
     assert about.reference_network == 1 and (about.kind == "search") == (kind is nn.ValueNetwork)
@@ -148,5 +149,41 @@ def test_a_changed_network_plays_but_is_not_the_reference(change):
 def test_what_cannot_play_is_refused():
     with pytest.raises(InputError, match="give an ActorCritic"):
         p13agents.load(nn.Encoder())
+    with pytest.raises(InputError, match=r"ValueNetwork\(gamma="):
+        p13agents.load(nn.ValueNetwork())
     with pytest.raises(InputError, match="give it the tracker"):
-        p13agents.evaluate({"mine": nn.ValueNetwork()}, 2, task="memory", workers=0)
+        p13agents.evaluate({"mine": nn.ValueNetwork(0.9)}, 2, task="memory", workers=0)
+
+
+@pytest.mark.parametrize("kind", [nn.QNetwork, nn.ValueNetwork])
+def test_a_network_of_values_predicts_its_best_action_and_its_value(kind):
+    observations, masks = (part[-1].numpy() for part in rollout("classic", 5)[:2])
+    if kind is nn.QNetwork:
+        network = kind()
+        action_values = network(torch.tensor(observations)).detach()
+    else:
+        network = kind(gamma=0.5)
+        action_values, _ = look_ahead(network, observations, masks, p13env.Rules(), 0.5)
+    action_values = np.where(masks, action_values.numpy(), -np.inf)
+    probabilities, values = p13agents.load(network).predict(observations, masks)
+    assert np.array_equal(probabilities, np.eye(58)[action_values.argmax(1)])
+    assert np.allclose(values, action_values.max(1), atol=1e-6)
+
+
+def test_it_is_made_whole_on_the_default_device():
+    with torch.device("meta"):
+        network = nn.RecurrentActorCritic()
+    tensors = [*network.parameters(), *network.buffers()]
+    assert {tensor.device.type for tensor in tensors} == {"meta"}
+
+
+@pytest.mark.parametrize("kind", [nn.ActorCritic, nn.RecurrentQNetwork, nn.ValueNetwork])
+def test_a_module_in_bfloat16_plays(kind):
+    network = kind(gamma=0.9) if kind is nn.ValueNetwork else kind()
+    observations, masks = (part[0].numpy() for part in rollout("classic", 1)[:2])
+    agent = p13agents.load(network.bfloat16())
+    actions = agent.new_games(len(masks))(observations, masks)
+    assert masks[np.arange(len(masks)), actions].all()
+    if kind is nn.ActorCritic:
+        probabilities, _ = agent.predict(observations, masks)
+        assert np.allclose(probabilities.sum(1), 1)

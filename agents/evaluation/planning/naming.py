@@ -2,7 +2,8 @@
 
 A spec is whatever a user gives for one agent: a built-in name, a path, `module:attribute`, or an
 object. A spec may also name a stored result, whose games are taken without being played again.
-Nothing is loaded here.
+The folder of a sweep stands for several agents, one for each *point* of its grid. Nothing is
+loaded here.
 """
 
 import os
@@ -13,9 +14,18 @@ from typing import Any, NamedTuple
 
 from p13agents.core.agent import Agent
 from p13agents.evaluation.result import Result
-from p13agents.loading.names import BUILT_IN_PREFIX, SCOREBOARD, SUMMARY, as_path, built_in_name
-from p13agents.runs.experiments import check_one_experiment
+from p13agents.loading.names import (
+    BUILT_IN_PREFIX,
+    SCOREBOARD,
+    SUMMARY,
+    as_path,
+    built_in_name,
+    holds_agents,
+    names_code,
+)
+from p13agents.runs.experiments import check_one_experiment, check_runs_have_ended
 from p13agents.runs.finding import playable_runs_in
+from p13agents.runs.sweeps import point_folders_in
 from p13agents.support.paths import path_exists, without_home
 from p13env import InputError
 from p13env.toolkit.game import find_tasks
@@ -31,14 +41,16 @@ class RunSpec(NamedTuple):
     Attributes:
         task: The id of the only task that it is for, or None if it is for every task.
         spec: The name, path or object that the user gave.
+        point: The name of its point, if it was found in the folder of a sweep.
     """
 
     task: str | None
     spec: object
+    point: str | None = None
 
 
 class AgentArgument(NamedTuple):
-    """One item of the `agents` argument.
+    """One item of the `agents` argument, or one point of a sweep that it names.
 
     Attributes:
         label: The name under which its runs are reported. It is None for a stored result that
@@ -67,18 +79,41 @@ def parse_agents(agents: Any) -> list[AgentArgument]:
 
     arguments: list[AgentArgument] = []
     for label, agent in labelled_agents:
-        keeps_stored_labels = label is None and is_stored(agent)
-        if not keeps_stored_labels:
-            check_label(label)
-            if any(earlier.label == label for earlier in arguments):
+        for argument in _arguments_of(label, agent):
+            is_taken = any(earlier.label == argument.label for earlier in arguments)
+            if is_taken and argument.label is not None:
                 raise InputError(
-                    f"the label {short_repr(label)} is used twice: write other=AGENT for one"
+                    f"the label {short_repr(argument.label)} is used twice: "
+                    "write other=AGENT for one"
                 )
-        runs = list(_runs_of(agent, task=None))
-        if not runs:
-            raise InputError(f"the label {short_repr(label)} has no agent: write label=agent")
-        arguments.append(AgentArgument(label, runs))
+            arguments.append(argument)
     return arguments
+
+
+def _arguments_of(label: str | None, agent: object) -> Iterator[AgentArgument]:
+    """Yield an item's one argument, or one for each point of a sweep, labelled `LABEL-POINT`."""
+    brings_its_labels = label is None and (is_stored(agent) or _is_sweep(agent))
+    if not brings_its_labels:
+        check_label(label)
+    runs_by_point: dict[str | None, list[RunSpec]] = {}
+    for run in _runs_of(agent, task=None):
+        runs_by_point.setdefault(run.point, []).append(run)
+    if not runs_by_point:
+        raise InputError(f"the label {short_repr(label)} has no agent: write label=agent")
+
+    for point, runs in runs_by_point.items():
+        if point is None:
+            yield AgentArgument(label, runs)
+        else:
+            point_label = point if label is None else f"{label}-{point}"
+            check_label(point_label)
+            yield AgentArgument(point_label, runs)
+
+
+def _is_sweep(spec: object) -> bool:
+    """Return whether a spec is the folder of a sweep."""
+    folder = as_path(spec)
+    return folder is not None and bool(point_folders_in(folder))
 
 
 def check_label(label: Any) -> None:
@@ -102,7 +137,7 @@ def is_stored(spec: object) -> bool:
     path = as_path(spec)
     if path is None:
         return isinstance(spec, Result)
-    is_result_folder = path_exists(path / SUMMARY) and not playable_runs_in(path)
+    is_result_folder = path_exists(path / SUMMARY) and not holds_agents(path)
     return path.name == SUMMARY or is_result_folder or is_inspect_log(path)
 
 
@@ -131,17 +166,28 @@ def _label_and_agent(item: object) -> tuple[str | None, object]:
     """Return the label and the agent of one item in a list of agents.
 
     Text is read as the first that fits of: a built-in name, a path that exists, `label=a,b`, and
-    `module:attribute`.
+    `module:attribute`. A stored result or a sweep that is given no label gets None.
     """
-    if is_stored(item):
+    if is_stored(item) or _is_sweep(item):
         return None, item
     if not isinstance(item, str) or built_in_name(item) or path_exists(item):
         return name_of(item), item
-    label, equals_sign, specs = item.partition("=")
-    label_looks_like_a_path = re.search(r"[/\\]", label)
-    if not equals_sign or label_looks_like_a_path:
+    label, equals_sign, text = item.partition("=")
+    if not equals_sign:
         return item, item
-    return label, _split_at_commas(specs)
+    specs = _split_at_commas(text)
+    label_looks_like_a_path = re.search(r"[/\\]", label)
+    if not label_looks_like_a_path:
+        return label, specs
+
+    # Text such as "runs/lr=0.1" is more likely a mistyped path, unless an agent follows the sign.
+    if any(built_in_name(spec) or path_exists(spec) or names_code(spec) for spec in specs):
+        plain_label = re.sub(r"[/\\]", "-", label)
+        raise InputError(
+            f"a label may not look like a path, as {short_repr(label)} does: "
+            f"write {short_repr(plain_label)} in its place"
+        )
+    return item, item
 
 
 def _split_at_commas(text: str) -> list[str]:
@@ -180,8 +226,28 @@ def _runs_of(agent: object, task: str | None) -> Iterator[RunSpec]:
 def _runs_of_spec(spec: object, task: str | None) -> Iterator[RunSpec]:
     """Yield each run in a folder that `train` wrote. Any other spec is a single run."""
     folder = as_path(spec)
-    runs = [] if folder is None else playable_runs_in(folder)
-    if folder is None or not runs:
+    if folder is None:
+        yield RunSpec(task, spec)
+        return
+
+    point_folders = point_folders_in(folder)
+    check_runs_have_ended(folder, point_folders or [folder])
+    if not point_folders:
+        yield from _runs_of_experiment(spec, folder, task)
+    for point_folder in point_folders:
+        if not playable_runs_in(point_folder):
+            raise InputError(
+                f"{point_folder} has not trained yet: finish the sweep by adding --resume to its "
+                "command, or name the folders of the other points"
+            )
+        for run in _runs_of_experiment(point_folder, point_folder, task):
+            yield run._replace(point=point_folder.name)
+
+
+def _runs_of_experiment(spec: object, folder: Path, task: str | None) -> Iterator[RunSpec]:
+    """Yield the runs in the folder that a spec names, or the spec itself if there are none."""
+    runs = playable_runs_in(folder)
+    if not runs:
         yield RunSpec(task, spec)
         return
 
