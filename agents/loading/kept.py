@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from p13agents.methods.networks import MethodNetwork, build_network
 from p13agents.methods.probes import matches_probes, mismatch_error
 from p13agents.methods.sources import MethodCode
 from p13agents.runs.best_weights import learning_curve_of, training_record_of
+from p13agents.runs.flags import typed_value, types_of
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import REFERENCE_VERSION, Weights, digest
 from p13env import InputError, Rules
@@ -221,17 +222,15 @@ def _blaming_the_method() -> Iterator[None]:
         raise InputError(f"its method's code {describe_error(error)}") from error
 
 
-def _settings_from(settings_class: type, values: Mapping[str, Any]) -> Any:
-    """Make a method's `Settings` from their stored values, for playing on the CPU."""
-    values = {**values, "device": "cpu"}
-    names = [field.name for field in fields(settings_class) if field.init and field.name in values]
-    return settings_class(**{name: _setting_from_json(values[name]) for name in names})
-
-
-def _setting_from_json(value: Any) -> Any:
-    """Undo what storing did to a setting: a tuple became a list, and the home folder "~"."""
-    if isinstance(value, list):
-        return tuple(map(_setting_from_json, value))
-    if isinstance(value, str) and value.startswith(f"~{os.sep}"):
-        return str(Path(value).expanduser())
-    return value
+def _settings_from(settings_class: type, stored_values: Mapping[str, Any]) -> Any:
+    """Make a method's `Settings` from their stored form, for playing on the CPU."""
+    stored_values = {**stored_values, "device": "cpu"}
+    values = {}
+    for name, annotation in types_of(settings_class).items():
+        if name not in stored_values:
+            continue
+        value = stored_values[name]
+        if isinstance(value, str) and value.startswith(f"~{os.sep}"):
+            value = str(Path(value).expanduser())
+        values[name] = None if value is None else typed_value(name, annotation, value)
+    return settings_class(**values)

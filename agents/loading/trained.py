@@ -21,7 +21,7 @@ from p13agents.loading.reference import stored_reference_network
 from p13agents.methods.method import Method
 from p13agents.methods.networks import MethodNetwork, as_method_network
 from p13agents.methods.probes import matches_probes, record_probes, scoring_function, tolerance_for
-from p13agents.support.paths import without_home
+from p13agents.runs.settings import stored_form
 from p13agents.support.weights import REFERENCE, Tensors, Weights, as_array, as_arrays
 from p13env import InputError, Rules, State, States, __version__
 
@@ -108,8 +108,8 @@ class TrainedNetwork:
             raise InputError("a network of your own is stored with its code: put that in a file")
 
         settings = {
-            name: without_home(value) if isinstance(value, str) else value
-            for name, value in asdict(self._settings).items()
+            name: value
+            for name, value in stored_form(asdict(self._settings)).items()
             if name not in _SETTINGS_OF_THE_RUN_ALONE
         }
         stored_method = {

@@ -10,8 +10,7 @@ from typing import Any
 
 from p13agents.core.about import Curve, TrainingRecord
 from p13agents.runs import layout
-from p13agents.runs.settings import MACHINE_SETTINGS
-from p13agents.support.paths import without_home
+from p13agents.runs.settings import MACHINE_SETTINGS, stored_form
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import Tensors, Weights, read_description, write_weights
 from p13env import Rules
@@ -64,10 +63,10 @@ def read_training_settings(folder: Path) -> dict[str, Any]:
 
 
 def shareable_settings_of(weights: Weights) -> dict[str, Any] | None:
-    """Return the settings of the weights' training, less the machine's, and with no home path."""
+    """Return the settings of the weights' training, without those of the machine."""
     settings = {
-        name: without_home(value) if isinstance(value, str) else value
-        for name, value in weights.description.get("training", {}).items()
+        name: value
+        for name, value in stored_form(weights.description.get("training", {})).items()
         if name not in MACHINE_SETTINGS
     }
     return settings or None
