@@ -30,7 +30,7 @@ from p13agents.runs.flags import typed_value, types_of
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import REFERENCE_VERSION, Weights, digest
 from p13env import InputError, Rules
-from p13env.toolkit.support import prefix_errors, short_repr
+from p13env.toolkit.support import short_repr
 
 KEPT_CODE = "method-1"
 
@@ -78,8 +78,11 @@ def agent_from_kept_code(weights: Weights, path: Path, allow_pickle: bool) -> Ag
             f"{path} is played by the code of {short_repr(code.main)}, which its run has kept: "
             "if you trust that code, add --allow-pickle (allow_pickle=True)"
         )
-    with prefix_errors(path):
+    try:
         return kept.agent(_build_and_check(kept), rules)
+    except InputError as error:
+        hint = "" if allow_pickle else ". With --allow-pickle, the code that it has kept is run"
+        raise InputError(f"{path}: {error}{hint}") from error
 
 
 @dataclass(frozen=True)

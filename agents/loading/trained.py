@@ -132,8 +132,8 @@ class TrainedNetwork:
         if not plays_alike:
             raise InputError(
                 f"{problem}, since one that make_network builds plays otherwise with the same "
-                "weights. Change it only in make_network, and keep all that it learns or draws at "
-                "random among its weights (in torch, as parameters or buffers)"
+                "weights. Change it only in make_network, keep any random table among its weights, "
+                "and have it add no noise in evaluation mode"
             )
 
     def _loads_and_matches(self, weights: Weights) -> bool:

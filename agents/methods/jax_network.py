@@ -21,6 +21,7 @@ from p13agents.methods.networks import (
 from p13agents.support.sights import restrict_to_sight
 from p13agents.support.weights import REFERENCE_VERSION, Tensors, Weights, as_arrays, digest
 from p13env import InputError, Rules
+from p13env.toolkit.layout import OBSERVATION_SIZE
 
 _BATCH_SIZE = 64  # every batch is padded to this size, so that a network is compiled once
 _COMPILED_NETWORKS_KEPT = 32
@@ -93,14 +94,11 @@ class JaxNetwork(MethodNetwork):
         # With weights of zero the encoder says the same of every position. So must the network.
         weights |= {name: jax.numpy.zeros_like(weights[name]) for name in encoder_names}
         blinded = jax.tree.unflatten(jax.tree.structure(self.weights), weights.values())
-        observations = two_observations().astype(np.float32)
         try:
-            program = jax.make_jaxpr(self.apply)(self.weights, observations[0])
-            (first, second), *_ = _run_batch(self.apply, blinded, observations)
+            (first, second), *_ = _run_batch(self.apply, blinded, two_observations())
+            return np.allclose(first, second) and _calls_our_encoder(self.init, self.apply)
         except Exception:  # a network that only its own `make_agent` knows how to call
             return False
-        calls_our_encoder = nn_jax.__name__ in program.pretty_print(name_stack=True)
-        return calls_our_encoder and np.allclose(first, second)
 
 
 class JaxScorer(Scorer):
@@ -180,6 +178,14 @@ def _compile(apply: Callable[..., Any]) -> Callable[..., Any]:
             return jax.vmap(apply, in_axes=(None, 0))(weights, observations)
 
     return jax.jit(apply_to_batch)
+
+
+@functools.lru_cache(_COMPILED_NETWORKS_KEPT)
+def _calls_our_encoder(init: Callable[..., Any], apply: Callable[..., Any]) -> bool:
+    """Return whether a network calls `nn_jax.encode` itself, and not a copy of it."""
+    observation = np.zeros(OBSERVATION_SIZE, np.float32)
+    program = jax.make_jaxpr(apply)(_empty_tree(init), observation)
+    return nn_jax.__name__ in program.pretty_print(name_stack=True)
 
 
 def _empty_tree(init: Callable[..., Any]) -> Any:

@@ -23,16 +23,18 @@ _MOVES = 4  # in each deal
 # agent that has no scores may leave this many of its games, as it does after a near tie.
 _TOLERANCE = 0.01
 _GAMES_THAT_MAY_DIFFER = 1
+# An agent that draws its own random numbers may have repeated its games by luck when it was saved.
+_TRIES_TO_REPEAT = 8
 
 
 def record_probes(agent: Agent, rules: Rules) -> list[Probe]:
-    """Return an agent's probes. There are none for an agent that never plays a game twice alike."""
+    """Return an agent's probes. There are none if it does not play them alike a second time."""
     probes: list[Probe] = [
         {"deal": deal, "actions": _opening_moves(agent, rules, deal)} for deal in _DEALS
     ]
     scorer = _scorer_of(agent, rules)
     if scorer is None:
-        is_repeatable = _count_differing_games(agent, rules, probes) == 0
+        is_repeatable = all(_repeats(agent, rules, probe, tries=1) for probe in probes)
         return probes if is_repeatable else []
     for probe in probes:
         probe["scores"] = _scores_along(scorer, rules, probe)
@@ -56,7 +58,8 @@ def matches_probes(agent: Agent, weights: Weights) -> bool:
     rules = Rules(**weights.description["rules"])
     scorer = _scorer_of(agent, rules)
     if scorer is None or "scores" not in probes[0]:
-        return _count_differing_games(agent, rules, probes) <= _GAMES_THAT_MAY_DIFFER
+        repeated = [_repeats(agent, rules, probe, _TRIES_TO_REPEAT) for probe in probes]
+        return repeated.count(False) <= _GAMES_THAT_MAY_DIFFER
 
     for probe in probes:
         expected = np.concatenate(probe["scores"])
@@ -105,9 +108,10 @@ def _opening_moves(agent: Agent, rules: Rules, deal: int) -> list[int]:
     return actions
 
 
-def _count_differing_games(agent: Agent, rules: Rules, probes: list[Probe]) -> int:
-    """Return in how many of the probes an agent takes other actions."""
-    return sum(_opening_moves(agent, rules, probe["deal"]) != probe["actions"] for probe in probes)
+def _repeats(agent: Agent, rules: Rules, probe: Probe, tries: int) -> bool:
+    """Return whether an agent takes a probe's actions in any of so many tries."""
+    games = (_opening_moves(agent, rules, probe["deal"]) for _ in range(tries))
+    return probe["actions"] in games
 
 
 def _scores_along(scorer: Scorer, rules: Rules, probe: Probe) -> list[list[float]]:

@@ -259,14 +259,17 @@ def _device_of(module: torch.nn.Module) -> torch.device | None:
 @contextlib.contextmanager
 def _in_evaluation_mode(module: torch.nn.Module) -> Iterator[None]:
     """Put a module in evaluation mode, and afterwards each layer back in the mode that it had."""
-    training_layers = [layer for layer in module.modules() if layer.training]
-    for layer in training_layers:
-        layer.training = False
+    mode_by_layer = {layer: layer.training for layer in module.modules()}
+    if not any(mode_by_layer.values()):
+        yield
+        return
+    module.eval()
     try:
         yield
     finally:
-        for layer in training_layers:
-            layer.training = True
+        module.train(mode_by_layer[module])
+        for layer, was_training in mode_by_layer.items():
+            layer.training = was_training
 
 
 def _new_module(module_class: type[torch.nn.Module]) -> torch.nn.Module:
@@ -280,7 +283,7 @@ class _LayerDesign(NamedTuple):
 
     name: str
     layer_class: type
-    has_replaced_forward: bool
+    has_replaced_method: bool
     n_hooks: int
     weight_shapes: list[torch.Size]
     tables: list[Any]  # the contents of its buffers
@@ -300,7 +303,9 @@ def _design_of(module: torch.nn.Module) -> list[_LayerDesign]:
         design = _LayerDesign(
             name=name,
             layer_class=type(layer),
-            has_replaced_forward="forward" in vars(layer),
+            has_replaced_method=any(
+                callable(getattr(type(layer), key, None)) for key in vars(layer)
+            ),
             n_hooks=len(layer._forward_hooks) + len(layer._forward_pre_hooks),
             weight_shapes=[weight.shape for weight in layer.parameters(recurse=False)],
             tables=[table.tolist() for table in layer.buffers(recurse=False)],

@@ -137,6 +137,7 @@ class Subclass(nn.QNetwork):
     "change",
     [
         lambda network: Subclass(),
+        lambda network: vars(network).update(heads=nn.QNetwork().heads) or network,
         lambda network: network.encoder.rounds.append(nn._Round()) and network,
         lambda network: network.encoder.register_forward_hook(lambda *_: None) and network,
         lambda network: network.encoder.counts.points.add_(0.1).any() and network,

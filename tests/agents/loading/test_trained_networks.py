@@ -88,6 +88,10 @@ def make_agent(network, settings):
     return choose
 """
 )
+RANDOM_ACTION = """
+def make_agent(network, settings):
+    return lambda observation, mask: int(torch.multinomial(torch.tensor(mask).float(), 1))
+"""
 JAX_FROM_SCRATCH = """
 import jax
 def make_network(settings):
@@ -260,6 +264,11 @@ def test_a_network_that_would_not_load_is_refused_before_it_is_stored(change, me
     change(network)
     with pytest.raises(InputError, match=message):
         TrainedNetwork(method, method.module.Settings(), RULES, network).save()
+
+
+def test_an_agent_that_draws_its_own_random_numbers_is_stored():
+    store(STOCK + RANDOM_ACTION)
+    assert actions_of(p13agents.load("run", task="hand3", allow_pickle=True))
 
 
 def test_saving_changes_neither_the_random_numbers_nor_the_mode():
