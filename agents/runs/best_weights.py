@@ -81,8 +81,9 @@ def read_network_design(folder: Path) -> dict[str, Any]:
     with report_damage_in(folder):
         description = read_description(folder / layout.DESCRIPTION)
         method = description.get("method")
-        is_users_code = method is not None and method["baseline"] is None
-        code = method["code"] if is_users_code else None
+        code = None
+        if method is not None and method["baseline"] is None:
+            code = method["code"]
         return {"architecture": description.get("architecture"), "code": code}
 
 

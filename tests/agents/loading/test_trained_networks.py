@@ -306,7 +306,7 @@ def test_a_method_that_only_names_our_class_must_train_that_class(shows_module):
     with_head = nn.ActorCritic()
     with_head.extra = torch.nn.Linear(2, 2)
     for changed in (Eager(), with_head):
-        with pytest.raises(InputError, match="scored as the wrong agent.*make_network"):
+        with pytest.raises(InputError, match=r"scored as the wrong agent.*make_network"):
             save(changed)
 
 
