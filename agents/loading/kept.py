@@ -21,8 +21,9 @@ from p13agents.core.faults import describe_error
 from p13agents.core.network_adapter import NetworkAdapter
 from p13agents.core.policy import Answers, BatchContext, Policy
 from p13agents.loading.objects import agent_from_object
+from p13agents.methods.building import build_network
 from p13agents.methods.method import Method, import_baseline, method_from_code
-from p13agents.methods.networks import MethodNetwork, build_network
+from p13agents.methods.networks import MethodNetwork
 from p13agents.methods.probes import matches_probes, mismatch_error
 from p13agents.methods.sources import MethodCode
 from p13agents.runs.best_weights import learning_curve_of, training_record_of

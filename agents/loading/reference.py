@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from p13agents.core.network_adapter import NetworkAdapter
-from p13agents.methods.networks import as_method_network, build_network
+from p13agents.methods.building import as_method_network, build_network
 from p13agents.support.extras import require_torch
 from p13agents.support.weights import Weights
 from p13env import InputError

@@ -18,8 +18,9 @@ from p13agents.core.agent import Agent
 from p13agents.core.faults import describe_error
 from p13agents.loading.kept import KEPT_CODE, KeptNetwork, method_agent
 from p13agents.loading.reference import stored_reference_network
+from p13agents.methods.building import as_method_network
 from p13agents.methods.method import Method
-from p13agents.methods.networks import MethodNetwork, as_method_network
+from p13agents.methods.networks import MethodNetwork
 from p13agents.methods.probes import matches_probes, record_probes, scoring_function, tolerance_for
 from p13agents.runs.settings import stored_form
 from p13agents.support.weights import REFERENCE, Tensors, Weights, as_array, as_arrays

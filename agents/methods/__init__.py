@@ -11,6 +11,7 @@ A *method* is one Python file, as each baseline is. It defines `Settings`, `make
 | `networks`      | the one interface to a network, whichever library it is written in      |
 | `torch_network` | that interface for a torch module                                       |
 | `jax_network`   | that interface for a JAX pair of functions                              |
+| `building`      | choosing between those two, and making a network with stored weights    |
 | `probes`        | a few positions with a network's outputs, which a loaded one must match |
 
 `p13agents.loading.trained` builds on these to store a network and to play it. Only `torch_network`

@@ -5,8 +5,7 @@ In torch, a network is a module. In JAX it is a pair of functions, `init(key) ->
 scores as its only output or as its first.
 """
 
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -16,7 +15,6 @@ from p13agents.core.network_adapter import Scorer
 from p13agents.support.weights import Tensors, Weights
 from p13env import InputError, Rules, State
 from p13env.toolkit.layout import ACTIONS
-from p13env.toolkit.support import short_repr
 
 
 class MethodNetwork:
@@ -53,43 +51,6 @@ class MethodNetwork:
     def has_reference_encoder(self) -> bool:
         """Return whether it sees an observation only through our unchanged encoder."""
         raise NotImplementedError
-
-
-def as_method_network(network: Any, weights: Any = None) -> MethodNetwork:
-    """Wrap what `make_network` returned.
-
-    Args:
-        network: a torch module, or a JAX pair of functions.
-        weights: the present weights of a JAX network, as any tree of arrays.
-
-    Raises:
-        InputError: if `network` is neither.
-    """
-    torch = sys.modules.get("torch")  # there can be no module unless torch has been imported
-    if torch is not None and isinstance(network, torch.nn.Module):
-        from p13agents.methods.torch_network import TorchNetwork
-
-        return TorchNetwork(network)
-
-    is_pair = isinstance(network, tuple | list) and len(network) == 2
-    if not (is_pair and all(map(callable, network))):
-        raise InputError(
-            "make_network must return a torch module, or the pair of JAX functions (init, apply), "
-            f"not {short_repr(network)}"
-        )
-    from p13agents.methods.jax_network import JaxNetwork
-
-    init, apply = network
-    return JaxNetwork(init, apply, weights)
-
-
-def build_network(make_network: Callable[[], Any], tensors: Tensors) -> MethodNetwork:
-    """Make a network with these weights, without using up the caller's random numbers in torch."""
-    torch = sys.modules.get("torch")
-    with nullcontext() if torch is None else torch.random.fork_rng(devices=[]):
-        network = as_method_network(make_network())
-    network.load(tensors)
-    return network
 
 
 def outputs_as_tuple(outputs: Any) -> tuple[Any, ...]:
