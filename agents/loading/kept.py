@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +21,17 @@ from p13agents.core.faults import describe_error
 from p13agents.core.network_adapter import NetworkAdapter
 from p13agents.core.policy import Answers, BatchContext, Policy
 from p13agents.loading.objects import agent_from_object
+from p13agents.methods.building import build_network
 from p13agents.methods.method import Method, import_baseline, method_from_code
-from p13agents.methods.networks import MethodNetwork, build_network
+from p13agents.methods.networks import MethodNetwork
 from p13agents.methods.probes import matches_probes, mismatch_error
 from p13agents.methods.sources import MethodCode
 from p13agents.runs.best_weights import learning_curve_of, training_record_of
+from p13agents.runs.flags import typed_value, types_of
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import REFERENCE_VERSION, Weights, digest
 from p13env import InputError, Rules
-from p13env.toolkit.support import prefix_errors, short_repr
+from p13env.toolkit.support import short_repr
 
 KEPT_CODE = "method-1"
 
@@ -77,8 +79,11 @@ def agent_from_kept_code(weights: Weights, path: Path, allow_pickle: bool) -> Ag
             f"{path} is played by the code of {short_repr(code.main)}, which its run has kept: "
             "if you trust that code, add --allow-pickle (allow_pickle=True)"
         )
-    with prefix_errors(path):
+    try:
         return kept.agent(_build_and_check(kept), rules)
+    except InputError as error:
+        hint = "" if allow_pickle else ". With --allow-pickle, the code that it has kept is run"
+        raise InputError(f"{path}: {error}{hint}") from error
 
 
 @dataclass(frozen=True)
@@ -221,17 +226,15 @@ def _blaming_the_method() -> Iterator[None]:
         raise InputError(f"its method's code {describe_error(error)}") from error
 
 
-def _settings_from(settings_class: type, values: Mapping[str, Any]) -> Any:
-    """Make a method's `Settings` from their stored values, for playing on the CPU."""
-    values = {**values, "device": "cpu"}
-    names = [field.name for field in fields(settings_class) if field.init and field.name in values]
-    return settings_class(**{name: _setting_from_json(values[name]) for name in names})
-
-
-def _setting_from_json(value: Any) -> Any:
-    """Undo what storing did to a setting: a tuple became a list, and the home folder "~"."""
-    if isinstance(value, list):
-        return tuple(map(_setting_from_json, value))
-    if isinstance(value, str) and value.startswith(f"~{os.sep}"):
-        return os.path.expanduser(value)
-    return value
+def _settings_from(settings_class: type, stored_values: Mapping[str, Any]) -> Any:
+    """Make a method's `Settings` from their stored form, for playing on the CPU."""
+    stored_values = {**stored_values, "device": "cpu"}
+    values = {}
+    for name, annotation in types_of(settings_class).items():
+        if name not in stored_values:
+            continue
+        value = stored_values[name]
+        if isinstance(value, str) and value.startswith(f"~{os.sep}"):
+            value = str(Path(value).expanduser())
+        values[name] = None if value is None else typed_value(name, annotation, value)
+    return settings_class(**values)

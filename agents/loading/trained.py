@@ -1,6 +1,6 @@
 """A network in training: its agent for validation, and what a run stores of it.
 
-An unchanged network of `p13agents.nn` is stored by its class's name, and needs no code to be played.
+An unchanged network of `p13agents.nn` is stored by its class's name, and needs no code to play.
 Any other is played by its method's code, which is stored with it (see `kept`).
 """
 
@@ -18,10 +18,11 @@ from p13agents.core.agent import Agent
 from p13agents.core.faults import describe_error
 from p13agents.loading.kept import KEPT_CODE, KeptNetwork, method_agent
 from p13agents.loading.reference import stored_reference_network
+from p13agents.methods.building import as_method_network
 from p13agents.methods.method import Method
-from p13agents.methods.networks import MethodNetwork, as_method_network
+from p13agents.methods.networks import MethodNetwork
 from p13agents.methods.probes import matches_probes, record_probes, scoring_function, tolerance_for
-from p13agents.support.paths import without_home
+from p13agents.runs.settings import stored_form
 from p13agents.support.weights import REFERENCE, Tensors, Weights, as_array, as_arrays
 from p13env import InputError, Rules, State, States, __version__
 
@@ -108,8 +109,8 @@ class TrainedNetwork:
             raise InputError("a network of your own is stored with its code: put that in a file")
 
         settings = {
-            name: without_home(value) if isinstance(value, str) else value
-            for name, value in asdict(self._settings).items()
+            name: value
+            for name, value in stored_form(asdict(self._settings)).items()
             if name not in _SETTINGS_OF_THE_RUN_ALONE
         }
         stored_method = {
@@ -132,8 +133,8 @@ class TrainedNetwork:
         if not plays_alike:
             raise InputError(
                 f"{problem}, since one that make_network builds plays otherwise with the same "
-                "weights. Change it only in make_network, and keep all that it learns or draws at "
-                "random among its weights (in torch, as parameters or buffers)"
+                "weights. Change it only in make_network, keep any random table among its weights, "
+                "and have it add no noise in evaluation mode"
             )
 
     def _loads_and_matches(self, weights: Weights) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from p13agents.core.about import Curve, TrainingRecord
 from p13agents.runs import layout
+from p13agents.runs.settings import MACHINE_SETTINGS, stored_form
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import Tensors, Weights, read_description, write_weights
 from p13env import Rules
@@ -59,6 +60,43 @@ def read_training_settings(folder: Path) -> dict[str, Any]:
     with report_damage_in(folder):
         description = read_description(folder / layout.DESCRIPTION)
         return dict(description.get("training", {}))
+
+
+def shareable_settings_of(weights: Weights) -> dict[str, Any] | None:
+    """Return the settings of the weights' training, without those of the machine."""
+    settings = {
+        name: value
+        for name, value in stored_form(weights.description.get("training", {})).items()
+        if name not in MACHINE_SETTINGS
+    }
+    return settings or None
+
+
+def read_network_design(folder: Path) -> dict[str, Any]:
+    """Return a run's "architecture" and any user's "code" that builds its network.
+
+    Raises:
+        InputError: if the description is damaged.
+    """
+    with report_damage_in(folder):
+        description = read_description(folder / layout.DESCRIPTION)
+        method = description.get("method")
+        code = None
+        if method is not None and method["baseline"] is None:
+            code = method["code"]
+        return {"architecture": description.get("architecture"), "code": code}
+
+
+def has_trained_to_the_end(folder: Path) -> bool:
+    """Return whether a run's curve has reached its steps. With no curve, it is taken to have.
+
+    Raises:
+        InputError: if the description is damaged.
+    """
+    with report_damage_in(folder):
+        description = read_description(folder / layout.DESCRIPTION)
+        record = training_record_of(Weights({}, description))
+    return record is None or record.finished
 
 
 def learning_curve_of(weights: Weights) -> Curve | None:
