@@ -5,12 +5,12 @@ complete. Files that are in the way are moved aside and never deleted. Every JSO
 "format", whose number says which releases can read it.
 """
 
-import _thread
 import contextlib
 import itertools
 import json
 import os
 import shutil
+import signal
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ from filelock import LeaseCompromise, SoftFileLease, Timeout
 
 from p13agents.support.console import notice
 from p13env import InputError
-from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, check_format, read_text
+from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, check_format, read_unicode
 
 LOCK_NAME = ".p13env.lease"
 
@@ -115,7 +115,7 @@ def private_opener(path: str, flags: int) -> int:
 
 def read_json(path: Path, supported: int) -> dict[str, Any]:
     """Read a JSON file of ours, whose format may be no newer than `supported`."""
-    text = read_text(path, MAX_SMALL_FILE_BYTES)
+    text = read_unicode(path, MAX_SMALL_FILE_BYTES)
     return parse_json(text, str(path), supported)
 
 
@@ -223,7 +223,8 @@ def _stop_without_lock(loss: LeaseCompromise) -> None:
     if loss.reason == "refresh-failed":  # the disk was out of reach, but nobody took the lock
         return
     notice(f"the lock {loss.lock_file} was deleted, or taken by another job, so this one stops")
-    _thread.interrupt_main()
+    hears_ctrl_c = callable(signal.getsignal(signal.SIGINT))  # a job in the background ignores it
+    signal.raise_signal(signal.SIGINT if hears_ctrl_c else signal.SIGTERM)
 
 
 def move_aside(folder: Path, names: Sequence[str]) -> None:
