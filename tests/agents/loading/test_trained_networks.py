@@ -221,12 +221,16 @@ def test_kept_code_runs_only_with_consent(refused):
 def test_a_worker_plays_two_runs_whose_modules_share_a_name():
     trained = {"up": store(SUBCLASS, "up", bonus=5), "down": store(SUBCLASS, "down", bonus=-5)}
     Path("bonus.py").write_text("raise RuntimeError")
+    p13agents.load("up", task="hand3", allow_pickle=True)
+    p13agents.load("down", task="hand3", allow_pickle=True)
+    Path("imported").unlink()  # this process has the code, so only a worker imports it again
     result = p13agents.evaluate(
         list(trained), 1, [11], task="hand3", ceiling=False, workers=1, allow_pickle=True
     )
     for match, network in zip(result.tasks[0].matches, trained.values(), strict=True):
         with network.playing() as agent:
             assert list(match.actions(0)) == actions_of(agent)
+    assert Path("imported").exists()
     summary = result.summary["agents"]["up"]
     assert summary["reference_encoder"] == 1 and summary["settings"]["widths"] == [6]
     assert "threads" not in summary["settings"]
