@@ -106,7 +106,7 @@ def look_ahead(
     afterstates = torch.as_tensor(next_observations, device=network.value.weight.device)
 
     chunks = afterstates.split(CHUNK_SIZE)
-    afterstate_values = torch.cat([network(chunk) for chunk in chunks]).cpu().numpy()
+    afterstate_values = torch.cat([network(chunk) for chunk in chunks]).float().cpu().numpy()
     continues = ~copies.over  # a mask, since a finished game has no future value
     action_values = np.full(masks.shape, ILLEGAL_VALUE, np.float32)
     action_values[game_indices, actions] = rewards + gamma * continues * afterstate_values

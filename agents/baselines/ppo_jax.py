@@ -192,7 +192,9 @@ class PPO:
         names = ("goal", "hand_size", "sight", "reward")
         options = {name: getattr(settings, name) for name in names if getattr(settings, name)}
         self.env, _ = p13jax.make(settings.task, **options)
-        self.chosen_ranks = jnp.asarray(decks // N_SUITS + 1) if settings.deals else None
+        self.chosen_ranks = None
+        if decks is not None and len(decks) > 0:
+            self.chosen_ranks = jnp.asarray(decks // N_SUITS + 1)
         self.optimizer = optax.chain(
             optax.clip_by_global_norm(settings.max_grad_norm), OPTIMIZERS[settings.optimizer]
         )

@@ -225,9 +225,8 @@ class Run:
         name = method if method and self._network.is_named_class else stored_name(self._method)
         self._stored_settings = as_stored(settings, name)
         self.rules = settings.rules
-        self.decks = self._launch.decks
-        if self.decks is None:
-            self.decks = chosen_decks(settings.deals, self.rules.start)
+        decks = self._launch.decks
+        self.decks = chosen_decks(settings.deals, self.rules.start) if decks is None else decks
         if self._network.has_weights:
             self._check_network()
 

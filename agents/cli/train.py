@@ -107,7 +107,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _parse_sweep(planner: Planner, texts: list[str]) -> dict[str, list[Any]]:
     """Return each swept setting's values, from texts such as "gamma=0.9,0.99"."""
     types = dict.fromkeys(RULE_SETTINGS, str) | planner.types  # planning refuses to sweep the rules
-    sweep = {}
+    sweep: dict[str, list[Any]] = {}
     for text in texts:
         typed_name, _, values = text.partition("=")
         if not values.strip(", "):

@@ -2,12 +2,12 @@
 
 Evaluating a folder pools its runs as seeds of one agent. So they must all have the same layout
 (see `layout`), and the runs of a task must have the same settings apart from the seed and the
-machine. This is checked twice: before new runs are trained, and before a folder is evaluated.
+machine. This is checked here before evaluating, and by `training.groups` before training.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from p13agents.runs import layout
 from p13agents.runs.best_weights import (
@@ -15,71 +15,14 @@ from p13agents.runs.best_weights import (
     read_network_design,
     read_training_settings,
 )
-from p13agents.runs.finding import PlayableRun, active_folder, holds_run, run_folders_in
+from p13agents.runs.finding import PlayableRun, holds_run, run_folders_in
 from p13agents.runs.record import read_record
 from p13agents.runs.settings import MACHINE_SETTINGS
 from p13agents.support.console import command_line, notice
 from p13agents.support.paths import path_exists
 from p13env import InputError
-from p13env.toolkit.game import SUITE
 
-_SUITE_TASK_NAMES = sorted(task.name for task in SUITE)
 _SETTINGS_THAT_MAY_DIFFER = {"seed", *MACHINE_SETTINGS}
-
-
-def check_new_runs_belong(
-    out: Path, new_places: Sequence[Path], describe_changes: Callable[[Path, Path], str]
-) -> None:
-    """Refuse new runs that would not form one experiment with the runs that stay in `out`.
-
-    Args:
-        out: the output folder.
-        new_places: the folders of the runs that are about to begin, relative to `out`.
-        describe_changes: takes a new run's place and an existing run's folder, and says how their
-            settings differ apart from the seed. It returns "" if they do not.
-
-    Raises:
-        InputError: if an existing run has another layout, or is a seed with other settings.
-    """
-    if not new_places:
-        return
-    new_levels = _folder_levels(new_places[0])
-    new_place_by_parent = {place.parent: place for place in new_places}
-
-    for place in _places_of_begun_runs(out):
-        levels = _folder_levels(place)
-        if levels != new_levels:
-            raise InputError(
-                f"{out / place} holds a run that was made with other use of --seeds or --task, and "
-                f"evaluating {out} could not tell which is meant: move it, or choose another --out"
-            )
-
-        stays = place not in new_places
-        is_beside_new_seed = "seed" in levels and place.parent in new_place_by_parent
-        if not (stays and is_beside_new_seed):
-            continue
-        changes = describe_changes(new_place_by_parent[place.parent], active_folder(out / place))
-        if changes:
-            raise InputError(
-                f"{out / place} would count as one more seed of these runs, and has other "
-                f"settings: {changes}. Train its seed again too, or choose another --out"
-            )
-
-
-def _places_of_begun_runs(out: Path) -> list[Path]:
-    """Return the folders of the resumable runs in `out`, relative to it."""
-    task_folders = [out / name for name in _SUITE_TASK_NAMES]
-    places = []
-    for parent in [out, *task_folders]:
-        for folder in [parent, *sorted(layout.seed_folders_in(parent))]:
-            if holds_run(folder):
-                places.append(folder.relative_to(out))
-    return places
-
-
-def _folder_levels(place: Path) -> list[Literal["task", "seed"]]:
-    """Return what each folder on the way to a run stands for."""
-    return ["task" if name in _SUITE_TASK_NAMES else "seed" for name in place.parts]
 
 
 def check_one_experiment(out: Path, runs: Sequence[PlayableRun]) -> None:

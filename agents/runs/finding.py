@@ -44,12 +44,6 @@ def active_folder(folder: Path) -> Path:
     return folder
 
 
-def first_run_below(out: Path) -> Path | None:
-    """Return the first folder one or two levels below `out` that has a record, if there is one."""
-    records = [*out.glob(f"*/{layout.RECORD}"), *out.glob(f"*/*/{layout.RECORD}")]
-    return min((record.parent for record in records), default=None)
-
-
 def playable_runs_in(out: Path) -> list[PlayableRun]:
     """Return the runs with weights in an output folder of any layout, by task and then by seed."""
     return [run for run in _possible_runs_in(out) if path_exists(run.folder / layout.BEST_WEIGHTS)]

@@ -9,7 +9,6 @@ from typing import Any
 
 from p13agents.runs.finding import active_folder
 from p13agents.runs.settings import describe_changes, read_run_settings
-from p13agents.support.console import notice
 from p13agents.training.places import places_of_begun_runs
 from p13agents.training.plan import PlannedRun
 from p13agents.training.stored import stored_config
@@ -30,7 +29,6 @@ def check_group(out: Path, runs: list[PlannedRun]) -> None:
     new_places = {run.place for run in new_runs}
     new_run_by_agent = {run.place._replace(seed=None): run for run in new_runs}
 
-    changed_file = None
     for place in places_of_begun_runs(out):
         folder = out / place.path
         if place.levels != new_runs[0].place.levels:
@@ -51,11 +49,12 @@ def check_group(out: Path, runs: list[PlannedRun]) -> None:
                 f"{folder} would count as one more seed of these runs, and has other "
                 f"settings: {changes}. Train its seed again too, or choose another --out"
             )
-        changed_file = changed_file or new_seed.plan.changed_code_file(active_folder(folder))
-
-    # The change may be only to a comment, or mend a crash, so it is no reason to refuse.
-    if changed_file is not None:
-        notice(f"the method differs from {changed_file}, which an earlier seed was trained by")
+        changed_file = new_seed.plan.changed_code_file(active_folder(folder))
+        if changed_file is not None:
+            raise InputError(
+                f"{folder} would count as one more seed of these runs, and the method differs from "
+                f"its {changed_file}. Train with the code that it has kept, or choose another --out"
+            )
 
 
 def _settings_of_run(folder: Path) -> dict[str, Any]:

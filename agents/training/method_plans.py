@@ -61,7 +61,9 @@ class MethodPlan:
         keep_code(folder, self.method)
 
     def changed_code_file(self, folder: Path) -> Path | None:
-        """Return a file that another run has kept, and that differs from the method's."""
+        """Return a file that another run has kept, and that differs from a user's method."""
+        if self.method.is_baseline:  # which a later release may have reworded
+            return None
         return changed_code_file(folder, self.method)
 
     def train(self, folder: Path, report: Report, show_progress: ShowProgress) -> None:

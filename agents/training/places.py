@@ -65,7 +65,7 @@ def places_of_begun_runs(out: Path) -> list[Place]:
 
 def places_along(axes: Mapping[str, Sequence[Any]], bases: Sequence[Place]) -> list[Place]:
     """Return each base with every combination of the axes' values in its fields, once each."""
-    places = {}
+    places: dict[Place, None] = {}
     for values in itertools.product(*axes.values()):
         for base in bases:
             places[base._replace(**dict(zip(axes, values, strict=True)))] = None

@@ -14,8 +14,8 @@ import numpy as np
 from p13agents.core.agent import Agent
 from p13agents.loading.objects import agent_from_object
 from p13agents.loading.trained import SavedNetwork, TrainedNetwork, save_named_network
+from p13agents.methods.building import as_method_network
 from p13agents.methods.method import Method
-from p13agents.methods.networks import as_method_network
 from p13agents.support.weights import Tensors, as_array, as_arrays
 from p13env import InputError
 

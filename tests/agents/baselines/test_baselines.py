@@ -1,39 +1,69 @@
+import csv
 import importlib
-import subprocess
+import runpy
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from helpers import DATA
 
 import p13agents
 from p13agents import nn
-from p13agents.baselines import afterstates, runs
+from p13agents.baselines import afterstates, ppo, pqn, recurrent_ppo, runs
 from p13env import InputError, State, States
-
-
-@pytest.fixture(autouse=True)
-def _validate_less(monkeypatch):
-    monkeypatch.setattr(runs, "_VALIDATIONS", 2)
-    monkeypatch.setattr(runs, "_VALIDATION_GAMES", 50)
 
 
 def train(name, **settings):
     method = importlib.import_module(f"p13agents.baselines.{name}")
-    return method.train(method.Settings(**{"out": "mine", "n_envs": 32, "n_steps": 8} | settings))
+    small = {"out": "mine", "n_envs": 32, "n_steps": 8, "validate_every": 2048}
+    return method.train(method.Settings(**small | {"validation_games": 50} | settings))
 
 
 @pytest.mark.parametrize("name", ["ppo", "pqn", "afterstates", "recurrent_ppo"])
 def test_a_baseline_learns_and_its_folder_is_scored_as_it_is(name):
     network = train(name, task="classic", steps=4096, batch_size=64)
     torch.manual_seed(1)
-    agents = {"stored": "mine", "live": network, "untrained": type(network)()}
+    method = sys.modules[f"p13agents.baselines.{name}"]
+    untrained = method.make_network(method.Settings())
+    agents = {"stored": "mine", "live": network, "untrained": untrained}
     result = p13agents.evaluate(agents, 50, "validation", task="classic", ceiling=False, workers=0)
     stored, live, untrained = (result.summary["agents"][label] for label in agents)
     assert stored["mean_score"] == live["mean_score"] < untrained["mean_score"] - 10
     agent = p13agents.load("mine/classic/seed-1")
     assert agent.curve[-1] == [4096, stored["win_rate"]] and len(agent.curve) == 2
     assert agent.about.training.finished and agent.about.reference_network == 1
+
+    with Path("mine/classic/seed-1/log.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [int(row["steps"]) for row in rows] == list(range(256, 4097, 256))
+    assert float(rows[-1]["validation/win_rate"]) == stored["win_rate"]
+    for row in rows:
+        assert 0 < float(row["train/entropy"]) < np.log(58) < float(row["time/moves_per_second"])
+        assert float(row["train/explained_variance"]) < 1
+        assert "ppo" not in name or 0 < float(row["train/approx_kl"]) < 1
+
+
+@pytest.mark.parametrize("name", ["ppo", "pqn", "afterstates", "recurrent_ppo"])
+def test_a_stopped_baseline_resumes_to_the_weights_that_its_released_copy_trains(name):
+    small = {"task": "hand3", "steps": 768, "n_envs": 8, "n_steps": 16, "batch_size": 64}
+    small |= {"validate_every": 384, "validation_games": 2}
+    released = runpy.run_path(DATA / f"0.2.0/baselines/{name}.py")
+    released["train"](released["Settings"](out="released", **small))
+
+    p13agents.train(small, "mine", lambda point: False, method=name)
+    assert not p13agents.load("mine/hand3/seed-1").about.training.finished
+    p13agents.train(None, "mine", resume=True)
+    ours, theirs = (p13agents.load(f"{out}/hand3/seed-1") for out in ("mine", "released"))
+    assert ours.weights_digest() == theirs.weights_digest() and ours.curve == theirs.curve
+
+
+@pytest.mark.parametrize("method", [ppo, pqn, afterstates, recurrent_ppo])
+def test_a_masked_action_is_not_drawn_even_where_the_noise_is_zero(method, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "exponential_", torch.Tensor.zero_)  # as MPS's can be
+    masks = torch.eye(58)[[5, 57]]
+    assert method.sample_actions(masks, masks).tolist() == [5, 57]
 
 
 def test_three_seeds_count_for_a_track_on_the_reference_network_and_a_seed_repeats(p13):
@@ -46,7 +76,7 @@ def test_three_seeds_count_for_a_track_on_the_reference_network_and_a_seed_repea
     mine, greedy = map(result.statistics.standing, ("mine", "greedy"))
     assert mine.outside_tracks == ["it played other deals than the 10,000 test deals"]
     assert (mine.reference_network, greedy.reference_network) == (1, None)
-    with pytest.raises(InputError, match="holds a run"):
+    with pytest.raises(InputError, match="already holds a run"):
         train("pqn", steps=256, seed=3)
     assert "is a reference network" in p13("train", "--init", "mine/hand3/seed-1").err
 
@@ -72,10 +102,42 @@ def test_an_afterstate_holds_no_card_that_the_agent_has_not_seen(task):
     [
         (["--task", "memory"], "too little to look ahead"),
         (["--optimizer", "sgd"], "'muon', 'adam'"),
+        (["--device", "cuda:99"], "try cpu"),
+        (["--seed", "1e20"], "seed must be a whole number from 0"),
+        (["--seed", "999999999"], "would play test deals"),
+        (["--learning-rate", "1e30"], "at most 1e+18"),
+        (["--batch-size", "0"], "above 0"),
+        (["--stpes", "5"], "did you mean 'steps'"),
+        (["--task", "open2", "--hand-size", "3"], "has hand_size 2"),
+        (["--deals", "test"], "no run trains on"),
     ],
 )
-def test_bad_flags_get_one_line_and_make_no_folder(arguments, words, tmp_path):
-    command = [sys.executable, "-m", "p13agents.baselines.afterstates", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode and words in done.stderr and done.stderr.count("\n") == 1
-    assert not (tmp_path / "runs").exists()
+def test_bad_flags_get_one_line_and_make_no_folder(arguments, words, monkeypatch):
+    assert words in exit_message(afterstates, arguments, monkeypatch)
+    assert not Path("runs").exists()
+
+
+def exit_message(method, arguments, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["method.py", *arguments])
+    with pytest.raises(SystemExit) as ended:
+        eval("main(Settings, train, '')", vars(method))
+    assert ended.value.code.startswith("error: ") and "\n" not in ended.value.code
+    return ended.value.code
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("method", [ppo, pqn, afterstates, recurrent_ppo])
+def test_a_diverged_baseline_says_so(method, monkeypatch):
+    arguments = "--task hand3 --learning-rate 1e18 --steps 256 --n-envs 8 --validate-every 256"
+    assert "diverged" in exit_message(method, arguments.split(), monkeypatch)
+
+
+def test_a_folder_with_only_a_partial_file_is_free_and_one_in_use_is_not():
+    Path("mine/hand3/seed-1").mkdir(parents=True)
+    Path("mine/hand3/seed-1/.best.safetensors.0123abcd.partial").touch()
+    first = runs.Run(ppo.Settings(out="mine"))
+    with pytest.raises(InputError, match="another process is writing"):
+        train("ppo", steps=256)
+    del first
+    train("ppo", steps=256)
+    assert not list(Path("mine").rglob("*.partial"))

@@ -12,14 +12,27 @@ from helpers import pick, python
 
 import p13agents
 from p13agents import nn, nn_jax
-from p13agents.baselines.ppo_jax import Settings
-from p13env import InputError
+from p13agents.baselines.ppo_jax import PPO, Settings
+from p13agents.runs.deals import chosen_decks
+from p13env import InputError, State
 
 WITHOUT_TORCH = """
 import runpy, sys
 sys.modules["torch"] = None
+import jax, pathlib, shutil
 from p13agents.baselines import runs
-runs._VALIDATIONS, runs._VALIDATION_GAMES = 2, 50
+jax.config.update("jax_compilation_cache_dir", "compiled")
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+after_update = runs.Run.after_update
+
+def copy_as_a_kill_would_leave_it(run, update, **options):  # between the two seeds' checkpoints
+    after_update(run, update, **options)
+    if run.curve and not pathlib.Path("killed").exists():
+        shutil.copytree("mine", "killed", ignore=shutil.ignore_patterns(".*"))
+
+runs.Run.after_update = copy_as_a_kill_would_leave_it
+runpy.run_module("p13agents.baselines.ppo_jax", run_name="__main__")
+sys.argv += ["--out", "killed", "--resume"]
 runpy.run_module("p13agents.baselines.ppo_jax", run_name="__main__")
 """
 
@@ -53,8 +66,9 @@ def test_new_weights_are_orthogonal_with_the_gains_of_torchs():
         np.testing.assert_allclose(*sizes, rtol=1e-4, err_msg=name)
 
 
-def test_two_seeds_learn_without_torch_and_their_folder_is_scored_as_it_is():
+def test_two_seeds_learn_and_resume_without_torch_and_their_folder_is_scored_as_it_is():
     flags = "--task classic --n-seeds 2 --steps 3072 --n-envs 16 --batch-size 64 --out mine"
+    flags += " --validate-every 1536 --validation-games 50"
     quick = os.environ | {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
     assert "seed 2:     3,072 moves" in python("-c", WITHOUT_TORCH, *flags.split(), env=quick)
 
@@ -67,8 +81,21 @@ def test_two_seeds_learn_without_torch_and_their_folder_is_scored_as_it_is():
         assert figures[label]["mean_score"] < figures["untrained"]["mean_score"] - 10
         assert run.curve[-1] == [3072, figures[label]["win_rate"]] and len(run.curve) == 2
         assert run.about.training.finished and run.about.reference_network == 1
+        assert p13agents.load(f"killed/classic/{label}").weights_digest() == run.weights_digest()
+        assert "train/approx_kl" in Path("mine/classic", label, "log.csv").read_text()
     assert runs["seed-1"].weights_digest() != runs["seed-2"].weights_digest()
     assert figures["both"]["wins"] == sum(figures[label]["wins"] for label in runs)
+
+
+def test_only_the_chosen_deals_come_up_and_the_options_hold():
+    ppo = PPO(Settings(deals="7-7", hand_size=1, reward="win"), chosen_decks("7-7"))
+    first, state = ppo.reset(jax.random.key(0))
+    assert np.array_equal(first, State(7, hand_size=1).observation())
+    step, done = jax.jit(ppo.step), False
+    while not done:
+        observation, state, reward, done, _ = step(jax.random.key(1), state, state.mask.argmax())
+        assert reward == 0
+    assert np.array_equal(observation, first)
 
 
 @pytest.mark.parametrize(

@@ -194,3 +194,18 @@ def test_int8_is_refused_where_normalised_observations_would_be_stored_in_it():
             MaskablePPO("MlpPolicy", env, **QUICK).learn(1)
     env = VecNormalize(make_vec_env(2, dtype="int8"), norm_obs=False)
     assert MaskablePPO("MlpPolicy", env, **QUICK).learn(1).rollout_buffer.observations.max() == 1
+
+
+def test_no_rounding_of_a_running_sum_draws_a_masked_action(monkeypatch):
+    import torch
+
+    from p13agents.ppo.lean_policy import choose_actions
+
+    cumsum = torch.Tensor.cumsum
+    drift = torch.arange(58) * 1e-6  # a GPU adds in another order for each entry
+    monkeypatch.setattr(torch.Tensor, "cumsum", lambda tensor, axis: cumsum(tensor, axis) + drift)
+    monkeypatch.setattr(torch, "rand", lambda *shape, device: torch.tensor([[0.0], [1 - 1e-7]]))
+    masks = np.zeros((2, 58), bool)
+    masks[:, [20, 30]] = True
+    actions, _ = choose_actions(torch.zeros(2, 58), masks, deterministic=False)
+    assert actions.tolist() == [30, 20]

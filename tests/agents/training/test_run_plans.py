@@ -13,10 +13,13 @@ import p13agents
 from p13agents.loading.built_in import PRETRAINED
 from p13agents.ppo import RankPolicy, RecurrentMaskablePPO
 from p13agents.runs.checkpoint import read_checkpoint
+from p13agents.runs.deals import chosen_decks
+from p13agents.runs.flags import parse_flags
 from p13agents.support.weights import digest, read_tensors, read_weights
 from p13agents.training.config import make_config, read_settings
-from p13agents.runs.deals import chosen_decks
 from p13agents.training.games import make_env
+from p13agents.training.plan import plan_runs
+from p13agents.training.ppo_plans import PPOPlanner
 from p13agents.training.stored import stored_settings
 from p13env import TASKS, TEST_DEALS, VALIDATION_DEALS, Deal, InputError, Rules
 
@@ -47,18 +50,71 @@ def test_the_suite_trains_and_each_model_opens_onto_its_task():
         assert model.policy.network.sight == described["rules"]["sight"]
 
 
-def test_tasks_and_seeds_on_a_worker_stop_resume_and_grow(p13, refused):
+def test_tasks_and_seeds_on_a_worker_stop_resume_and_grow(p13):
     settings, seen = SHORT | {"task": ["memory", "hand2"]}, []
     stop = lambda point: seen.append((point.task, point.seed, point.steps)) or False  # noqa: E731
     runs = p13agents.train(settings, "group", stop, seeds=[1], workers=1)
     assert seen == [(task, 1, 128) for task in runs] and len(seen) == 2
     assert runs["Pyramid13-Memory-v0"][0].path == Path("group/memory/seed-1")
-    assert "repeat the --task" in refused("train", "--out", "group", "--resume")
+    assert p13("train", "--out", "group", "--resume", "--task", "hand2").code == 0
+    statuses = [record(f"group/{task}/seed-1")["status"] for task in ("hand2", "memory")]
+    assert statuses == ["finished", "stopped"]
     again = ["--task", "hand2,memory", "--seeds", 1, 2, "--workers", 0]
     assert "group --task hand2,memory" in p13("train", "--out", "group", "--resume", *again).out
     for seed in (1, 2):
         alone = p13agents.train(SHORT | {"task": "memory", "seed": seed})
         assert weights(f"group/memory/seed-{seed}") == weights(alone.path)
+
+
+def test_memory_joins_an_experiment_whose_settings_it_cannot_all_use(p13):
+    small = flags(SHORT | {"steps": 128})
+    train = ["train", "--out", "group", "--workers", 0, "--resume"]
+    assert p13(*train, "--task", "hand2,hand3", "--learn-from", 0.5, *small).code == 0
+    assert p13(*train, "--task", "hand2,hand3,memory").code == 0
+    assert p13(*train, "--task", "hand2,hand3,memory", "--learn-from", 0.5, *small).code == 0
+    shares = [stored_settings(Path("group", task))["learn_from"] for task in ("hand3", "memory")]
+    assert shares == [0.5, 1] and stored_settings(Path("group/memory"))["width"] == 16
+
+
+def test_the_flags_of_the_default_rows_leave_memory_at_its_defaults():
+    planner = PPOPlanner()
+    old = "--rounds 4 --no-pair-inputs --n-steps 16 --learn-from 0.5 --gamma 0.99 --gae-lambda 0.75"
+    given = parse_flags(planner.types, f"{old} --value-lambda 0 --ent-coef 0.003".split())
+    runs = plan_runs(planner, planner.checked_settings(given | {"task": "all"}))
+    assert [run.plan.config.learn_from for run in runs] == [0.5] * 5 + [1]
+    assert runs[-1].plan.config == make_config({"task": "memory"})
+
+
+def test_sb3s_ppo_is_swept_too(p13):
+    small = flags(SHORT | {"steps": 128, "policy": "mlp"})
+    sweep = ["--sweep", "net-arch=8,4 4", "--sweep", "mask=false"]
+    printed = p13("train", "--out", "grid", "--workers", 0, *sweep, *small).out
+    assert "p13 evaluate greedy grid --deals validation" in printed
+    stored = stored_settings(Path("grid/mask-False+net_arch-4x4"))
+    assert (stored["net_arch"], stored["mask"]) == ((4, 4), False)
+    assert set(p13agents.train(None, "grid", resume=True, workers=0)) == {
+        "mask-False+net_arch-4x4",
+        "mask-False+net_arch-8",
+    }
+
+
+def test_no_file_of_a_run_names_the_home_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("deals.txt").write_text(str(Deal.from_seed(1)))
+    settings = SHORT | {"deals": tmp_path / "deals.txt", "policy": "mlp"}
+    p13agents.train(settings, "run", lambda point: False)
+    p13agents.train(None, "run", resume=True)
+    p13agents.train(settings, "run", resume=True)
+    assert json.loads(Path("run/best.json").read_text())["training"]["deals"] == "~/deals.txt"
+    files = [path for path in Path("run").rglob("*") if path.is_file()]
+    assert not [path for path in files if str(tmp_path).encode() in path.read_bytes()]
+
+
+def test_a_settings_file_is_read_as_unicode_alone(refused):
+    Path("settings.toml").write_text('init = "runs/Renée’s"', "cp1252")
+    assert "save the file in UTF-8" in refused("train", "--config", "settings.toml")
+    Path("settings.toml").write_text('init = "runs/Renée’s"', "utf-16")
+    assert read_settings("settings.toml") == {"init": "runs/Renée’s"}
 
 
 def test_a_task_that_contradicts_an_option_is_refused(refused):
