@@ -133,18 +133,9 @@ def standings(statistics: Ranked) -> dict[str, Place]:
     return places
 
 
-def describe_place(label: str, places: dict[str, Place]) -> str:
-    """Return an agent's place as a table writes it: "2", or "2 of 4" beside other groups."""
-    own = places[label]
-    groups = [place.group for place in places.values() if place.place]
-    if not own.place or len(set(groups)) == 1:
-        return own.place
-    return f"{own.place} of {groups.count(own.group)}"
-
-
 def _places_in_group(statistics: Ranked, labels: list[str]) -> dict[str, str]:
     """Return the places of a group's agents, which are given with the best first."""
-    places = {}
+    places: dict[str, str] = {}
     for tier in _tiers(statistics, labels):
         number = len(places) + 1
         place = f"{number}=" if len(tier) > 1 else str(number)

@@ -36,11 +36,6 @@ def _mark(lead: Estimate) -> Mark:
     return ""
 
 
-def label_cell(label: str, is_users: bool) -> Cell:
-    """Return an agent's label, marked if the agent is the user's own."""
-    return Cell(label, mark="own" if is_users else "")
-
-
 def cell_in_words(cell: Cell) -> str:
     """Return a cell as one piece of text, such as "30.0% (21.9–39.6)"."""
     return f"{cell.text} ({cell.interval})"

@@ -1,6 +1,7 @@
 """What the statistics of every kind of result have in common."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from p13agents.evaluation.statistics.serialising import Json, as_json
 from p13agents.evaluation.statistics.settings import differing_settings, shared_settings
 from p13agents.evaluation.statistics.standings import (
     AgentGroup,
-    describe_place,
+    Place,
     group_by_training,
     standings,
 )
@@ -159,6 +160,7 @@ class Statistics(ABC):
         """
         places = standings(self)
         cells_by_label = {label: self._headline_cells(label) for label in places}
+        group_sizes = Counter(place.group for place in places.values() if place.place)
         columns = list(next(iter(cells_by_label.values())))
 
         rows = self._rows_above_agents(columns)
@@ -168,13 +170,15 @@ class Statistics(ABC):
                 current_group = place.group
                 rows.append([current_group])
             name = self.name_cell(label, is_users=label in users_labels)
-            rows.append([describe_place(label, places), name, *cells_by_label[label].values()])
+            rows.append(
+                [self._place_cell(place, group_sizes), name, *cells_by_label[label].values()]
+            )
 
         caption = f"{self._headline_subject()}, with 95% intervals: {self.setting()}."
         note = self.unknown_deals_note()
         if note:
             caption += f" {note}"
-        if len({place.group for place in places.values() if place.place}) > 1:
+        if len(group_sizes) > 1:
             caption += " Each group has its own places."
         if any(place.place.endswith("=") for place in places.values()):
             caption += f" {self._who_shares_a_place} share a place (=)."
@@ -188,6 +192,15 @@ class Statistics(ABC):
             stacked=self._stacks_headline_intervals,
             width=_HEADLINE_WIDTH,
         )
+
+    def _place_cell(self, place: Place, group_sizes: Counter[str]) -> Cell | str:
+        """Return a place as the headline table shows it: "2", or "2 of 4" beside other groups."""
+        if not place.place or len(group_sizes) == 1:
+            return place.place
+        out_of = f"of {group_sizes[place.group]}"
+        if self._stacks_headline_intervals:  # Such a table has no width to spare.
+            return Cell(place.place, interval=out_of)
+        return f"{place.place} {out_of}"
 
     @abstractmethod
     def _headline_cells(self, label: str) -> Cells:
