@@ -378,7 +378,7 @@ def part_of_seed(tree: Any, index: int) -> Any:
 
 
 def train(settings: Settings) -> Weights:
-    """Train a network for each seed, and save each with its curve and its log in a folder of its own.
+    """Train a network for each seed, and save each with its curve and its log in its own folder.
 
     Args:
         settings: The task, the seeds and the hyperparameters.
