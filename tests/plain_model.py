@@ -3,17 +3,26 @@
 from itertools import combinations
 
 PAIRS = list(combinations(range(7), 2))
+# The ladder's lowest and highest ranks, rows and hand sizes.
+RUNGS = {"deck24": (4, 9, 5, 1), "deck32": (3, 10, 6, 2), "deck40": (2, 11, 7, 2)}
 
 
 class Model:
-    def __init__(self, ranks, goal="standard", hand_size=5, players=1, cooperative=False):
+    def __init__(self, ranks, goal="standard", hand_size=5, players=1, cooperative=False, rows=7):
         cards = iter(ranks)
         self.goal, self.hand_size, self.cooperative = goal, hand_size, cooperative
-        self.pyramid = {(row, place): next(cards) for row in range(7) for place in range(row + 1)}
+        spots = [(row, place) for row in range(rows) for place in range(row + 1)]
+        self.pyramid = {spot: next(cards) for spot in spots}
         self.pile = [next(cards)]
         self.hands = [[next(cards) for _ in range(hand_size)] for _ in range(players)]
         self.stock = list(cards)
         self.seat, self.over, self.winners = 0, False, []
+
+    @classmethod
+    def of_rung(cls, name, ranks):
+        lowest, highest, rows, hand_size = RUNGS[name]
+        dealt = [rank for rank in ranks if lowest <= rank <= highest]
+        return cls(dealt, hand_size=hand_size, rows=rows)
 
     def copy(self):
         other = object.__new__(Model)

@@ -10,8 +10,15 @@ from typing import Any, NamedTuple
 
 from p13agents.support.paths import path_exists
 from p13env import Deal, InputError, Rules
-from p13env.toolkit.game import EVERY_TASK, GOALS, OPTIONS, SIGHTS, read_deals, rules_from
-from p13env.toolkit.layout import DECK_SIZE
+from p13env.toolkit.game import (
+    EVERY_TASK,
+    GOALS,
+    OPTIONS,
+    SIGHTS,
+    deck_shape,
+    read_deals,
+    rules_from,
+)
 
 _RANDOM_DEAL_NUMBERS = 1_000_000  # a random deal's number is below this, so it is easy to type
 _MAX_DEAL_NUMBER_DIGITS = 39  # a longer row of digits is not taken for a number
@@ -42,7 +49,7 @@ def add_rules(parser: argparse.ArgumentParser, tables: bool = False, several: bo
     """
     task_help = ", ".join(task.name for task in EVERY_TASK)
     if several:
-        task_help += "; several with commas; or all"
+        task_help += "; several with commas; all, for the suite; or ladder"
 
     group = parser.add_argument_group("rules")
     group.add_argument("--task", help=task_help)
@@ -121,10 +128,11 @@ def deal_of(arguments: argparse.Namespace) -> ChosenDeal:
             return ChosenDeal(f"the first of your {len(deals)} deals", deals[0])
         return ChosenDeal("your deal", deals[0])
 
-    is_too_short_for_a_deck = len(text) < DECK_SIZE
+    deck_size = deck_shape(rules_from({"task": arguments.task}).start).size
+    is_too_short_for_a_deck = len(text) < deck_size
     if is_too_short_for_a_deck:
         raise InputError(
-            f"--deal takes a number from 0 up, a file or 52 cards, and {text!r} is none"
+            f"--deal takes a number from 0 up, a file or {deck_size} cards, and {text!r} is none"
         )
     return ChosenDeal("your deal", Deal.parse(text))
 

@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from p13agents.core.faults import Fault
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.planning.naming import is_stored
@@ -21,11 +19,10 @@ from p13agents.evaluation.running.spending import open_spending
 from p13agents.runner import Runner, open_runner
 from p13agents.support.console import notice, progress_bar
 from p13env import InputError
-from p13env.toolkit.game import HELD_OUT, as_decks, find_task
+from p13env.toolkit.game import HELD_OUT, find_task, held_out_split_among, is_mid_game
 from p13env.toolkit.support import short_repr
 
 _DEALS_PER_CHUNK = 10_000  # that are checked against the held-out deals at a time
-_SUIT_BITS = 2  # a card is its rank, followed by this many bits for its suit
 
 
 def export(
@@ -89,7 +86,7 @@ def export(
     plan = _select_agent(plan, label)
     asked_for_held_out = isinstance(deals, str) and deals in HELD_OUT
     if not held_out and not asked_for_held_out:
-        _refuse_held_out_deals(plan.deals)
+        _refuse_held_out_deals(plan.deals, plan.tasks[0].rules.start)
 
     with (
         minari_files.new_dataset(dataset_id, plan) as write_episodes,
@@ -129,26 +126,20 @@ def _select_agent(plan: Plan, label: str | None) -> Plan:
     return replace(plan, tasks=(replace(task, matches=matches),))
 
 
-def _refuse_held_out_deals(deals: Deals) -> None:
+def _refuse_held_out_deals(deals: Deals, start: str | None) -> None:
     """Raise an InputError if any deal is a test or a validation deal.
 
     Deals are compared by their ranks, so that a file of deals cannot bring one in unnoticed.
     """
     # On a task that starts in mid-game, a number is held out if the full deal of that number is.
-    full_deals = replace(deals, start=None)
-    for name, held_out_numbers in HELD_OUT.items():
-        held_out_ranks = _rank_sequences(as_decks(held_out_numbers))
-        for _, decks in full_deals.chunks(_DEALS_PER_CHUNK):
-            if held_out_ranks & _rank_sequences(decks):
-                raise InputError(
-                    f"these games include {name} deals, and what learns from them cannot be scored "
-                    "fairly: play other deals, as with --deals 0, or allow these with --held-out"
-                )
-
-
-def _rank_sequences(decks: np.ndarray) -> set[bytes]:
-    """Return each deck's ranks in their order, without the suits."""
-    return {bytes(ranks) for ranks in decks >> _SUIT_BITS}
+    full_deals = replace(deals, start=None if is_mid_game(start) else start)
+    for _, decks in full_deals.chunks(_DEALS_PER_CHUNK):
+        split = held_out_split_among(decks, start)
+        if split is not None:
+            raise InputError(
+                f"these games include {split} deals, and what learns from them cannot be scored "
+                "fairly: play other deals, as with --deals 0, or allow these with --held-out"
+            )
 
 
 def _play(plan: Plan, runner: Runner, progress: bool) -> TaskGames:

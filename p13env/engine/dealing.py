@@ -2,7 +2,8 @@
 
 A deck is dealt in order: 28 cards to the pyramid, one to the pile, and then each seat's hand. The
 rest is the stock. A *late deck* starts in mid-game, and marks the cards that are gone or on the
-pile. The *indexes* are the fields of a game's record that follow from its position.
+pile. A rung of the ladder is dealt as one too, in which all the ranks that it lacks are gone. The
+*indexes* are the fields of a game's record that follow from its position.
 """
 
 from p13env.engine.bits import has_bit, wide
@@ -41,7 +42,10 @@ def deal(game: Game) -> None:
     pile_size = 1
     game["next_card"] = PYRAMID_SIZE + 1
     game["dealt"] = 1
-    if is_late_deck(game["cards"]):
+    if game["missing_ranks"]:
+        _mark_missing_ranks(game)
+        _apply_marks(game)
+    elif is_late_deck(game["cards"]):
         pile_size = _apply_marks(game)
         game["dealt"] = 0
 
@@ -70,7 +74,33 @@ def resume(game: Game) -> None:
     settle(game)
 
 
-@kernel
+@subroutine
+def _mark_missing_ranks(game: Game) -> None:
+    """Turn a deck into the late deck that deals only the game's ranks, in their present order."""
+    cards = game["cards"]
+    missing_ranks = wide(game["missing_ranks"])
+    pyramid_size = PYRAMID_SIZE - wide(game["missing_slots"])
+
+    # Close up the cards that are dealt.
+    n_dealt = 0
+    for place in range(DECK_SIZE):
+        if not has_bit(missing_ranks, rank_of(cards[place])):
+            cards[n_dealt] = cards[place]
+            n_dealt += 1
+
+    # Those after the pyramid's move to the deck's end, and the missing cards fill the gap.
+    n_missing = DECK_SIZE - n_dealt
+    for place in range(n_dealt - 1, pyramid_size - 1, -1):
+        cards[place + n_missing] = cards[place]
+    place = pyramid_size
+    for card in DECK:
+        if has_bit(missing_ranks, rank_of(card)):
+            cards[place] = card + GONE
+            place += 1
+    cards[place] += ON_THE_PILE
+
+
+@subroutine
 def _apply_marks(game: Game) -> int:
     """Take the marks off a late deck, and set the lanes' heights, the pile and the next card.
 

@@ -61,6 +61,9 @@ GAME = np.dtype(
         ("players", np.uint8),
         ("cooperative", np.uint8),
         ("sight", np.uint8),
+        # What a rung of the ladder leaves out. Both are 0 with the full deck.
+        ("missing_slots", np.uint8),  # the number of slots, from the pyramid's last
+        ("missing_ranks", np.uint16),  # the set of ranks
     ],
     align=True,
 )

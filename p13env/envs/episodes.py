@@ -20,6 +20,7 @@ from p13env.envs.settings import EnvSettings
 from p13env.game.deal import as_uint64_seed, splits_of
 from p13env.game.state import State, in_sight
 from p13env.notation.positions import parse_position
+from p13env.plain.tasks import deck_shape, is_mid_game
 from p13env.plain.variant import with_sight, without_start
 from p13env.support.errors import InputError, check_format, check_integer, short_repr
 
@@ -94,7 +95,7 @@ class Episodes:
         records["resets"][reseeded] = 0
         restart_batch(self.memory, self.settings.pool, which)
 
-        starts_in_mid_game = self.settings.rules.start is not None
+        starts_in_mid_game = is_mid_game(self.settings.rules.start)
         if starts_in_mid_game and self.settings.numbers_deals:
             self._deal_held_out_positions(reseeded)
         if requested is not None:
@@ -169,7 +170,8 @@ class Episodes:
 
         Args:
             index: the game to replace.
-            state: a state whose rules differ from the settings' at most in `sight` and `start`.
+            state: a state whose rules differ from the settings' at most in `sight`, and in a
+                `start` with the same deck.
 
         Raises:
             InputError: if it is not such a state.
@@ -178,7 +180,8 @@ class Episodes:
             raise InputError(f"expected a p13env.State, not {short_repr(state)}")
         rules = self.settings.rules
         comparable_rules = without_start(with_sight(state.rules, rules.sight))
-        if comparable_rules != without_start(rules):
+        has_same_deck = deck_shape(state.rules.start) == deck_shape(rules.start)
+        if comparable_rules != without_start(rules) or not has_same_deck:
             raise InputError(
                 f"the state's rules ({state.rules}) are not the environment's "
                 f"({rules}): make the environment with the same options"

@@ -13,6 +13,7 @@ from p13env.engine.layout import OBSERVATION_SIZE
 from p13env.engine.stepping import EPISODE
 from p13env.game.deal import Deal, as_decks
 from p13env.game.starts import start_decks
+from p13env.plain.tasks import is_mid_game
 from p13env.plain.variant import OPTIONS, REWARDS, Rules, default_reward, set_rules
 from p13env.plain.view import as_dtype
 from p13env.render.scene import RENDER_MODES
@@ -101,12 +102,14 @@ class EnvSettings:
 
         given_deals = [] if deals is None else _as_sequence_of_deals(deals)
         self.numbers_deals = deals is None
-        if rules.start and self.numbers_deals:
+        if is_mid_game(rules.start) and self.numbers_deals:
             self.pool = start_decks(rules.start, "train")
         else:
             self.pool = as_decks(given_deals, rules.start)
         # In mid-game a deal can only be given as a number, so `as_arguments` needs the numbers.
-        self._numbers = [int(number) for number in given_deals] if rules.start else None
+        self._numbers = None
+        if is_mid_game(rules.start):
+            self._numbers = [int(number) for number in given_deals]
 
         self.dtype = as_dtype(dtype)
         self.render_mode = render_mode

@@ -92,7 +92,8 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
     ## Starting State
 
     `reset(seed=n)` plays deal number n, which is the same on every platform and in every release.
-    See `reset` for the other ways to choose a deal.
+    See `reset` for the other ways to choose a deal. The tasks "deck24", "deck32" and "deck40" deal
+    it without the ranks that their decks lack.
 
     ## Episode End
 
@@ -117,7 +118,8 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         hand_size: the number of cards in a full hand, from 1 to 10. The default is 5.
         sight: what is shown. "standard" (the default) is all that a perfect memory knows, "open"
             adds the stock's order, and "top" leaves out the buried and the unseen cards.
-        start: "tiny", "small" or "endgame", to begin from that task's positions in mid-game.
+        start: "deck24", "deck32" or "deck40", to play with that task's smaller deck, or "tiny",
+            "small" or "endgame", to begin from that task's positions in mid-game.
         reward: "score" or "win". The default is "score", and "win" in mid-game.
         illegal: what a masked action does. "ignore" changes nothing, "terminate" loses the game,
             and "raise" raises an `InputError`.
@@ -293,8 +295,8 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         """Go on from a copy of a state. Wrappers, such as the time limit, are not told.
 
         Args:
-            state: a game with this environment's rules. Its `sight` and `start` may differ, and it
-                is then shown under the environment's sight.
+            state: a game with this environment's rules. Its `sight` may differ, and it is then
+                shown under the environment's. So may a `start` that has the same deck.
 
         Raises:
             InputError: if it is not such a state.

@@ -1,15 +1,17 @@
 """Deals: `Deal`, the numbered deals, and the other forms in which users give one.
 
 Every whole number from 0 names a deal. Two ranges of them are *held out* for testing and for
-validation, and the rest are for training; these three are the *splits*. Under rules with a `start`,
-a number picks one of that task's positions in mid-game instead, and shuffles its stock.
+validation, and the rest are for training; these three are the *splits*. A rung of the ladder plays
+a deal without the ranks that its deck lacks. On a task in mid-game, a number picks one of the
+task's positions instead, and shuffles its stock.
 
-A *deck* is a deal as the engine takes it: 52 bytes, each a card `rank * SUITS + suit`.
+A *deck* is a deal as the engine takes it: 52 bytes, each a card `rank * SUITS + suit`. A rung's has
+52 too, since the engine leaves the other ranks out as it deals.
 """
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
 from typing import Any, Self, TypeAlias
 
@@ -20,9 +22,9 @@ from p13env.engine.layout import DECK, DECK_SIZE, KING
 from p13env.engine.shuffling import write_late_deals, write_numbered_deals
 from p13env.game.starts import ENDGAME_STOCK, endgames, start_decks
 from p13env.notation.decks import parse_decks
-from p13env.plain.cards import RANK_NAMES, SUITS, deck_of
-from p13env.plain.tasks import find_task
-from p13env.plain.variant import Rules, new_games
+from p13env.plain.cards import RANK_NAMES, SUITS, deck_of, nearest_deck, ranks_in_words
+from p13env.plain.tasks import DECK_BY_RUNG, DeckShape, deck_shape, find_task, is_mid_game
+from p13env.plain.variant import new_games, rules_from, with_sight
 from p13env.render.scene import Scene
 from p13env.support.errors import InputError, check_format, check_integer, prefix_errors, short_repr
 from p13env.support.files import read_text
@@ -53,8 +55,12 @@ class Deal:
     `str(deal)`. Deals are equal when their ranks are, since suits change no rule. In a notebook, a
     deal shows as a picture of all its cards.
 
+    The tasks "deck24", "deck32" and "deck40" play a deal without the ranks that their decks lack.
+    They also take a deal of their own 24, 32 or 40 cards.
+
     Args:
-        ranks: 52 ranks from 1 (the ace) to 13 (the king), with four of each.
+        ranks: 52 ranks from 1 (the ace) to 13 (the king), with four of each, or the ranks of one of
+            those smaller decks.
 
     Raises:
         InputError: if the ranks are not those of one deck.
@@ -110,7 +116,7 @@ class Deal:
 
     @property
     def ranks(self) -> tuple[int, ...]:
-        """The 52 ranks in dealing order, from 1 (the ace) to 13 (the king)."""
+        """The ranks in dealing order, from 1 (the ace) to 13 (the king)."""
         return tuple(card // SUITS for card in self._cards)
 
     def __str__(self) -> str:
@@ -120,11 +126,12 @@ class Deal:
         return f"Deal.parse({str(self)!r})"
 
     def _repr_png_(self) -> bytes:
-        """Draw all 52 cards for a notebook, as the default game lays them out."""
+        """Draw all the cards for a notebook, as the default game or their rung lays them out."""
         from p13env.render.picture import as_png  # loads Pillow
 
-        memory = new_games(Rules(sight="open"))
-        deal_games(memory, ONLY_GAME, as_decks([self]))
+        rules = rules_from({"task": _rung_of(self)})
+        memory = new_games(with_sight(rules, "open"))
+        deal_games(memory, ONLY_GAME, as_decks([self], rules.start))
         return as_png(Scene.of_game(memory))
 
     def __eq__(self, other: object) -> bool:
@@ -139,9 +146,30 @@ class Deal:
     def __setstate__(self, stored: dict[str, Any]) -> None:
         check_format("The saved deal", stored.get("format"), _PICKLE_FORMAT)
         cards = stored.get("cards")
-        if not isinstance(cards, bytes) or sorted(cards) != DECK.tolist():
+        if not isinstance(cards, bytes) or not _is_one_deck(cards):
             raise InputError("The saved deal is damaged: its cards are not one full deck")
         self._cards = cards
+
+
+def _is_one_deck(cards: bytes) -> bool:
+    """Return whether these are the cards of the full deck or of a rung's, each once."""
+    deck = nearest_deck([card // SUITS for card in cards])
+    return bool(sorted(cards) == cards_in_deck(DECK, deck).tolist())
+
+
+def _rung_of(deal: Deal) -> str | None:
+    """Return the name of the rung whose cards a deal has, or None if it has all 52."""
+    for name, deck in DECK_BY_RUNG.items():
+        if deck.size == len(deal._cards):
+            return name
+    return None
+
+
+def cards_in_deck(decks: np.ndarray, deck: DeckShape) -> np.ndarray:
+    """Drop the ranks that a deck lacks, from cards of shape (..., 52) to (..., deck.size)."""
+    ranks = decks // SUITS
+    is_in_deck = (ranks >= deck.ranks.start) & (ranks < deck.ranks.stop)
+    return decks[is_in_deck].reshape(*decks.shape[:-1], deck.size)
 
 
 DealLike: TypeAlias = Deal | int | str | Sequence[int] | np.ndarray
@@ -177,25 +205,38 @@ def as_decks(deals: Sequence[Any] | np.ndarray, start: str | None = None) -> np.
 
     Args:
         deals: deals in any form of `DealLike`.
-        start: the rules' `start`. With one, the deals must be numbers.
+        start: the rules' `start`. In mid-game, the deals must be numbers.
 
     Returns:
         A uint8 array of shape (len(deals), 52).
 
     Raises:
-        InputError: if one of them is not a deal.
+        InputError: if one of them is not a deal, or has fewer cards than the rules' deck.
     """
     are_all_numbers = all(isinstance(deal, Integral) for deal in deals)
     if are_all_numbers:
         return numbered_decks(deals, start)
-    if start:
+    if is_mid_game(start):
         raise InputError(
             f"{start} starts from its own positions, so its deals are numbers, not cards: "
             "give numbers, or choose another task"
         )
     # NumPy's view of `bytes` would be read-only, which compiled code takes for another type.
-    cards = bytearray().join(as_deal(deal)._cards for deal in deals)
+    cards = bytearray().join(_as_52_cards(as_deal(deal), deck_shape(start)) for deal in deals)
     return np.frombuffer(cards, np.uint8).reshape(-1, DECK_SIZE)
+
+
+def _as_52_cards(deal: Deal, deck: DeckShape) -> bytes:
+    """Return a deal's cards and then any others, for a game with this deck."""
+    cards = deal._cards
+    if len(cards) == DECK_SIZE:
+        return cards
+    if len(cards) < deck.size:
+        raise InputError(
+            f"the deal has {len(cards)} cards, not {deck.size}: give four of each rank from "
+            f"{ranks_in_words(deck)}, or play it on the task {_rung_of(deal)}"
+        )
+    return cards + bytes(card for card in DECK.tolist() if card not in cards)
 
 
 def as_uint64_seed(number: Any, name: str = "a deal number") -> int:
@@ -223,7 +264,7 @@ def numbered_decks(numbers: Iterable[Any], start: str | None = None) -> np.ndarr
 
     Args:
         numbers: the deals' numbers.
-        start: the rules' `start`. With one, each number picks a position of its own split.
+        start: the rules' `start`. In mid-game, each number picks a position of its own split.
 
     Returns:
         A uint8 array with a row of 52 for each number.
@@ -233,7 +274,7 @@ def numbered_decks(numbers: Iterable[Any], start: str | None = None) -> np.ndarr
     """
     seeds = np.fromiter(map(as_uint64_seed, numbers), np.uint64)
     decks = np.empty((len(seeds), DECK_SIZE), np.uint8)
-    if start is None:
+    if start is None or not is_mid_game(start):
         write_numbered_deals(seeds, decks)
         return decks
 
@@ -251,6 +292,27 @@ def splits_of(numbers: np.ndarray) -> np.ndarray:
     """Return "test", "validation" or "train" for each deal number in an array."""
     conditions = [(numbers >= deals.start) & (numbers < deals.stop) for deals in HELD_OUT.values()]
     return np.select(conditions, list(HELD_OUT), default="train")
+
+
+def held_out_split_among(decks: np.ndarray, start: str | None = None) -> str | None:
+    """Look for held-out deals by their cards, so that a file cannot bring one in unnoticed.
+
+    Args:
+        decks: the decks of whole deals, of shape (deals, 52).
+        start: the rules' `start`. On a rung, only the ranks of its own deck are compared.
+
+    Returns:
+        "test" or "validation" if a deck is the same game as a deal of that split, or else None.
+    """
+
+    def rank_sequences(decks: np.ndarray) -> Iterator[bytes]:
+        return map(bytes, cards_in_deck(decks, deck_shape(start)) // SUITS)
+
+    for split, numbers in HELD_OUT.items():
+        held_out = set(rank_sequences(numbered_decks(numbers)))
+        if not held_out.isdisjoint(rank_sequences(decks)):
+            return split
+    return None
 
 
 def endgame_chance(number: Any) -> float:

@@ -15,12 +15,13 @@ from p13env.engine.bare_batches import KEY_SIZE, write_keys
 from p13env.engine.bare_games import deal_games, mask_one, observe_one, play_one
 from p13env.engine.game import GAME
 from p13env.engine.layout import ACTIONS, OBSERVATION_SIZE
-from p13env.game.deal import ONLY_GAME, Deal, DealLike, as_decks
+from p13env.game.deal import ONLY_GAME, Deal, DealLike, as_decks, cards_in_deck
 from p13env.migrations.sampled_states import upgrade_sampled_position
 from p13env.notation.positions import parse_position
 from p13env.plain.actions import as_action, masked_action_error
 from p13env.plain.cards import SUITS
 from p13env.plain.position import Position
+from p13env.plain.tasks import deck_shape
 from p13env.plain.variant import SIGHTS, Rules, new_games, rules_from, with_sight
 from p13env.plain.view import (
     WholeObservation,
@@ -242,7 +243,8 @@ class State:
         game = self._memory.view(GAME)[_GAME_INDEX]
         if not game["dealt"]:
             return None
-        return Deal._from_cards(game["cards"].tobytes())
+        cards = cards_in_deck(game["cards"], deck_shape(self._rules.start))
+        return Deal._from_cards(cards.tobytes())
 
     def _field(self, name: str) -> int:
         """Read an integer field straight from the bytes, which is faster than a NumPy view."""

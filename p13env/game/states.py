@@ -20,11 +20,12 @@ from p13env.engine.bare_batches import (
 )
 from p13env.engine.bare_games import observe_many
 from p13env.engine.game import GAME
-from p13env.engine.layout import ACTIONS, DECK_SIZE, OBSERVATION_SIZE
+from p13env.engine.layout import ACTIONS, DECK_SIZE, KING, OBSERVATION_SIZE, PYRAMID_SIZE, ROW_SIZE
 from p13env.engine.reading import read_games
 from p13env.game.state import State, mark_if_whole, sample_state
 from p13env.plain.actions import as_action, as_actions, masked_action_error
-from p13env.plain.position import check_hand_and_stock
+from p13env.plain.position import check_fits_deck, check_hand_and_stock
+from p13env.plain.tasks import is_rung
 from p13env.plain.variant import (
     REWARDS,
     SIGHTS,
@@ -147,6 +148,11 @@ class States:
         templates = cls._of(memory, rules)
         if not np.array_equal(templates.observations(observations.dtype), observations):
             raise InputError(f"these observations are not of ({rules}): give their task or sight")
+        if is_rung(rules.start):
+            is_ever_set = observations.any(axis=0).reshape(KING, ROW_SIZE)
+            ranks = np.flatnonzero(is_ever_set.any(axis=1)) + 1
+            filled_slots = np.flatnonzero(is_ever_set[:, :PYRAMID_SIZE].any(axis=0))
+            check_fits_deck(ranks.tolist(), int(filled_slots.max(initial=0)), rules)
         hand_sizes = np.bitwise_count(templates._field("hands")).sum(axis=1)
         stock_sizes = DECK_SIZE - templates._field("next_card")
         distinct_sizes = set(zip(hand_sizes.tolist(), stock_sizes.tolist(), strict=True))

@@ -22,13 +22,13 @@ try:
 except ImportError as error:
     raise ImportError(f"p13env.jax needs JAX: pip install jax ({error})") from None
 
-from p13env.engine.layout import ACTIONS, DECK_SIZE, MEAN_PYRAMID_SCORE, OBSERVATION_SIZE
+from p13env.engine.layout import ACTIONS, MEAN_PYRAMID_SCORE, OBSERVATION_SIZE
 from p13env.game.deal import Deal
 from p13env.jax.autoreset import reset_if_over
 from p13env.jax.dealing import deal_if_valid, new_game, shuffle_stock
 from p13env.jax.observation import observe
 from p13env.jax.rules import State, is_won, play
-from p13env.plain.tasks import find_task
+from p13env.plain.tasks import DECK_BY_SIZE, deck_shape, find_task, is_mid_game
 from p13env.plain.variant import REWARDS, Rules, default_reward
 from p13env.support.errors import InputError, check_choice
 
@@ -114,6 +114,8 @@ class Env:
 
         Args:
             ranks: 52 ranks from 1 to 13 in dealing order, as in `p13env.Deal.from_seed(7).ranks`.
+                A rung of the ladder leaves out those that its deck lacks, and also takes its own
+                24, 32 or 40.
             params: Ignored.
 
         Returns:
@@ -123,7 +125,7 @@ class Env:
         Raises:
             InputError: If the ranks are not those of one deck, or the task starts in mid-game.
         """
-        if self.rules.start is not None:
+        if is_mid_game(self.rules.start):
             raise InputError(
                 f"{self.rules.start} starts in mid-game, and 52 ranks deal a whole pyramid: "
                 "start its games with reset"
@@ -133,9 +135,10 @@ class Env:
         )
         if not has_known_values:
             ranks = jnp.asarray(ranks)  # `jit` traces a tuple as 52 separate numbers
-        if np.shape(ranks) != (DECK_SIZE,):
+        deck_size = deck_shape(self.rules.start).size
+        if np.shape(ranks) not in [(size,) for size in DECK_BY_SIZE if size >= deck_size]:
             raise InputError(
-                f"a deal is 52 ranks, as in p13env.Deal.from_seed(7).ranks, not an array of shape "
+                f"a deal is {deck_size} ranks, as `Deal.ranks` has them, not an array of shape "
                 f"{np.shape(ranks)}: use jax.vmap for several deals"
             )
         if has_known_values:

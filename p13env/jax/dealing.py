@@ -6,10 +6,11 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from p13env.engine.layout import DECK_SIZE, GONE, MAX_PILE, ON_THE_PILE, PYRAMID_SIZE
+from p13env.engine.layout import GONE, MAX_PILE, ON_THE_PILE, PYRAMID_SIZE
 from p13env.game.starts import start_decks
-from p13env.jax.cards import N_SUITS, RANKS
+from p13env.jax.cards import N_SUITS
 from p13env.jax.rules import State, lay_out
+from p13env.plain.tasks import DECK_BY_SIZE, deck_shape, is_mid_game
 from p13env.plain.variant import Rules
 
 # A random fraction has 26 bits, so that it can be multiplied by up to 64 within a uint32.
@@ -19,8 +20,9 @@ _SPARE_BITS = 32 - _FRACTION_BITS
 
 def new_game(key: Array, rules: Rules) -> State:
     """Deal a shuffled deck, or choose a training position if the rules start in mid-game."""
-    if rules.start is None:
-        deck = random_order(key, DECK_SIZE, DECK_SIZE) // N_SUITS + 1
+    if rules.start is None or not is_mid_game(rules.start):
+        shape = deck_shape(rules.start)
+        deck = random_order(key, shape.size, shape.size) // N_SUITS + shape.ranks.start
         return deal(deck, rules)
 
     choice_key, stock_key = jax.random.split(key)
@@ -32,19 +34,31 @@ def new_game(key: Array, rules: Rules) -> State:
 
 
 def deal(deck: Array, rules: Rules) -> State:
-    """Deal 52 cards in order: to the pyramid, one to the pile, to the hand, and to the stock."""
-    boundaries = np.cumsum([PYRAMID_SIZE, 1, rules.hand_size])
+    """Deal a deck in order: to the pyramid, one to the pile, to the hand, and to the stock."""
+    pyramid_size = deck_shape(rules.start).pyramid_size
+    boundaries = np.cumsum([pyramid_size, 1, rules.hand_size])
     pyramid, pile, hand, stock = jnp.split(deck, boundaries)
+    pyramid = jnp.pad(pyramid, (0, PYRAMID_SIZE - pyramid_size))
     return lay_out(pyramid, pile, hand, stock)
 
 
 def deal_if_valid(ranks: Array, rules: Rules) -> State:
-    """Deal 52 numbers of any type. If they are not one deck's ranks, the game is over at once."""
+    """Deal numbers of any type. If they are not one deck's ranks, the game is over at once.
+
+    There must be as many as the rules' deck has cards, or as a larger deck has. Of a larger one,
+    the ranks that the rules' deck lacks are left out.
+    """
+    given_ranks = np.array(DECK_BY_SIZE[len(ranks)].ranks, np.uint8)
     # They are compared before they are narrowed to bytes, in which 257 would be an ace.
-    is_rank = ranks.astype(np.float32)[:, None] == RANKS.astype(np.float32)[None, :]
+    is_rank = ranks.astype(np.float32)[:, None] == given_ranks.astype(np.float32)[None, :]
     is_deck = (is_rank.sum(axis=0) == N_SUITS).all()
     # A real deck stands in for a wrong one, whose empty places could look like a win.
-    deck = jnp.where(is_deck, ranks.astype(np.uint8), RANKS.repeat(N_SUITS))
+    deck = jnp.where(is_deck, ranks.astype(np.uint8), given_ranks.repeat(N_SUITS))
+
+    shape = deck_shape(rules.start)
+    if len(deck) > shape.size:
+        is_dealt = (deck >= shape.ranks.start) & (deck < shape.ranks.stop)
+        deck = deck[jnp.flatnonzero(is_dealt, size=shape.size)]
     game = deal(deck, rules)
     return game._replace(over=~is_deck, mask=game.mask & is_deck)
 

@@ -1,8 +1,9 @@
 """Reading deals from text, where each is on one line or is laid out over several.
 
-A deal is 52 cards in dealing order. The text may also hold titles and headers before the first
-deal, dividers between deals, and labels. A label is what comes before a colon, such as "deal 1:" or
-"hand:". Labels and headers never reorder the cards, so any that show another order are refused.
+A deal is 52 cards in dealing order, or the fewer cards of a rung of the ladder. The text may also
+hold titles and headers before the first deal, dividers between deals, and labels. A label is what
+comes before a colon, such as "deal 1:" or "hand:". Labels and headers never reorder the cards, so
+any that show another order are refused.
 """
 
 import re
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from p13env.engine.layout import DECK, DECK_SIZE
+from p13env.engine.layout import DECK_SIZE
 from p13env.notation.cards import (
     Card,
     as_card,
@@ -21,7 +22,8 @@ from p13env.notation.cards import (
     read_cards,
     split_words,
 )
-from p13env.plain.cards import deck_of
+from p13env.plain.cards import deck_of, nearest_deck
+from p13env.plain.tasks import DECK_BY_SIZE, FULL_DECK
 from p13env.support.errors import InputError, prefix_errors, short_repr
 from p13env.support.files import numbered_lines
 
@@ -60,7 +62,7 @@ def parse_decks(text: str) -> list[bytes]:
     """Read every deal in a text.
 
     Returns:
-        Each deal's 52 cards in dealing order. A card is the byte rank * 4 + suit.
+        Each deal's cards in dealing order. A card is the byte rank * 4 + suit.
 
     Raises:
         InputError: If there is no deal, or one is wrong. The message names the line.
@@ -74,7 +76,7 @@ def parse_decks(text: str) -> list[bytes]:
 
 
 def _group_into_deals(text: str) -> Iterator[_TypedDeal]:
-    """Gather lines into deals. A deal ends at the line that brings it nearest to 52 cards."""
+    """Gather lines into deals. A deal ends at the line that brings it nearest to a deck."""
     deal = None
     for line in _read_card_lines(text):
         if deal is not None and not _comes_nearer_to_a_deck(deal, line):
@@ -95,8 +97,13 @@ def _group_into_deals(text: str) -> Iterator[_TypedDeal]:
 
 
 def _comes_nearer_to_a_deck(deal: _TypedDeal, line: _CardLine) -> bool:
-    """Tell whether a deal would be nearer to 52 cards with this line than without it."""
-    n_missing = DECK_SIZE - len(deal.cards)
+    """Tell whether a deal would be nearer to a deck with this line than without it."""
+    ranks = [card.rank for card in deal.cards]
+    deck = nearest_deck(ranks)
+    # What looks like a rung's deck may be the beginning of a larger one.
+    if not any(card.rank in deck.ranks for card in line.cards):
+        deck = FULL_DECK
+    n_missing = deck.size - len(ranks)
     return abs(n_missing - len(line.cards)) < abs(n_missing)
 
 
@@ -133,7 +140,7 @@ def _split_label(line: str) -> tuple[str, list[str]]:
     if colon and not may_be_a_deal(before_colon):
         words = split_words(after_colon)
         # The 7 of "7:" could be a card, so it is a label only before a whole deal.
-        is_whole_deal = len(words) == DECK_SIZE
+        is_whole_deal = len(words) in DECK_BY_SIZE
         if is_whole_deal or not all(as_card(word) for word in split_words(before_colon)):
             return before_colon, words
     return "", split_words(f"{before_colon} {after_colon}")
@@ -187,5 +194,5 @@ def _make_deck(deal: _TypedDeal) -> bytes:
     # Suits change no rule, so typed ones are kept only if they make a whole deck.
     codes = (card.code for card in deal.cards)
     typed_deck = bytes(code for code in codes if code is not None)
-    is_whole_deck = bytes(sorted(typed_deck)) == DECK.tobytes()
+    is_whole_deck = sorted(typed_deck) == sorted(deck)
     return typed_deck if is_whole_deck else deck

@@ -10,7 +10,8 @@ The text has sections, each of which starts with a heading:
     hand: 2 7 J
     removed: 6 7
 
-The stock is all the other cards. Only where it is open may a section "stock:" give its order.
+The stock is all the other cards. Only where it is open may a section "stock:" give its order. On
+a rung of the ladder, the rows and the ranks that its deck lacks may be left out.
 """
 
 import re
@@ -24,6 +25,7 @@ from p13env.notation.cards import N_SUITS, Card, as_card, clean, is_title, read_
 from p13env.notation.prompts import ranks_text
 from p13env.plain.cards import RANKS, count_in_words, unpaired_ranks
 from p13env.plain.position import Position
+from p13env.plain.tasks import DeckShape, deck_shape
 from p13env.plain.variant import Rules
 from p13env.plain.view import PlayerView
 from p13env.support.errors import InputError, prefix_errors, short_repr
@@ -94,13 +96,18 @@ def parse_position(text: str, rules: Rules) -> tuple[Position, bool]:
                 'once cards have gone, "removed:"'
             )
 
-    _check_pyramid_shape(sections["pyramid"])
+    deck = deck_shape(rules.start)
+    _add_missing_rows(sections["pyramid"], deck)
+    _check_pyramid_shape(sections["pyramid"], deck)
     _check_no_card_lies_on_nothing(sections["pyramid"])
     slots = sections["pyramid"].ranks
     counts = _count_ranks(sections)
     removed = sections.get("removed", _Section(line=sections["pyramid"].line))
     with prefix_errors(f"line {removed.line}"):
-        _check_removed(removed.ranks, n_empty_slots=slots.count(0))
+        _check_removed(removed.ranks, n_empty_slots=slots[: deck.pyramid_size].count(0))
+    for rank in RANKS:
+        if rank not in deck.ranks:
+            counts[rank] = N_SUITS  # so that none is taken to be in the stock
     stock = _read_stock(sections.get("stock"), counts)
 
     with prefix_errors(f"line {sections['hand'].line}"):
@@ -189,7 +196,19 @@ def _split_heading(line: str, takes_stock: bool, may_be_title: bool) -> tuple[st
     return name, rest
 
 
-def _check_pyramid_shape(pyramid: _Section) -> None:
+def _add_missing_rows(pyramid: _Section, deck: DeckShape) -> None:
+    """Fill a rung's smaller pyramid up to seven rows, with cards that are gone."""
+    is_on_one_line = len(pyramid.rows) == 1 and len(pyramid.cards) == deck.pyramid_size
+    if is_on_one_line:
+        gaps = read_cards(["."] * (PYRAMID_SIZE - deck.pyramid_size), allow_gaps=True)
+        pyramid.rows[0].cards.extend(gaps)
+    elif len(pyramid.rows) == deck.rows:
+        for row_number in range(deck.rows + 1, LANES + 1):
+            gaps = read_cards(["."] * row_number, allow_gaps=True)
+            pyramid.rows.append(_SectionRow(pyramid.line, gaps))
+
+
+def _check_pyramid_shape(pyramid: _Section, deck: DeckShape) -> None:
     """Check that the pyramid has seven rows of 1 to 7 cards, or all 28 cards on one line."""
     if len(pyramid.rows) == 1 and len(pyramid.cards) == PYRAMID_SIZE:
         return
@@ -201,7 +220,7 @@ def _check_pyramid_shape(pyramid: _Section) -> None:
             )
     if len(pyramid.rows) != LANES:
         raise InputError(
-            f"line {pyramid.line}: the pyramid has {len(pyramid.rows)} rows, not {LANES}; "
+            f"line {pyramid.line}: the pyramid has {len(pyramid.rows)} rows, not {deck.rows}; "
             "write . for a card that is gone"
         )
 

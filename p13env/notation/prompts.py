@@ -10,19 +10,19 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from p13env.engine.layout import LANES
+from p13env.engine.layout import KING, LANES
 from p13env.plain.cards import RANK_NAMES
 from p13env.plain.moves import Move, moves_in
+from p13env.plain.tasks import FULL_DECK, DeckShape, deck_shape
 from p13env.plain.variant import Rules
 from p13env.plain.view import PlayerView, decode, table_sizes
 
 _RULES = """\
-You are playing Pyramid13, a card game with one deck. A counts 1, J 11, Q 12 and K 13; suits do \
-not matter.
+You are playing Pyramid13, a card game with {deck}; suits do not matter.
 - A pyramid card is free once the two cards that lie on it, in the next row, are gone.
 - The cards in play are the free pyramid cards, your hand, and the top of the pile.
-- A move removes two cards in play that add up to 13 (never both from the hand), or removes a K \
-alone, or discards a hand card onto the pile. No removal is forced.
+- A move removes two cards in play that add up to 13 (never both from the hand), {kings}or \
+discards a hand card onto the pile. No removal is forced.
 - Your hand refills to {hand_size} from the stock after each move. The pile never becomes a new \
 stock.
 - {goal}
@@ -31,6 +31,9 @@ to 13.
 - {sight}
 Each turn you get the table and a numbered list of the legal moves. You may reason first. \
 {answer}"""
+_JACK = 11
+_FULL_DECK = "one deck. A counts 1, J 11, Q 12 and K 13"
+_KINGS = "or removes a K alone, "
 _GOALS = {
     "standard": "You win when the pyramid, the stock and your hand are all empty.",
     "pyramid": "You win as soon as the pyramid is empty.",
@@ -62,7 +65,26 @@ def rules_text(rules: Rules, answer: str = ANSWER_BY_REPLY) -> str:
         who_wins = _COOPERATIVE if rules.cooperative else _COMPETITIVE
         goal = f"{players} {who_wins}\n- {goal}"
     sight = _SIGHTS[rules.sight]
-    return _RULES.format(hand_size=rules.hand_size, goal=goal, sight=sight, answer=answer)
+    deck = deck_shape(rules.start)
+    return _RULES.format(
+        deck=_deck_text(deck),
+        kings=_KINGS if KING in deck.ranks else "",
+        hand_size=rules.hand_size,
+        goal=goal,
+        sight=sight,
+        answer=answer,
+    )
+
+
+def _deck_text(deck: DeckShape) -> str:
+    """Say which cards the deck has, and what they count."""
+    if deck == FULL_DECK:
+        return _FULL_DECK
+    values = "J counts 11" if _JACK in deck.ranks else "A card counts its number"
+    return (
+        f"a deck of {deck.size} cards, four each of {ranks_text(deck.ranks)}, and a pyramid of "
+        f"{deck.rows} rows. {values}"
+    )
 
 
 def position_text(observation: np.ndarray, mask: np.ndarray, rules: Rules) -> str:
@@ -88,7 +110,7 @@ def ranks_text(ranks: Iterable[int]) -> str:
 def table_text(observation: np.ndarray, rules: Rules) -> str:
     """Write the pyramid, the pile, the hand and what the sight shows of the stock."""
     view = decode(observation)
-    lines = _pyramid_lines(view)
+    lines = _pyramid_lines(view, n_rows=deck_shape(rules.start).rows)
 
     pile_from_top = view.pile[::-1]
     lines.append(f"Top of the pile: {ranks_text(pile_from_top[:1])}")
@@ -110,11 +132,11 @@ def table_text(observation: np.ndarray, rules: Rules) -> str:
     return "\n".join(lines)
 
 
-def _pyramid_lines(view: PlayerView) -> list[str]:
+def _pyramid_lines(view: PlayerView, n_rows: int) -> list[str]:
     """Write a heading, and then a line for each row of the pyramid."""
     free_places = {(_lowest_row(view, lane), lane) for lane in range(LANES) if view.free[lane]}
     lines = ["Pyramid (free cards are in brackets, and . is a card that is gone):"]
-    for row, ranks in enumerate(view.pyramid):
+    for row, ranks in enumerate(view.pyramid[:n_rows]):
         cards = []
         for lane, rank in enumerate(ranks):
             is_free = (row, lane) in free_places

@@ -6,9 +6,10 @@ text and pictures. Two ranks are *partners* if they add up to 13.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from p13env.engine.layout import DECK_SIZE, KING
+from p13env.engine.layout import KING
+from p13env.plain.tasks import DECK_BY_RUNG, FULL_DECK, DeckShape
 from p13env.support.errors import InputError
 
 SUITS = 4
@@ -61,35 +62,51 @@ def unpaired_ranks(counts: Counter[int]) -> list[int]:
     return [rank for rank in _LOWER_PARTNERS if counts[rank] != counts[KING - rank]]
 
 
+def ranks_in_words(deck: DeckShape) -> str:
+    """Return a deck's lowest and highest rank, as in "2 to J"."""
+    return f"{RANK_NAMES[deck.ranks[0]]} to {RANK_NAMES[deck.ranks[-1]]}"
+
+
+def nearest_deck(ranks: Collection[int]) -> DeckShape:
+    """Return the deck that some cards are, or were meant to be: a rung's, or else the full one."""
+    for deck in DECK_BY_RUNG.values():
+        has_about_its_size = abs(len(ranks) - deck.size) < SUITS
+        if has_about_its_size and set(ranks) == set(deck.ranks):
+            return deck
+    return FULL_DECK
+
+
 def deck_of(ranks: list[int]) -> bytes:
-    """Return the 52 cards for these ranks, in their order.
+    """Return the cards for the ranks of the full deck or of a rung's, in their order.
 
     Raises:
-        InputError: unless each rank comes exactly four times.
+        InputError: unless each rank of such a deck comes exactly four times.
     """
+    deck = nearest_deck(ranks)
     counts = Counter(ranks)
-    wrong_ranks = [rank for rank in RANKS if counts[rank] != SUITS]
+    wrong_ranks = [rank for rank in deck.ranks if counts[rank] != SUITS]
     if wrong_ranks:
-        faults = _describe_wrong_deck(len(ranks), counts, wrong_ranks)
+        faults = _describe_wrong_deck(counts, wrong_ranks, deck.size)
         raise InputError(f"the deal has {faults}; it needs four cards of each rank")
     return bytes(give_suits(ranks))
 
 
-def _describe_wrong_deck(size: int, counts: Counter[int], wrong_ranks: list[int]) -> str:
+def _describe_wrong_deck(counts: Counter[int], wrong_ranks: list[int], deck_size: int) -> str:
     """Say how a set of cards differs from a deck, such as "51 cards, not 52: one 6 is missing"."""
+    size = counts.total()
     wrong_ranks = sorted(wrong_ranks, key=lambda rank: counts[rank], reverse=True)
     actual_counts = " and ".join(count_in_words(counts[rank], rank) for rank in wrong_ranks)
-    if size == DECK_SIZE:
+    if size == deck_size:
         return actual_counts
 
     noun = "card" if size == 1 else "cards"
-    wrong_size = f"{size} {noun}, not {DECK_SIZE}"
+    wrong_size = f"{size} {noun}, not {deck_size}"
     if len(wrong_ranks) > _MAX_RANKS_IN_A_MESSAGE:
         return wrong_size
 
-    only_lacks_cards = size < DECK_SIZE and all(counts[rank] < SUITS for rank in wrong_ranks)
+    only_lacks_cards = size < deck_size and all(counts[rank] < SUITS for rank in wrong_ranks)
     if only_lacks_cards:
         missing = " and ".join(count_in_words(SUITS - counts[rank], rank) for rank in wrong_ranks)
-        verb = "is" if size == DECK_SIZE - 1 else "are"
+        verb = "is" if size == deck_size - 1 else "are"
         return f"{wrong_size}: {missing} {verb} missing"
     return f"{wrong_size}: {actual_counts}"

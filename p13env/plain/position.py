@@ -10,7 +10,7 @@ rows. A lane is emptied from the bottom, so its *height* says which of its cards
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 from typing import Any, Self
@@ -31,7 +31,16 @@ from p13env.engine.layout import (
     PYRAMID_SIZE,
     SLOT_PLACES,
 )
-from p13env.plain.cards import NO_CARD, RANKS, SUITS, count_in_words, give_suits, unpaired_ranks
+from p13env.plain.cards import (
+    NO_CARD,
+    RANKS,
+    SUITS,
+    count_in_words,
+    give_suits,
+    ranks_in_words,
+    unpaired_ranks,
+)
+from p13env.plain.tasks import deck_shape
 from p13env.plain.variant import Rules, new_games
 from p13env.support.errors import InputError, check_choice, check_integer
 
@@ -191,10 +200,12 @@ class Position:
         if is_held_twice or not were_all_drawn:
             raise InputError("a card is in two places")
 
+        slots = self.slots
+        counts = Counter(card // SUITS for card in slots + held + self.stock if card != NO_CARD)
+        filled_slots = [slot for slot, card in enumerate(slots) if card != NO_CARD]
+        check_fits_deck(counts, max(filled_slots, default=0), rules)
         for hand in self.hands:
             check_hand_and_stock(len(hand), self.stock_size, rules)
-
-        counts = Counter(card // SUITS for card in self.slots + held + self.stock)
         if unpaired_ranks(counts):
             raise InputError("the cards that are left do not pair up")
 
@@ -301,6 +312,22 @@ def _give_suits_to_visible_first(ranks: list[int], visible_places: list[int]) ->
     return [card_by_place[place] for place in range(DECK_SIZE)]
 
 
+def check_fits_deck(ranks: Iterable[int], last_slot: int, rules: Rules) -> None:
+    """Raise an `InputError` if a position has a rank or a row that the rules' deck lacks.
+
+    Args:
+        ranks: the ranks that are still in the game.
+        last_slot: the pyramid's last slot that holds a card, or 0 if it is empty.
+        rules: the rules of the game.
+    """
+    deck = deck_shape(rules.start)
+    if not set(ranks) <= set(deck.ranks) or last_slot >= deck.pyramid_size:
+        raise InputError(
+            f"{rules.start} has the ranks {ranks_in_words(deck)} and {deck.rows} rows, and this "
+            "position has others: check the cards and the task"
+        )
+
+
 def check_hand_and_stock(cards_in_hand: int, stock_size: int, rules: Rules) -> None:
     """Raise an `InputError` if no game under these rules has a hand and a stock of these sizes."""
     is_too_large = cards_in_hand > rules.hand_size
@@ -312,7 +339,8 @@ def check_hand_and_stock(cards_in_hand: int, stock_size: int, rules: Rules) -> N
         )
 
     # A deal puts one card on the pile, and fills the hands.
-    initial_stock_size = DECK_SIZE - PYRAMID_SIZE - 1 - rules.hand_size * rules.players
+    deck = deck_shape(rules.start)
+    initial_stock_size = deck.size - deck.pyramid_size - 1 - rules.hand_size * rules.players
     if stock_size > initial_stock_size:
         raise InputError(
             f"the stock has {stock_size} cards, more than it is dealt: "

@@ -1,11 +1,13 @@
 """The tasks: the named choices of rules that are registered with Gymnasium.
 
-The *suite* is the six tasks that are played from whole deals. Three more start in mid-game, where
-the best play is known. They are no part of the suite.
+The *suite* is the six tasks that are played with all 52 cards. The *ladder* is three more, its
+*rungs*, which are whole games with smaller decks. Another three start in mid-game. The best play is
+known on those six, and they are no part of the suite.
 """
 
 from typing import Any, NamedTuple
 
+from p13env.engine.layout import KING, LANES, SUITS
 from p13env.support.errors import InputError, short_repr
 
 
@@ -24,6 +26,36 @@ class Task(NamedTuple):
     options: dict[str, Any]
     tests: str
 
+
+class DeckShape(NamedTuple):
+    """The cards that a game is dealt, and the size of its pyramid.
+
+    Attributes:
+        ranks: the ranks in the deck, which has four cards of each.
+        rows: the pyramid's rows. A smaller pyramid is the top of the full one.
+    """
+
+    ranks: range
+    rows: int
+
+    @property
+    def size(self) -> int:
+        """The number of cards in the deck."""
+        return SUITS * len(self.ranks)
+
+    @property
+    def pyramid_size(self) -> int:
+        """The number of cards that are dealt to the pyramid."""
+        return self.rows * (self.rows + 1) // 2
+
+
+FULL_DECK = DeckShape(ranks=range(1, KING + 1), rows=LANES)
+DECK_BY_RUNG = {
+    "deck24": DeckShape(ranks=range(4, 10), rows=5),
+    "deck32": DeckShape(ranks=range(3, 11), rows=6),
+    "deck40": DeckShape(ranks=range(2, 12), rows=7),
+}
+DECK_BY_SIZE = {deck.size: deck for deck in (*DECK_BY_RUNG.values(), FULL_DECK)}
 
 SUITE = (
     Task(
@@ -63,6 +95,26 @@ SUITE = (
         tests="remembering",
     ),
 )
+LADDER = (
+    Task(
+        id="Pyramid13-Deck24-v0",
+        name="deck24",
+        options={"hand_size": 1, "start": "deck24"},
+        tests="exact risks, 24 cards",
+    ),
+    Task(
+        id="Pyramid13-Deck32-v0",
+        name="deck32",
+        options={"hand_size": 2, "start": "deck32"},
+        tests="exact risks, 32 cards",
+    ),
+    Task(
+        id="Pyramid13-Deck40-v0",
+        name="deck40",
+        options={"hand_size": 2, "start": "deck40"},
+        tests="exact risks, 40 cards",
+    ),
+)
 MID_GAME_TASKS = (
     Task(
         id="Pyramid13-Tiny-v0",
@@ -83,10 +135,26 @@ MID_GAME_TASKS = (
         tests="exact risks",
     ),
 )
-EVERY_TASK = SUITE + MID_GAME_TASKS
+EVERY_TASK = SUITE + LADDER + MID_GAME_TASKS
+_TASKS_BY_GROUP_NAME = {"all": SUITE, "ladder": LADDER}
 
 TASKS = tuple(task.id for task in SUITE)
 """The Gymnasium ids of the suite's six tasks."""
+
+
+def deck_shape(start: str | None) -> DeckShape:
+    """Return the deck of the rules that have this `start`. Only a rung's is not the full one."""
+    return DECK_BY_RUNG.get(start or "", FULL_DECK)
+
+
+def is_rung(start: str | None) -> bool:
+    """Return whether the rules' `start` names a rung of the ladder."""
+    return start in DECK_BY_RUNG
+
+
+def is_mid_game(start: str | None) -> bool:
+    """Return whether the rules' `start` names a task that begins in mid-game."""
+    return start is not None and not is_rung(start)
 
 
 def find_task(name: Any) -> Task:
@@ -106,7 +174,7 @@ def find_task(name: Any) -> Task:
         for task in EVERY_TASK:
             if normalised in (task.id.lower(), task.name):
                 return task
-        names_several = normalised == "all" or "," in normalised
+        names_several = normalised in _TASKS_BY_GROUP_NAME or "," in normalised
     else:
         names_several = isinstance(name, list | tuple)
 
@@ -121,18 +189,19 @@ def find_tasks(names: Any) -> list[Task]:
 
     Args:
         names: a name, names with commas between them ("open2,open3"), or a list of either. The
-            name "all" stands for the suite.
+            name "all" stands for the suite, and "ladder" for the three rungs.
 
     Returns:
-        The tasks, each once, in the suite's order.
+        The tasks, each once: first the suite's in its order, and then the rungs from the smallest.
 
     Raises:
         InputError: if a name is unknown, or a task in mid-game is named with another task.
     """
     named_tasks: list[Task] = []
     for name in _split_names(names):
-        if str(name).strip().lower() == "all":
-            named_tasks.extend(SUITE)
+        normalised = str(name).strip().lower()
+        if normalised in _TASKS_BY_GROUP_NAME:
+            named_tasks.extend(_TASKS_BY_GROUP_NAME[normalised])
         else:
             named_tasks.append(find_task(name))
 

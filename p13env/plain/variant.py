@@ -13,8 +13,18 @@ from typing import Any, Literal
 import numpy as np
 
 from p13env.engine.game import GAME
-from p13env.engine.layout import NO_ACTION, OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE
-from p13env.plain.tasks import EVERY_TASK, MID_GAME_TASKS, find_task, find_tasks
+from p13env.engine.layout import NO_ACTION, OBSERVATION_SIZE, PYRAMID_SIZE, TABLE_OBSERVATION_SIZE
+from p13env.plain.tasks import (
+    EVERY_TASK,
+    FULL_DECK,
+    LADDER,
+    MID_GAME_TASKS,
+    deck_shape,
+    find_task,
+    find_tasks,
+    is_mid_game,
+    is_rung,
+)
 from p13env.support.errors import InputError, check_choice, check_integer, short_repr
 
 # The engine stores a goal or a sight as its index in these tuples.
@@ -42,8 +52,9 @@ class Rules:
         sight: what a solo player is shown, which changes no rule. "standard" shows all but the
             stock's order, "open" shows that too, and "top" shows only the pyramid, the hand and the
             top of the pile.
-        start: "tiny", "small" or "endgame", to begin from that task's positions in mid-game, or
-            None to begin from whole deals. It changes no rule either.
+        start: what a game begins from, which changes no rule either. None is a deal of 52 cards.
+            "deck24", "deck32" and "deck40" are a deal of that task's smaller deck. "tiny", "small"
+            and "endgame" are that task's positions in mid-game.
 
     Raises:
         InputError: if an option is out of range, or the options contradict each other.
@@ -83,7 +94,7 @@ class Rules:
 
     def _check_start(self) -> None:
         """Refuse other rules than those for which the start's positions were chosen."""
-        check_choice("start", self.start, [task.name for task in MID_GAME_TASKS])
+        check_choice("start", self.start, [task.name for task in LADDER + MID_GAME_TASKS])
         required_options = {"goal": "standard", "players": 1} | find_task(self.start).options
         for name, required in required_options.items():
             actual = getattr(self, name)
@@ -120,7 +131,9 @@ class Rules:
         parts.append(f"hand size {self.hand_size}")
         if self.sight != "standard":
             parts.append(f"sight {self.sight}")
-        if self.start:
+        if is_rung(self.start):
+            parts.append(f"a deck of {deck_shape(self.start).size} cards")
+        if is_mid_game(self.start):
             parts.append(f"from the positions of {self.start}")
         return ", ".join(parts)
 
@@ -189,7 +202,7 @@ def as_solo(rules: Rules) -> Rules:
 
 @functools.cache
 def without_start(rules: Rules) -> Rules:
-    """Return the same rules, played from whole deals."""
+    """Return the same rules, played from deals of 52 cards."""
     return replace(rules, start=None)
 
 
@@ -198,16 +211,23 @@ def default_reward(rules: Rules) -> Literal["score", "win"]:
 
     In mid-game only the win is paid, so that an expected return is a chance to win.
     """
-    return "win" if rules.start else "score"
+    return "win" if is_mid_game(rules.start) else "score"
 
 
 def set_rules(games: np.ndarray, rules: Rules) -> None:
-    """Write each rule option into the field of the same name, in an array of `GAME` records."""
+    """Write the rules into an array of `GAME` records.
+
+    Each option goes into the field of its name. Of the `start`, only the deck's shape is needed.
+    """
     for name, value in without_start(rules).as_dict().items():
         if name in _CHOICES_BY_OPTION:
             games[name] = _CHOICES_BY_OPTION[name].index(value)
         else:
             games[name] = value
+
+    deck = deck_shape(rules.start)
+    games["missing_ranks"] = sum(1 << rank for rank in FULL_DECK.ranks if rank not in deck.ranks)
+    games["missing_slots"] = PYRAMID_SIZE - deck.pyramid_size
 
 
 def new_games(rules: Rules, count: int = 1) -> np.ndarray:

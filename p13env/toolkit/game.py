@@ -6,7 +6,9 @@ from p13env.game.deal import (
     as_deal,
     as_decks,
     as_uint64_seed,
+    cards_in_deck,
     endgame_chance,
+    held_out_split_among,
     numbered_decks,
     read_deals,
 )
@@ -16,7 +18,16 @@ from p13env.game.state import replay_states, scene_of
 from p13env.game.tables import Tables
 from p13env.plain.actions import as_action, as_actions, masked_action_error
 from p13env.plain.moves import moves_in
-from p13env.plain.tasks import EVERY_TASK, SUITE, find_task, find_tasks
+from p13env.plain.tasks import (
+    EVERY_TASK,
+    LADDER,
+    SUITE,
+    deck_shape,
+    find_task,
+    find_tasks,
+    is_mid_game,
+    is_rung,
+)
 from p13env.plain.variant import (
     GOALS,
     MAX_HAND_SIZE,
@@ -39,6 +50,7 @@ __all__ = [
     "GOALS",
     "HELD_OUT",
     "HELD_OUT_POSITIONS",
+    "LADDER",
     "MAX_HAND_SIZE",
     "MAX_PLAYERS",
     "NOT_WHOLE_MESSAGE",
@@ -56,12 +68,17 @@ __all__ = [
     "as_observations",
     "as_solo",
     "as_uint64_seed",
+    "cards_in_deck",
     "check_whole",
+    "deck_shape",
     "default_reward",
     "endgame_chance",
     "find_task",
     "find_tasks",
     "greedy_action",
+    "held_out_split_among",
+    "is_mid_game",
+    "is_rung",
     "masked_action_error",
     "moves_in",
     "new_games",

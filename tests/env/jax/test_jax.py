@@ -63,6 +63,7 @@ def engine_games(task, options):
     [
         ("Pyramid13-v0", {}, {"won by a discard", "lost at score 0"}),
         *((task, {}, {"lost at score 0"}) for task in p13env.TASKS[1:]),
+        ("Pyramid13-Deck32-v0", {}, set()),
         ("Pyramid13-v0", {"goal": "pyramid", "hand_size": 1, "sight": "open"}, set()),
         ("Pyramid13-v0", {"goal": "all", "hand_size": 10, "reward": "win"}, {"lost at score 0"}),
     ],
@@ -278,6 +279,22 @@ def test_a_rollout_is_traced_in_shard_map_with_no_implicit_promotion(task, axis_
         assert jax.eval_shape(spread, jax.device_put(keys(8), games)).shape == (8, 3)
         if env.rules.start is None:
             jax.eval_shape(env.from_ranks, RANKS)
+
+
+def test_a_rung_deals_and_resamples_its_own_cards():
+    env, _ = p13jax.make("deck24")
+    engine = p13env.State(7, task="deck24")
+    observation, state = env.from_ranks(engine.deal.ranks)
+    assert np.array_equal(observation, engine.observation())
+    stock = env.resample(KEY, state).stock
+    assert sorted(stock[:7].tolist()) == sorted(engine.stock) and not stock[7:].any()
+    with pytest.raises(InputError, match="32 ranks"):
+        p13jax.make("deck32")[0].from_ranks(engine.deal.ranks)
+
+    observations, states = jax.vmap(env.reset)(keys(600))
+    p13env.States.sample(np.array(observations), 1, np.random.default_rng(0), task="deck24")
+    assert (states.heights.sum(1) == 15).all() and ((states.stock > 0).sum(1) == 7).all()
+    assert chisquare(np.bincount(states.pyramid[:, 0])[4:]).pvalue > 0.001
 
 
 @pytest.mark.parametrize(
