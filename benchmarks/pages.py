@@ -22,12 +22,20 @@ def as_code(names: Iterable[str]) -> list[str]:
     return [f"`{name}`" for name in names]
 
 
+def _block(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+
+
+def published(page: str, name: str) -> str:
+    """Return the text that `publish` last put into a page under this name."""
+    return "".join(_block(name).findall((ROOT / page).read_text("utf-8")))
+
+
 def publish(page: str, name: str, text: str) -> None:
     """Print `text`, and put it between the page's `<!-- name -->` and `<!-- end -->`."""
     print(text, end="\n\n", flush=True)
     path = ROOT / page
-    block = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    updated, n_blocks = block.subn(lambda _: f"{text}\n", path.read_text("utf-8"))
+    updated, n_blocks = _block(name).subn(lambda _: f"{text}\n", path.read_text("utf-8"))
     if n_blocks != 1:
         raise SystemExit(f"{page} needs exactly one <!-- {name} --> block")
     path.write_text(updated, "utf-8")
