@@ -28,8 +28,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 from numba.extending import overload
 
+from p13env.engine.callees import CalleeCompiler
 from p13env.engine.fingerprint import fingerprint
 from p13env.engine.first_use import announce_compiling
 
@@ -41,18 +43,19 @@ _OPTIONS = {
     "error_model": "numpy",  # no check for division by zero
     "no_cfunc_wrapper": True,  # nothing calls them from C
 }
+_CALLEE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": CalleeCompiler}
 _DIGEST_LENGTH = 20  # the hex digits of a fingerprint that go into a file's name
 
 
 def kernel(function: Function) -> Function:
     """Compile a small function into the compiled code that calls it. Python cannot call it."""
-    compiled = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    compiled = numba.njit(function, forceinline=True, **_CALLEE_OPTIONS)
     return cast(Function, compiled)
 
 
 def subroutine(function: Function) -> Function:
     """Compile a large function for compiled callers, without copying it into each of them."""
-    compiled = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    compiled = numba.njit(function, **_CALLEE_OPTIONS)
     return cast(Function, compiled)
 
 
@@ -62,7 +65,7 @@ def entry(function: Function) -> Function:
     if not numba.config.DISABLE_JIT:
         announce_compiling(compiled)
         with contextlib.suppress(RuntimeError, OSError):  # no folder is writable
-            cache = caching.FunctionCache(function)
+            cache = _Cache(function)
             cache._cache_file = _CacheFiles(Path(cache.cache_path), compiled)
             compiled._cache = cache
     return cast(Function, compiled)
@@ -71,12 +74,23 @@ def entry(function: Function) -> Function:
 def compile_as(function: Callable[..., Any], compiled_form: Callable[..., Any]) -> None:
     """Have compiled callers of a plain function get `compiled_form`, inlined, in its place."""
 
-    @overload(function, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+    @overload(function, jit_options=_CALLEE_OPTIONS | {"forceinline": True}, strict=False)
     @functools.wraps(compiled_form)  # numba takes the parameters from its signature
     def choose_implementation(*argument_types: Any) -> Callable[..., Any]:
         return compiled_form
 
     vars(function)["compiled_form"] = compiled_form  # for its callers' fingerprints
+
+
+class _Cache(caching.FunctionCache):
+    """One function's cache, which loads machine code without loading the compiler."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """Return a signature's compiled code, or None if the cache lacks it."""
+        # numba would first import all that it knows how to compile, and SciPy with it. That takes
+        # a quarter of a second in every process, and machine code needs only the runtime.
+        rtsys.initialize(target_context)
+        return self._load_overload(signature, target_context)
 
 
 class _CacheFiles:
