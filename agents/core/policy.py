@@ -119,6 +119,19 @@ def as_batch(observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
     return observations, masks != 0
 
 
+def ask_about_one(choose_actions: ActionFunction, observation: Any, mask: Any) -> int:
+    """Return the action that a function of batches chooses in one game.
+
+    Raises:
+        InputError: If the observation or the mask has the wrong shape.
+    """
+    observation = as_observations(observation, 1)
+    mask = np.asarray(mask)
+    if mask.shape != (ACTIONS,):
+        raise InputError(f"expected a mask of shape ({ACTIONS},), not {mask.shape}")
+    return int(choose_actions(observation[None], mask[None])[0])
+
+
 def agent_rng(*keys: int) -> np.random.Generator:
     """Return a generator that is decided by `keys`, but from which they cannot be read.
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from p13agents.heuristics.greedy import greedy
-from p13agents.heuristics.lookahead import PlaysByRules, safe_mask
+from p13agents.core.policy import as_batch, ask_about_one
+from p13agents.heuristics.lookahead import PlaysByRules, safe_masks
+from p13env.toolkit.game import greedy_actions
 
 
 class Careful(PlaysByRules):
@@ -37,7 +38,22 @@ class Careful(PlaysByRules):
         Raises:
             InputError: If the observation hides cards, as it does under the sight "top".
         """
-        is_safe = safe_mask(observation, self.rules) & (mask != 0)
-        if is_safe.any():
-            return greedy(observation, is_safe)
-        return greedy(observation, mask)
+        return ask_about_one(self.choose_actions, observation, mask)
+
+    def choose_actions(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Choose an action in each of `n` games.
+
+        Args:
+            observations: An array of shape (n, 780).
+            masks: An array of shape (n, 58).
+
+        Returns:
+            The actions, of shape (n,).
+
+        Raises:
+            InputError: If an array has the wrong shape, or an observation hides cards.
+        """
+        observations, is_legal = as_batch(observations, masks)
+        is_safe = safe_masks(observations, self.rules) & is_legal
+        has_safe_move = is_safe.any(axis=1, keepdims=True)
+        return greedy_actions(observations, np.where(has_safe_move, is_safe, is_legal))

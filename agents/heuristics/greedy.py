@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from p13env.toolkit.game import greedy_action
+from p13agents.core.policy import ask_about_one
+from p13env.toolkit.game import greedy_actions
 
 
 def greedy(observation: np.ndarray, mask: np.ndarray) -> int:
@@ -15,4 +16,4 @@ def greedy(observation: np.ndarray, mask: np.ndarray) -> int:
     Returns:
         A legal action.
     """
-    return greedy_action(observation, mask)
+    return ask_about_one(greedy_actions, observation, mask)

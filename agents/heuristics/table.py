@@ -1,120 +1,222 @@
 """The questions that the advice in `tips.py` asks about the cards on the table.
 
 A card is its rank, from 1 (ace) to 13 (king). Two cards pair if they add up to 13, so the *partner*
-of a rank is `KING - rank`. The pyramid's *rows* are counted from the apex, from 0. *Lane* i is the
-diagonal made of card i of every row that has one, so it starts in row i. A lane's lowest card is
-*free* if nothing covers it.
+of a rank is `KING - rank`. The pyramid's *rows* are counted from the apex, from 0, and its *slots*
+are numbered row by row. *Lane* i is the diagonal made of card i of every row that has one, so it
+starts in row i. A lane's lowest card is *free* if nothing covers it.
+
+The game is one that was rebuilt from an observation, so its stock is simply the unseen cards.
 """
 
-from p13env import Move
-from p13env.toolkit.game import PlayerView, check_whole
-from p13env.toolkit.layout import KING, LANES
+from typing import NamedTuple
 
-# A place in the pyramid, as (row, lane). It is a plain tuple since every move builds dozens.
-Place = tuple[int, int]
+from p13env.toolkit.compiled import (
+    Game,
+    count_bits,
+    count_rank,
+    has_bit,
+    kernel,
+    lowest_slot,
+    rank_of,
+    top_rank,
+    wide,
+)
+from p13env.toolkit.layout import (
+    COVERING_SLOTS,
+    DISCARD,
+    FIRST_LANE,
+    HAND_KING,
+    HAND_LANE,
+    HAND_TOP,
+    KIND_OF,
+    KING,
+    LANE_KING,
+    LANE_LANE,
+    LAST_LANE,
+    LOWEST_SLOT,
+    PYRAMID_SIZE,
+    ROW_OF_SLOT,
+    TOP_KING,
+    TOP_LANE,
+)
+
+NO_CARD = 0
 
 
-def one_covers_the_other(first: Place, second: Place) -> bool:
-    """Return whether one place must be cleared before the other, so that they can never pair."""
-    upper_place, lower_place = sorted((first, second))
-    upper_row, upper_lane = upper_place
-    lower_row, lower_lane = lower_place
-    rows_apart = lower_row - upper_row
-    return upper_lane <= lower_lane <= upper_lane + rows_apart
-
-
-class CardTable:
-    """One position, indexed for the questions below.
-
-    Args:
-        view: What the player sees.
-        has_opponents: Whether other players are competing for the same cards.
+class Move(NamedTuple):
+    """What an action does in one position.
 
     Attributes:
-        outside: The ranks of all the cards that remain outside the pyramid.
-        places: For each rank, its places in the pyramid, from the apex down.
-        heights: The number of cards in each lane. A last, empty lane gives every real one a
-            neighbour on its right.
-        cards_left: The number of cards in the pyramid.
-
-    Raises:
-        InputError: If the view hides cards, so that they cannot be counted.
+        kind: Where its cards come from, such as `HAND_LANE`.
+        rank: The card that its kind names first.
+        first_lane: The lane that it takes a card from, if it takes any from the pyramid.
+        last_lane: The other lane of a `LANE_LANE` pair. For other kinds it is the same lane.
     """
 
-    def __init__(self, view: PlayerView, has_opponents: bool) -> None:
-        check_whole(view)
-        self.view = view
-        self.has_opponents = has_opponents
-        self.outside = view.pile + view.hand + view.unseen
-        self.places: list[list[Place]] = [[] for _ in range(KING + 1)]
-        self.heights = [0] * (LANES + 1)
-        for row, ranks in enumerate(view.pyramid):
-            for lane, rank in enumerate(ranks):
-                if rank:  # 0 is a place whose card has been removed
-                    self.places[rank].append((row, lane))
-                    self.heights[lane] += 1
-        self.cards_left = sum(self.heights)
+    kind: int
+    rank: int
+    first_lane: int
+    last_lane: int
 
-    def free_row(self, lane: int) -> int:
-        """Return the row of a lane's lowest card."""
-        return lane + self.heights[lane] - 1
 
-    def lowest_row(self, rank: int) -> int:
-        """Return the lowest row that holds this rank, or -1 if none does."""
-        places = self.places[rank]
-        if not places:
-            return -1
-        row, _ = places[-1]
-        return row
+@kernel
+def move_of(game: Game, action: int) -> Move:
+    """Return the move that a legal action makes."""
+    kind = wide(KIND_OF[action])
+    first_lane = wide(FIRST_LANE[action])
+    if kind == DISCARD:
+        rank = action - DISCARD + 1
+    elif kind == HAND_LANE:
+        rank = KING - wide(game["free"][first_lane])
+    elif kind == HAND_TOP:
+        rank = KING - top_rank(game)
+    elif kind == HAND_KING:
+        rank = KING
+    elif takes_from_pile(kind):
+        rank = top_rank(game)
+    else:
+        rank = wide(game["free"][first_lane])
+    return Move(kind, rank, first_lane, wide(LAST_LANE[action]))
 
-    def is_in_play(self, rank: int) -> bool:
-        """Return whether this rank is in the hand, free in the pyramid or on top of the pile."""
-        view = self.view
-        return rank in view.hand or rank in view.free or rank in view.pile[-1:]
 
-    def is_short_of_partners(self, rank: int) -> bool:
-        """Return whether the pyramid has more of this rank than there are partners outside it."""
-        return len(self.places[rank]) > self.outside.count(KING - rank)
+@kernel
+def takes_from_pyramid(kind: int) -> bool:
+    """Return whether moves of this kind remove a card of the pyramid."""
+    return kind in (HAND_LANE, TOP_LANE, LANE_LANE, LANE_KING)
 
-    def is_key(self, rank: int) -> bool:
-        """Return whether the pyramid needs every card of this rank that is outside it."""
-        return len(self.places[KING - rank]) >= self.outside.count(rank)
 
-    def is_saved_for_another(self, rank: int, lane: int) -> bool:
-        """Return whether other pyramid cards need this rank more than a lane's free card does.
+@kernel
+def takes_from_pile(kind: int) -> bool:
+    """Return whether moves of this kind remove the top of the pile."""
+    return kind in (TOP_LANE, HAND_TOP, TOP_KING)
 
-        They do if they can pair with no card in the pyramid, and are enough to use up all the
-        cards of this rank that are outside it.
-        """
-        free_place = (self.free_row(lane), lane)
-        hard_to_pair = 0
-        for place in self.places[KING - rank]:
-            if place == free_place:
-                continue
-            if all(one_covers_the_other(place, partner) for partner in self.places[rank]):
-                hard_to_pair += 1
-        return hard_to_pair >= self.outside.count(rank)
 
-    def uncovered_by(self, move: Move) -> list[int]:
-        """Return the ranks that a move brings into play, in the pyramid and on the pile."""
-        # Removing a card can free the one above it in its own lane, or in the lane on its left.
-        heights_after = self.heights.copy()
-        nearby_lanes = set()
-        for lane in move.lanes:
-            heights_after[lane] -= 1
-            nearby_lanes.add(lane)
-            if lane > 0:
-                nearby_lanes.add(lane - 1)
+@kernel
+def count_in_hand(game: Game, rank: int) -> int:
+    """Return how many cards of this rank are in the hand."""
+    return count_rank(wide(game["hands"][0]), rank)
 
-        ranks = []
-        for lane in nearby_lanes:
-            has_free_card = heights_after[lane] > heights_after[lane + 1]
-            was_free_before = lane not in move.lanes and self.view.free[lane] != 0
-            if has_free_card and not was_free_before:
-                row = lane + heights_after[lane] - 1
-                ranks.append(self.view.pyramid[row][lane])
 
-        pile = self.view.pile
-        if "top" in move.kind and len(pile) > 1:
-            ranks.append(pile[-2])
-        return ranks
+@kernel
+def count_unseen(game: Game, rank: int) -> int:
+    """Return how many cards of this rank are in the stock or in other hands."""
+    return count_rank(wide(game["in_stock"]), rank)
+
+
+@kernel
+def count_in_pyramid(game: Game, rank: int) -> int:
+    """Return how many cards of this rank are in the pyramid."""
+    return count_bits(game["pyramid_slots"][rank])
+
+
+@kernel
+def count_outside(game: Game, rank: int) -> int:
+    """Return how many cards of this rank remain outside the pyramid."""
+    in_pile = count_bits(game["pile_places"][rank])
+    return in_pile + count_in_hand(game, rank) + count_unseen(game, rank)
+
+
+@kernel
+def free_row(game: Game, lane: int) -> int:
+    """Return the row of a lane's lowest card."""
+    return lane + wide(game["heights"][lane]) - 1
+
+
+@kernel
+def lies_in(game: Game, rank: int, slot: int) -> bool:
+    """Return whether a slot of the pyramid holds a card of this rank."""
+    return has_bit(wide(game["pyramid_slots"][rank]), slot)
+
+
+@kernel
+def lowest_row(game: Game, rank: int) -> int:
+    """Return the lowest row that holds this rank, or -1 if none does."""
+    row = -1
+    for slot in range(PYRAMID_SIZE):
+        if lies_in(game, rank, slot):
+            row = wide(ROW_OF_SLOT[slot])
+    return row
+
+
+@kernel
+def is_free(game: Game, rank: int) -> bool:
+    """Return whether a card of this rank is free in the pyramid."""
+    return bool(game["free_lanes"][rank] != 0)
+
+
+@kernel
+def can_be_removed(game: Game, rank: int) -> bool:
+    """Return whether a card is a king, or has a partner in the hand, free or on the pile's top."""
+    if rank == NO_CARD:
+        return False
+    if rank == KING:
+        return True
+    partner = KING - rank
+    return count_in_hand(game, partner) > 0 or is_free(game, partner) or top_rank(game) == partner
+
+
+@kernel
+def is_short_of_partners(game: Game, rank: int) -> bool:
+    """Return whether the pyramid has more of this rank than there are partners outside it."""
+    return count_in_pyramid(game, rank) > count_outside(game, KING - rank)
+
+
+@kernel
+def is_key(game: Game, rank: int) -> bool:
+    """Return whether the pyramid needs every card of this rank that is outside it."""
+    return count_in_pyramid(game, KING - rank) >= count_outside(game, rank)
+
+
+@kernel
+def can_pair_in_pyramid(game: Game, slot: int, partner: int) -> bool:
+    """Return whether some partner of a slot's card neither covers it nor is covered by it."""
+    for other in range(PYRAMID_SIZE):
+        if lies_in(game, partner, other):
+            covers_it = has_bit(COVERING_SLOTS[slot], other)
+            is_covered_by_it = has_bit(COVERING_SLOTS[other], slot)
+            if not (covers_it or is_covered_by_it):
+                return True
+    return False
+
+
+@kernel
+def is_saved_for_another(game: Game, rank: int, lane: int) -> bool:
+    """Return whether other pyramid cards need this rank more than a lane's free card does.
+
+    They do if they can pair with no card in the pyramid, and are enough to use up all the cards of
+    this rank that are outside it.
+    """
+    hard_to_pair = 0
+    for slot in range(PYRAMID_SIZE):
+        is_another = lies_in(game, KING - rank, slot) and slot != lowest_slot(game, lane)
+        if is_another and not can_pair_in_pyramid(game, slot, rank):
+            hard_to_pair += 1
+    return hard_to_pair >= count_outside(game, rank)
+
+
+@kernel
+def height_after(game: Game, move: Move, lane: int) -> int:
+    """Return the number of cards that a move leaves in a lane."""
+    height = wide(game["heights"][lane])
+    loses_a_card = takes_from_pyramid(move.kind) and lane in (move.first_lane, move.last_lane)
+    return height - 1 if loses_a_card else height
+
+
+@kernel
+def uncovered_in_lane(game: Game, move: Move, lane: int) -> int:
+    """Return the rank that a move sets free in a lane, or `NO_CARD`."""
+    height = height_after(game, move, lane)
+    has_free_card = height > max(height_after(game, move, lane + 1), 0)
+    was_free_before = height == game["heights"][lane] and game["free"][lane] != NO_CARD
+    if has_free_card and not was_free_before:
+        return rank_of(game["cards"][LOWEST_SLOT[lane, height]])
+    return NO_CARD
+
+
+@kernel
+def uncovered_on_pile(game: Game, move: Move) -> int:
+    """Return the rank that a move uncovers on the pile, or `NO_CARD`."""
+    pile_size = wide(game["pile_size"])
+    if takes_from_pile(move.kind) and pile_size > 1:
+        return rank_of(game["pile"][pile_size - 2])
+    return NO_CARD

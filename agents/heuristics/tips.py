@@ -2,105 +2,165 @@
 
 Each piece of advice gives every legal move some points, and the move with the most is played.
 
-A move's `kind` names where its cards come from: the hand, the pyramid, or the top of the pile, as
-in "hand-pyramid". Its `ranks` are those cards in the same order, and its `lanes` are the pyramid's
-lanes that it takes from. `table.py` defines lanes and partners.
+A move's `kind` names where its cards come from: the hand, a lane of the pyramid, or the top of the
+pile, as in `HAND_LANE`. `table.py` defines moves, lanes and partners. The advice is compiled, as
+the game's rules are.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from p13agents.heuristics.table import CardTable
-from p13env import Move, decode
-from p13env.toolkit.game import moves_in
-from p13env.toolkit.layout import KING
+from p13agents.core.policy import as_batch, ask_about_one
+from p13agents.heuristics import table
+from p13agents.heuristics.lookahead import games_from_observations
+from p13agents.heuristics.table import Move
+from p13env import Rules
+from p13env.toolkit.compiled import GAME, Game, entry, kernel
+from p13env.toolkit.layout import (
+    ACTIONS,
+    DISCARD,
+    HAND_KING,
+    HAND_LANE,
+    HAND_TOP,
+    KING,
+    LANE_KING,
+    LANE_LANE,
+    LANES,
+    TOP_KING,
+    TOP_LANE,
+)
 from p13env.toolkit.support import check_choice
 
+REMOVAL_POINTS = 20  # with no advice at all, any removal comes before any discard
+_ANY_RULES = Rules()  # no piece of advice depends on the rule options
 
-def bottom_first(move: Move, table: CardTable) -> float:
+
+@kernel
+def bottom_first(move: Move, game: Game) -> float:
     """Clear the bottom rows first, and keep the ranks that they need."""
-    if move.kind == "discard":
-        partner = KING - move.ranks[0]
-        return -table.lowest_row(partner)
-    return max(map(table.free_row, move.lanes), default=0)
+    if move.kind == DISCARD:
+        partner = KING - move.rank
+        return -table.lowest_row(game, partner)
+    if not table.takes_from_pyramid(move.kind):
+        return 0
+    return max(table.free_row(game, move.first_lane), table.free_row(game, move.last_lane))
 
 
-def keep_keys(move: Move, table: CardTable) -> float:
+@kernel
+def keep_keys(move: Move, game: Game) -> float:
     """Hold a hand card that a covered, hard-to-pair card will need."""
-    rank = move.ranks[0]  # the card from the hand, or else from the top of the pile
-    if move.kind == "discard":
-        return -2 if table.is_key(rank) else 0
-    if move.kind == "hand-top":
-        return -30 if table.is_key(rank) else 0
-    if move.kind in ("hand-pyramid", "top-pyramid"):
-        (lane,) = move.lanes
-        return -30 if table.is_saved_for_another(rank, lane) else 0
+    if move.kind == DISCARD:
+        return -2 if table.is_key(game, move.rank) else 0
+    if move.kind == HAND_TOP:
+        return -30 if table.is_key(game, move.rank) else 0
+    if move.kind in (HAND_LANE, TOP_LANE):
+        return -30 if table.is_saved_for_another(game, move.rank, move.first_lane) else 0
     return 0
 
 
-def control_discard(move: Move, table: CardTable) -> float:
+@kernel
+def control_discard(move: Move, game: Game, has_opponents: bool) -> float:
     """Discard what you can pair next, don't bury what you need, and don't feed an opponent."""
-    if move.kind != "discard":
-        digs_into_pile = "top" in move.kind
-        return 3 if digs_into_pile else 0
+    if move.kind != DISCARD:
+        return 3 if table.takes_from_pile(move.kind) else 0
 
-    partner = KING - move.ranks[0]
-    unseen_partners = table.view.unseen.count(partner)
-    if table.has_opponents:  # they move next, and would get the pair
-        is_king = move.ranks[0] == KING
-        is_a_gift = is_king or partner in table.view.free
+    partner = KING - move.rank
+    unseen_partners = table.count_unseen(game, partner)
+    if has_opponents:  # they move next, and would get the pair
+        is_a_gift = move.rank == KING or table.is_free(game, partner)
         if is_a_gift:
             return -8 - unseen_partners
         return -unseen_partners
 
     points = unseen_partners / 2
-    if partner in table.view.hand:
+    if table.count_in_hand(game, partner) > 0:
         points += 6
     return points
 
 
-def king_timing(move: Move, table: CardTable) -> float:
+@kernel
+def king_timing(move: Move, game: Game) -> float:
     """Remove at once a king that blocks others; keep a harmless one until nothing else can go."""
-    if move.kind == "pyramid-king":
-        blocks_others = table.cards_left > 1
-    elif move.kind == "top-king":
-        blocks_others = len(table.view.pile) > 1
-    elif move.kind == "hand-king":
-        blocks_others = len(table.view.unseen) > 0  # it takes the place of a draw
+    if move.kind == LANE_KING:
+        blocks_others = game["cards_left"] > 1
+    elif move.kind == TOP_KING:
+        blocks_others = game["pile_size"] > 1
+    elif move.kind == HAND_KING:
+        blocks_others = game["in_stock"] != 0  # it takes the place of a draw
     else:
         return 0
     return 50 if blocks_others else -15
 
 
-def look_ahead(move: Move, table: CardTable) -> float:
+@kernel
+def look_ahead(move: Move, game: Game) -> float:
     """Ask what a move uncovers, and whether you can pair that."""
     points = 0
-    for rank in table.uncovered_by(move):
-        can_be_removed = rank == KING or table.is_in_play(KING - rank)
-        if can_be_removed:
+    for lane in range(LANES):
+        if table.can_be_removed(game, table.uncovered_in_lane(game, move, lane)):
             points += 2
+    if table.can_be_removed(game, table.uncovered_on_pile(game, move)):
+        points += 2
     return points
 
 
-def hand_first(move: Move, table: CardTable) -> float:
+@kernel
+def hand_first(move: Move, game: Game) -> float:
     """Prefer pairs that use the hand, since they draw a card, unless a table pair is vital."""
-    if move.kind == "pyramid-pyramid":
-        is_vital = table.is_short_of_partners(move.ranks[0])
+    if move.kind == LANE_LANE:
+        is_vital = table.is_short_of_partners(game, move.rank)
         return 10 if is_vital else 0
-    uses_hand = move.kind in ("hand-pyramid", "hand-top")
+    uses_hand = move.kind in (HAND_LANE, HAND_TOP)
     return 1 if uses_hand else 0
 
 
-REMOVAL_POINTS = 20  # with no advice at all, any removal comes before any discard
-ADVICE: dict[str, Callable[[Move, CardTable], float]] = {
-    "bottom-first": bottom_first,
-    "keep-keys": keep_keys,
-    "control-discard": control_discard,
-    "king-timing": king_timing,
-    "look-ahead": look_ahead,
-    "hand-first": hand_first,
-}
+class Advice(NamedTuple):
+    """Whether each piece of advice is followed."""
+
+    bottom_first: bool
+    keep_keys: bool
+    control_discard: bool
+    king_timing: bool
+    look_ahead: bool
+    hand_first: bool
+
+
+ADVICE = tuple(piece.replace("_", "-") for piece in Advice._fields)  # as users name them
+
+
+@kernel
+def total_points(move: Move, game: Game, follows: Advice, has_opponents: bool) -> float:
+    """Add up the points that a move gets from the advice that is followed."""
+    points: float = 0 if move.kind == DISCARD else REMOVAL_POINTS
+    if follows.bottom_first:
+        points += bottom_first(move, game)
+    if follows.keep_keys:
+        points += keep_keys(move, game)
+    if follows.control_discard:
+        points += control_discard(move, game, has_opponents)
+    if follows.king_timing:
+        points += king_timing(move, game)
+    if follows.look_ahead:
+        points += look_ahead(move, game)
+    if follows.hand_first:
+        points += hand_first(move, game)
+    return points
+
+
+@entry
+def give_points(
+    memory: np.ndarray, masks: np.ndarray, follows: Advice, has_opponents: bool, points: np.ndarray
+) -> None:
+    """Write the points of each game's legal actions into `points`, which is shaped as `masks`."""
+    games = memory.view(GAME)
+    for index in range(len(games)):
+        game = games[index]
+        for action in range(ACTIONS):
+            if masks[index, action]:
+                move = table.move_of(game, action)
+                points[index, action] = total_points(move, game, follows, has_opponents)
 
 
 class Tips:
@@ -140,14 +200,24 @@ class Tips:
         Raises:
             InputError: If the observation hides cards, as it does under the sight "top".
         """
-        table = CardTable(decode(observation), self.has_opponents)
-        followed_advice = [piece for name, piece in ADVICE.items() if name not in self.without]
+        return ask_about_one(self.choose_actions, observation, mask)
 
-        def total_points(move: Move) -> float:
-            points: float = 0 if move.kind == "discard" else REMOVAL_POINTS
-            for piece in followed_advice:
-                points += piece(move, table)
-            return points
+    def choose_actions(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Choose an action in each of `n` games.
 
-        best_move = max(moves_in(table.view, mask), key=total_points)
-        return best_move.action
+        Args:
+            observations: An array of shape (n, 780).
+            masks: An array of shape (n, 58).
+
+        Returns:
+            The actions, of shape (n,).
+
+        Raises:
+            InputError: If an array has the wrong shape, or an observation hides cards.
+        """
+        observations, is_legal = as_batch(observations, masks)
+        games = games_from_observations(observations, _ANY_RULES)
+        follows = Advice(*(name not in self.without for name in ADVICE))
+        points = np.full(is_legal.shape, -np.inf)
+        give_points(games, is_legal, follows, bool(self.has_opponents), points)
+        return np.asarray(points.argmax(axis=1))

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from p13agents.core.about import AgentKind
-from p13agents.heuristics import Careful, Random, Tips, greedy
+from p13agents.core.policy import ActionFunction
+from p13agents.heuristics import Careful, Random, Tips
 from p13agents.loading.requirements import (
     NEEDS_MID_GAME_START,
     NEEDS_NOTHING,
@@ -23,7 +24,7 @@ from p13agents.search.guided import Guided
 from p13agents.search.known_stock import Solver
 from p13agents.search.quick import Quick
 from p13env import Rules
-from p13env.toolkit.game import find_task, without_start
+from p13env.toolkit.game import find_task, greedy_actions, without_start
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"  # the folder of the shipped networks
 SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))  # their names
@@ -55,18 +56,32 @@ class BuiltIn(NamedTuple):
     tracked: bool = False
 
 
-def _build_tips(rules: Rules, seed: int, **options: Any) -> Tips:
+class _InBatches(NamedTuple):
+    """A scripted agent, in the form that is asked about many games at once.
+
+    The public classes have no `act`, since it would hide the `__call__` of a user's subclass.
+    """
+
+    act: ActionFunction
+
+
+def _build_careful(rules: Rules, seed: int) -> _InBatches:
+    """Make the agent "careful"."""
+    return _InBatches(Careful(rules).choose_actions)
+
+
+def _build_tips(rules: Rules, seed: int, **options: Any) -> _InBatches:
     """Make the agent "tips", which plays differently when other players compete with it."""
     has_opponents = rules.players > 1 and not rules.cooperative
-    return Tips(has_opponents=has_opponents, **options)
+    return _InBatches(Tips(has_opponents=has_opponents, **options).choose_actions)
 
 
 # The agents that the help lists, and that `p13 evaluate` plays when none is named.
 BUILT_IN = {
     "random": BuiltIn(build=lambda rules, seed: Random(seed), kind="scripted"),
-    "greedy": BuiltIn(build=lambda rules, seed: greedy, kind="scripted"),
+    "greedy": BuiltIn(build=lambda rules, seed: _InBatches(greedy_actions), kind="scripted"),
     "tips": BuiltIn(build=_build_tips, kind="scripted", option="without", tracked=True),
-    "careful": BuiltIn(build=lambda rules, seed: Careful(rules), kind="scripted", tracked=True),
+    "careful": BuiltIn(build=_build_careful, kind="scripted", tracked=True),
     "search": BuiltIn(build=Search, kind="search", option="effort", tracked=True),
     "solver": BuiltIn(
         build=lambda rules, seed: Solver(rules), kind="solver", needs=NEEDS_OPEN_STOCK

@@ -62,6 +62,7 @@ def _slot_places() -> list[tuple[int, int]]:
 
 SLOT_PLACES = _slot_places()
 LANE_OF_SLOT = np.array([lane for _, lane in SLOT_PLACES], np.uint8)
+ROW_OF_SLOT = np.array([row for row, _ in SLOT_PLACES], np.uint8)
 
 
 def _lowest_slots() -> np.ndarray:

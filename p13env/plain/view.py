@@ -51,7 +51,7 @@ _BOTTOM_ROW = LANES - 1
 _STOCK_AND_PILE = slice(NEXT_DRAW_COLUMN, PILE_COLUMN - 1, -1)  # from the next draw to the top
 _HAND_COUNTS = slice(HAND_COLUMN, HAND_COLUMN + KING)
 _UNSEEN_COUNTS = slice(_HAND_COUNTS.stop, _HAND_COUNTS.stop + KING)
-_DECODED_SIZE = _UNSEEN_COUNTS.stop
+DECODED_SIZE = _UNSEEN_COUNTS.stop
 
 
 def _slots_of_row(row: int) -> slice:
@@ -175,7 +175,7 @@ def decode(observation: np.ndarray) -> PlayerView:
     Raises:
         InputError: if the shape is wrong, an entry is neither 0 nor 1, or two ranks share a place.
     """
-    buffer = np.zeros(_DECODED_SIZE, np.uint8)
+    buffer = np.zeros(DECODED_SIZE, np.uint8)
     open_stock_size = read_ranks(as_observations(observation, 1), buffer)
     if open_stock_size < 0:
         raise InputError(NOT_AN_OBSERVATION_MESSAGE)

@@ -13,7 +13,7 @@ from itertools import chain
 import numpy as np
 
 from p13env.engine.layout import DISCARD, KING
-from p13env.game.first_sight import greedy_action
+from p13env.game.first_sight import greedy_actions
 from p13env.game.state import State
 from p13env.notation.positions import format_position
 from p13env.plain.view import decode
@@ -176,9 +176,10 @@ def _score_tricks(state: State, winning: list[int], workspace: np.ndarray) -> di
     safe_bits = np.zeros(1, np.int64)  # receives a bit for each safe action
     find_safe_moves(workspace, state._memory, safe_bits)
     safe_mask = (safe_bits >> np.arange(len(mask))) & 1
+    greedy, careful = greedy_actions(np.stack([observation] * 2), np.stack([mask, safe_mask]))
 
     return {
         "any removal": np.isin(removals, winning).mean(),
-        "greedy": _score(greedy_action(observation, mask), winning),
-        "careful": _score(greedy_action(observation, safe_mask), winning),
+        "greedy": _score(greedy, winning),
+        "careful": _score(careful, winning),
     }

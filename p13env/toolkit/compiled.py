@@ -4,8 +4,9 @@ These functions check no bounds, so their callers validate first.
 """
 
 from p13env.engine.bare_batches import observe_all, play_all, shuffle_unseen
-from p13env.engine.bits import count_bits, lowest_bit, wide
-from p13env.engine.game import GAME, Game
+from p13env.engine.bits import count_bits, has_bit, lowest_bit, wide
+from p13env.engine.card_sets import count_rank, rank_of
+from p13env.engine.game import GAME, Game, lowest_slot, top_rank
 from p13env.engine.jit import entry, kernel, subroutine
 from p13env.engine.observation import read_row
 from p13env.engine.reading import read_games
@@ -37,14 +38,17 @@ __all__ = [
     "Relaxed",
     "advance",
     "count_bits",
+    "count_rank",
     "descend",
     "descend_from",
     "entry",
     "find_safe_moves",
     "forfeit",
+    "has_bit",
     "is_legal",
     "kernel",
     "lowest_bit",
+    "lowest_slot",
     "may_win",
     "move_priority",
     "moves_to_try",
@@ -55,12 +59,14 @@ __all__ = [
     "occupied_slots",
     "play_all",
     "random_word",
+    "rank_of",
     "read_games",
     "read_row",
     "restart",
     "shuffle",
     "shuffle_unseen",
     "subroutine",
+    "top_rank",
     "wide",
     "write_hashed_numbers",
 ]

@@ -10,12 +10,11 @@ from p13env.game.deal import (
     numbered_decks,
     read_deals,
 )
-from p13env.game.first_sight import greedy_action
+from p13env.game.first_sight import greedy_actions
 from p13env.game.starts import ENDGAME_STOCK, HELD_OUT_POSITIONS, TYPED_STARTS
 from p13env.game.state import replay_states, scene_of
 from p13env.game.tables import Tables
 from p13env.plain.actions import as_action, as_actions, masked_action_error
-from p13env.plain.moves import moves_in
 from p13env.plain.tasks import EVERY_TASK, SUITE, find_task, find_tasks
 from p13env.plain.variant import (
     GOALS,
@@ -61,9 +60,8 @@ __all__ = [
     "endgame_chance",
     "find_task",
     "find_tasks",
-    "greedy_action",
+    "greedy_actions",
     "masked_action_error",
-    "moves_in",
     "new_games",
     "numbered_decks",
     "read_deals",

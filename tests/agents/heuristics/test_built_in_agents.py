@@ -1,5 +1,6 @@
 """What holds for every built-in agent, on every task."""
 
+import hashlib
 import pickle
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ from helpers import built_in_for
 
 import p13agents
 from p13agents.core.play import play as play_games
+from p13agents.heuristics import Careful, Tips, greedy
 from p13agents.loading import agent_for
 from p13env import TASKS, VALIDATION_DEALS, InputError, Rules, State
 from p13env.game.deal import as_decks
@@ -72,7 +74,7 @@ def test_agents_that_count_refuse_top_only(name):
         p13agents.load(name).act(observation[None], info["action_mask"][None])
 
 
-@pytest.mark.parametrize("name", ["careful", "search", "ppo", "guided[effort=2]"])
+@pytest.mark.parametrize("name", ["tips", "careful", "search", "ppo", "guided[effort=2]"])
 def test_made_up_observations_cannot_crash_compiled_code(name):
     agent, rng, mask = p13agents.load(name), np.random.default_rng(0), np.ones((1, 58))
     refusals = 0
@@ -123,3 +125,42 @@ def test_on_memory_a_scripted_agent_plays_as_on_hand3(name):
         by_new_game(p13agents.load(name, task=t), State(1, task=t)) for t in ("memory", "hand3")
     ]
     assert games[0] == games[1]
+
+
+# The hashes of the games that release 0.2.0 plays on the first 150 validation deals.
+RELEASED_GAMES = {
+    "random": ("ec453a3e8ac7", "35082489d808", "8171a127c7bb"),
+    "greedy": ("799b471335f7", "1fab4513faee", "d4516295b232"),
+    "tips": ("9e8e10f74de1", "e7f13e1da106", "3facd7661442"),
+    "careful": ("9569f22ea359", "22ab9fb4039a", "6a943c7f383d"),
+}
+
+
+@pytest.mark.parametrize("name", RELEASED_GAMES)
+def test_a_scripted_agent_plays_its_released_games(name):
+    decks = as_decks(list(VALIDATION_DEALS[:150]))
+    hashes = []
+    for options in ({"task": "classic"}, {"task": "open3"}, {"players": 2}):
+        rules = rules_from(options)
+        played = play_games([agent_for(name, rules)] * rules.players, rules, decks)
+        hashes.append(hashlib.sha256(played.records.tobytes()).hexdigest()[:12])
+    assert tuple(hashes) == RELEASED_GAMES[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "public"), [("greedy", greedy), ("tips", Tips()), ("careful", Careful())]
+)
+def test_a_public_heuristic_plays_one_game_as_its_name_plays_a_batch(name, public):
+    deals = list(VALIDATION_DEALS[:5])
+    assert play(public, "classic", deals).tobytes() == play(name, "classic", deals).tobytes()
+    with pytest.raises(InputError, match="mask of shape"):
+        public(State(1).observation(), np.ones(57))
+
+
+def test_a_subclass_of_a_heuristic_plays_its_own_moves():
+    class FirstLegal(Tips):
+        def __call__(self, observation, mask):
+            return mask.argmax()
+
+    observations, masks = batch()
+    assert (p13agents.load(FirstLegal()).act(observations, masks) == masks.argmax(1)).all()
