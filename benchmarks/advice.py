@@ -9,7 +9,7 @@ import numpy as np
 from pages import publish, table
 
 import p13agents
-from p13agents.cli.advice import SAMPLES, rank_moves
+from p13agents.playing.advice import SAMPLES, rank_moves
 from p13env import VALIDATION_DEALS, State, States
 from p13env.plain.tasks import SUITE, Task
 

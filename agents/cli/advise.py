@@ -4,10 +4,10 @@ import argparse
 import json
 from typing import TypedDict
 
-from p13agents.cli.advice import SAMPLES, Advice, describe_action, rank_moves
 from p13agents.cli.flags import add_allow_pickle, add_rules, rules_of
 from p13agents.core.asking import Player
 from p13agents.loading import agent_for
+from p13agents.playing.advice import SAMPLES, Advice, describe_action, rank_moves
 from p13agents.support.console import printable
 from p13agents.support.wording import chance_in_words, whole_number
 from p13env import State

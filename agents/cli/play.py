@@ -3,9 +3,10 @@
 import argparse
 
 from p13agents.cli.flags import add_allow_pickle, add_deal, add_rules, deal_of, rules_of
-from p13agents.cli.terminal_game import Opponent, TerminalGame
+from p13agents.cli.terminal_game import TerminalGame
 from p13agents.loading import agent_for
 from p13agents.loading.names import BUILT_IN_PREFIX
+from p13agents.playing.session import Opponent, Session
 from p13env import InputError, State
 
 _DEFAULT_OPPONENT = (
@@ -45,4 +46,4 @@ def run(arguments: argparse.Namespace) -> None:
 
     title, deal = deal_of(arguments)
     start = State(deal, **rules.as_dict())
-    TerminalGame(start, title, opponents).run()
+    TerminalGame(Session(start, opponents), title).run()

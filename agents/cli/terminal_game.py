@@ -1,26 +1,23 @@
 """The game in the terminal, for `p13 play`. Every screen fits in 80 columns and 24 rows.
 
 The loop draws the table with a message under it, reads a line, and carries it out. A line is a move
-or a command such as "hint". The person has seat 0, and agents play any other seats.
+or a command such as "hint". The game itself is a `Session`.
 """
 
 import contextlib
 import os
 import sys
 import textwrap
-from collections.abc import Sequence
-from typing import NamedTuple
 
-from p13agents.cli.coaching import explain_loss, hint_for
-from p13agents.core.agent import Agent
-from p13agents.core.asking import Player
+from p13agents.playing.coaching import explain_loss, hint_for
+from p13agents.playing.session import PERSON_SEAT, Reply, Session
+from p13agents.playing.wording import GOAL_TEXTS, as_sentence
 from p13agents.support.console import printable
-from p13env import InputError, Move, State, legal_moves
+from p13env import InputError, Move, State
 from p13env.toolkit.envs import draw_text
-from p13env.toolkit.game import replay_states, scene_of
-from p13env.toolkit.notation import clean, parse_move
+from p13env.toolkit.game import scene_of
+from p13env.toolkit.notation import clean
 
-_PERSON_SEAT = 0
 _SCREEN_WIDTH = 79
 _MAX_MESSAGE_LINES = 4
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
@@ -44,11 +41,6 @@ Your score is what is left in the pyramid: lower is better.
 Type the cards, such as "5 8", "10 3", "K" or "d 9". Where that could mean two
 moves you are asked; a suit ("5 8h") or a place ("5 top 8") settles it at once.
 """
-_GOAL_TEXTS = {
-    "standard": "You win when the pyramid, the stock and your hand are empty.",
-    "pyramid": "You win by clearing the pyramid.",
-    "all": "You win by removing the last of all 52 cards.",
-}
 _SIGHT_TEXTS = {
     "standard": "",
     "open": '\nThe stock lies face up: "draws" lists it, the next card first.\n',
@@ -56,33 +48,25 @@ _SIGHT_TEXTS = {
 }
 
 
-class Opponent(NamedTuple):
-    """An agent at the table, with the name that messages call it by."""
-
-    name: str
-    agent: Agent
-
-
 class TerminalGame:
     """One game that a person plays by typing.
 
     Args:
-        start: The position that the game starts from.
+        session: The game.
         title: What the heading calls the deal.
-        opponents: The players of the seats from 1 up. A solo game has none.
     """
 
-    def __init__(self, start: State, title: str, opponents: Sequence[Opponent]) -> None:
-        self._start = start
-        self._rules = start.rules
+    def __init__(self, session: Session, title: str) -> None:
+        self._session = session
+        self._rules = session.start.rules
         self._title = title
-        self._opponents = dict(enumerate(opponents, start=1))  # by seat
         self._is_terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
-
-        self._actions: list[int] = []  # of all the seats, in the order of play
-        self._undo_points: list[int] = []  # the number of actions before each of the person's moves
         self._offered_moves: list[Move] = []  # what the last line could mean, if it was ambiguous
-        self._rewind_to(0)
+
+    @property
+    def _state(self) -> State:
+        """The present position."""
+        return self._session.state
 
     def run(self) -> None:
         """Play until the person quits, or the input ends."""
@@ -98,7 +82,7 @@ class TerminalGame:
                     return
                 message = self._carry_out(line)
             except InputError as error:
-                message = _as_sentence(str(error))
+                message = as_sentence(str(error))
             except EOFError:
                 print()
                 return
@@ -118,14 +102,15 @@ class TerminalGame:
         self._offered_moves = []
 
         if line in ("u", "undo"):
-            return self._undo()
+            self._session.undo()
+            return "Taken back."
         if line in ("r", "rules", "help", "?"):
             self._show_rules()
             return ""
         if self._state.over or not line:
             return ""
         if line in ("h", "hint"):
-            return hint_for(self._state)
+            return hint_for(self._state).text
         if line in ("m", "moves"):
             return self._list_removals()
         for number, move in enumerate(offered_moves, start=1):
@@ -133,17 +118,11 @@ class TerminalGame:
                 return self._play(move.action)
         return self._play_typed_move(line)
 
-    def _undo(self) -> str:
-        """Take back the person's last move, with the opponents' moves that followed it."""
-        if not self._undo_points:
-            return "There is nothing to undo."
-        self._rewind_to(self._undo_points.pop())
-        return "Taken back."
-
     def _list_removals(self) -> str:
         """List the legal moves other than discards."""
         scene = scene_of(self._state)
-        removals = [scene.describe(move) for move in self._legal_moves() if move.kind != "discard"]
+        moves = self._session.legal_moves()
+        removals = [scene.describe(move) for move in moves if move.kind != "discard"]
         if not removals:
             return "You can only discard."
         return f"You can {'; '.join(removals)}."
@@ -151,7 +130,7 @@ class TerminalGame:
     def _play_typed_move(self, line: str) -> str:
         """Play the move that a line names. If it could be one of several, ask which."""
         scene = scene_of(self._state)
-        matching_moves = parse_move(line, scene, self._legal_moves())
+        matching_moves = self._session.moves_named(line)
         if len(matching_moves) == 1:
             return self._play(matching_moves[0].action)
 
@@ -164,69 +143,27 @@ class TerminalGame:
 
     # Playing the game.
 
-    def _legal_moves(self) -> list[Move]:
-        """Return the moves that the seat to move may make."""
-        return legal_moves(self._state.observation(), self._state.mask())
-
     def _play(self, action: int) -> str:
         """Play the person's action and the opponents' replies, and say what happened."""
-        self._undo_points.append(len(self._actions))
-        self._step(action)
-        try:
-            message = self._play_opponents()
-        except InputError:
-            # An opponent failed to move, so the game goes back to where the person can.
-            self._rewind_to(self._undo_points.pop())
-            raise
+        message = _describe_replies(self._session.play(action))
         if self._state.over:
             message = f"{message} {self._describe_outcome()}".strip()
         return message
 
-    def _play_opponents(self) -> str:
-        """Play until the game ends or it is the person's turn, and list the moves by seat."""
-        moves_by_seat: dict[int, list[str]] = {}
-        while not self._state.over and self._state.seat != _PERSON_SEAT:
-            seat = self._state.seat
-            action = self._players[seat].move(self._state)
-            move = Move.from_action(action, self._state.observation())
-            moves_by_seat.setdefault(seat, []).append(_describe_briefly(move))
-            self._step(action)
-
-        sentences = [
-            f"Seat {seat} ({self._opponents[seat].name}): {', '.join(moves)}."
-            for seat, moves in moves_by_seat.items()
-        ]
-        return " ".join(sentences)
-
-    def _step(self, action: int) -> None:
-        """Play one action of any seat, and record it."""
-        self._actions.append(action)
-        self._state.step(action)
-
-    def _rewind_to(self, action_count: int) -> None:
-        """Go back to the position after so many actions."""
-        del self._actions[action_count:]
-        self._state = replay_states(self._start, self._actions)[-1]
-        # The agents start afresh, since they may remember moves that have been taken back.
-        self._players = {
-            seat: Player(opponent.agent, opponent.name, seat)
-            for seat, opponent in self._opponents.items()
-        }
-
     def _describe_outcome(self) -> str:
         """Say how the game ended, and in a lost solo game why."""
-        if _PERSON_SEAT in self._state.winners:
-            return f"You won, in {len(self._undo_points)} moves."
+        if PERSON_SEAT in self._state.winners:
+            return f"You won, in {self._session.moves_made} moves."
         if self._rules.players > 1:
             return "You lost."
-        return explain_loss(self._start, self._actions)
+        return str(explain_loss(self._session.start, self._session.actions))
 
     # Drawing.
 
     def _draw_screen(self, message: str) -> None:
         """Draw the heading, the table, the message, and a line on what can be typed."""
         use_colour = self._is_terminal and not os.environ.get("NO_COLOR")
-        table = draw_text(scene_of(self._state), use_colour, viewer=_PERSON_SEAT)
+        table = draw_text(scene_of(self._state), use_colour, viewer=PERSON_SEAT)
         heading = f"Pyramid13, {self._title}"
         message_lines = textwrap.wrap(
             printable(message), _SCREEN_WIDTH, max_lines=_MAX_MESSAGE_LINES, placeholder="..."
@@ -249,7 +186,7 @@ class TerminalGame:
         extra_rules += _SIGHT_TEXTS[rules.sight]
 
         self._clear_screen()
-        print(_RULES_TEXT.format(goal=_GOAL_TEXTS[rules.goal], extra_rules=extra_rules))
+        print(_RULES_TEXT.format(goal=GOAL_TEXTS[rules.goal], extra_rules=extra_rules))
         if self._is_terminal and sys.stdin.isatty():
             input("Press Enter to go on. ")
 
@@ -261,9 +198,13 @@ class TerminalGame:
             print()
 
 
-def _as_sentence(message: str) -> str:
-    """Give an error's message a capital letter and a full stop."""
-    return f"{message[0].upper()}{message[1:]}."
+def _describe_replies(replies: list[Reply]) -> str:
+    """List the opponents' moves, with a sentence for each seat."""
+    moves_by_player: dict[str, list[str]] = {}
+    for reply in replies:
+        player = f"Seat {reply.seat} ({reply.name})"
+        moves_by_player.setdefault(player, []).append(_describe_briefly(reply.move))
+    return " ".join(f"{player}: {', '.join(moves)}." for player, moves in moves_by_player.items())
 
 
 def _describe_briefly(move: Move) -> str:

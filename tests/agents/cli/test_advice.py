@@ -10,7 +10,7 @@ from helpers import POSITION, ones, play_out
 from PIL import Image
 
 import p13agents
-from p13agents.cli.advice import rank_moves
+from p13agents.playing.advice import rank_moves
 from p13env import State, decode, sample_state, solve
 from p13env.plain.cards import RANK_NAMES
 

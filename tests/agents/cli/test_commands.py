@@ -11,8 +11,8 @@ from PIL import Image
 
 import p13env
 from p13agents.cli import COMMANDS
-from p13agents.cli.advice import rank_moves
 from p13agents.heuristics.lookahead import safe_masks
+from p13agents.playing.advice import rank_moves
 from p13agents.support.wording import moves_in_words
 from p13env import State
 

@@ -1,0 +1,1 @@
+"""The game in the browser, for `p13 play --web`."""
