@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from p13agents.heuristics.lookahead import safe_mask
-from p13agents.playing.advice import SAMPLES, exact_budget, rank_moves
+from p13agents.playing.advice import EXACT_BUDGET, SAMPLES, rank_moves
 from p13agents.search import Search
 from p13agents.support.wording import chance_in_words, move_in_words
 from p13env import State
@@ -71,7 +71,7 @@ class Loss(NamedTuple):
 def hint_for(state: State) -> Hint:
     """Return a hint on the next move. It never depends on the order of a hidden stock."""
     rules = state.rules
-    exact_chances = _exact_chances(state, FairPlay(exact_budget(rules)))
+    exact_chances = _exact_chances(state, FairPlay(EXACT_BUDGET))
     if exact_chances is not None:
         best_action = int(np.nanargmax(exact_chances))
         best_chance = exact_chances[best_action]
@@ -116,7 +116,7 @@ def exact_blunders(start: State, actions: Sequence[int]) -> list[Lesson]:
     The game is gone through from its end, as far back as exact chances are in reach.
     """
     positions = replay_states(start, actions)
-    fair_play = FairPlay(exact_budget(start.rules))
+    fair_play = FairPlay(EXACT_BUDGET)
     regret_by_lesson = {}
     for index in reversed(range(len(actions))):
         position = positions[index]
@@ -140,9 +140,8 @@ def _assess_losing_move(position: State, losing_move: LosingMove) -> Lesson:
         return Lesson(losing_move.move, position, losing_move.action, better_action, cause, text)
 
     winning_action = losing_move.better_action
-    what_would_have_won = (
-        f"This would have kept the win: {move_in_words(position, winning_action)}."
-    )
+    winning_move = move_in_words(position, winning_action)
+    what_would_have_won = f"This would have kept the win: {winning_move}."
     advice = rank_moves(position, SAMPLES)
     best = advice.moves[0]
     played = next(move for move in advice.moves if move["action"] == losing_move.action)
