@@ -25,6 +25,7 @@ from p13agents.evaluation.statistics.samples import Sample
 
 PAGE = "docs/results.md"
 TRIALS = 2000
+SUITE_SLOWDOWN = 4  # A suite's trial takes longer, so it gets this many times fewer.
 SEED_COUNTS = (3, 5, 10)
 WINNABLE = 0.7  # the share of the deals
 LEAD = 0.1  # in skill, of the better of two agents
@@ -211,10 +212,11 @@ def main(n_trials: int) -> None:
     """Write the table, with a column for each regime and a number for each count of seeds."""
     rows = []
     for trial in (one_task, mid_game, suite, power):
+        count = n_trials // SUITE_SLOWDOWN if trial is suite else n_trials
         cells_by_name = defaultdict(list)
         for n_deals, spread in REGIMES.values():
             settings = [Setting(n_seeds, n_deals, spread) for n_seeds in SEED_COUNTS]
-            by_seeds = [rates(trial, setting, n_trials) for setting in settings]
+            by_seeds = [rates(trial, setting, count) for setting in settings]
             for name in by_seeds[0]:
                 cells_by_name[name].append(
                     ", ".join(f"{100 * rate[name]:.1f}" for rate in by_seeds)
