@@ -94,6 +94,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="learning curves to draw, from a file of steps and win rates; repeat it for each file",
     )
     parser.add_argument(
+        "--baseline",
+        metavar="LABEL",
+        help="the agent that the report compares all the others with, as in differences.tex",
+    )
+    parser.add_argument(
         "--resume",
         action=argparse.BooleanOptionalAction,
         default=True,
@@ -124,6 +129,7 @@ def run(arguments: argparse.Namespace) -> int:
         losing_moves=arguments.losing_moves,
         trained=_parse_trained(arguments.trained),
         curves=_parse_curves(arguments.curves),
+        baseline=arguments.baseline,
         resume=arguments.resume,
         allow_pickle=arguments.allow_pickle,
         progress=True,

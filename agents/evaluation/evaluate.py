@@ -46,6 +46,7 @@ def evaluate(
     losing_moves: int | None = None,
     trained: Mapping[str, Any] | None = None,
     curves: Mapping[str, Any] | None = None,
+    baseline: str | None = None,
     resume: bool = True,
     allow_pickle: bool = False,
     progress: bool = False,
@@ -89,6 +90,9 @@ def evaluate(
             track in the protocol. Give its training moves for each task, or
             `{"steps": moves, "teacher": True, "init": ..., "tracker": ...}`.
         curves: By label, learning curves to draw: CSV files, or (steps, win rate) pairs.
+        baseline: The label of the agent that the report compares all the others with, in
+            `differences.tex` and in its charts. By default, it compares the best agent of the
+            user's own with each of the others.
         resume: Whether to go on from the games and replies of a stopped evaluation in `out`.
         allow_pickle: Whether to run the code that is stored in an SB3 file, or in a run of a
             user's own network.
@@ -128,6 +132,8 @@ def evaluate(
         curves=curves,
         secret=secret,
     )
+    if baseline is not None:
+        _check_baseline(baseline, plan)
     if not uses_workers and time_limit not in ("auto", None):
         _check_limit_without_workers(plan)
     if not command:
@@ -158,7 +164,7 @@ def evaluate(
         if folder is not None:
             # Only a suite has enough charts to make up for the start of a worker.
             draw_in_worker = uses_workers and plan.is_suite
-            write_files(folder, result, draw_in_worker=draw_in_worker)
+            write_files(folder, result, baseline, draw_in_worker=draw_in_worker)
     return result
 
 
@@ -168,6 +174,24 @@ def _check_time_limit(time_limit: TimeLimit) -> None:
     is_auto = isinstance(time_limit, str) and time_limit == "auto"
     if not (is_positive_number or is_auto or time_limit is None):
         raise InputError(f"time_limit must be seconds above 0, not {short_repr(time_limit)}")
+
+
+def _check_baseline(baseline: object, plan: Plan) -> None:
+    """Refuse a baseline that is no agent's label, or that does not play every task."""
+    labels_by_task = [
+        {entrant.label for match in task.matches for entrant in match.lineup} for task in plan.tasks
+    ]
+    labels = sorted(set().union(*labels_by_task))
+    if baseline not in labels:
+        raise InputError(
+            f"the baseline must be the label of one of the agents, not {short_repr(baseline)}: "
+            f"they are {', '.join(labels)}"
+        )
+    if any(baseline not in of_task for of_task in labels_by_task):
+        raise InputError(
+            f"the baseline {short_repr(baseline)} does not play every task, so it has no suite "
+            "score to compare with: choose another, or only the tasks that it plays"
+        )
 
 
 def _check_limit_without_workers(plan: Plan) -> None:

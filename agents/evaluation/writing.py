@@ -10,12 +10,13 @@ from p13agents.runner import open_runner
 from p13agents.support.storage import atomic_write_together
 
 
-def write_files(folder: Path, result: Result, draw_in_worker: bool) -> None:
+def write_files(folder: Path, result: Result, baseline: str | None, draw_in_worker: bool) -> None:
     """Write all the files of a result, or none of them. Earlier ones are moved aside.
 
     Args:
         folder: The folder to write into.
         result: The result to write.
+        baseline: The label of the agent that the report compares the others with, if any.
         draw_in_worker: Whether a worker process draws the charts while the rest is written.
     """
     # The report's libraries are slow to import, and an evaluation with no folder needs none.
@@ -25,6 +26,6 @@ def write_files(folder: Path, result: Result, draw_in_worker: bool) -> None:
     names = (SUMMARY, GAMES, TRANSCRIPTS, report.PAGE, report.FILES)
     workers = 1 if draw_in_worker else 0
     with atomic_write_together(folder, names) as staging, open_runner(workers, None) as runner:
-        pages = report.Report(staging, result, runner)  # starts to draw the charts
+        pages = report.Report(staging, result, runner, baseline)  # starts to draw the charts
         write_result(staging, result)
         pages.write()

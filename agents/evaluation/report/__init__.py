@@ -6,8 +6,8 @@ layout is in `templates/`. The other modules make the parts that pages share:
 - `findings` writes sentences, `gains` those on learning curves, and `twins` those on pairs of tasks
   that differ in one thing.
 - `tables` makes tables, `latex` writes them as LaTeX, and `rendering` fills in the templates.
-- `bars` and `curves` make charts as plain data. A template draws them on the page, and `drawing`
-  draws them again as PDF and SVG.
+- `bars` and `lines` are the two kinds of chart, as plain data. `curves`, `sweeps` and `profiles`
+  make more of them. A template draws them on the page, and `drawing` again as PDF and SVG.
 - `replays`, `replay_choice`, `grades` and `verdicts` make the games to step through.
 - `roster` and `styles` give each agent its short name and its line.
 """
@@ -45,12 +45,13 @@ class Report:
         folder: The folder to write into.
         result: The result to report.
         runner: Where the charts are drawn.
+        baseline: The label of the agent to compare the others with, if any.
     """
 
-    def __init__(self, folder: Path, result: Result, runner: Runner) -> None:
+    def __init__(self, folder: Path, result: Result, runner: Runner, baseline: str | None) -> None:
         self._result = result
 
-        main_page, task_pages = pages_of(result)
+        main_page, task_pages = pages_of(result, baseline)
         self._pages = [_PageToWrite(main_page, main_page.charts(), folder / PAGE, folder / FILES)]
         for task_name, page in task_pages.items():
             task_folder = folder / FILES / task_name

@@ -94,10 +94,10 @@ class BarChart:
 
 def suite_bars(statistics: Statistics, roster: Roster) -> dict[str, BarChart]:
     """Return the chart of each task's scores."""
-    rows = _rows(statistics, roster, among=statistics.ranking)
+    rows = rows_of(statistics, roster, among=statistics.ranking)
     panels = [
         BarPanel(
-            bars=[_share_bar(task_score(task, label)) for label in rows],
+            bars=[share_bar(task_score(task, label)) for label in rows],
             title=task_name(task),
             subtitle=find_task(task.rules.task).tests,  # the skill that it tests
         )
@@ -117,8 +117,8 @@ def win_rate_chart(
     statistics: OneTaskStatistics, roster: Roster, caption: str, line: ReferenceLine | None = None
 ) -> BarChart:
     """Return the chart of the agents' win rates, perhaps with a line at the best possible."""
-    rows = _rows(statistics, roster, among=statistics.ranking)
-    bars = [_share_bar(statistics.task.agents[label].win_rate) for label in rows]
+    rows = rows_of(statistics, roster, among=statistics.ranking)
+    bars = [share_bar(statistics.task.agents[label].win_rate) for label in rows]
     panel = BarPanel(bars, line=line)
     return BarChart(caption, "percent of games won", list(rows.values()), [panel])
 
@@ -129,7 +129,7 @@ def score_chart(statistics: OneTaskStatistics, roster: Roster, games: TaskGames)
     for label, runs in games.by_label().items():
         scores = np.concatenate([run.records["score"] for run in runs])
         counts[label] = _count_by_bin(scores, _SCORE_BINS)
-    rows = _rows(statistics, roster, among=counts)
+    rows = rows_of(statistics, roster, among=counts)
     return BarChart(
         caption="Percent of games by score, the sum of the ranks left in the pyramid. 0 is best.",
         axis_label="games, by score",
@@ -150,7 +150,7 @@ def losing_move_charts(statistics: OneTaskStatistics, roster: Roster) -> dict[st
             counts_by_number[label] = _count_by_bin(move_numbers, _MOVE_NUMBER_BINS)
             kinds = agent.losing_moves.kinds
             counts_by_kind[label] = [kinds[kind] for kind in LOSING_MOVE_KINDS]
-    rows = _rows(statistics, roster, among=counts_by_number)
+    rows = rows_of(statistics, roster, among=counts_by_number)
     if not rows:
         return {}
 
@@ -173,7 +173,7 @@ def losing_move_charts(statistics: OneTaskStatistics, roster: Roster) -> dict[st
     return {"losing_times": by_number, "losing_kinds": by_kind}
 
 
-def _rows(statistics: Statistics, roster: Roster, among: Collection[str]) -> dict[str, BarRow]:
+def rows_of(statistics: Statistics, roster: Roster, among: Collection[str]) -> dict[str, BarRow]:
     """Return a row for each of these agents that a chart has room for, in the tables' order."""
     charted = roster.charted(statistics.ranking)
     rows = {}
@@ -187,7 +187,7 @@ def _rows(statistics: Statistics, roster: Roster, among: Collection[str]) -> dic
     return rows
 
 
-def _share_bar(share: Estimate | None) -> Bar | None:
+def share_bar(share: Estimate | None) -> Bar | None:
     """Return the bar of a share with its interval, or None if there is no share."""
     if share is None or math.isnan(share.value):
         return None

@@ -1,35 +1,42 @@
-"""The chart of learning curves, as plain data, with a panel for each task.
+"""The charts of learning curves, with a panel for each task.
 
-`templates/charts.html.jinja` draws it on the page, and `drawing` as files. A run's curve is its
-validation win rate against its training steps. In the chart, a position is given as shares of the
-panel's width and height, from its top left corner.
+A run's curve is its validation win rate against its training steps. A second chart has the same
+curves as shares of the winnable: each is divided by the share of its validation deals that can be
+won.
 """
 
+import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from p13agents.core.about import Curve
+from p13agents.evaluation.analysis.ceiling import shipped_verdicts
+from p13agents.evaluation.records import UNKNOWN, WINNABLE
+from p13agents.evaluation.report.lines import (
+    LegendEntry,
+    Line,
+    LineChart,
+    LinePanel,
+    ShareAxis,
+    Tick,
+    abbreviate,
+    round_ticks,
+)
 from p13agents.evaluation.report.roster import Roster
-from p13agents.evaluation.report.styles import LineStyle
 from p13agents.evaluation.statistics.kinds.base import Statistics
 from p13agents.evaluation.statistics.tables import task_name
+from p13agents.evaluation.statistics.types import TaskStatistics
+from p13env import VALIDATION_DEALS, Rules
 
 _RATIO_FOR_LOG_SCALE = 4  # of the longest run's steps to the shortest's
 _LINEAR_SHARE = 0.25  # of the shortest run, over which a logarithmic scale is still straight
 _LEAST_TICK_GAP = 0.15  # of a panel's width, on a logarithmic scale
 _X_INTERVALS = 4  # between ticks, at most
-_Y_INTERVALS = 5
-_ROUND_NUMBERS = (1, 2, 2.5, 5, 10)  # Times a power of ten, these are the gaps between ticks.
-_SUFFIXES = ("", "k", "M", "G", "T")  # for each power of 1,000
 _MOST_POINTS = 200  # of one line
 _MARKERS_A_LINE = 4
-_DECIMALS = 4  # of a position
-
-Points = list[list[float]]  # Each is [x, y].
 
 
 class RunCurve(NamedTuple):
@@ -45,56 +52,7 @@ class RunCurve(NamedTuple):
         return cls(steps, win_rates)
 
 
-class AgentLine(NamedTuple):
-    """What a panel shows of one agent.
-
-    Attributes:
-        legend_index: The agent's index in the chart's legend.
-        mean: The mean of its runs, over the steps that they all cover.
-        band: The outline around its worst and best run, or nothing for a single run.
-        runs: Each run that covers other steps than the mean does.
-        markers: Where its markers stand.
-    """
-
-    legend_index: int
-    mean: Points
-    band: Points
-    runs: list[Points]
-    markers: Points
-
-
-class Tick(NamedTuple):
-    """A labelled position on an axis."""
-
-    position: float
-    label: str
-
-
-class CurvePanel(NamedTuple):
-    """One task's curves. The lines are in the order in which they are drawn."""
-
-    title: str
-    lines: list[AgentLine]
-    x_ticks: list[Tick]
-    y_ticks: list[Tick]
-
-
-class LegendEntry(NamedTuple):
-    """An agent in the legend: its short name, whether it is the user's, and its line's style."""
-
-    name: str
-    is_users: bool
-    style: LineStyle
-
-
-@dataclass(frozen=True)
-class CurveChart:
-    """A chart of learning curves. `axis_label` is that of the x axis."""
-
-    caption: str
-    axis_label: str
-    legend: list[LegendEntry]
-    panels: list[CurvePanel]
+_RunsByLabel = dict[str, list[RunCurve]]
 
 
 class _StepsAxis:
@@ -123,7 +81,7 @@ class _StepsAxis:
     def ticks(self) -> list[Tick]:
         """Return ticks at round numbers of steps."""
         if not self.is_logarithmic:
-            round_steps = _round_ticks(self._longest, _X_INTERVALS)
+            round_steps = round_ticks(0, self._longest, _X_INTERVALS)
             return [self._tick_at(steps) for steps in round_steps if steps <= self._longest]
         ticks = [self._tick_at(0.0)]
         for exponent in range(int(math.log10(self._longest)) + 1):
@@ -134,102 +92,133 @@ class _StepsAxis:
 
     def _tick_at(self, steps: float) -> Tick:
         """Return the tick at a number of steps."""
-        return Tick(float(self.positions(np.array(steps))), _abbreviate(steps))
+        return Tick(float(self.positions(np.array(steps))), abbreviate(steps))
 
 
 def learning_curves(
     statistics: Statistics, roster: Roster, name_tasks: bool = False
-) -> dict[str, CurveChart]:
-    """Return the chart of learning curves under its file name, or nothing if there are none.
+) -> dict[str, LineChart]:
+    """Return the charts of learning curves by their files' names, or nothing if there are none.
 
     Args:
         statistics: The statistics that hold the curves.
         roster: The report's agents.
         name_tasks: Whether each panel has its task's name as a title.
     """
-    tasks = [task for task in statistics.tasks if task.curves.keys() & roster.line_styles.keys()]
-    if not tasks:
-        return {}
-    labels = [label for label in roster.line_styles if any(label in task.curves for task in tasks)]
+    win_rates: dict[str, _RunsByLabel] = {}  # by the panel's title
+    shares: dict[str, _RunsByLabel] = {}
+    for task in statistics.tasks:
+        title = task_name(task) if name_tasks else ""
+        for label in roster.line_styles:
+            if label not in task.curves:
+                continue
+            runs = [RunCurve.from_points(curve) for curve in task.curves[label]]
+            win_rates.setdefault(title, {})[label] = runs
+            ceiling = _validation_ceiling(task, label)
+            if ceiling:
+                scaled = [RunCurve(run.steps, run.win_rates / ceiling) for run in runs]
+                shares.setdefault(title, {})[label] = scaled
 
-    runs_by_panel = []  # for each task, each agent's runs by its index in the legend
+    charts = {}
+    if win_rates:
+        caption = "Validation games won during training, under each run's own rules."
+        charts["curves"] = _chart(win_rates, roster, caption, "validation games won")
+    if shares:
+        caption = (
+            "The share of the winnable validation deals that was won during training. A run that "
+            f"does not record its deals is taken to have played all {len(VALIDATION_DEALS):,}."
+        )
+        charts["curves_of_winnable"] = _chart(shares, roster, caption, "winnable deals won")
+    return charts
+
+
+def _validation_ceiling(task: TaskStatistics, label: str) -> float | None:
+    """Return the share of an agent's validation deals that can be won, under its own rules.
+
+    It is None if no verdicts ship for those rules, or if the agent's runs validated differently.
+    """
+    abouts = task.agents[label].abouts if label in task.agents else []
+    validations = set()
+    for about in abouts:
+        n_deals = (about.settings or {}).get("validation_games")
+        validations.add((about.trained_on or task.rules, n_deals if type(n_deals) is int else None))
+    if len(validations) > 1:
+        return None
+
+    rules, n_deals = validations.pop() if validations else (task.rules, None)
+    verdicts = _validation_verdicts(rules)[:n_deals]
+    if not len(verdicts) or UNKNOWN in verdicts:
+        return None
+    return float(np.mean(verdicts == WINNABLE))
+
+
+@functools.cache
+def _validation_verdicts(rules: Rules) -> np.ndarray:
+    """Return the shipped verdict of each validation deal."""
+    return shipped_verdicts(VALIDATION_DEALS, rules)
+
+
+def _chart(
+    runs_by_title: dict[str, _RunsByLabel], roster: Roster, caption: str, y_label: str
+) -> LineChart:
+    """Return a chart with a panel for each title. Its caption goes on to explain what is drawn."""
+    drawn: set[str] = set()
     run_lengths = []
-    has_groups = False
-    for task in tasks:
-        runs_by_agent = {}
-        for legend_index, label in enumerate(labels):
-            if label in task.curves:
-                runs = [RunCurve.from_points(curve) for curve in task.curves[label]]
-                runs_by_agent[legend_index] = runs
-                run_lengths += [float(run.steps[-1]) for run in runs]
-                has_groups |= len(runs) > 1
-        runs_by_panel.append(runs_by_agent)
+    for runs_by_label in runs_by_title.values():
+        drawn.update(runs_by_label)
+        for runs in runs_by_label.values():
+            run_lengths += [float(run.steps[-1]) for run in runs]
+    labels = [label for label in roster.line_styles if label in drawn]
 
     axis = _StepsAxis(run_lengths)
-    panels = [
-        _panel(task_name(task) if name_tasks else "", runs_by_agent, axis)
-        for task, runs_by_agent in zip(tasks, runs_by_panel, strict=True)
-    ]
+    panels = [_panel(title, runs, labels, axis) for title, runs in runs_by_title.items()]
+    lines = [line for panel in panels for line in panel.lines]
+    if any(line.band for line in lines):
+        caption += " A line is the mean of its seeds, in a band from the worst to the best."
+    if any(line.runs for line in lines):
+        caption += " A thin line is a seed that covers other steps than the rest."
+
     legend = [
         LegendEntry(roster.short_names[label], roster.is_users(label), roster.line_styles[label])
         for label in labels
     ]
-    axis_label = "training moves, log scale" if axis.is_logarithmic else "training moves"
-    return {"curves": CurveChart(_caption(panels, has_groups), axis_label, legend, panels)}
+    x_label = "training moves, log scale" if axis.is_logarithmic else "training moves"
+    return LineChart(caption, x_label, y_label, legend, panels)
 
 
-def _caption(panels: list[CurvePanel], has_groups: bool) -> str:
-    """Return the chart's caption, which explains only what is drawn."""
-    caption = "Validation games won during training, under each run's own rules."
-    if has_groups:
-        caption += " A line is the mean of its seeds, in a band from the worst to the best."
-    for panel in panels:
-        if any(line.runs for line in panel.lines):
-            return caption + " A thin line is a seed that covers other steps than the rest."
-    return caption
-
-
-def _panel(title: str, runs_by_agent: dict[int, list[RunCurve]], axis: _StepsAxis) -> CurvePanel:
+def _panel(
+    title: str, runs_by_label: _RunsByLabel, legend_labels: list[str], x_axis: _StepsAxis
+) -> LinePanel:
     """Return one task's panel, whose y axis ends at a round rate above its best run."""
     best_rate = 0.0
-    for runs in runs_by_agent.values():
+    for runs in runs_by_label.values():
         best_rate = max(best_rate, *(float(run.win_rates.max()) for run in runs))
-    tick_rates = _round_ticks(best_rate or 1, _Y_INTERVALS)
-    top_rate = tick_rates[-1]
-    y_ticks = [Tick(1 - rate / top_rate, f"{100 * rate:g}%") for rate in tick_rates]
+    y_axis = ShareAxis(0, best_rate)
 
-    lines = [_line(index, runs, axis, top_rate) for index, runs in runs_by_agent.items()]
+    lines = [
+        _line(legend_labels.index(label), runs, x_axis, y_axis)
+        for label, runs in runs_by_label.items()
+    ]
     lines.reverse()  # The legend's first agent is drawn last, on top of the others.
-    return CurvePanel(title, lines, axis.ticks(), y_ticks)
+    return LinePanel(title, lines, x_axis.ticks(), y_axis.ticks())
 
 
-def _line(legend_index: int, runs: list[RunCurve], axis: _StepsAxis, top_rate: float) -> AgentLine:
+def _line(legend_index: int, runs: list[RunCurve], x_axis: _StepsAxis, y_axis: ShareAxis) -> Line:
     """Return what a panel shows of one agent's runs."""
-
-    def as_points(steps: np.ndarray, win_rates: np.ndarray) -> Points:
-        """Return a curve's positions in the panel, thinned out evenly if it has many."""
-        points = np.column_stack([axis.positions(steps), 1 - win_rates / top_rate])
-        n_kept = min(len(steps), _MOST_POINTS)
-        kept = np.linspace(0, len(steps) - 1, n_kept).round().astype(int)
-        return list(points[kept].round(_DECIMALS).tolist())
-
     # Interpolate every run at all the steps within the range that they share.
     all_steps = np.unique(np.concatenate([run.steps for run in runs]))
     latest_start = max(run.steps[0] for run in runs)
     earliest_end = min(run.steps[-1] for run in runs)
-    shared_steps = all_steps[(all_steps >= latest_start) & (all_steps <= earliest_end)]
+    shared_steps = _thinned(all_steps[(all_steps >= latest_start) & (all_steps <= earliest_end)])
     win_rates = np.array([np.interp(shared_steps, run.steps, run.win_rates) for run in runs])
 
-    mean = as_points(shared_steps, win_rates.mean(axis=0))
-    band: Points = []
-    if len(runs) > 1:
-        lower_edge = as_points(shared_steps, win_rates.min(axis=0))
-        upper_edge = as_points(shared_steps, win_rates.max(axis=0))
-        band = [*lower_edge, *reversed(upper_edge)]
+    xs = x_axis.positions(shared_steps)
+    mean = y_axis.points(xs, win_rates.mean(axis=0))
+    band = y_axis.band(xs, win_rates.min(axis=0), win_rates.max(axis=0)) if len(runs) > 1 else []
     longer_runs = [
-        as_points(run.steps, run.win_rates)
+        y_axis.points(x_axis.positions(_thinned(run.steps)), _thinned(run.win_rates))
         for run in runs
-        if not np.isin(run.steps, shared_steps).all()
+        if run.steps[0] < latest_start or run.steps[-1] > earliest_end
     ]
 
     if mean:
@@ -237,21 +226,10 @@ def _line(legend_index: int, runs: list[RunCurve], axis: _StepsAxis, top_rate: f
         markers = mean[::-stride]  # Counting from the end puts a marker on the last point.
     else:  # The runs share no steps.
         markers = [run[-1] for run in longer_runs]
-    return AgentLine(legend_index, mean, band, longer_runs, markers)
+    return Line(legend_index, mean, markers, band, longer_runs)
 
 
-def _round_ticks(most: float, n_intervals: int) -> list[float]:
-    """Return evenly spaced round numbers, from 0 to the first that reaches `most`."""
-    power_of_ten = 10.0 ** math.floor(math.log10(most / n_intervals))
-    gaps = [number * power_of_ten for number in _ROUND_NUMBERS]
-    # Both tolerances keep a rounding error from costing a wider gap, or one more tick.
-    gap = next(gap for gap in gaps if gap * n_intervals >= most * 0.999)
-    n_gaps = math.ceil(most / gap - 1e-9)
-    return [gap * count for count in range(n_gaps + 1)]
-
-
-def _abbreviate(number: float) -> str:
-    """Write a number of steps in short, such as "250k" or "1M"."""
-    power = int(math.log10(max(number, 1)) // 3)  # of 1,000
-    power = min(power, len(_SUFFIXES) - 1)
-    return f"{number / 1000**power:g}{_SUFFIXES[power]}"
+def _thinned(values: np.ndarray) -> np.ndarray:
+    """Return a curve's values, thinned out evenly if they are more than a line needs."""
+    n_kept = min(len(values), _MOST_POINTS)
+    return np.asarray(values[np.linspace(0, len(values) - 1, n_kept).round().astype(int)])

@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 
 from p13agents.evaluation.report.bars import BarChart, BarPanel
 from p13agents.evaluation.report.canvas import Canvas
-from p13agents.evaluation.report.curves import CurveChart, CurvePanel, LegendEntry
 from p13agents.evaluation.report.fonts import Fonts
+from p13agents.evaluation.report.lines import LegendEntry, LineChart, LinePanel
 
 # The settings under which matplotlib must both draw and save a chart.
 STYLE: Any = {
@@ -104,7 +104,7 @@ class _Box(NamedTuple):
         return np.asarray((self.left, self.top) + shares * (self.width, self.height))
 
 
-def as_files(charts: Sequence[BarChart | CurveChart]) -> list[dict[str, bytes]]:
+def as_files(charts: Sequence[BarChart | LineChart]) -> list[dict[str, bytes]]:
     """Return the contents of each chart's files, by their suffixes."""
     files = []
     with (
@@ -120,7 +120,7 @@ def as_files(charts: Sequence[BarChart | CurveChart]) -> list[dict[str, bytes]]:
 
 
 @matplotlib.rc_context(STYLE)
-def draw(chart: BarChart | CurveChart, fonts: Fonts | None = None) -> Figure:
+def draw(chart: BarChart | LineChart, fonts: Fonts | None = None) -> Figure:
     """Draw a chart, as wide as a column if it has one panel, and as a page if it has more."""
     width = _PAGE_WIDTH if len(chart.panels) > 1 else _COLUMN_WIDTH
     canvas = Canvas(width, fonts or Fonts())
@@ -275,7 +275,7 @@ def _hatch(chart: BarChart, part: int) -> str:
 # Learning curves.
 
 
-def _draw_curve_chart(canvas: Canvas, chart: CurveChart) -> float:
+def _draw_curve_chart(canvas: Canvas, chart: LineChart) -> float:
     """Draw a chart of learning curves, and return the height of its last line of text."""
     n_rows = math.ceil(len(chart.panels) / _MOST_PANELS_A_ROW)
     n_columns = math.ceil(len(chart.panels) / n_rows)
@@ -299,13 +299,13 @@ def _draw_curve_chart(canvas: Canvas, chart: CurveChart) -> float:
     canvas.text(
         _Y_LABEL_X,
         panels_centre.y,
-        "validation games won",
+        chart.y_label,
         ha="center",
         rotation=90,
         rotation_mode="anchor",
     )
     label_y = grid_bottom + _MARGIN
-    canvas.text(panels_centre.x, label_y, chart.axis_label, ha="center")
+    canvas.text(panels_centre.x, label_y, chart.x_label, ha="center")
 
     names = [entry.name for entry in chart.legend]
     are_bold = [entry.is_users for entry in chart.legend]
@@ -316,7 +316,7 @@ def _draw_curve_chart(canvas: Canvas, chart: CurveChart) -> float:
     return samples[-1].y
 
 
-def _draw_curve_axes(canvas: Canvas, panel: CurvePanel, box: _Box) -> None:
+def _draw_curve_axes(canvas: Canvas, panel: LinePanel, box: _Box) -> None:
     """Draw a panel's title, its grid, its axes and their ticks' labels."""
     canvas.text(box.left, box.top - _ABOVE_PANEL, panel.title)
 
@@ -336,7 +336,7 @@ def _draw_curve_axes(canvas: Canvas, panel: CurvePanel, box: _Box) -> None:
         canvas.text(x, labels_y, tick.label, ha="center", size=_SMALL_TEXT)
 
 
-def _draw_agent_lines(canvas: Canvas, chart: CurveChart, panel: CurvePanel, box: _Box) -> None:
+def _draw_agent_lines(canvas: Canvas, chart: LineChart, panel: LinePanel, box: _Box) -> None:
     """Draw each agent's band, its thin lines and its mean."""
     for line in panel.lines:
         entry = chart.legend[line.legend_index]
@@ -344,6 +344,8 @@ def _draw_agent_lines(canvas: Canvas, chart: CurveChart, panel: CurvePanel, box:
         canvas.fill(bands, entry.style.colour, alpha=_BAND_OPACITY)
         for run in line.runs:
             canvas.line(box.place(run), entry.style.colour, _THIN_LINE_WIDTH)
+        for ends in line.intervals:
+            canvas.line(box.place(ends), entry.style.colour, _LINE_WIDTH)
         _draw_marked_line(canvas, entry, box.place(line.mean), box.place(line.markers))
 
 

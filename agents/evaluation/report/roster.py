@@ -26,8 +26,10 @@ class Roster:
 
     Args:
         result: The result that is reported.
+        baseline: The label of the agent that the user wants the others compared with, if any.
 
     Attributes:
+        baseline: That label, or None.
         scoreboard_labels: The agents that came from the scoreboard.
         own_labels: The user's own agents, the best first.
         users_labels: Those of them to mark as such: all, or none if there are no other agents.
@@ -35,7 +37,8 @@ class Roster:
         line_styles: By label, the style of each agent whose learning curves are drawn.
     """
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Result, baseline: str | None = None) -> None:
+        self.baseline = baseline
         statistics = result.statistics
         labels_with_curves: list[str] = []
         for task in statistics.tasks:
@@ -65,9 +68,15 @@ class Roster:
         """Return the labels with the user's own first, and otherwise in their order."""
         return sorted(labels, key=lambda label: not self.is_users(label))
 
-    def charted(self, labels: Iterable[str]) -> list[str]:
-        """Return as many of the labels as a chart holds, the user's own first."""
-        return self.users_first(labels)[:MOST_AGENTS]
+    def charted(self, labels: Iterable[str], most: int = MOST_AGENTS) -> list[str]:
+        """Return as many of the labels as a chart holds, the user's own first.
+
+        The baseline is never left out.
+        """
+        in_order = self.users_first(labels)
+        if self.baseline and self.baseline in in_order[most:]:
+            return [*in_order[: most - 1], self.baseline]
+        return in_order[:most]
 
 
 def _scoreboard_labels(result: Result) -> set[str]:

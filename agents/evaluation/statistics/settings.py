@@ -22,6 +22,11 @@ def shared_settings(abouts: Sequence[About]) -> dict[str, Any] | None:
     }
 
 
+def without_those_of_a_run(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings without the seed and the task."""
+    return {name: value for name, value in settings.items() if name not in _SETTINGS_OF_A_RUN}
+
+
 def differing_settings(
     settings_by_label: Mapping[str, Mapping[str, Any]],
 ) -> dict[str, dict[str, Any]]:
@@ -37,6 +42,6 @@ def differing_settings(
     differing = {}
     for name, value_by_label in values_by_name.items():
         first, *others = value_by_label.values()
-        if name not in _SETTINGS_OF_A_RUN and any(other != first for other in others):
+        if any(other != first for other in others):
             differing[name] = value_by_label
     return differing

@@ -38,10 +38,10 @@ class ReportPages(NamedTuple):
     by_task: dict[str, Page]
 
 
-def pages_of(result: Result) -> ReportPages:
-    """Return the pages of a result's report."""
+def pages_of(result: Result, baseline: str | None = None) -> ReportPages:
+    """Return the pages of a result's report, which compare the agents with any `baseline`."""
     statistics = result.statistics
-    roster = Roster(result)
+    roster = Roster(result, baseline)
     if not isinstance(statistics, SuiteStatistics):
         return ReportPages(_one_task_page(statistics, result.tasks[0], roster), by_task={})
 

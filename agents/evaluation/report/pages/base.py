@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from p13agents.evaluation.records import TaskGames
 from p13agents.evaluation.report.bars import BarChart, win_rate_chart
-from p13agents.evaluation.report.curves import CurveChart, learning_curves
+from p13agents.evaluation.report.curves import learning_curves
 from p13agents.evaluation.report.findings import (
     bold_name,
     describe_share,
@@ -21,8 +21,10 @@ from p13agents.evaluation.report.findings import (
     sentence,
 )
 from p13agents.evaluation.report.gains import late_gain_sentences
+from p13agents.evaluation.report.lines import LineChart
 from p13agents.evaluation.report.replays import choose_replays
 from p13agents.evaluation.report.roster import Roster
+from p13agents.evaluation.report.sweeps import settings_table, sweep_charts
 from p13agents.evaluation.report.tables import provenance_tables
 from p13agents.evaluation.statistics.kinds.base import (
     MultiplayerStatistics,
@@ -31,7 +33,7 @@ from p13agents.evaluation.statistics.kinds.base import (
 )
 from p13agents.support.tabular import Cell, Row, Table
 
-Chart = BarChart | CurveChart
+Chart = BarChart | LineChart
 
 _MOST_NAMED_IN_TITLE = 2
 _MOST_MATRIX_COLUMNS = 6
@@ -76,8 +78,8 @@ class Page(ABC, Generic[_AnyKind]):
         """Return the tables of this kind of page, by name. `contents` adds those of every kind."""
 
     @abstractmethod
-    def _comparison_caption(self, label: str) -> str:
-        """Return the caption of the table that compares one agent with the others."""
+    def _comparison_caption(self, agent: str, other: str) -> str:
+        """Return the caption of a table of comparisons. One of the two is "each agent" or such."""
 
     @abstractmethod
     def _comparison_cells(self, label: str, other: str) -> dict[str, Cell]:
@@ -86,6 +88,7 @@ class Page(ABC, Generic[_AnyKind]):
     def contents(self) -> dict[str, Any]:
         """Return the template's variables, apart from the charts."""
         tables = self.tables() | provenance_tables(self.statistics, self.roster)
+        tables |= settings_table(self.statistics, self.roster)
         comparisons = self.comparisons()
         if comparisons:  # The first one is also written as a file.
             tables["differences"] = next(iter(comparisons.values()))
@@ -100,26 +103,56 @@ class Page(ABC, Generic[_AnyKind]):
         }
 
     def comparisons(self) -> dict[str, Table]:
-        """Return by label, the user's own first, how each agent did against each of the others."""
-        ranked = ranked_labels(self.statistics)
-        labels = [
-            label for label in self.roster.charted(self.statistics.ranking) if label in ranked
-        ]
-        if len(labels) < 2:
-            return {}
-        best_first = [label for label in ranked if label in labels]
+        """Return the tables that compare agents, by their names in the page's picker.
 
+        Each agent has a table against all the others, the user's own first. With a baseline, a
+        table of all the others against it comes before them.
+        """
+        ranked = ranked_labels(self.statistics)
+        if len(ranked) < 2:
+            return {}
         tables = {}
+        baseline = self.roster.baseline
+        if baseline and baseline in ranked:
+            cells_by_label = {
+                label: self._comparison_cells(label, baseline)
+                for label in ranked
+                if label != baseline
+            }
+            caption = self._comparison_caption("each agent", baseline)
+            name = f"All against {self.roster.short_names[baseline]}"
+            tables[name] = self._comparison_table(caption, "Agent", cells_by_label)
+
+        labels = self.roster.charted(ranked)
         for label in labels:
-            rows: list[Row] = []
-            for other in best_first:
-                if other != label:
-                    cells = self._comparison_cells(label, other)
-                    rows.append([self._label_cell(other), *cells.values()])
-            head = [self._other_agent_heading, *cells]  # Every row has the same columns.
-            caption = self._comparison_caption(label)
-            tables[label] = Table(caption, head, rows, stacked=len(cells) > 1)
+            cells_by_label = {
+                other: self._comparison_cells(label, other)
+                for other in ranked
+                if other in labels and other != label
+            }
+            caption = self._comparison_caption(label, "each other agent")
+            name = self.roster.short_names[label]
+            tables[name] = self._comparison_table(
+                caption, self._other_agent_heading, cells_by_label
+            )
         return tables
+
+    def _comparison_table(
+        self, caption: str, agent_heading: str, cells_by_label: dict[str, dict[str, Cell]]
+    ) -> Table:
+        """Return a table with a row for each label. All the rows have the same columns."""
+        rows: list[Row] = [
+            [self._label_cell(label), *cells.values()] for label, cells in cells_by_label.items()
+        ]
+        columns = list(next(iter(cells_by_label.values())))
+        return Table(caption, [agent_heading, *columns], rows, stacked=len(columns) > 1)
+
+    def _training_charts(self, name_tasks: bool = False) -> dict[str, Chart]:
+        """Return the charts of any learning curves, and of any swept settings."""
+        return {
+            **learning_curves(self.statistics, self.roster, name_tasks),
+            **sweep_charts(self.statistics, self.roster),
+        }
 
     def _agents_in_title(self) -> str:
         """Name the user's agents, or else all of them. Where those are many, count the agents."""
@@ -172,7 +205,7 @@ class MultiplayerPage(OneTaskPage[_MultiplayerKind]):
         caption = "Win rates in percent, with intervals, shared wins included."
         return {
             "win_rates": win_rate_chart(self.statistics, self.roster, caption),
-            **learning_curves(self.statistics, self.roster),
+            **self._training_charts(),
         }
 
     def _users_agents_paragraphs(self) -> list[Markup]:

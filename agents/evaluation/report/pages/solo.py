@@ -12,7 +12,6 @@ from p13agents.evaluation.report.bars import (
     score_chart,
     win_rate_chart,
 )
-from p13agents.evaluation.report.curves import learning_curves
 from p13agents.evaluation.report.findings import (
     bold_name,
     bold_names,
@@ -64,7 +63,7 @@ class SoloPage(OneTaskPage[SoloStatistics]):
             "win_rates": win_rate_chart(self.statistics, self.roster, caption, best_possible),
             "scores": score_chart(self.statistics, self.roster, self.games),
             **losing_move_charts(self.statistics, self.roster),
-            **learning_curves(self.statistics, self.roster),
+            **self._training_charts(),
         }
 
     def tables(self) -> dict[str, Table]:
@@ -85,9 +84,9 @@ class SoloPage(OneTaskPage[SoloStatistics]):
             tables["regrets"] = self._regrets_table(regrets)
         return tables
 
-    def _comparison_caption(self, label: str) -> str:
+    def _comparison_caption(self, agent: str, other: str) -> str:
         return (
-            f"The figures of {label} less each other agent's, deal by deal. "
+            f"The figures of {agent} less those of {other}, deal by deal. "
             "A lower mean score is better."
         )
 

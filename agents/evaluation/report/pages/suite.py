@@ -8,7 +8,6 @@ from typing import Any
 from markupsafe import Markup
 
 from p13agents.evaluation.report.bars import suite_bars
-from p13agents.evaluation.report.curves import learning_curves
 from p13agents.evaluation.report.findings import (
     bold_names,
     describe_share,
@@ -18,6 +17,7 @@ from p13agents.evaluation.report.findings import (
     users_agents_paragraphs,
 )
 from p13agents.evaluation.report.pages.base import Chart, Page
+from p13agents.evaluation.report.profiles import improvement_chart, profile_chart
 from p13agents.evaluation.report.twins import lack_sentences, twins_table
 from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
 from p13agents.evaluation.statistics.standings import standings
@@ -47,10 +47,12 @@ class SuitePage(Page[SuiteStatistics]):
         ]
 
     def charts(self) -> dict[str, Chart]:
-        """Return the scores on each task, and any learning curves."""
+        """Return the scores on each task and over all the runs, and any charts of training."""
         return {
             **suite_bars(self.statistics, self.roster),
-            **learning_curves(self.statistics, self.roster, name_tasks=True),
+            **profile_chart(self.statistics, self.roster),
+            **improvement_chart(self.statistics, self.roster),
+            **self._training_charts(name_tasks=True),
         }
 
     def tables(self) -> dict[str, Table]:
@@ -75,8 +77,8 @@ class SuitePage(Page[SuiteStatistics]):
         missed = [task for task in self.statistics.tasks if label not in task.agents]
         return ", ".join(task_name(task) for task in missed)
 
-    def _comparison_caption(self, label: str) -> str:
-        return f"The figures of {label} less each other agent's, deal by deal."
+    def _comparison_caption(self, agent: str, other: str) -> str:
+        return f"The figures of {agent} less those of {other}, deal by deal."
 
     def _comparison_cells(self, label: str, other: str) -> dict[str, Cell]:
         return {"Score, in points": difference_cell(self.statistics.lead(label, other))}

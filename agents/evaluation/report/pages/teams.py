@@ -39,9 +39,9 @@ class TeamsPage(MultiplayerPage[TeamStatistics]):
             "teams": self._matrix(win_rates, caption_start),
         }
 
-    def _comparison_caption(self, label: str) -> str:
+    def _comparison_caption(self, agent: str, other: str) -> str:
         return (
-            f"The win rate of {label} over all its seats less each other agent's, deal by deal, "
+            f"The win rate of {agent} over all its seats less that of {other}, deal by deal, "
             "and the games that it won with that agent in every other seat."
         )
 

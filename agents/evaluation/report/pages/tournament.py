@@ -42,8 +42,8 @@ class TournamentPage(MultiplayerPage[TournamentStatistics]):
             "who_beats_whom": self._matrix(leads, caption_start),
         }
 
-    def _comparison_caption(self, label: str) -> str:
-        return f"Games of {label}, in each seat in turn, with the other agent in every other seat."
+    def _comparison_caption(self, agent: str, other: str) -> str:
+        return f"Games of {agent}, in each seat in turn, with {other} in every other seat."
 
     def _comparison_cells(self, label: str, other: str) -> dict[str, Cell]:
         meeting = self.statistics.meetings[label, other]

@@ -12,11 +12,11 @@ function setUpComparisons() {
   });
 }
 
-/** Fade every curve that is not picked in the legend. If none is picked, none fades. */
-function fadeOtherCurves() {
-  const pickedButtons = [...document.querySelectorAll(".legend button.picked")];
+/** Fade every curve of a figure that is not picked in its legend. With no pick, none fades. */
+function fadeOtherCurves(figure) {
+  const pickedButtons = [...figure.querySelectorAll(".legend button.picked")];
   const pickedKeys = pickedButtons.map((button) => button.dataset.key);
-  for (const curve of document.querySelectorAll("g[data-key]")) {
+  for (const curve of figure.querySelectorAll("g[data-key]")) {
     const isFaded = pickedKeys.length > 0 && !pickedKeys.includes(curve.dataset.key);
     curve.classList.toggle("faded", isFaded);
   }
@@ -28,7 +28,7 @@ function setUpLegend() {
     button.addEventListener("click", () => {
       const isPicked = button.classList.toggle("picked");
       button.setAttribute("aria-pressed", isPicked);
-      fadeOtherCurves();
+      fadeOtherCurves(button.closest("figure"));
     });
   }
 }

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from p13agents.core.about import About
@@ -10,7 +10,7 @@ from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.protocol import reference_encoder_of, reference_network_of
 from p13agents.evaluation.statistics.serialising import Json, as_json
-from p13agents.evaluation.statistics.settings import differing_settings, shared_settings
+from p13agents.evaluation.statistics.settings import shared_settings, without_those_of_a_run
 from p13agents.evaluation.statistics.standings import (
     AgentGroup,
     Place,
@@ -60,9 +60,11 @@ class Statistics(ABC):
         deals: The deals that every agent played.
         tasks: The statistics of each task. Only a suite has more than one.
         across_tasks: A suite's scores and its gaps between twin tasks. Other kinds have None.
+        score_name: What `performance` gives, in words.
     """
 
     across_tasks: AcrossTasks | None = None
+    score_name = "win rate"
     _stacks_headline_intervals = False
     _who_shares_a_place = "Agents that these games cannot tell apart"
 
@@ -110,14 +112,14 @@ class Statistics(ABC):
         """Return the group that an agent is ranked in."""
         return group_by_training(self.abouts(label), self.standing(label))
 
-    def differing_settings(self) -> dict[str, dict[str, Any]]:
-        """Return each setting in which the trained agents differ, with its value by label."""
+    def settings_of(self, labels: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """Return by label the settings that an agent's runs share, where they are known."""
         settings_by_label = {}
-        for label in self.ranking:
+        for label in labels:
             settings = shared_settings(self.abouts(label))
             if settings is not None:
-                settings_by_label[label] = settings
-        return differing_settings(settings_by_label)
+                settings_by_label[label] = without_those_of_a_run(settings)
+        return settings_by_label
 
     def network_note(self, label: str) -> str:
         """Return a sentence on how much of the reference network an agent has, or "" for none."""

@@ -15,6 +15,7 @@ from p13agents.support.wording import percent
 class MidGameStatistics(SoloStatistics):
     """The statistics of solo games that have an exact optimum."""
 
+    score_name = "share of the optimum"
     _terminal_share_heading = "of optimum (95%)"
 
     def _success_cells(self, agent: AgentStatistics) -> Cells:

@@ -232,7 +232,7 @@ LOST = """() => {
     const down = (a, b) => Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
     const meet = (a, b) => across(a, b) > 0.5 && down(a, b) > 1;
     const words = [...document.querySelectorAll("figure :is(text, .who, .value, .line, button)")]
-        .filter((node) => node.textContent);
+        .filter((node) => node.textContent && node.checkVisibility());
     const boxes = words.map(box);
     const isLost = (a, i) => a.left < 0 || a.right > innerWidth || a.height < 12
         || boxes.slice(0, i).some((b) => meet(a, b));
@@ -273,8 +273,8 @@ def test_a_suites_pages_lose_nothing_with_many_long_labels(visit):
 
     page.select_option("#compared", index=3)
     assert f"The figures of {labels[3]} less" in page.inner_text(".compared:visible")
-    page.click(".legend button >> nth=2")
-    assert page.locator("g[data-key]:not(.faded) title").text_content().endswith("rate-02")
+    page.click("#curves .legend button >> nth=2")
+    assert page.locator("#curves g:not(.faded) title").text_content().endswith("rate-02")
     page.set_viewport_size({"width": 1100, "height": 800})
     assert page.evaluate(LOST) == []
     assert page.eval_on_selector(".compared:visible .scroll", "a => a.scrollWidth <= a.clientWidth")

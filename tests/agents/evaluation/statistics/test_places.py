@@ -12,6 +12,7 @@ from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, TaskGames
 from p13agents.evaluation.statistics import protocol
 from p13agents.evaluation.statistics.kinds import statistics_of
+from p13agents.evaluation.statistics.settings import differing_settings
 from p13agents.evaluation.statistics.standings import standings
 from p13env import TEST_DEALS, Rules
 
@@ -116,7 +117,8 @@ def test_the_settings_in_which_agents_differ():
         faster=(60, runs([4], rate=0.7)),
         unknown=(10, [About(None)]),
     )
-    assert statistics.differing_settings() == {"rate": {"slow": 0.1, "fast": 0.5, "faster": 0.7}}
+    differing = differing_settings(statistics.settings_of(statistics.ranking))
+    assert differing == {"rate": {"slow": 0.1, "fast": 0.5, "faster": 0.7}}
     agents = statistics.json_summary({})["agents"]
     assert agents["slow"]["settings"] == {"gamma": 0.9, "rate": 0.1, "clip": 0.2}
     assert "settings" not in agents["unknown"]

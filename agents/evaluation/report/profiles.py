@@ -1,0 +1,92 @@
+"""The two charts that sum up all the runs of a suite, as Agarwal et al.'s rliable draws them.
+
+`statistics/run_scores.py` defines the performance profile and the probability of improvement.
+"""
+
+from itertools import count
+
+from p13agents.evaluation.report.bars import BarChart, BarPanel, ReferenceLine, rows_of, share_bar
+from p13agents.evaluation.report.findings import ranked_labels
+from p13agents.evaluation.report.lines import (
+    LegendEntry,
+    Line,
+    LineChart,
+    LinePanel,
+    ShareAxis,
+    Tick,
+)
+from p13agents.evaluation.report.roster import Roster
+from p13agents.evaluation.report.styles import line_style
+from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
+
+_MOST_PROFILES = 8  # More bands than these hide each other.
+_TICK_SCORES = (0, 0.25, 0.5, 0.75, 1)
+_POINTS_BETWEEN_MARKERS = 20
+_EVEN_CHANCE = ReferenceLine(0.5, "even")
+
+
+def profile_chart(statistics: SuiteStatistics, roster: Roster) -> dict[str, LineChart]:
+    """Return the chart of performance profiles, or nothing if no agent has a suite score."""
+    ranked = ranked_labels(statistics)
+    if not ranked:
+        return {}
+    labels = roster.charted(ranked, _MOST_PROFILES)
+
+    # An agent has the style of its learning curves. One with none takes a style that is free.
+    taken = [roster.line_styles[label] for label in labels if label in roster.line_styles]
+    free_styles = (style for style in map(line_style, count()) if style not in taken)
+
+    y_axis = ShareAxis(0, 1)
+    legend = []
+    lines = []
+    for index, label in enumerate(labels):
+        style = roster.line_styles.get(label) or next(free_styles)
+        legend.append(LegendEntry(roster.short_names[label], roster.is_users(label), style))
+        profile = statistics.across_tasks.suite[label].profile
+        points = y_axis.points(profile.thresholds, profile.shares)
+        # Profiles often coincide, so each has its markers at other scores.
+        markers = points[2 * index + 2 :: _POINTS_BETWEEN_MARKERS]
+        band = y_axis.band(profile.thresholds, profile.lows, profile.highs)
+        lines.append(Line(index, points, markers, band))
+    lines.reverse()  # The legend's first agent is drawn last, on top of the others.
+
+    caption = (
+        "Performance profiles: the share of an agent's runs, over all the tasks, that score above "
+        "each threshold, in a band of its interval. Higher is better."
+    )
+    if len(labels) < len(ranked):
+        caption += f" It shows {len(labels)} of the {len(ranked)} agents."
+    x_ticks = [Tick(score, f"{score:.0%}") for score in _TICK_SCORES]
+    panel = LinePanel("", lines, x_ticks, y_axis.ticks())
+    x_label = "threshold, in winnable deals won"
+    return {"profiles": LineChart(caption, x_label, "runs above the threshold", legend, [panel])}
+
+
+def improvement_chart(statistics: SuiteStatistics, roster: Roster) -> dict[str, BarChart]:
+    """Return the chart of probabilities of improvement, if two agents have a suite score.
+
+    It has each agent over the baseline. With no baseline, it has the user's best agent, or else the
+    leader, over each of the others.
+    """
+    ranked = roster.users_first(ranked_labels(statistics))
+    if len(ranked) < 2:
+        return {}
+    has_baseline = roster.baseline in ranked
+    fixed = roster.baseline if roster.baseline and has_baseline else ranked[0]
+    name = roster.short_names[fixed]
+    rows = rows_of(statistics, roster, among=set(ranked) - {fixed})
+
+    if has_baseline:
+        chances = [statistics.probability_of_improvement(label, fixed) for label in rows]
+        comparison = f"a run of each agent scores above one of {name}"
+        axis_label = f"percent chance of beating {name}"
+    else:
+        chances = [statistics.probability_of_improvement(fixed, label) for label in rows]
+        comparison = f"a run of {name} scores above one of each other agent"
+        axis_label = f"percent chance that {name} is better"
+    caption = (
+        f"The probability of improvement: the chance that {comparison}, on a task drawn at random, "
+        "with intervals. A tie counts as a half."
+    )
+    panel = BarPanel([share_bar(chance) for chance in chances], line=_EVEN_CHANCE)
+    return {"improvement": BarChart(caption, axis_label, list(rows.values()), [panel])}
