@@ -176,6 +176,7 @@ def _draw_bar_chart(canvas: Canvas, chart: BarChart) -> float:
         _draw_bar_axis(canvas, chart, panel, left, width, axis_y=row_ys[-1] + _LAST_ROW_TO_AXIS)
 
     label_x = (panels_left + canvas.width) / 2 - 8  # The room right of the bars does not count.
+    label_x = min(label_x, canvas.width - _MARGIN - canvas.text_width(chart.axis_label, False) / 2)
     label_y = row_ys[-1] + _LAST_ROW_TO_AXIS_LABEL
     canvas.text(label_x, label_y, chart.axis_label, ha="center")
     if not chart.part_names:

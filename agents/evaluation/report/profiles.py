@@ -79,11 +79,11 @@ def improvement_chart(statistics: SuiteStatistics, roster: Roster) -> dict[str, 
     if has_baseline:
         chances = [statistics.probability_of_improvement(label, fixed) for label in rows]
         comparison = f"a run of each agent scores above one of {name}"
-        axis_label = f"percent chance of beating {name}"
+        axis_label = f"P(agent > {name}), in percent"
     else:
         chances = [statistics.probability_of_improvement(fixed, label) for label in rows]
         comparison = f"a run of {name} scores above one of each other agent"
-        axis_label = f"percent chance that {name} is better"
+        axis_label = f"P({name} > agent), in percent"
     caption = (
         f"The probability of improvement: the chance that {comparison}, on a task drawn at random, "
         "with intervals. A tie counts as a half."
