@@ -12,12 +12,11 @@ from p13env.game.deal import (
     numbered_decks,
     read_deals,
 )
-from p13env.game.first_sight import greedy_action
+from p13env.game.first_sight import greedy_actions
 from p13env.game.starts import ENDGAME_STOCK, HELD_OUT_POSITIONS, TYPED_STARTS
 from p13env.game.state import replay_states, scene_of
 from p13env.game.tables import Tables
 from p13env.plain.actions import as_action, as_actions, masked_action_error
-from p13env.plain.moves import moves_in
 from p13env.plain.tasks import (
     EVERY_TASK,
     LADDER,
@@ -75,12 +74,11 @@ __all__ = [
     "endgame_chance",
     "find_task",
     "find_tasks",
-    "greedy_action",
+    "greedy_actions",
     "held_out_split_among",
     "is_mid_game",
     "is_rung",
     "masked_action_error",
-    "moves_in",
     "new_games",
     "numbered_decks",
     "read_deals",
