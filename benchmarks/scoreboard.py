@@ -7,15 +7,15 @@ agents and tasks on `--deals fresh`. Each label becomes a row, or replaces one. 
 only the docs are written.
 """
 
+import subprocess
 import sys
 
-import matplotlib
 from pages import ROOT, publish, table
 from scoreboard_rows import add_rows
 
 import p13agents
 from p13agents.evaluation.report.bars import suite_bars
-from p13agents.evaluation.report.drawing import STYLE, draw
+from p13agents.evaluation.report.drawing import as_files
 from p13agents.evaluation.report.roster import Roster
 from p13agents.evaluation.result import Result
 from p13agents.evaluation.statistics.intervals import Estimate
@@ -135,9 +135,10 @@ def gap_text(twins: Twins) -> str:
 
 def draw_picture(result: Result) -> None:
     """Save the chart of each agent's share of the winnable deals."""
-    with matplotlib.rc_context(STYLE):
-        chart = suite_bars(result.statistics, Roster(result))["shares"]
-        draw(chart).savefig(PICTURE, dpi=PICTURE_DPI)
+    chart = suite_bars(result.statistics, Roster(result))["shares"]
+    command = ["pdftoppm", "-png", "-r", str(PICTURE_DPI)]
+    png = subprocess.run(command, input=as_files(chart)["pdf"], capture_output=True, check=True)
+    PICTURE.write_bytes(png.stdout)
 
 
 def write_docs() -> None:

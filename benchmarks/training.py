@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium as gym
-import matplotlib
 import numpy as np
 import torch
 from matplotlib.figure import Figure
@@ -22,7 +21,6 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import Workload, compare, machine
 
 import p13agents
-from p13agents.evaluation.report.drawing import STYLE
 from p13agents.evaluation.report.styles import COLOURS
 from p13agents.support.wording import percent
 from p13agents.training.config import Config, make_config
@@ -154,19 +152,18 @@ def stock_curve() -> list[Point]:
 
 def draw_race(curves: dict[str, list[Point]]) -> None:
     """Write the chart of the race into the docs."""
-    with matplotlib.rc_context(STYLE):
-        figure = Figure((6, 3), layout="constrained")
-        axes = figure.subplots()
-        for (name, curve), colour in zip(curves.items(), COLOURS, strict=False):
-            seconds = [point.seconds for point in curve]
-            win_rates = [point.win_rate for point in curve]
-            axes.plot(seconds, win_rates, marker=".", color=colour, label=name)
-        axes.axhline(TARGET_WIN_RATE, color="#888888", linestyle="--", linewidth=1)
-        axes.set(xlabel="seconds", ylabel="validation games won", xlim=0, ylim=0)
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False)
-        figure.savefig(ROOT / "docs/images/race.png", dpi=120)
+    figure = Figure((6, 3), layout="constrained")
+    axes = figure.subplots()
+    for (name, curve), colour in zip(curves.items(), COLOURS, strict=False):
+        seconds = [point.seconds for point in curve]
+        win_rates = [point.win_rate for point in curve]
+        axes.plot(seconds, win_rates, marker=".", color=colour, label=name)
+    axes.axhline(TARGET_WIN_RATE, color="#888888", linestyle="--", linewidth=1)
+    axes.set(xlabel="seconds", ylabel="validation games won", xlim=0, ylim=0)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(ROOT / "docs/images/race.png", dpi=120)
 
 
 def time_to_target(curve: list[Point]) -> str:

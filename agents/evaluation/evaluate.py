@@ -162,9 +162,7 @@ def evaluate(
         # Tell the user of agents that failed, and write the files.
         report_faults(tasks, name_tasks=plan.is_suite, error_log=error_log)
         if folder is not None:
-            # Only a suite has enough charts to make up for the start of a worker.
-            draw_in_worker = uses_workers and plan.is_suite
-            write_files(folder, result, baseline, draw_in_worker=draw_in_worker)
+            write_files(folder, result, baseline)
     return result
 
 

@@ -6,26 +6,22 @@ from p13agents.evaluation.games_csv import GAMES
 from p13agents.evaluation.result import Result
 from p13agents.evaluation.storage.folder import TRANSCRIPTS, write_result
 from p13agents.loading.names import SUMMARY
-from p13agents.runner import open_runner
 from p13agents.support.storage import atomic_write_together
 
 
-def write_files(folder: Path, result: Result, baseline: str | None, draw_in_worker: bool) -> None:
+def write_files(folder: Path, result: Result, baseline: str | None) -> None:
     """Write all the files of a result, or none of them. Earlier ones are moved aside.
 
     Args:
         folder: The folder to write into.
         result: The result to write.
         baseline: The label of the agent that the report compares the others with, if any.
-        draw_in_worker: Whether a worker process draws the charts while the rest is written.
     """
     # The report's libraries are slow to import, and an evaluation with no folder needs none.
     from p13agents.evaluation import report
 
     # The first name arrives last, so a folder that has a summary has the other files too.
     names = (SUMMARY, GAMES, TRANSCRIPTS, report.PAGE, report.FILES)
-    workers = 1 if draw_in_worker else 0
-    with atomic_write_together(folder, names) as staging, open_runner(workers, None) as runner:
-        pages = report.Report(staging, result, runner, baseline)  # starts to draw the charts
+    with atomic_write_together(folder, names) as staging:
         write_result(staging, result)
-        pages.write()
+        report.write_report(staging, result, baseline)

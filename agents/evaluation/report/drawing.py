@@ -4,35 +4,18 @@ All lengths are in points, and positions are from the figure's top left corner. 
 height of its middle.
 """
 
-import io
 import math
-import tempfile
-import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
 from p13agents.evaluation.report.bars import BarChart, BarPanel
-from p13agents.evaluation.report.canvas import Canvas
-from p13agents.evaluation.report.fonts import Fonts
+from p13agents.evaluation.report.canvas import WHITE, Anchor, Canvas
+from p13agents.evaluation.report.hatches import hatch_lines
 from p13agents.evaluation.report.lines import LegendEntry, LineChart, LinePanel
-
-# The settings under which matplotlib must both draw and save a chart.
-STYLE: Any = {
-    "svg.fonttype": "none",  # Text stays text.
-    "svg.hashsalt": "p13",  # The same chart gives the same file.
-    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
-    "text.parse_math": False,  # A label with dollar signs is text.
-    "text.usetex": False,
-    "font.family": ["DejaVu Sans", "sans-serif"],
-    "hatch.linewidth": 0.6,
-}
-# By suffix, the metadata that leaves the date out of a file.
-_METADATA = {"pdf": {"CreationDate": None}, "svg": {"Creator": None, "Date": None}}
+from p13agents.evaluation.report.pdf import as_pdf
+from p13agents.evaluation.report.svg import as_svg
 
 _PAGE_WIDTH = 468  # 6.5 inches
 _COLUMN_WIDTH = 260  # Shrunk to half a page, its 8-point text is still 7.
@@ -60,11 +43,12 @@ _RIGHT_OF_STACKED_BARS = 14
 _RIGHT_OF_PLAIN_BARS = 28  # Their values are written there.
 _LEAST_WIDTH_FOR_MIDDLE_TICK = 60
 _NEAR_RIGHT_EDGE = 0.8  # of a panel. A centred label would stick out beyond it.
-_HATCHES = ("", "/" * 5, "." * 4, "\\" * 5, "x" * 4, "-" * 4)  # More signs make a denser hatch.
+_HATCH_WIDTH = 0.6
+_REFERENCE_DASHES = (2.2, 1)
 _HEADING_COLOUR = "#555555"
 _EMPTY_BAR_COLOUR = "#f2f2f2"
 
-# Learning curves. The figure is a grid of cells, and each cell holds one panel with its labels.
+# Charts of lines. The figure is a grid of cells, and each cell holds one panel with its labels.
 _MOST_PANELS_A_ROW = 3
 _ONLY_CELL_HEIGHT = 160
 _CELL_HEIGHT = 135
@@ -76,6 +60,7 @@ _ABOVE_PANEL = 8
 _ABOVE_TITLED_PANEL = 15
 _BELOW_PANEL = 17
 _MARKER_RADIUS = 2.3
+_MARKER_EDGE_WIDTH = 0.7
 _LINE_WIDTH = 1
 _USERS_LINE_WIDTH = 1.7
 _THIN_LINE_WIDTH = 0.4
@@ -104,38 +89,21 @@ class _Box(NamedTuple):
         return np.asarray((self.left, self.top) + shares * (self.width, self.height))
 
 
-def as_files(charts: Sequence[BarChart | LineChart]) -> list[dict[str, bytes]]:
-    """Return the contents of each chart's files, by their suffixes."""
-    files = []
-    with (
-        matplotlib.rc_context(STYLE),
-        warnings.catch_warnings(action="ignore"),  # of glyphs that the font lacks
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as font_folder,
-    ):
-        fonts = Fonts(Path(font_folder))
-        for chart in charts:
-            figure = draw(chart, fonts)
-            files.append({suffix: _save(figure, suffix) for suffix in _METADATA})
-    return files
+def as_files(chart: BarChart | LineChart) -> dict[str, bytes]:
+    """Return the contents of a chart's files, by their suffixes."""
+    canvas = draw(chart)
+    return {"pdf": as_pdf(canvas), "svg": as_svg(canvas)}
 
 
-@matplotlib.rc_context(STYLE)
-def draw(chart: BarChart | LineChart, fonts: Fonts | None = None) -> Figure:
+def draw(chart: BarChart | LineChart) -> Canvas:
     """Draw a chart, as wide as a column if it has one panel, and as a page if it has more."""
-    width = _PAGE_WIDTH if len(chart.panels) > 1 else _COLUMN_WIDTH
-    canvas = Canvas(width, fonts or Fonts())
+    canvas = Canvas(_PAGE_WIDTH if len(chart.panels) > 1 else _COLUMN_WIDTH)
     if isinstance(chart, BarChart):
         last_line_y = _draw_bar_chart(canvas, chart)
     else:
-        last_line_y = _draw_curve_chart(canvas, chart)
-    return canvas.finish(height=last_line_y + _BOTTOM_MARGIN)
-
-
-def _save(figure: Figure, suffix: str) -> bytes:
-    """Return the contents of a figure's file."""
-    file = io.BytesIO()
-    figure.savefig(file, format=suffix, metadata=_METADATA[suffix])
-    return file.getvalue()
+        last_line_y = _draw_line_chart(canvas, chart)
+    canvas.height = last_line_y + _BOTTOM_MARGIN
+    return canvas
 
 
 def _write_legend(
@@ -176,9 +144,9 @@ def _draw_bar_chart(canvas: Canvas, chart: BarChart) -> float:
         _draw_bar_axis(canvas, chart, panel, left, width, axis_y=row_ys[-1] + _LAST_ROW_TO_AXIS)
 
     label_x = (panels_left + canvas.width) / 2 - 8  # The room right of the bars does not count.
-    label_x = min(label_x, canvas.width - _MARGIN - canvas.text_width(chart.axis_label, False) / 2)
+    label_x = min(label_x, canvas.width - _MARGIN - canvas.text_width(chart.axis_label) / 2)
     label_y = row_ys[-1] + _LAST_ROW_TO_AXIS_LABEL
-    canvas.text(label_x, label_y, chart.axis_label, ha="center")
+    canvas.text(label_x, label_y, chart.axis_label, anchor="middle")
     if not chart.part_names:
         return label_y
 
@@ -186,8 +154,7 @@ def _draw_bar_chart(canvas: Canvas, chart: BarChart) -> float:
     none_bold = [False] * len(chart.part_names)
     samples = _write_legend(canvas, legend_top, chart.part_names, none_bold)
     for part, sample in enumerate(samples):
-        outline = _bar_outline(sample.x + 2, sample.x + _SAMPLE_END, sample.y)
-        canvas.fill([outline], chart.colours[part], hatch=_hatch(chart, part))
+        _draw_part(canvas, chart, part, [(sample.x + 2, sample.x + _SAMPLE_END, sample.y)])
     return samples[-1].y
 
 
@@ -202,7 +169,7 @@ def _write_row_names(canvas: Canvas, chart: BarChart) -> list[float]:
     for row in chart.rows:
         if row.heading:
             y += _LINE_HEIGHT + _SPACE_ABOVE_HEADING
-            canvas.text(_MARGIN, y, row.heading, color=_HEADING_COLOUR, size=_SMALL_TEXT)
+            canvas.text(_MARGIN, y, row.heading, colour=_HEADING_COLOUR, size=_SMALL_TEXT)
         y += _LINE_HEIGHT
         canvas.text(_MARGIN + _NAME_INDENT, y, row.name, bold=row.is_users)
         row_ys.append(y)
@@ -220,15 +187,11 @@ def _draw_bars(
     edges_at = {y: left + width * np.cumsum([0, *bar.parts]) for y, bar in bar_at.items()}
     n_parts = max(len(chart.part_names), 1)
     for part in range(n_parts):
-        outlines = [_bar_outline(edges[part], edges[part + 1], y) for y, edges in edges_at.items()]
-        canvas.fill(outlines, chart.colours[part], hatch=_hatch(chart, part))
+        spans = [(edges[part], edges[part + 1], y) for y, edges in edges_at.items()]
+        _draw_part(canvas, chart, part, spans)
 
-    # All the intervals are one line, with a gap after each.
-    interval_points = []
-    for y, bar in bar_at.items():
-        interval_points += [(left + width * end, y) for end in bar.interval]
-        interval_points.append((np.nan, y))
-    canvas.line(interval_points, width=1, solid_capstyle="butt")
+    intervals = [[(left + width * end, y) for end in bar.interval] for y, bar in bar_at.items()]
+    canvas.lines(intervals, width=_LINE_WIDTH)
 
     if not chart.part_names:
         for y in row_ys:
@@ -240,20 +203,20 @@ def _draw_bar_axis(
     canvas: Canvas, chart: BarChart, panel: BarPanel, left: float, width: float, axis_y: float
 ) -> None:
     """Draw the axis under a panel's bars, and the reference line that stands on it."""
-    canvas.line([(left, axis_y), (left + width, axis_y)])
+    canvas.lines([[(left, axis_y), (left + width, axis_y)]])
     tick_shares = (0, 0.5, 1) if width > _LEAST_WIDTH_FOR_MIDDLE_TICK else (0, 1)
     for share in tick_shares:
         x = left + width * share
-        canvas.line([(x, axis_y), (x, axis_y + _TICK_LENGTH)])
+        canvas.lines([[(x, axis_y), (x, axis_y + _TICK_LENGTH)]])
         # The axis label of plain bars already says "percent".
         label = f"{share:.0%}" if chart.part_names else f"{100 * share:g}"
-        canvas.text(x, axis_y + _AXIS_TO_TICK_LABEL, label, ha="center")
+        canvas.text(x, axis_y + _AXIS_TO_TICK_LABEL, label, anchor="middle")
 
     if panel.line:
         x = left + width * panel.line.position
-        canvas.line([(x, _REFERENCE_LINE_TOP), (x, axis_y)], linestyle="--")
-        alignment = "right" if panel.line.position > _NEAR_RIGHT_EDGE else "center"
-        canvas.text(x, _TITLE_Y, panel.line.label, ha=alignment)
+        canvas.lines([[(x, _REFERENCE_LINE_TOP), (x, axis_y)]], dashes=_REFERENCE_DASHES)
+        anchor: Anchor = "end" if panel.line.position > _NEAR_RIGHT_EDGE else "middle"
+        canvas.text(x, _TITLE_Y, panel.line.label, anchor=anchor)
 
 
 def _bar_outline(left: float, right: float, y: float) -> list[tuple[float, float]]:
@@ -263,21 +226,29 @@ def _bar_outline(left: float, right: float, y: float) -> list[tuple[float, float
     return [(left, top), (right, top), (right, bottom), (left, bottom)]
 
 
-def _hatch(chart: BarChart, part: int) -> str:
-    """Return a part's hatch, which tells it from the others in grey.
+def _draw_part(
+    canvas: Canvas, chart: BarChart, part: int, spans: list[tuple[float, float, float]]
+) -> None:
+    """Draw one part of several bars, each of which is given by its left, right and middle height.
 
-    A scale from dark to light has one colour for each part, and needs no hatch. The palette of
-    unordered colours has more.
+    A scale from dark to light has one colour for each part, and reads in grey. The palette of
+    unordered colours has more, and needs a hatch.
     """
+    canvas.fill([_bar_outline(*span) for span in spans], chart.colours[part])
     has_unordered_colours = 0 < len(chart.part_names) < len(chart.colours)
-    return _HATCHES[part] if has_unordered_colours else ""
+    if has_unordered_colours:
+        hatch = []
+        for left, right, y in spans:
+            if left < right:
+                hatch += hatch_lines(part, left, right, y - _HALF_BAR_HEIGHT, y + _HALF_BAR_HEIGHT)
+        canvas.lines(hatch, WHITE, _HATCH_WIDTH)
 
 
-# Learning curves.
+# Charts of lines.
 
 
-def _draw_curve_chart(canvas: Canvas, chart: LineChart) -> float:
-    """Draw a chart of learning curves, and return the height of its last line of text."""
+def _draw_line_chart(canvas: Canvas, chart: LineChart) -> float:
+    """Draw a chart of lines, and return the height of its last line of text."""
     n_rows = math.ceil(len(chart.panels) / _MOST_PANELS_A_ROW)
     n_columns = math.ceil(len(chart.panels) / n_rows)
     cell_width = (canvas.width - _Y_LABEL_WIDTH) / n_columns
@@ -291,22 +262,15 @@ def _draw_curve_chart(canvas: Canvas, chart: LineChart) -> float:
             width=cell_width - (_LEFT_OF_PANEL + _RIGHT_OF_PANEL),
             height=cell_height - (above + _BELOW_PANEL),
         )
-        _draw_curve_axes(canvas, panel, box)
+        _draw_line_axes(canvas, panel, box)
         _draw_agent_lines(canvas, chart, panel, box)
 
     # The axes' labels are centred on the panels, which lie above and right of the grid's centre.
     grid_bottom = n_rows * cell_height
     panels_centre = _Position(x=canvas.width / 2 + 16, y=grid_bottom / 2 - 6)
-    canvas.text(
-        _Y_LABEL_X,
-        panels_centre.y,
-        chart.y_label,
-        ha="center",
-        rotation=90,
-        rotation_mode="anchor",
-    )
+    canvas.text(_Y_LABEL_X, panels_centre.y, chart.y_label, anchor="middle", reads_upwards=True)
     label_y = grid_bottom + _MARGIN
-    canvas.text(panels_centre.x, label_y, chart.x_label, ha="center")
+    canvas.text(panels_centre.x, label_y, chart.x_label, anchor="middle")
 
     names = [entry.name for entry in chart.legend]
     are_bold = [entry.is_users for entry in chart.legend]
@@ -317,36 +281,35 @@ def _draw_curve_chart(canvas: Canvas, chart: LineChart) -> float:
     return samples[-1].y
 
 
-def _draw_curve_axes(canvas: Canvas, panel: LinePanel, box: _Box) -> None:
+def _draw_line_axes(canvas: Canvas, panel: LinePanel, box: _Box) -> None:
     """Draw a panel's title, its grid, its axes and their ticks' labels."""
     canvas.text(box.left, box.top - _ABOVE_PANEL, panel.title)
 
-    # The grid is one line, with a gap after each stroke.
-    grid = [[(0, y), (1, y), (np.nan, y)] for y, _ in panel.y_ticks]
-    grid += [[(x, 0), (x, 1), (x, np.nan)] for x, _ in panel.x_ticks]
-    canvas.line(box.place(grid), _GRID_COLOUR, _THIN_LINE_WIDTH, zorder=0)
+    grid = [[(0, y), (1, y)] for y, _ in panel.y_ticks]
+    grid += [[(x, 0), (x, 1)] for x, _ in panel.x_ticks]
+    canvas.lines([box.place(line) for line in grid], _GRID_COLOUR, _THIN_LINE_WIDTH)
     left_and_bottom_edges = [(0, 0), (0, 1), (1, 1)]
-    canvas.line(box.place(left_and_bottom_edges))
+    canvas.lines([box.place(left_and_bottom_edges)])
 
     for tick in panel.y_ticks:
         y = box.top + box.height * tick.position
-        canvas.text(box.left - _MARGIN, y, tick.label, ha="right", size=_SMALL_TEXT)
+        canvas.text(box.left - _MARGIN, y, tick.label, anchor="end", size=_SMALL_TEXT)
     labels_y = box.top + box.height + _AXIS_TO_TICK_LABEL
     for tick in panel.x_ticks:
         x = box.left + box.width * tick.position
-        canvas.text(x, labels_y, tick.label, ha="center", size=_SMALL_TEXT)
+        canvas.text(x, labels_y, tick.label, anchor="middle", size=_SMALL_TEXT)
 
 
 def _draw_agent_lines(canvas: Canvas, chart: LineChart, panel: LinePanel, box: _Box) -> None:
-    """Draw each agent's band, its thin lines and its mean."""
+    """Draw all the bands, and on top of them each line with its thin lines and its intervals."""
+    for line in panel.lines:
+        colour = chart.legend[line.legend_index].style.colour
+        canvas.fill([box.place(line.band)], colour, _BAND_OPACITY)
     for line in panel.lines:
         entry = chart.legend[line.legend_index]
-        bands = [box.place(line.band)] if line.band else []
-        canvas.fill(bands, entry.style.colour, alpha=_BAND_OPACITY)
-        for run in line.runs:
-            canvas.line(box.place(run), entry.style.colour, _THIN_LINE_WIDTH)
-        for ends in line.intervals:
-            canvas.line(box.place(ends), entry.style.colour, _LINE_WIDTH)
+        colour = entry.style.colour
+        canvas.lines([box.place(run) for run in line.runs], colour, _THIN_LINE_WIDTH)
+        canvas.lines([box.place(ends) for ends in line.intervals], colour, _LINE_WIDTH)
         _draw_marked_line(canvas, entry, box.place(line.mean), box.place(line.markers))
 
 
@@ -354,7 +317,7 @@ def _draw_marked_line(canvas: Canvas, entry: LegendEntry, points: Any, markers: 
     """Draw a line through `points` in an agent's style, with its marker at each of `markers`."""
     style = entry.style
     width = _USERS_LINE_WIDTH if entry.is_users else _LINE_WIDTH
-    canvas.line(points, style.colour, width, linestyle=(0, style.dashes or None))
+    canvas.lines([points], style.colour, width, [length * width for length in style.dashes])
     outlines = [centre + _MARKER_RADIUS * np.array(style.marker) for centre in np.array(markers)]
-    inside = "white" if style.is_hollow else style.colour
-    canvas.fill(outlines, inside, edgecolor=style.colour, linewidth=0.7, zorder=3)
+    inside = WHITE if style.is_hollow else style.colour
+    canvas.fill(outlines, inside, edge_colour=style.colour, edge_width=_MARKER_EDGE_WIDTH)

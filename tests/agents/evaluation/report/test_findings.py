@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -15,7 +16,8 @@ from markupsafe import Markup
 
 import p13agents
 from p13agents.evaluation.report.curves import learning_curves
-from p13agents.evaluation.report.drawing import draw
+from p13agents.evaluation.report.drawing import as_files, draw
+from p13agents.evaluation.report.fonts import text_width
 from p13agents.evaluation.report.gains import late_gain, late_gain_sentences
 from p13agents.evaluation.report.latex import as_latex
 from p13agents.evaluation.report.pages import pages_of
@@ -176,20 +178,41 @@ def test_no_two_agents_look_alike():
         assert one.colour != other.colour or one.marker != other.marker
 
 
+def box_of(text):
+    """A text's least and greatest corner, with a tolerance of half a point."""
+    width = text_width(text.text, text.size, text.is_bold)
+    start = -width * {"start": 0, "middle": 0.5, "end": 1}[text.anchor]
+    corners = np.array([[start, -0.76 * text.size], [start + width, 0.24 * text.size]])
+    if text.reads_upwards:
+        corners = corners[:, ::-1] * [1, -1]
+    corners += [text.x, text.y]
+    return corners.min(axis=0) + 0.5, corners.max(axis=0) - 0.5
+
+
 def test_no_word_of_a_papers_chart_is_cut_off_or_printed_over(board):
     result = with_copies(board, **{f"W{n}" * 20: ("best", 1, {}) for n in range(2)})
     pages = pages_of(result)
     charts = pages.by_task["hand3"].charts() | pages.main.charts()
-    assert {"shares", "win_rates", "scores", "curves"} <= charts.keys()
+    assert {"shares", "win_rates", "scores", "curves", "profiles", "improvement"} <= charts.keys()
     for chart in charts.values():
-        figure = draw(chart)
-        boxes = {text: text.get_window_extent().padded(-1) for text in figure.texts}
-        boxes = {text: box for text, box in boxes.items() if text.get_text()}
-        assert figure.get_figwidth() * 72.27 <= 470
-        assert [
-            t for t, box in boxes.items() if figure.bbox.count_contains(box.corners()) < 4
-        ] == []
-        assert [(a, b) for a, b in combinations(boxes, 2) if boxes[a].overlaps(boxes[b])] == []
+        canvas = draw(chart)
+        assert canvas.width * 72.27 / 72 <= 470
+        boxes = {text: box_of(text) for text in canvas.texts}
+        for text, (least, most) in boxes.items():
+            assert all(least >= 0) and all(most <= [canvas.width, canvas.height]), text
+        for a, b in combinations(boxes, 2):
+            assert any(boxes[a][1] < boxes[b][0]) or any(boxes[b][1] < boxes[a][0]), (a, b)
+
+
+def test_a_charts_pdf_holds_its_fonts_and_is_the_same_each_time():
+    def files(label):
+        return as_files(learning_curves(*curves_of({label: [(0, 0), (9, 0.5)]}))["curves"])
+
+    first = files("λ <Ж> & 牌")
+    files("other letters")
+    assert files("λ <Ж> & 牌") == first
+    assert first["pdf"].count(b"/BaseFont") == first["pdf"].count(b"/FontFile2") == 2
+    assert "λ <Ж> & 牌" in ElementTree.fromstring(first["svg"]).itertext()
 
 
 @pytest.mark.usefixtures("no_charts")
