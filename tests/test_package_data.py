@@ -21,12 +21,13 @@ for name in SHIPPED:
     p13agents.load(name, players=2)
     read_settings(PRETRAINED / f"{name}.toml")  # as `p13 train --config` does
 p13agents.evaluate("scoreboard", games=1, task="hand3,open3", workers=0, out="suite")
-p13agents.evaluate("greedy", games=1, task="tiny", workers=0, out="mid-game")
+agents = {"greedy": "greedy", "in bold": lambda observation, mask: int(mask.argmax())}
+p13agents.evaluate(agents, games=1, task="tiny", workers=0, out="mid-game")
 p13agents.evaluate("greedy", games=1, players=2, cooperative=True, workers=0, out="teams")
 p13agents.evaluate(["greedy", "tips"], games=1, players=2, workers=0, out="tournament")
 print(*opened, sep="\\n")
 """
-FOR_OTHER_TOOLS = {"py.typed"}
+FOR_OTHER_TOOLS = {"py.typed", "LICENSE.txt"}
 
 
 def test_every_data_file_in_the_package_is_read():
