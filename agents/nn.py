@@ -117,6 +117,7 @@ class _Inputs(NamedTuple):
     sizes: Tensor  # (n, ramps)
 
     # Weights for summing tokens: `weights @ tokens` gives one sum for each row.
+    is_filled: Tensor  # (n, 1, 28): the slots that hold a card
     holds: Tensor  # (n, 13, 28): the slots that hold each rank
     pair_slots: Tensor  # (n, 13 * 2, 28): those, and the slots that hold its partner
     slot_links: Tensor  # (28 * 4, 28): those over and under each slot, at all and directly
@@ -149,6 +150,7 @@ class _Counts(nn.Module):
         self.ranks = _Ramps(RANK_KNOTS)
         self.sizes = _Ramps(SIZE_KNOTS)
 
+    @torch.autocast("cpu", enabled=False)  # counting in bfloat16 is inexact, and no faster
     def forward(self, observations: Tensor) -> _Inputs:
         """Compute the inputs for observations of shape (..., 780), as one flat batch."""
         # An observation has a row for each rank, with a 1 in each place where that rank is.
@@ -158,7 +160,8 @@ class _Counts(nn.Module):
         queues = _read_queues(rows)
 
         # Where each rank's cards are: (n, 13).
-        within_depths = (queues @ self.within).flatten(2).unbind(2)
+        by_depth = (self.within.T @ queues.flatten(0, 2).T).view(-1, *queues.shape[:3])
+        within_depths = by_depth.movedim(3, 0).flatten(0, 1)
         queue_counts = dict(zip(nn_inputs.QUEUE_COUNT_NAMES, within_depths, strict=True))
         on_top = queue_counts["pile_within_1"]
         in_pile = queue_counts["pile_within_24"]
@@ -173,8 +176,8 @@ class _Counts(nn.Module):
         cards_under = is_filled @ self.over.T
         is_free = is_filled * (cards_over == 0)
         same_rank, partners = self._count_around(holds)
-        same_rank_over, same_rank_under, _, _ = same_rank.unbind(1)
-        partners_over, partners_under, partners_beside, partners_nearby = partners.unbind(1)
+        same_rank_over, same_rank_under, _, _ = same_rank
+        partners_over, partners_under, partners_beside, partners_nearby = partners
 
         # Sum three of those over the slots that hold each rank, in one product: (n, 13).
         by_slot = torch.stack([is_free, partners_beside, nn_inputs.COVER_DECAY**cards_over], 1)
@@ -234,6 +237,7 @@ class _Counts(nn.Module):
             slots=self.slots(*in_table_order(SLOT_KNOTS, slot_counts)),
             ranks=torch.cat([rank_ramps, self.partner @ rank_ramps], 2),
             sizes=self.sizes(*in_table_order(SIZE_KNOTS, size_counts)),
+            is_filled=is_filled[:, None],
             holds=holds,
             pair_slots=torch.stack([holds, self.partner @ holds], 2).flatten(1, 2),
             slot_links=self.links,
@@ -247,21 +251,22 @@ class _Counts(nn.Module):
     def _count_around(self, holds: Tensor) -> tuple[Tensor, Tensor]:
         """Count the cards of each slot's own rank, and of its partner, around that slot.
 
-        Both results have shape (n, 4, 28): the cards over, under, beside and near each slot.
+        Both results have shape (4, n, 28): the cards over, under, beside and near each slot. An
+        empty slot's counts mean nothing, and it is masked out wherever tokens are summed.
         """
-        every_rank = (holds @ self.around).view(-1, N_RANKS, N_DIRECTIONS, N_SLOTS)
+        # Each slot's rank, (28, n). An empty slot gets -1, since 0 would pair with a king.
+        ranks = ((self.points[:, None] + 1) * holds).sum(1) - 1
+        ranks = ranks.T.contiguous()
 
-        # Rank indices run from 0 for an ace to 12 for a king. An empty slot gets 0, and is
-        # masked out wherever tokens are summed.
-        rank_index = ((self.points - 1) @ holds).long()
-        rank_index = rank_index[:, None, None].expand(-1, 1, N_DIRECTIONS, N_SLOTS)
-        king_index = N_RANKS - 1
-        partner_index = (king_index - 1 - rank_index) % N_RANKS
-        has_partner = rank_index < king_index
+        # Compare every slot with every other, (28, 28, n). `eq_` keeps the type that products need.
+        have_same_rank = (ranks[:, None] - ranks).eq_(0)
+        are_partners = (ranks[:, None] + ranks).eq_(KING)
 
-        same_rank = every_rank.gather(1, rank_index)
-        partners = every_rank.gather(1, partner_index) * has_partner
-        return same_rank.squeeze(1), partners.squeeze(1)
+        around_each_slot = self.around.view(N_SLOTS, N_DIRECTIONS, N_SLOTS).transpose(0, 2)
+        around_each_slot = around_each_slot.contiguous()  # a strided view would multiply slowly
+        same_rank = around_each_slot @ have_same_rank
+        partners = around_each_slot @ are_partners
+        return same_rank.movedim(0, 2), partners.movedim(0, 2)
 
     def _link_ranks(self, queues: Tensor) -> Tensor:
         """Link each rank to those after it in a queue, to those before it, and to its partner."""
@@ -303,10 +308,9 @@ class _Round(nn.Module):
         n = len(slots)
 
         # A slot hears from the slots over and under it, and from its rank. Empty slots are silent.
-        is_filled = inputs.holds.sum(1)[..., None]
-        messages = self.slot_send(slots) * is_filled
         # This is `slot_links @ messages`, transposed so that the batch is one matrix product.
-        from_slots = (messages.mT.contiguous() @ inputs.slot_links.T).mT
+        messages = self.slot_send(slots).mT.contiguous() * inputs.is_filled
+        from_slots = (messages @ inputs.slot_links.T).mT
         from_slots = from_slots.reshape(n, N_SLOTS, N_SLOT_RELATIONS * SLOT_MESSAGE_WIDTH)
         hidden = self.slot_in(torch.cat([slots, from_slots], 2))
         hidden = hidden + inputs.holds.mT @ self.down(ranks)
@@ -395,7 +399,7 @@ class Encoder(nn.Module):
         for pass_messages in self.rounds:
             slots, ranks = pass_messages(slots, ranks, inputs)
 
-        pyramid_pool = inputs.holds.sum(1, keepdim=True) * nn_inputs.PYRAMID_POOL_WEIGHT
+        pyramid_pool = inputs.is_filled * nn_inputs.PYRAMID_POOL_WEIGHT
         pooled_slots = (pyramid_pool @ self.slot_sum(slots).relu()).flatten(1)
         pooled_ranks = (inputs.rank_pools @ self.rank_sum(ranks).relu()).flatten(1)
         summary = self.whole(torch.cat([pooled_slots, pooled_ranks, inputs.sizes], 1)).relu()
@@ -420,8 +424,8 @@ class Encoder(nn.Module):
         discard_parts = self.discard(tokens.ranks)
         parts = torch.cat([lane_parts, table_lane_parts, discard_parts, kind_parts], 1)
         # Each action is the sum of its parts, which a table of shape (58, 35) selects.
-        actions = (self.counts.parts @ parts).relu_()
-        return self.action(actions).relu()
+        actions = torch.einsum("ap,npw->naw", self.counts.parts, parts).contiguous()
+        return self.action(actions.relu_()).relu()
 
 
 class _Heads(nn.Module):
@@ -436,7 +440,11 @@ class _Heads(nn.Module):
     def heads(self, observations: Tensor, recalled: Tensor | None) -> tuple[Tensor, Tensor]:
         """Compute the actions' scores, of shape (..., 58), and the values, of shape (...)."""
         actions, position = self.encoder(observations, recalled)
-        return self.score(actions).squeeze(-1), self.value(position).squeeze(-1)
+        scores = self.score(actions).squeeze(-1)
+        values = self.value(position).squeeze(-1)
+        # Under autocast, go back to the weights' type, in which a small score survives a sum.
+        dtype = self.score.weight.dtype
+        return scores.to(dtype), values.to(dtype)
 
 
 class ActorCritic(_Heads):
