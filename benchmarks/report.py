@@ -73,9 +73,10 @@ def time_joining() -> None:
             subprocess.run([*command, "--out", out], check=True, capture_output=True)
             wall_seconds.append(time.perf_counter() - wall_start)
             cpu_seconds.append(cpu_seconds_of_children() - cpu_start)
-            n_games = count_games(Path(out, "games.csv"))
+            n_games = len(p13agents.open_result(out).games)
+            megabytes = sum(path.stat().st_size for path in Path(out).rglob("*.*")) / 1e6
     sentence = (
-        f"`p13 evaluate scoreboard` reads its {n_games:,} games and writes the whole result in "
+        f"`p13 evaluate scoreboard` reads its {n_games:,} games and writes {megabytes:.1f} MB in "
         f"**{statistics.median(wall_seconds):.1f} s** on {os.cpu_count()} cores "
         f"({statistics.median(cpu_seconds):.1f} s of CPU time; medians of {TIMED_RUNS} runs)."
     )
@@ -86,12 +87,6 @@ def cpu_seconds_of_children() -> float:
     """Return the CPU time that this process's finished children have used."""
     times = os.times()
     return times.children_user + times.children_system
-
-
-def count_games(games_csv: Path) -> int:
-    """Count the file's lines after its header."""
-    with games_csv.open("rb") as lines:
-        return sum(1 for _ in lines) - 1
 
 
 PARTS = {"picture": make_picture, "join": time_joining}

@@ -1,12 +1,13 @@
 """Add rows to the shipped scoreboard, and write its tables and its picture into the docs.
 
-    python benchmarks/scoreboard.py [RESULT FRESH_RESULT]
+    python benchmarks/scoreboard.py [--ours] [RESULT ...]
 
-RESULT is a folder that `p13 evaluate` wrote on the test deals, and FRESH_RESULT one of the same
-agents and tasks on `--deals fresh`. Each label becomes a row, or replaces one. With no arguments,
-only the docs are written.
+The results are folders that `p13 evaluate` wrote of the same agents and tasks: on the test deals,
+on the first 2,000 validation deals, and on `--deals fresh`. Each label becomes a row, or gains or
+replaces those tasks in its row. With no result, only the docs are written.
 """
 
+import argparse
 import sys
 
 import matplotlib
@@ -154,13 +155,18 @@ def write_docs() -> None:
 
 
 def main(arguments: list[str]) -> None:
-    """Add the rows of two results if they are given, and write the docs."""
-    if len(arguments) not in (0, 2):
-        sys.exit(__doc__)
-    if arguments:
-        tested_folder, fresh_folder = arguments
+    """Add the rows of any results that are given, and write the docs."""
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("results", nargs="*", metavar="RESULT")
+    parser.add_argument(
+        "--ours", action="store_true", help="the project's own rows, which need no fresh deals"
+    )
+    options = parser.parse_args(arguments)
+    if options.results:
         try:
-            add_rows(p13agents.open_result(tested_folder), p13agents.open_result(fresh_folder))
+            add_rows([p13agents.open_result(folder) for folder in options.results], options.ours)
         except InputError as error:
             sys.exit(f"error: {error}")
     write_docs()

@@ -1,114 +1,150 @@
-"""Packing a result's games into the files of the shipped scoreboard.
+"""Packing one label's games into the files of a part of a row.
 
-A row of the scoreboard is one label's games, in the files `LABEL.json` and `LABEL.xz`.
-`p13agents.evaluation.storage.scoreboard` reads them, and describes their format.
+`p13agents.evaluation.storage.scoreboard` describes a part and its two files in the package.
+`scoreboard_moves.py` describes the third, which has every move.
 """
 
 import io
 import lzma
+import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import scoreboard_moves
 
-from p13agents.core.game_records import MAX_MOVES, replay
-from p13agents.evaluation.records import Match, Origin
-from p13agents.evaluation.result import Result
-from p13agents.evaluation.statistics.protocol import standing
+from p13agents.evaluation.compact_games import Arrays, pack_matches
+from p13agents.evaluation.records import Match, Origin, TaskGames
 from p13agents.evaluation.statistics.serialising import as_json
 from p13agents.evaluation.storage import scoreboard
+from p13agents.evaluation.storage.scoreboard import Part
 from p13agents.support.storage import write_bytes, write_json
-from p13env import InputError, Rules
-from p13env.toolkit.game import as_decks
+from p13env import InputError
+from p13env.toolkit.game import find_task
 from p13env.toolkit.support import short_repr
 
 _FILE_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
-_STRONGEST_COMPRESSION = 9
+# An outcome has five bytes, so its fields do not line up with any power of two.
+_COMPRESSION = [{"id": lzma.FILTER_LZMA2, "preset": 6 | lzma.PRESET_EXTREME, "pb": 0}]
+_FEWEST_FIRST_GAMES = 20  # A report replays all the games of an agent that has no more.
+_MOST_FIRST_GAMES = 200  # of a label: the largest sample that an evaluation analyses by default
 
 
-class PackedRow(NamedTuple):
-    """One row, ready to be written.
+class PackedPart(NamedTuple):
+    """A part of a row, ready to be written.
 
     Attributes:
-        track: Its track in the protocol, or the kind of agent that it is.
-        runs: The task and the identity of each run.
-        archive: The contents of its `.xz` file.
+        part: Its name and its record.
+        shipped: The contents of its `.xz` file in the package.
+        moves: The contents of its file of every move.
     """
 
-    track: str
-    runs: list[dict[str, Any]]
-    archive: bytes
+    part: Part
+    shipped: bytes
+    moves: bytes
+
+    def write(self) -> None:
+        """Write its three files. The record goes last, since that is what readers look for."""
+        files = {scoreboard_moves.FOLDER: self.moves, scoreboard.FOLDER: self.shipped}
+        for folder, contents in files.items():
+            path = self.part.path(folder, ".xz")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_bytes(path, contents)
+        write_json(self.part.path(scoreboard.FOLDER, ".json"), self.part.record)
 
 
-def write_rows(result: Result, origins: dict[str, Origin], fresh_deals: int | None) -> None:
-    """Write a row for each label of `origins`, in place of any row that has that label.
-
-    Args:
-        result: The games, on all the test deals.
-        origins: By label, how its games were made.
-        fresh_deals: The number of fresh deals on which the rows were checked, if they were.
-
-    Raises:
-        InputError: If a label cannot have a row. Nothing is written then.
-    """
-    rows = {label: _pack_row(result, label) for label in origins}
-    for label, row in rows.items():
-        record = {
-            "format": scoreboard.FORMAT,
-            "track": row.track,
-            **as_json(origins[label]),
-            "fresh_deals": fresh_deals,
-            "runs": row.runs,
-        }
-        write_bytes(scoreboard.FOLDER / f"{label}.xz", row.archive)
-        write_json(scoreboard.FOLDER / f"{label}.json", record)
+def delete_part(part: Part) -> None:
+    """Delete the three files of a part."""
+    part.path(scoreboard.FOLDER, ".json").unlink()
+    part.path(scoreboard.FOLDER, ".xz").unlink()
+    part.path(scoreboard_moves.FOLDER, ".xz").unlink()
 
 
-def _pack_row(result: Result, label: str) -> PackedRow:
-    """Pack all the games of one label."""
+def part_name(label: str, tasks: Sequence[TaskGames]) -> str:
+    """Return the name of the files of a label's games on these tasks."""
     if not _FILE_NAME.fullmatch(label):
         raise InputError(
             f"a row's label names its files: use a-z, 0-9 and -, not {short_repr(label)}"
         )
-    tasks = [task for task in result.tasks if label in task.by_label()]
-    runs: list[dict[str, Any]] = []
-    arrays: dict[str, np.ndarray] = {}
+    if not all(task.rules.task for task in tasks):
+        raise InputError("a row is of tasks: name them with --task")
+    return f"{label}.{find_task(tasks[0].rules.task).name}"
+
+
+def pack_part(
+    label: str, tasks: Sequence[TaskGames], track: str, origin: Origin, fresh_deals: int | None
+) -> PackedPart:
+    """Pack the games of one label.
+
+    Args:
+        label: The label.
+        tasks: The games of the tasks that it played, on the first test or validation deals.
+        track: Its track in the protocol, or the kind of agent that it is.
+        origin: How its games were made.
+        fresh_deals: The number of fresh deals on which it was checked, if it was.
+
+    Raises:
+        InputError: If the label cannot have a row.
+    """
+    name = part_name(label, tasks)
+    runs = []
+    compact_matches: list[Match] = []
+    analysis = {}
+    moves = {}
     for task in tasks:
-        decks = as_decks(task.deals.items)
-        for match in task.by_label()[label]:
+        decks = scoreboard_moves.decks_of(task.deals)
+        matches = task.by_label()[label]
+        for match in matches:
             has_undecided_games = None in match.findings.values()
             if match.faults or has_undecided_games:
                 raise InputError(
                     f"{label} has games that failed or are undecided, so it gets no row"
                 )
-            index = len(runs)
-            arrays[f"moves {index}"] = _pack_moves(match.records, task.rules, decks)
-            arrays[f"losing {index}"] = _pack_losing_moves(match)
-            arrays[f"grades {index}"] = _pack_grades(match)
-            about = replace(match.entrant.about, source=None)  # a path on its maker's machine
-            runs.append({"task": task.rules.task, **as_json(about)})
-        for index, curve in enumerate(task.curves.get(label, [])):
-            arrays[f"curve {task.rules.task} {index}"] = np.array(curve)
+            index = len(compact_matches)
+            kept = _games_to_keep(task, match, runs=len(matches))
+            compact_matches.append(replace(match, games_with_moves=kept))
+            analysis[f"losing {index}"] = _pack_losing_moves(match)
+            analysis[f"grades {index}"] = _pack_grades(match)
+            moves[f"moves {index}"] = scoreboard_moves.pack_moves(match.records, task.rules, decks)
 
+            about = replace(match.entrant.about, source=None)  # a path on its maker's machine
+            mean_return = scoreboard_moves.mean_return(match.records, task.rules, decks)
+            runs.append({"task": task.rules.task, **as_json(about), "mean_return": mean_return})
+        for index, curve in enumerate(task.curves.get(label, [])):
+            analysis[f"curve {task.rules.task} {index}"] = np.array(curve)
+
+    deals = tasks[0].deals
+    record = {
+        "format": scoreboard.FORMAT,
+        "label": label,
+        "track": track,
+        **as_json(origin),
+        "games": len(deals),
+        "fresh_deals": fresh_deals,
+        "runs": runs,
+    }
+    shipped = _compress(pack_matches(compact_matches) | analysis)
+    return PackedPart(Part(deals.name, name, record), shipped, _compress(moves))
+
+
+def _games_to_keep(task: TaskGames, match: Match, runs: int) -> frozenset[int]:
+    """Return the games of a run whose moves ship: its first, its analysed losses and a win."""
+    if task.rules.start:  # These games are short, and an evaluation grades them all.
+        return frozenset(range(len(task.deals)))
+    analysed = max(len(match.grades), len(match.findings))
+    first_count = max(min(analysed, math.ceil(_MOST_FIRST_GAMES / runs)), _FEWEST_FIRST_GAMES)
+    first_games = range(len(task.deals))[:first_count]
+    first_win = np.flatnonzero(match.won())[:1].tolist()
+    return frozenset([*first_games, *match.findings, *first_win])
+
+
+def _compress(arrays: Arrays) -> bytes:
+    """Return the contents of an `.xz` file with these arrays."""
     uncompressed = io.BytesIO()
     np.savez(uncompressed, allow_pickle=False, **arrays)
-    archive = lzma.compress(uncompressed.getvalue(), preset=_STRONGEST_COMPRESSION)
-    return PackedRow(track=str(standing(tasks, label)), runs=runs, archive=archive)
-
-
-def _pack_moves(records: np.ndarray, rules: Rules, decks: np.ndarray) -> np.ndarray:
-    """Return every move as its place among the legal actions, with a marker after each game."""
-    # These have the shape (games, most moves). A set of actions has a bit for each.
-    _, legal_sets = replay(rules, decks, records)
-    actions = records["actions"].astype(np.int64)
-    lower_actions = (1 << actions) - 1
-    places = np.bitwise_count(legal_sets & lower_actions)
-
-    steps = records["steps"]
-    places[np.arange(len(steps)), steps] = scoreboard.END_OF_GAME  # no game takes all MAX_MOVES
-    is_kept = np.arange(MAX_MOVES) <= steps[:, None]
-    return np.asarray(places[is_kept])
+    return lzma.compress(uncompressed.getvalue(), filters=_COMPRESSION)
 
 
 def _pack_losing_moves(match: Match) -> np.ndarray:

@@ -21,6 +21,8 @@ for name in SHIPPED:
     p13agents.load(name, players=2)
     read_settings(PRETRAINED / f"{name}.toml")  # as `p13 train --config` does
 p13agents.evaluate("scoreboard", games=1, task="hand3,open3", workers=0, out="suite")
+p13agents.open_result("scoreboard")
+p13agents.evaluate("scoreboard", games=1, deals="validation", workers=0, ceiling=False)
 p13agents.evaluate("greedy", games=1, task="tiny", workers=0, out="mid-game")
 p13agents.evaluate("greedy", games=1, players=2, cooperative=True, workers=0, out="teams")
 p13agents.evaluate(["greedy", "tips"], games=1, players=2, workers=0, out="tournament")

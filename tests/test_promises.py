@@ -148,6 +148,7 @@ def assert_same_figures(old, new):
     """But for prose, times, the record of its making, and a share that is no longer given."""
     left = {
         "choices",
+        "format",
         "made",
         "package_version",
         "seed",

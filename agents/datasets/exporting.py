@@ -15,7 +15,7 @@ from p13agents.core.faults import Fault
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.planning.naming import is_stored
 from p13agents.evaluation.planning.plan import Plan, make_plan
-from p13agents.evaluation.records import TaskGames
+from p13agents.evaluation.records import Match, TaskGames
 from p13agents.evaluation.running.matches import play_plan
 from p13agents.evaluation.running.spending import open_spending
 from p13agents.runner import Runner, open_runner
@@ -122,10 +122,16 @@ def _select_agent(plan: Plan, label: str | None) -> Plan:
     if label is None:
         if len(labels) != 1:
             raise InputError(f"a data set holds one agent: {advice}")
-        return plan
+        (label,) = labels
     if label not in labels:
         raise InputError(f"there is no {short_repr(label)}: {advice}")
     matches = tuple(match for match in task.matches if match.entrant.label == label)
+    if any(isinstance(match, Match) and not match.has_moves().all() for match in matches):
+        raise InputError(
+            f"{label} is a row of the scoreboard, which has the moves of only a few games: export "
+            "the agent itself, or the result that `python benchmarks/scoreboard_moves.py unpack` "
+            "writes in a clone of the repository"
+        )
     return replace(plan, tasks=(replace(task, matches=matches),))
 
 

@@ -4,6 +4,9 @@ A result can have millions of games, so the table is made in blocks. A block hol
 of one match, by column. A column is a list with a value for each row, or else the single value
 that all the rows share. A result's matches are all solo or all at a table, so its blocks all have
 the same columns. docs/evaluation.md describes them.
+
+The scoreboard's compact matches come last in the table, and the file ends before them. So a row has
+the same index in both.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,7 +22,7 @@ from p13agents.support.storage import atomic_write
 from p13env.toolkit.game import MAX_PLAYERS
 from p13env.toolkit.layout import ACTIONS
 
-FORMAT = 1  # the version of the format of a result's files
+FORMAT = 1  # the version of the format of `games.csv`, and of the lines of `transcripts.jsonl`
 GAMES = "games.csv"
 
 Block: TypeAlias = dict[str, Any]
@@ -43,10 +46,10 @@ _ACTION_WORDS = np.array([f" {action}" for action in range(ACTIONS)], "S4").view
 
 
 class Rows(Sequence[dict[str, Any]]):
-    """The rows of `games.csv`, as a read-only sequence with a dict for each game.
+    """The rows of `games.csv` and then the scoreboard's, as a read-only sequence of dicts.
 
-    The rows are in the order of the tasks, then of their matches, and then of the deals. Each is
-    made when it is asked for, since a dict is ten times the size of the game's record.
+    Both are in the order of the tasks, then of their matches, and then of the deals. A row is made
+    when it is asked for, since a dict is ten times the size of the game's record.
 
     Args:
         tasks: The games of each task. All the tasks have the same deals.
@@ -55,6 +58,7 @@ class Rows(Sequence[dict[str, Any]]):
 
     def __init__(self, tasks: Sequence[TaskGames], names_tasks: bool) -> None:
         self._matches = [(task, match) for task in tasks for match in task.matches]
+        self._matches.sort(key=lambda task_and_match: task_and_match[1].is_compact)
         self._deals = tasks[0].deals
         self._names_tasks = names_tasks
 
@@ -83,9 +87,11 @@ class Rows(Sequence[dict[str, Any]]):
     def __repr__(self) -> str:
         return f"<{len(self):,} games>"
 
-    def blocks(self) -> Iterator[Block]:
-        """Yield all the rows in order, a block at a time."""
+    def blocks(self, with_compact: bool = True) -> Iterator[Block]:
+        """Yield the rows in order, a block at a time, with or without those of compact matches."""
         for task, match in self._matches:
+            if match.is_compact and not with_compact:
+                return
             for first in range(0, len(self._deals), _ROWS_PER_BLOCK):
                 yield self._block(task, match, slice(first, first + _ROWS_PER_BLOCK))
 
@@ -100,7 +106,7 @@ class Rows(Sequence[dict[str, Any]]):
             "score": records["score"].tolist(),
             "cards_left": records["cards_left"].tolist(),
             "steps": records["steps"].tolist(),
-            "actions": _actions_column(records),
+            "actions": _actions_column(match, games),
             "run": match.entrant.run,  # its place among the seeds of its label
             "fault": _fault_column(match, range(len(self._deals))[games]),
         }
@@ -146,7 +152,19 @@ def _verdict_column(task: TaskGames, games: slice) -> list[str] | str:
     return [_VERDICT_OF_LETTER[letter] for letter in task.verdicts[games].tolist()]
 
 
-def _actions_column(records: np.ndarray) -> list[str]:
+def _actions_column(match: Match, games: slice) -> list[str] | list[str | None]:
+    """Return each game's actions as text, or None where a compact match lacks them."""
+    texts = _actions_as_text(match.records[games])
+    if match.games_with_moves is None:
+        return texts
+    indices = range(len(match.records))[games]
+    return [
+        text if game in match.games_with_moves else None
+        for game, text in zip(indices, texts, strict=True)
+    ]
+
+
+def _actions_as_text(records: np.ndarray) -> list[str]:
     """Return each game's actions as text, such as "3 57 12".
 
     A large result has tens of millions of moves, which is too many for a loop. So numpy
@@ -174,11 +192,11 @@ def as_cell(text: str) -> str:
 
 
 def write_csv(path: Path, games: Rows) -> None:
-    """Write the rows as a CSV file, in which text is quoted and numbers are not."""
+    """Write all but the scoreboard's rows as CSV, in which text is quoted and numbers are not."""
     with atomic_write(path, "utf-8") as file:
         column_names = list(games[0])
         file.write(",".join(column_names) + "\n")
-        for block in games.blocks():
+        for block in games.blocks(with_compact=False):
             file.write(_csv_lines(block))
 
 

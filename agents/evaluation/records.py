@@ -10,6 +10,7 @@ A deal's verdict says whether any sequence of moves wins it when the stock's ord
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ WINNABLE = "W"
 UNWINNABLE = "-"
 UNKNOWN = "?"
 VERDICT_LETTERS = {"winnable": WINNABLE, "unwinnable": UNWINNABLE, "unknown": UNKNOWN}
+
+OUTCOME_FIELDS = ("winners", "score", "cards_left", "steps")  # all of a record but its actions
 
 
 class Entrant(NamedTuple):
@@ -58,6 +61,8 @@ class Match:
             the solver's budget ran out.
         grades: The grades of the late moves in the first games, one for each game. A grade is
             None where the exact search was out of reach.
+        games_with_moves: For a compact match, which is a run of the scoreboard's, the games whose
+            records have their actions. The others have only their outcomes. None for any other.
     """
 
     lineup: tuple[Entrant, ...]
@@ -68,11 +73,25 @@ class Match:
     calls: tuple[Call, ...] = ()
     findings: Mapping[int, LosingMove | None] = field(default_factory=dict)
     grades: tuple[Grade | None, ...] = ()
+    games_with_moves: frozenset[int] | None = None
 
     @property
     def entrant(self) -> Entrant:
         """The entrant in the seat of `focus`. In a solo game it is the only one."""
         return self.lineup[self.focus]
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether it came from the scoreboard, and so may lack the moves of some games."""
+        return self.games_with_moves is not None
+
+    def has_moves(self) -> np.ndarray:
+        """Return whether each game's actions are known, as a boolean array of shape (games,)."""
+        if self.games_with_moves is None:
+            return np.ones(len(self.records), bool)
+        has_moves = np.zeros(len(self.records), bool)
+        has_moves[list(self.games_with_moves)] = True
+        return has_moves
 
     def won(self, seat: int = 0) -> np.ndarray:
         """Return whether `seat` won each game, as a boolean array of shape (games,)."""
@@ -80,12 +99,28 @@ class Match:
         return np.asarray((self.records["winners"] & seat_bit) != 0)
 
     def actions(self, game: int) -> list[int]:
-        """Return the actions that were played in one game, in order."""
+        """Return the actions that were played in one game, in order.
+
+        Raises:
+            ValueError: If the match is compact, and has only the game's outcome.
+        """
+        if self.games_with_moves is not None and game not in self.games_with_moves:
+            raise ValueError(f"the moves of game {game + 1} of {self.entrant.label} were not kept")
         steps = self.records["steps"][game]
         return list(self.records["actions"][game, :steps].tolist())
 
+    def games_unlike(self, other: "Match") -> np.ndarray:
+        """Return whether each game differs from that of another match, as far as both know it."""
+        is_unlike = (self.records != other.records) & self.has_moves() & other.has_moves()
+        for name in OUTCOME_FIELDS:
+            is_unlike |= self.records[name] != other.records[name]
+        return np.asarray(is_unlike)
+
     def first(self, games: int) -> "Match":
         """Return the match with only its first `games` games."""
+        games_with_moves = self.games_with_moves
+        if games_with_moves is not None:
+            games_with_moves = frozenset(game for game in games_with_moves if game < games)
         return replace(
             self,
             records=self.records[:games],
@@ -93,6 +128,7 @@ class Match:
             calls=tuple(call for call in self.calls if call.game < games),
             findings={game: move for game, move in self.findings.items() if game < games},
             grades=self.grades[:games],
+            games_with_moves=games_with_moves,
         )
 
 
@@ -152,19 +188,27 @@ class TaskGames:
         return replace(self, matches=tuple(matches))
 
     def share_of_sample(self, match: Match, sample_size: int) -> int:
-        """Return how many games a match gives to a sample that the runs of its group share."""
+        """Return how many games a match gives to a sample that the runs of its group share.
+
+        A compact match gives no more than the first games whose moves it has.
+        """
         runs = len(self.by_label()[match.entrant.label])
-        return math.ceil(sample_size / runs)
+        share = math.ceil(sample_size / runs)
+        games_without_moves = np.flatnonzero(~match.has_moves()[:share])
+        return int(games_without_moves[0]) if len(games_without_moves) else share
 
     def games_to_analyse(self, match: Match, count: int) -> list[int]:
         """Return the first `count` games that a match lost although their deals are winnable.
 
-        A game that a fault broke off is among them only if the stock is open.
+        A game that a fault broke off is among them only if the stock is open. In a compact match
+        they end before the first whose moves are not known.
         """
         is_lost_but_winnable = (self.verdicts == WINNABLE) & ~match.won()
         lost_games = np.flatnonzero(is_lost_but_winnable)
         left_out = {} if self.rules.sight == "open" else match.faults
-        candidates = lost_games[: count + len(left_out)].tolist()
+        has_moves = match.has_moves()
+        first_lost_games = lost_games[: count + len(left_out)].tolist()
+        candidates = takewhile(lambda game: has_moves[game], first_lost_games)
         return [game for game in candidates if game not in left_out][:count]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from p13agents.core.calls import Call
+from p13agents.evaluation.compact_games import Arrays, checksum, pack_archive
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.games_csv import FORMAT, Rows
 from p13agents.evaluation.records import Entrant, Origin, TaskGames
@@ -15,13 +16,16 @@ from p13env import __version__
 
 Json = dict[str, Any]
 
+# The version of a result's folder. Since version 2 the scoreboard's games have a file of their own.
+SUMMARY_FORMAT = 2
+
 
 @dataclass(frozen=True, repr=False)
 class Result:
     """The games of an evaluation, and their statistics.
 
     `p13agents.evaluate` and `p13agents.open_result` return a result; do not build one yourself.
-    Its `summary`, `games` and `transcripts` are what the three files of its folder hold. It can be
+    Its `summary`, `games` and `transcripts` are what the files of its folder hold. It can be
     pickled, or passed to `evaluate` in place of an agent to reuse its games. A notebook shows it as
     its headline table.
 
@@ -60,10 +64,11 @@ class Result:
             "solver_budget": None,  # The key is there even if the origin has no budget.
             **as_json(self.origin),
             "deals_sha256": self.deals.sha256,
+            "scoreboard_sha256": checksum(self.archive),
             "joined": as_json(self.joined),
         }
         header = {
-            "format": FORMAT,
+            "format": SUMMARY_FORMAT,
             "package_version": __version__,
             "deals": self.deals.describe(),
             "seed": self.seed,
@@ -73,8 +78,16 @@ class Result:
 
     @property
     def games(self) -> Rows:
-        """The rows of `games.csv`, as a sequence with one dict for each game."""
+        """The rows of `games.csv`, as a sequence with one dict for each game.
+
+        The games of any rows of the scoreboard follow them. Most of those have None for `actions`.
+        """
         return Rows(self.tasks, names_tasks=self.asked > 1)
+
+    @functools.cached_property
+    def archive(self) -> Arrays:
+        """The arrays of `scoreboard.npz`, or none if no row of the scoreboard was joined."""
+        return pack_archive(self.tasks)
 
     @functools.cached_property
     def transcripts(self) -> list[Json]:
@@ -87,6 +100,8 @@ class Result:
         first_row = 0  # of the match
         for task in self.tasks:
             for match in task.matches:
+                if match.is_compact:
+                    continue  # Its rows come last, and it has no calls.
                 for call in match.calls:
                     line = transcript_line(call, match.lineup, self.deals)
                     line["row"] = first_row + call.game
@@ -114,8 +129,9 @@ class Result:
         return seeds.pop() if len(seeds) == 1 else None
 
     def __getstate__(self) -> Json:
-        # The statistics follow from the games, so a pickle need not name any of their classes.
-        return {name: value for name, value in vars(self).items() if name != "statistics"}
+        # These follow from the games, so a pickle need not hold them, or name their classes.
+        derived = ("statistics", "archive")
+        return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __repr__(self) -> str:
         return f"<Result of {len(self.games):,} games>"

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from p13agents.evaluation.games_csv import GAMES
 from p13agents.evaluation.result import Result
-from p13agents.evaluation.storage.folder import TRANSCRIPTS, write_result
-from p13agents.loading.names import SUMMARY
+from p13agents.evaluation.storage.folder import RESULT_FILES, write_result
 from p13agents.runner import open_runner
 from p13agents.support.storage import atomic_write_together
 
@@ -23,7 +21,7 @@ def write_files(folder: Path, result: Result, baseline: str | None, draw_in_work
     from p13agents.evaluation import report
 
     # The first name arrives last, so a folder that has a summary has the other files too.
-    names = (SUMMARY, GAMES, TRANSCRIPTS, report.PAGE, report.FILES)
+    names = (*RESULT_FILES, report.PAGE, report.FILES)
     workers = 1 if draw_in_worker else 0
     with atomic_write_together(folder, names) as staging, open_runner(workers, None) as runner:
         pages = report.Report(staging, result, runner, baseline)  # starts to draw the charts

@@ -5,6 +5,7 @@ Each run is entered as a match with one seat. A group is the list of the runs un
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -171,7 +172,7 @@ def _hash_of_contents(agent: Agent, spec: object) -> str | None:
 
 def _check_same_agent(label: str, first: Group, second: Group) -> None:
     """Refuse two groups under one label, unless they are the same runs."""
-    difference = _first_difference(first, second)
+    difference = first_difference(first, second)
     if difference is not None:
         raise InputError(
             f"two different agents have the label {label!r}: {difference}. "
@@ -179,7 +180,9 @@ def _check_same_agent(label: str, first: Group, second: Group) -> None:
         )
 
 
-def _first_difference(first: Group, second: Group) -> str | None:
+def first_difference(
+    first: Sequence[PlannedMatch | Match], second: Sequence[PlannedMatch | Match]
+) -> str | None:
     """Describe the first thing in which two groups differ. Return None if there is nothing."""
     if len(first) != len(second):
         return f"one has {len(first)} runs, the other {len(second)}"
@@ -187,7 +190,7 @@ def _first_difference(first: Group, second: Group) -> str | None:
     for match, other_match in zip(first, second, strict=True):
         if isinstance(match, Match) and isinstance(other_match, Match):
             identity_fields: tuple[str, ...] = _STORED_IDENTITY
-            differing_games = int(np.count_nonzero(match.records != other_match.records))
+            differing_games = int(np.count_nonzero(match.games_unlike(other_match)))
         else:
             identity_fields = _UNPLAYED_IDENTITY
             differing_games = 0

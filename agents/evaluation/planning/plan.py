@@ -22,6 +22,7 @@ from p13agents.evaluation.planning.entries import enter_agents
 from p13agents.evaluation.planning.joining import StoredResult, shareable_match
 from p13agents.evaluation.planning.lineups import PlannedMatch, schedule_tournament
 from p13agents.evaluation.planning.naming import AgentArgument, parse_agents
+from p13agents.evaluation.planning.row_versions import with_versions_apart
 from p13agents.evaluation.planning.selection import select_games
 from p13agents.evaluation.records import Match, Origin, TaskGames
 from p13agents.evaluation.storage.folder import BYTES_PER_GAME
@@ -116,6 +117,7 @@ def make_plan(
     seed = check_integer("seed", seed, 0)
     arguments = parse_agents(agents)
     selection = select_games(arguments, options, deals, games, secret)
+    selection = with_versions_apart(arguments, selection)
     stored_results = list(selection.stored_results.values())
     entries_by_task = enter_agents(arguments, selection, seed, allow_pickle)
 

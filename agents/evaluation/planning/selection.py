@@ -99,8 +99,12 @@ def select_games(
     deals_choice = _choose_deals(deals, games, secret, users_results, task_rules)
 
     for key, options in scoreboard_options.items():
-        result = read_scoreboard(options, task_rules, len(deals_choice.deals))
+        result = read_scoreboard(options, task_rules, deals_choice.deals)
         stored_results[key] = StoredResult(name_of(stored_specs[key]), result)
+        # The scoreboard has only the first of the validation deals, which are then the default.
+        if games is None and deals is not None and deals_choice.deals.name == "validation":
+            games = len(result.deals)
+            deals_choice = _DealsChoice(deals_choice.deals.first(games))
 
     if games is not None:
         stored_results = {

@@ -2,7 +2,8 @@
 
 An agent gets a small sample that shows a failure, a mistake, a win and bad luck. One that
 played only a few games, or is a language model, gets them all while the page has room. An agent's
-seats are one for each of its runs in solo games, and each seat that it held at a table.
+seats are one for each of its runs in solo games, and each seat that it held at a table. Of a row of
+the scoreboard, only the games whose moves it has can be chosen.
 """
 
 from collections.abc import Mapping
@@ -92,6 +93,7 @@ def _was_prompted(held: HeldSeat) -> bool:
 def _choose_of_agent(seats: list[HeldSeat], n_games: int, n_deals: int) -> list[ChosenGame]:
     """Choose `n_games` of an agent's games, if it has as many: one of each kind, then its first."""
     examples = [_examples_of(held) for held in seats]
+    has_moves = [held.match.has_moves() for held in seats]
     stride = max(len(seats) // n_games, 1)
 
     chosen: list[ChosenGame] = []
@@ -107,7 +109,7 @@ def _choose_of_agent(seats: list[HeldSeat], n_games: int, n_deals: int) -> list[
                 break
 
     for game in range(min(n_deals, n_games)):
-        chosen += [ChosenGame(seat_index, game) for seat_index in range(len(seats))]
+        chosen += [ChosenGame(index, game) for index in range(len(seats)) if has_moves[index][game]]
     return list(dict.fromkeys(chosen))[:n_games]
 
 
@@ -115,7 +117,8 @@ def _examples_of(held: HeldSeat) -> _Examples:
     """Sort a seat's games into their kinds."""
     match = held.match
     won = held.won()
-    played_out_and_lost = ~won
+    has_moves = match.has_moves()
+    played_out_and_lost = ~won & has_moves
     played_out_and_lost[list(match.faults)] = False
     has_winner = match.records["winners"] != 0
     losses = np.flatnonzero(played_out_and_lost & has_winner).tolist()
@@ -135,7 +138,7 @@ def _examples_of(held: HeldSeat) -> _Examples:
     return _Examples(
         failures=[game for game, fault in match.faults.items() if fault.seat == held.seat],
         mistakes=with_losing_move + blunders + losses,
-        wins=np.flatnonzero(won).tolist(),
+        wins=np.flatnonzero(won & has_moves).tolist(),
         bad_luck=bad_luck,
         blunders=blunders,
         losses=losses,

@@ -3,7 +3,8 @@
 The actions are checked by replaying them. The deals, verdicts and grades would take the solver
 minutes to work out again, so they are checked against what else is known: the summary's hash of the
 deals, the held-out deals and verdicts that ship with the package, and the figures in the summary,
-which must follow from the games. A claim that does not fit raises `ValueError`.
+which must follow from the games. The scoreboard's games, most of which have no actions, are checked
+against the summary's hash of them. A claim that does not fit raises `ValueError`.
 """
 
 import math
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from p13agents.evaluation.analysis.ceiling import shipped_verdicts
+from p13agents.evaluation.compact_games import ARCHIVE, Arrays, checksum
 from p13agents.evaluation.deals import FRESH, Deals
 from p13agents.evaluation.games_csv import GAMES
 from p13agents.evaluation.records import UNKNOWN, UNWINNABLE, TaskGames
@@ -59,6 +61,12 @@ def check_figures(result: Result) -> None:
             f"{SUMMARY} has {'.'.join(mismatch.keys)} = {short_repr(mismatch.stored)}, "
             f"but its games give {short_repr(mismatch.computed)}"
         )
+
+
+def check_archive(arrays: Arrays, stored_sha256: str | None) -> None:
+    """Check that the scoreboard's games are those that were joined."""
+    if checksum(arrays) != stored_sha256:
+        raise ValueError(f"{ARCHIVE} is not the one that {SUMMARY} has a hash of")
 
 
 def check_deals(deals: Deals, stored_sha256: str | None) -> None:

@@ -1,12 +1,12 @@
-"""Reading the rows of `games.csv` back into matches.
+"""Reading the rows of `games.csv`, and the scoreboard's games beside them, back into matches.
 
 A match is one lineup's games on all the deals, and its rows stand together. The scores in the rows
 are not believed: every game's actions are replayed through the engine, and must end the game with
-the winners that its row names, unless a fault broke it off. Rows that do not fit raise
-`ValueError`.
+the winners that its row names, unless a fault broke it off. Of the scoreboard's games, those that
+have their actions are replayed too. Games that do not fit raise `ValueError`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
@@ -14,43 +14,64 @@ from typing import NamedTuple
 import numpy as np
 
 from p13agents.core.faults import Fault
-from p13agents.core.game_records import GAME_RECORD, MAX_MOVES, deal_tables, record_outcomes
+from p13agents.core.game_records import GAME_RECORD, MAX_MOVES, deal_tables, record_outcomes, replay
+from p13agents.evaluation.compact_games import ARCHIVE, Arrays, unpack_match
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.games_csv import FORMAT, GAMES, as_cell
 from p13agents.evaluation.records import VERDICT_LETTERS, Entrant, Match, TaskGames
 from p13agents.evaluation.result import Json
 from p13agents.support.console import printable
 from p13env import Deal, InputError, Rules
+from p13env.toolkit.game import as_decks
 from p13env.toolkit.support import check_format, check_integer, short_repr
 
 _GAMES_REPLAYED_AT_ONCE = 10_000
 OUT_OF_ORDER = f"the rows of {GAMES} were sorted, or some were replaced"
 
 
+class StoredGames(NamedTuple):
+    """Where one task's games are read from.
+
+    Attributes:
+        rows: The rows of `games.csv`, from the task's first row on.
+        archive: The arrays of `scoreboard.npz`, or none.
+        first_match: The index of the task's first match among those of all the tasks.
+    """
+
+    rows: Iterator[Json]
+    archive: Arrays
+    first_match: int
+
+
 class _MatchRows(NamedTuple):
     """What the rows of one match say."""
 
-    match: Match  # its records have only their actions, steps and winners
+    match: Match  # unless it is compact, its records have only their actions, steps and winners
     deal_labels: list[str]
     verdict_letters: list[str]  # "" for a row with no verdict
     task_id: str | None
 
 
 def read_games(
-    rows: Iterator[Json], rules: Rules, entrants: list[Entrant], described_deals: Json
+    source: StoredGames, rules: Rules, entrants: list[Entrant], described_deals: Json
 ) -> TaskGames:
-    """Read the next task's games, and leave `rows` at the first row after them.
+    """Read the next task's games, and leave the rows at the first one after them.
 
     Args:
-        rows: The rows of `games.csv`, from the task's first row on.
+        source: Where they are stored.
         rules: The task's rules.
         entrants: Every run of every agent that the task's summary lists, in its order.
         described_deals: The summary's `name`, `first_number` and `count` of the deals.
     """
-    stored_matches = _read_matches(rows, rules, entrants, described_deals["count"])
+    if rules.players == 1:
+        stored_matches = _read_solo_matches(source, rules, entrants, described_deals["count"])
+    else:
+        stored_matches = _read_tournament(source.rows, rules, entrants, described_deals["count"])
 
     # The first match gives the deals and their verdicts, and the others must have the same.
-    first = next(stored_matches)
+    first = next(stored_matches, None)
+    if first is None:
+        raise ValueError(f"{GAMES} is cut short")
     deals = replace(_read_deals(described_deals, first.deal_labels), start=rules.start)
     verdicts = np.array(first.verdict_letters) if all(first.verdict_letters) else None
 
@@ -60,37 +81,39 @@ def read_games(
             raise ValueError(OUT_OF_ORDER)
         if stored.verdict_letters != first.verdict_letters:
             raise ValueError(f"{GAMES} gives a deal two different verdicts")
-        matches.append(_replay_match(stored.match, rules, deals))
+        if stored.match.is_compact:
+            _check_kept_moves(stored.match, rules, deals)
+            matches.append(stored.match)
+        else:
+            matches.append(_replay_match(stored.match, rules, deals))
     return TaskGames(rules, deals, tuple(matches), verdicts)
 
 
-def _read_matches(
+def _read_solo_matches(
+    source: StoredGames, rules: Rules, entrants: list[Entrant], deal_count: int
+) -> Iterator[_MatchRows]:
+    """Yield the match of each entrant, from the archive if that has it, and else from the rows."""
+    archive = source.archive
+    archived_matches = archive["matches"].tolist() if archive else []
+    deal_labels = archive["deals"].tobytes().decode().splitlines() if archive else []
+    verdicts = archive.get(f"verdicts {rules.task}")
+    verdict_letters = [""] * deal_count if verdicts is None else verdicts.tolist()
+
+    for match_index, entrant in enumerate(entrants, start=source.first_match):
+        if match_index in archived_matches:
+            match = unpack_match(archive, archived_matches.index(match_index), entrant)
+            yield _MatchRows(match, deal_labels, verdict_letters, rules.task)
+        else:
+            yield _read_match(source.rows, (entrant,), 0, rules, deal_count)
+
+
+def _read_tournament(
     rows: Iterator[Json], rules: Rules, entrants: list[Entrant], deal_count: int
 ) -> Iterator[_MatchRows]:
-    """Yield each match of one task, which has at least one.
-
-    A solo task has a match for each entrant. A tournament's matches go on to the end of the file.
-    """
-    is_solo = rules.players == 1
-    matches_read = 0
+    """Yield each match of a tournament. They go on to the end of the file."""
     for first_row in rows:  # each turn of this loop takes all the rows of a match
-        check_format(GAMES, _whole_number(first_row, "format"), FORMAT)
-        if is_solo:
-            lineup: tuple[Entrant, ...] = (entrants[matches_read],)
-            focus = 0
-        else:
-            lineup, focus = _read_seating(first_row, entrants, rules)
-        match_rows = chain([first_row], islice(rows, deal_count - 1))
-        task_id = first_row.get("task", rules.task)  # only a suite has that column
-        yield _read_match(match_rows, lineup, focus, task_id, deal_count)
-
-        matches_read += 1
-        if is_solo and matches_read == len(entrants):
-            return
-
-    # The file has ended, where only a tournament may end.
-    if is_solo or matches_read == 0:
-        raise ValueError(f"{GAMES} is cut short")
+        lineup, focus = _read_seating(first_row, entrants, rules)
+        yield _read_match(chain([first_row], rows), lineup, focus, rules, deal_count)
 
 
 def _read_seating(
@@ -119,13 +142,15 @@ def _is_label_of(cell: str, entrant: Entrant) -> bool:
 
 
 def _read_match(
-    rows: Iterable[Json],
-    lineup: tuple[Entrant, ...],
-    focus: int,
-    task_id: str | None,
-    deal_count: int,
+    rows: Iterator[Json], lineup: tuple[Entrant, ...], focus: int, rules: Rules, deal_count: int
 ) -> _MatchRows:
-    """Read the rows of one match. A cell may be text, or a number as in `Result.games`."""
+    """Read the rows of the next match. A cell may be text, or a number as in `Result.games`."""
+    first_row = next(rows, None)
+    if first_row is None:
+        raise ValueError(f"{GAMES} is cut short")
+    check_format(GAMES, _whole_number(first_row, "format"), FORMAT)
+    task_id = first_row.get("task", rules.task)  # only a suite has that column
+
     entrant = lineup[focus]
     is_tournament = len(lineup) > 1
     # Bytes are much quicker to add to than a numpy array's rows are to fill in.
@@ -135,7 +160,7 @@ def _read_match(
     deal_labels = []
     verdict_letters = []
     faults = {}
-    for game, row in enumerate(rows):
+    for game, row in enumerate(chain([first_row], islice(rows, deal_count - 1))):
         game_actions = _small_numbers(row, "actions")
         actions += game_actions.ljust(MAX_MOVES, b"\0")
         steps.append(len(game_actions))
@@ -226,6 +251,17 @@ def _read_deal(label: str) -> int | Deal:
         return int(label) if label.isdecimal() else Deal.parse(label)
     except InputError:  # such as 1E+09, which a spreadsheet makes of a long number
         raise _bad_cell({"deal": label}, "deal") from None
+
+
+def _check_kept_moves(match: Match, rules: Rules, deals: Deals) -> None:
+    """Check that those games of a compact match that have their actions end as it says."""
+    games = np.flatnonzero(match.has_moves())
+    decks = as_decks([deals.items[game] for game in games.tolist()], deals.start)
+    replayed, _ = replay(rules, decks, match.records[games])
+    is_wrong = replayed != match.records[games]
+    if is_wrong.any():
+        game = games[is_wrong.argmax()]
+        raise ValueError(f"game {game + 1} of {match.entrant.label} does not end as {ARCHIVE} says")
 
 
 def _replay_match(match: Match, rules: Rules, deals: Deals) -> Match:

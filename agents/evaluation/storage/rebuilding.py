@@ -1,8 +1,8 @@
-"""Building a `Result` again from the contents of its three files.
+"""Building a `Result` again from the contents of its files.
 
-The rows of `games.csv` give the games. The summary gives the rules and the agents, and what no row
-holds: times, tracebacks, losing moves, grades and learning curves. The transcripts give the calls
-to language models.
+The rows of `games.csv` give the games, and the archive those of the scoreboard. The summary gives
+the rules and the agents, and what no row holds: times, tracebacks, losing moves, grades and
+learning curves. The transcripts give the calls to language models.
 
 Contents that are damaged raise whichever error they run into, such as `KeyError` or `ValueError`.
 The caller knows which file to blame.
@@ -19,11 +19,12 @@ from p13agents.core.about import About, Curve, TrainingRecord
 from p13agents.core.calls import Call
 from p13agents.core.faults import Fault
 from p13agents.core.game_records import replay
+from p13agents.evaluation.compact_games import Arrays
 from p13agents.evaluation.games_csv import GAMES
 from p13agents.evaluation.records import UNWINNABLE, Entrant, Match, Origin, TaskGames
 from p13agents.evaluation.result import Json, Result
-from p13agents.evaluation.storage.checking import check_deals, check_verdicts
-from p13agents.evaluation.storage.games_reader import read_games
+from p13agents.evaluation.storage.checking import check_archive, check_deals, check_verdicts
+from p13agents.evaluation.storage.games_reader import StoredGames, read_games
 from p13agents.loading.names import SUMMARY
 from p13agents.migrations.results import upgrade_summary
 from p13env import TASKS, Rules
@@ -35,7 +36,10 @@ _FEWEST_TASKS_IN_A_SUITE = 2
 
 
 def rebuild_result(
-    stored_summary: Json, rows: Iterator[Json], transcripts: Sequence[Json]
+    stored_summary: Json,
+    rows: Iterator[Json],
+    transcripts: Sequence[Json],
+    archive: Arrays | None = None,
 ) -> Result:
     """Return the result that a summary, its rows of games and its transcripts describe.
 
@@ -43,23 +47,28 @@ def rebuild_result(
         stored_summary: The contents of `summary.json`, from this release or an earlier one.
         rows: The rows of `games.csv`, in order.
         transcripts: The lines of `transcripts.jsonl`.
+        archive: The arrays of `scoreboard.npz`, if the result has one.
     """
     summary = upgrade_summary(stored_summary)
+    archive = archive or {}
+    check_archive(archive, summary["made"].get("scoreboard_sha256"))
     deal_count = check_integer("the number of deals", summary["deals"]["count"], 1, MAX_GAMES)
     calls_by_match = _read_calls(transcripts, deal_count)
 
-    tasks = []
-    match_index = 0  # counted over all the tasks, as the rows are
+    tasks: list[TaskGames] = []
+    match_index = 0  # counted over the matches in `games.csv`
     for task_summary in task_summaries(summary):
-        task = _read_task(task_summary, rows)
+        earlier_matches = sum(len(earlier.matches) for earlier in tasks)
+        task = _read_task(task_summary, StoredGames(rows, archive, earlier_matches))
         check_deals(task.deals, summary["made"].get("deals_sha256"))
         check_verdicts(task)
         matches = []
         for match in task.matches:
             detailed = _with_details(match, task, task_summary)
-            calls = calls_by_match.get(match_index, [])
-            matches.append(replace(detailed, calls=tuple(calls)))
-            match_index += 1
+            if not match.is_compact:
+                detailed = replace(detailed, calls=tuple(calls_by_match.get(match_index, [])))
+                match_index += 1
+            matches.append(detailed)
         tasks.append(replace(task, matches=tuple(matches)))
     if calls_by_match.keys() - range(match_index):
         raise ValueError(f"a transcript is of a game that {GAMES} does not have")
@@ -127,8 +136,8 @@ def _read_calls(transcripts: Sequence[Json], deal_count: int) -> dict[int, list[
     return calls
 
 
-def _read_task(task_summary: Json, rows: Iterator[Json]) -> TaskGames:
-    """Read one task's rows, and return its games with their learning curves."""
+def _read_task(task_summary: Json, stored: StoredGames) -> TaskGames:
+    """Read one task's games, and return them with their learning curves."""
     entrants = []
     for label, agent in task_summary["agents"].items():
         runs = agent.get("runs", [agent])  # only a group lists its runs
@@ -138,7 +147,7 @@ def _read_task(task_summary: Json, rows: Iterator[Json]) -> TaskGames:
     for label, stored_curves in task_summary["curves"].items():
         curves[str(label)] = [read_curve(points) for points in stored_curves]
 
-    task = read_games(rows, Rules(**task_summary["rules"]), entrants, task_summary["deals"])
+    task = read_games(stored, Rules(**task_summary["rules"]), entrants, task_summary["deals"])
     return replace(task, curves=curves)
 
 

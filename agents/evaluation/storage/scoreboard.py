@@ -1,25 +1,23 @@
-"""Reading the scoreboard: the results on the test deals that ship with the package.
+"""Reading the scoreboard: the results on the test and validation deals that ship with the package.
 
-A row of the scoreboard is one label's games, in two files. `LABEL.json` has its track, its origin,
-and a list `runs` with the task and the identity of each run. `LABEL.xz` is a compressed numpy
-archive. For the run at index N of that list, it holds these arrays:
+A row of the scoreboard is one label's games. It has a *part* for each command that played some of
+its tasks, and a part is two files in the folder of its deals, such as `test/careful.classic.*`.
+They are named for the label and the part's first task.
 
-- "moves N": the moves of all its games in one sequence, with `END_OF_GAME` after each game. A move
-  is kept as its place among the legal actions, which compresses well. To be read, the games must
-  therefore be replayed.
-- "losing N": a `PackedLosingMove` for each game that was analysed.
+The `.json` file has the label, the track, the origin, the number of games, and a list `runs` with
+the task, the identity and the mean return of each run. The `.xz` file is a compressed numpy
+archive. It has the runs' games as `compact_games.py` describes, and these arrays besides:
+
+- "losing N": a `PackedLosingMove` for each game of the Nth run that was analysed.
 - "grades N": a `Grade` for each of its first games, with `OUT_OF_REACH` in place of None.
+- "curve TASK_ID K": the Kth learning curve on a task.
 
-The archive also has an array "curve TASK_ID K" for the Kth learning curve on each task.
-
-The files are written by `benchmarks/scoreboard.py`.
+`benchmarks/scoreboard.py` writes the files, and keeps every move in `benchmarks/scoreboard_data`.
 """
 
-import contextlib
 import io
 import lzma
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -27,23 +25,22 @@ from typing import NamedTuple
 import numpy as np
 
 from p13agents.core.about import AgentOptions, Curve
-from p13agents.core.game_records import GAME_RECORD, MAX_MOVES, replay
 from p13agents.evaluation.analysis.ceiling import shipped_verdicts
+from p13agents.evaluation.compact_games import Arrays, unpack_match
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, Origin, TaskGames
 from p13agents.evaluation.result import Json, Result
 from p13agents.evaluation.storage.rebuilding import read_about, read_curve, read_origin
+from p13agents.support.console import notice
 from p13agents.support.storage import read_json
-from p13env import TASKS, TEST_DEALS, InputError, Rules, __version__
-from p13env.toolkit.game import as_decks, rules_of_each_task
+from p13env import InputError, Rules, __version__
+from p13env.toolkit.game import HELD_OUT, rules_of_each_task
 from p13env.toolkit.layout import ACTIONS
 from p13env.toolkit.solver import LOSING_MOVE_KINDS, Grade, LosingMove
-from p13env.toolkit.support import ThreadPool
 
-FORMAT = 1
+FORMAT = 2
 FOLDER = Path(__file__).parent / "scoreboard_rows"
 
-END_OF_GAME = 255
 OUT_OF_REACH = Grade(chance=0.0, regret=0.0, moves=-1, blunders=0)
 STORED_KINDS = list(LOSING_MOVE_KINDS)
 
@@ -66,110 +63,173 @@ class PackedLosingMove(NamedTuple):
     winning_bits: int
 
 
-class _RowGames(NamedTuple):
-    """What one row has for one task. Both lists are empty if it does not play that task."""
+class Part(NamedTuple):
+    """A part of a row.
 
-    matches: list[Match]
-    curves: list[Curve]
+    Attributes:
+        deal_set: "test" or "validation".
+        name: The name of its two files, without their suffixes.
+        record: The contents of its `.json` file.
+    """
+
+    deal_set: str
+    name: str
+    record: Json
+
+    @property
+    def label(self) -> str:
+        """The label of its row."""
+        return str(self.record["label"])
+
+    @property
+    def task_ids(self) -> list[str]:
+        """The ids of its tasks."""
+        return list(dict.fromkeys(run["task"] for run in self.record["runs"]))
+
+    def path(self, folder: Path, suffix: str) -> Path:
+        """Return the path of one of its files, in a folder that is laid out as `FOLDER` is."""
+        return folder / self.deal_set / f"{self.name}{suffix}"
+
+
+def source_of_row(label: str) -> str:
+    """Return the `source` by which a result's origins name a row that it joined."""
+    return f"scoreboard/{label}"
+
+
+def list_parts(deal_set: str) -> list[Part]:
+    """Return all the parts on the "test" or the "validation" deals, by label."""
+    paths = sorted((FOLDER / deal_set).glob("*.json"))
+    parts = [Part(deal_set, path.stem, read_json(path, FORMAT)) for path in paths]
+    return sorted(parts, key=lambda part: part.label)
 
 
 def read_scoreboard(
-    options: AgentOptions, wanted: Sequence[Rules] | None = None, games: int | None = None
+    options: AgentOptions, wanted: Sequence[Rules] = (), deals: Deals | None = None
 ) -> Result:
-    """Return the scoreboard as a result. Only the games that are asked for are replayed.
+    """Return the scoreboard as a result, with a notice of any rows that lack the deals.
 
     Args:
         options: `{"track": [names]}` for the rows of some tracks, or `{}` for all the rows.
-        wanted: The rules of the tasks to read. If none of them is in the suite, all are read.
-        games: How many of the test deals to read, or None for all.
+        wanted: The rules of the tasks to read. If no row has any of them, the suite is read.
+        deals: The deals that are wanted, or None for all the test deals. The result has as many
+            as the rows do, at most. They are validation deals if these begin with the first of
+            those, and otherwise test deals.
 
     Raises:
-        InputError: If the options name anything but tracks that have rows.
+        InputError: If the options name anything but tracks that have rows, or if none of their
+            rows has the tasks and the deals.
     """
-    rows = _select_rows(options)
-    deals = Deals("test", TEST_DEALS[:games])
-    suite = rules_of_each_task({"task": "all"})
-    wanted_in_suite = [rules for rules in suite if rules in (wanted or ())]
-    task_rules = wanted_in_suite or suite
+    test_parts = list_parts("test")
+    task_ids = {task_id for part in test_parts for task_id in part.task_ids}
+    task_rules = [rules for rules in wanted if rules.task in task_ids]
+    task_rules = task_rules or rules_of_each_task({"task": "all"})
 
-    # Threads help here, since decompressing and replaying both release the interpreter's lock.
-    decks = as_decks(deals.items)
-    with contextlib.closing(ThreadPool(os.cpu_count() or 1)) as threads:
-        futures = {
-            label: threads.submit(_read_row, label, row, task_rules, decks)
-            for label, row in rows.items()
-        }
-        games_by_label = {label: future.result() for label, future in futures.items()}
+    parts = _parts_with_tasks(_parts_in_tracks(test_parts, options), task_rules)
+    if not parts:
+        raise InputError(
+            "no row of the scoreboard in those tracks plays this task: name other tracks, or none"
+        )
+    if deals is not None and deals.items[0] == HELD_OUT["validation"][0]:
+        parts = _on_validation_deals(parts)
+    return read_parts(parts, task_rules, None if deals is None else len(deals))
+
+
+def read_parts(parts: Sequence[Part], task_rules: Sequence[Rules], games: int | None) -> Result:
+    """Return some parts on one set of deals as a result.
+
+    Args:
+        parts: The parts, in the order of the result's agents.
+        task_rules: The rules of the tasks to read.
+        games: The most deals to read, or None for all.
+    """
+    deal_set = parts[0].deal_set
+    count = min(part.record["games"] for part in parts)
+    numbers = HELD_OUT[deal_set][:count][:games]
+    archives = [read_arrays(part.path(FOLDER, ".xz")) for part in parts]
 
     tasks = []
     for rules in task_rules:
         matches = []
         curves = {}
-        for label, games_by_rules in games_by_label.items():
-            row_games = games_by_rules[rules]
-            matches += row_games.matches
-            if row_games.curves:
-                curves[label] = row_games.curves
+        for part, arrays in zip(parts, archives, strict=True):
+            matches += [match.first(len(numbers)) for match in _read_runs(part, arrays, rules)]
+            part_curves = _read_curves(arrays, rules)
+            if part_curves:
+                curves[part.label] = part_curves
         if matches:
-            verdicts = shipped_verdicts(deals.items, rules)
+            deals = Deals(deal_set, numbers, rules.start)
+            verdicts = None if rules.start else shipped_verdicts(numbers, rules)
             tasks.append(TaskGames(rules, deals, tuple(matches), verdicts, curves))
 
     row_origins = tuple(
-        replace(read_origin(row), source=f"scoreboard/{label}") for label, row in rows.items()
+        replace(read_origin(part.record), source=source_of_row(part.label)) for part in parts
     )
     origin = Origin(versions={"p13env": __version__})
-    return Result(tuple(tasks), asked=len(TASKS), origin=origin, joined=row_origins)
+    return Result(tuple(tasks), asked=len(task_rules), origin=origin, joined=row_origins)
 
 
-def _select_rows(options: AgentOptions) -> dict[str, Json]:
-    """Return, by label, the JSON record of each row in the tracks that the options name."""
-    rows = {path.stem: read_json(path, FORMAT) for path in sorted(FOLDER.glob("*.json"))}
-    all_tracks = sorted({row["track"] for row in rows.values()})
+def mean_return(label: str, rules: Rules) -> float:
+    """Return the mean of the summed rewards of a row's first run, on one task's test deals."""
+    runs = [
+        run for part in list_parts("test") if part.label == label for run in part.record["runs"]
+    ]
+    return float(next(run["mean_return"] for run in runs if run["task"] == rules.task))
+
+
+def read_arrays(path: Path) -> Arrays:
+    """Return the arrays in an `.xz` file."""
+    return dict(np.load(io.BytesIO(lzma.decompress(path.read_bytes()))))
+
+
+def _parts_in_tracks(parts: list[Part], options: AgentOptions) -> list[Part]:
+    """Return the parts in the tracks that the options name."""
+    all_tracks = sorted({part.record["track"] for part in parts})
     tracks = options.get("track", all_tracks)
     has_other_options = any(name != "track" for name in options)
     if has_other_options or not isinstance(tracks, list) or not set(tracks) <= set(all_tracks):
         raise InputError(f"write scoreboard[track=short], with any of {'+'.join(all_tracks)}")
-    return {label: row for label, row in rows.items() if row["track"] in tracks}
+    return [part for part in parts if part.record["track"] in tracks]
 
 
-def _read_row(
-    label: str, row: Json, task_rules: Sequence[Rules], decks: np.ndarray
-) -> dict[Rules, _RowGames]:
-    """Return what one row has for each of the tasks, on the first test deals, which are `decks`."""
-    archive = lzma.decompress((FOLDER / f"{label}.xz").read_bytes())
-    arrays = np.load(io.BytesIO(archive))
-
-    games_by_rules = {}
-    for rules in task_rules:
-        matches: list[Match] = []
-        for index, run in enumerate(row["runs"]):
-            if run["task"] != rules.task:
-                continue
-            match = Match(
-                lineup=(Entrant(label, run=len(matches), about=read_about(run)),),
-                records=_unpack_moves(arrays[f"moves {index}"], rules, decks),
-                findings=_unpack_losing_moves(arrays[f"losing {index}"]),
-                grades=_unpack_grades(arrays[f"grades {index}"]),
-            )
-            matches.append(match.first(len(decks)))
-        curve_names = [name for name in arrays if name.startswith(f"curve {rules.task} ")]
-        curves = [read_curve(arrays[name].tolist()) for name in curve_names]
-        games_by_rules[rules] = _RowGames(matches, curves)
-    return games_by_rules
+def _parts_with_tasks(parts: list[Part], task_rules: Iterable[Rules]) -> list[Part]:
+    """Return the parts that have any of the tasks."""
+    task_ids = {rules.task for rules in task_rules}
+    return [part for part in parts if task_ids.intersection(part.task_ids)]
 
 
-def _unpack_moves(packed: np.ndarray, rules: Rules, decks: np.ndarray) -> np.ndarray:
-    """Return the record of the game on each of `decks`, by replaying the first packed games."""
-    game_ends = np.flatnonzero(packed == END_OF_GAME)[: len(decks)]
-    packed = packed[: game_ends[-1]]
-    steps = np.diff(game_ends, prepend=-1) - 1  # the entries between one end and the next
+def _on_validation_deals(test_parts: list[Part]) -> list[Part]:
+    """Return the same parts on the validation deals, and tell the user of those that have none."""
+    parts_by_name = {part.name: part for part in list_parts("validation")}
+    found = [parts_by_name[part.name] for part in test_parts if part.name in parts_by_name]
+    lacking = dict.fromkeys(part.label for part in test_parts if part.name not in parts_by_name)
+    lack = f"the scoreboard has no validation games of {', '.join(lacking)}, whose weights are lost"
+    if not found:
+        raise InputError(f"{lack}: name other tracks, or none")
+    if lacking:
+        notice(f"{lack}. Those rows stand only beside the test deals")
+    return found
 
-    places = np.zeros(len(decks), GAME_RECORD)
-    places["steps"] = steps
-    is_played = np.arange(MAX_MOVES) < places["steps"][:, None]  # (games, most moves)
-    places["actions"][is_played] = packed[packed != END_OF_GAME]
-    records, _ = replay(rules, decks, places, by_place=True)
-    return records
+
+def _read_runs(part: Part, arrays: Arrays, rules: Rules) -> list[Match]:
+    """Return the matches that a part has on one task."""
+    matches: list[Match] = []
+    for index, run in enumerate(part.record["runs"]):
+        if run["task"] != rules.task:
+            continue
+        entrant = Entrant(part.label, run=len(matches), about=read_about(run))
+        match = replace(
+            unpack_match(arrays, index, entrant),
+            findings=_unpack_losing_moves(arrays[f"losing {index}"]),
+            grades=_unpack_grades(arrays[f"grades {index}"]),
+        )
+        matches.append(match)
+    return matches
+
+
+def _read_curves(arrays: Arrays, rules: Rules) -> list[Curve]:
+    """Return the learning curves that a part has on one task."""
+    names = [name for name in arrays if name.startswith(f"curve {rules.task} ")]
+    return [read_curve(arrays[name].tolist()) for name in names]
 
 
 def _unpack_losing_moves(packed: np.ndarray) -> dict[int, LosingMove | None]:

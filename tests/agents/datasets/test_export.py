@@ -73,10 +73,12 @@ def test_a_data_set_holds_what_its_recovered_environment_gives(p13, flags, rules
 
 def test_a_tasks_data_set_has_reference_scores_and_unsigned_observations():
     for label, expected in (("random", 0), ("search", 1)):
-        export("scoreboard", f"{label}-v0", 100, label=label, task="classic", held_out=True)
+        export("scoreboard", f"{label}-v0", 50, label=label, task="classic", held_out=True)
         dataset = minari.load_dataset(f"{label}-v0")
         returns = np.array([episode.rewards.sum() for episode in dataset])
         assert abs(minari.get_normalized_score(dataset, returns).mean() - expected) < 0.15
+    with pytest.raises(InputError, match="moves of only a few games"):
+        export("scoreboard", "more-v0", 100, label="search", task="classic", held_out=True)
     env = dataset.recover_environment()
     assert dataset[0].observations.dtype == env.reset()[0].dtype == np.uint8
     assert dataset.observation_space == env.observation_space

@@ -68,7 +68,7 @@ def test_results_do_not_depend_on_workers():
 def test_the_files_agree_with_each_other_and_with_the_environment(p13):
     code, out, _ = p13("evaluate", "greedy", "c=careful", "--games", 60, "--workers", 0)
     summary, rows = json.loads(Path("report/summary.json").read_text()), rows_of("report")
-    assert code == 0 and "ceiling" in out and summary["format"] == 1
+    assert code == 0 and "ceiling" in out and summary["format"] == 2
     assert [int(row["deal"]) for row in rows] == [*TEST_DEALS[:60]] * 2
     for row in rows:
         state = State(int(row["deal"]))
