@@ -22,7 +22,7 @@ from p13agents.evaluation.storage import scoreboard
 from p13agents.evaluation.storage.scoreboard import Part
 from p13agents.support.storage import write_bytes, write_json
 from p13env import InputError
-from p13env.toolkit.game import find_task
+from p13env.toolkit.game import find_task, is_mid_game
 from p13env.toolkit.support import short_repr
 
 _FILE_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
@@ -131,7 +131,7 @@ def pack_part(
 
 def _games_to_keep(task: TaskGames, match: Match, runs: int) -> frozenset[int]:
     """Return the games of a run whose moves ship: its first, its analysed losses and a win."""
-    if task.rules.start:  # These games are short, and an evaluation grades them all.
+    if is_mid_game(task.rules.start):  # These games are short, and an evaluation grades them all.
         return frozenset(range(len(task.deals)))
     analysed = max(len(match.grades), len(match.findings))
     first_count = max(min(analysed, math.ceil(_MOST_FIRST_GAMES / runs)), _FEWEST_FIRST_GAMES)

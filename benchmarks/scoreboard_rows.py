@@ -21,7 +21,7 @@ from p13agents.evaluation.statistics.tables import share_cell, task_name
 from p13agents.evaluation.statistics.types import AgentStatistics, TaskStatistics
 from p13agents.evaluation.storage.scoreboard import Part, list_parts
 from p13env import TEST_DEALS, VALIDATION_DEALS, InputError
-from p13env.toolkit.game import HELD_OUT, HELD_OUT_POSITIONS
+from p13env.toolkit.game import HELD_OUT, HELD_OUT_POSITIONS, is_mid_game
 
 FEWEST_FRESH_DEALS = 1000  # with fewer, the intervals are so wide that anything agrees
 ROW_VALIDATION_DEALS = VALIDATION_DEALS[:2000]
@@ -138,7 +138,7 @@ def _parts_replaced_by(new: Part) -> list[Part]:
 
 def _check_test_deals(tested: Result) -> None:
     """Refuse a result that is not of all the test deals, or in mid-game of all the positions."""
-    all_deals = TEST_DEALS[:HELD_OUT_POSITIONS] if tested.deals.start else TEST_DEALS
+    all_deals = TEST_DEALS[:HELD_OUT_POSITIONS] if is_mid_game(tested.deals.start) else TEST_DEALS
     if tested.deals.items != all_deals:
         raise InputError(f"a row is of all the test deals, and the result has {tested.deals}")
 
