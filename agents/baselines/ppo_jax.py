@@ -194,7 +194,7 @@ class PPO:
         self.env, _ = p13jax.make(settings.task, **options)
         self.chosen_ranks = None
         if decks is not None and len(decks) > 0:
-            self.chosen_ranks = jnp.asarray(decks // N_SUITS + 1)
+            self.chosen_ranks = jnp.asarray(decks // N_SUITS)
         self.optimizer = optax.chain(
             optax.clip_by_global_norm(settings.max_grad_norm), OPTIMIZERS[settings.optimizer]
         )

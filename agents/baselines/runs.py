@@ -23,6 +23,7 @@ This module imports neither torch nor JAX, so it serves methods in either.
 """
 
 import contextlib
+import signal
 import sys
 import weakref
 from collections.abc import Callable
@@ -38,7 +39,6 @@ from p13agents.baselines.harness.folders import check_can_resume, keep_code, sto
 from p13agents.baselines.harness.games import TrainingGames
 from p13agents.baselines.harness.launch import Launch, RunStopped, current_launch, launched
 from p13agents.baselines.harness.networks import NetworkInTraining
-from p13agents.baselines.harness.scalars import ScalarCollector
 from p13agents.baselines.harness.settings import (
     RULE_OPTIONS,
     as_stored,
@@ -71,6 +71,8 @@ from p13agents.runs.generators import (
     restore_global_generators,
 )
 from p13agents.runs.log import mean_losses, write_log_entries
+from p13agents.runs.scalars import ScalarCollector
+from p13agents.runs.settings import MAX_FACTOR, MAX_SEED
 from p13agents.runs.state import pack_state, restore_state
 from p13agents.runs.validation import Validation
 from p13agents.runs.validator import Validator
@@ -87,8 +89,6 @@ Policy = Callable[[np.ndarray, np.ndarray], Any]
 """Takes observations (n, 780) and action masks (n, 58), and returns n actions."""
 
 _VALIDATIONS = 10  # in a run, unless `validate_every` is given
-_MAX_SEED = 2**63 - 1  # torch takes no larger one on every system
-_MAX_FACTOR = 1e18  # the product of two such numbers must fit in a float32
 _INTERRUPTED_STATUS = 130  # the exit status by which shells know Ctrl-C
 
 
@@ -102,7 +102,7 @@ class RunSettings:
         InputError: if one of these settings is out of range.
     """
 
-    out: str = ""  # the run goes into OUT/TASK/seed-SEED. The default is runs/METHOD
+    out: str = ""  # the run goes into OUT/TASK/seed-SEED
     task: str = "hand3"  # the short name or the id of the task to train on
     seed: int = 1  # the same seed repeats a run on the same CPU
     steps: int = 1_000_000  # the moves to train on, rounded up to whole rollouts
@@ -118,7 +118,7 @@ class RunSettings:
     validation_games: int = 400  # the validation deals that are played at each checkpoint
 
     def __post_init__(self) -> None:
-        check_integer("seed", self.seed, 0, _MAX_SEED)
+        check_integer("seed", self.seed, 0, MAX_SEED)
         check_integer("steps", self.steps, 1)
         check_integer("n_envs", self.n_envs, 1, MAX_BATCH)
         check_integer("n_steps", self.n_steps, 1)
@@ -142,11 +142,9 @@ class RunSettings:
         for name in names:
             value = getattr(self, name)
             is_high_enough = value >= 0 if or_zero else value > 0
-            if not (is_high_enough and value <= _MAX_FACTOR):
+            if not (is_high_enough and value <= MAX_FACTOR):
                 lowest = "at least 0" if or_zero else "above 0"
-                raise InputError(
-                    f"{name} must be {lowest} and at most {_MAX_FACTOR:g}, not {value}"
-                )
+                raise InputError(f"{name} must be {lowest} and at most {MAX_FACTOR:g}, not {value}")
 
     @property
     def rules(self) -> Rules:
@@ -196,7 +194,7 @@ class Run:
         folder: the run's folder, `OUT/TASK/seed-SEED`. It is created at once.
         rules: the rules that it trains on.
         decks: the cards of the setting `deals`, of shape (deals, 52), for a method that does not
-            use `games`. A card's rank is `card // 4 + 1`. It has no rows without that setting.
+            use `games`. A card's rank is `card // 4`. It has no rows without that setting.
 
     Raises:
         InputError: if the network could not be stored and played, or the run's folder holds
@@ -522,16 +520,21 @@ def main(kind: type[Settings], train: Callable[[Settings], object], about: str |
 
     Raises:
         SystemExit: with a one-line message after bad input or a failed write, and with the status
-            130 after Ctrl-C.
+            130 after Ctrl-C or SIGTERM.
     """
     words = sys.argv[1:]
     resume = "--resume" in words
     overwrite = "--overwrite" in words
     flags = [word for word in words if word not in ("--resume", "--overwrite")]
+    # A scheduler's SIGTERM is taken as Ctrl-C, so that the run's lock is released.
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         types = setting_types(kind)
         if any(word in HELP_FLAGS for word in words):
-            hint = "--resume goes on with a stopped run, and --overwrite replaces a run."
+            hint = (
+                "Without --out, the run goes under runs/. --resume goes on with a stopped run, and "
+                "--overwrite replaces a run."
+            )
             print_help(kind, sys.argv[0], f"{about or ''}\n\n{hint}")
             return
         if resume and overwrite:
@@ -546,3 +549,5 @@ def main(kind: type[Settings], train: Callable[[Settings], object], about: str |
     except KeyboardInterrupt:
         print("\nStopped. Go on from the last checkpoint with --resume.", file=sys.stderr)
         sys.exit(_INTERRUPTED_STATUS)
+    finally:
+        signal.signal(signal.SIGTERM, previous_handler)

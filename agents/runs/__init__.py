@@ -24,6 +24,7 @@ arrays, and importing the package does not import torch.
 | `deals`        | the setting `deals`                                                  |
 | `flags`        | settings as flags, from any dataclass                                |
 | `sweeps`       | the folders of a sweep's points                                      |
+| `scalars`      | collecting what is logged between two validations                    |
 | `log`          | the log of scalars, for TensorBoard and as a CSV file                |
 | `copying`      | a run's files as bytes, to send to a worker or to another folder     |
 """

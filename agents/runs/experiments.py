@@ -17,7 +17,7 @@ from p13agents.runs.best_weights import (
 )
 from p13agents.runs.finding import PlayableRun, holds_run, run_folders_in
 from p13agents.runs.record import read_record
-from p13agents.runs.settings import MACHINE_SETTINGS
+from p13agents.runs.settings import MACHINE_SETTINGS, read_run_settings
 from p13agents.support.console import command_line, notice
 from p13agents.support.paths import path_exists
 from p13env import InputError
@@ -83,7 +83,9 @@ def _how_to_finish(folder: Path, out: Path) -> str:
         return "It cannot resume, so train it again"
     if read_record(folder).status == "diverged":
         return "It diverged, so train the runs again with other settings"
-    command = command_line(["p13", "train", "--out", out, "--resume"])
+    method = read_run_settings(folder).get("method")
+    method_flag = [] if method is None else ["--method", method]
+    command = command_line(["p13", "train", *method_flag, "--out", out, "--resume"])
     return f"Finish it by adding --resume to its command, as in `{command}`"
 
 

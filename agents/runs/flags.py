@@ -9,10 +9,14 @@ import contextlib
 import dataclasses
 import difflib
 import enum
+import io
+import os
+import sys
 import typing
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import numpy as np
 import tyro
 
 from p13agents.support.wording import whole_number
@@ -84,10 +88,20 @@ def standard_name(typed_name: object, names: Collection[str]) -> str:
     raise InputError(f"unknown setting {short_repr(typed_name)}: {hint}")
 
 
-def print_help(kind: type, program: str, description: str | None) -> None:
+def print_help(kind: type, program: str, description: str) -> None:
     """Print a flag for each setting of a dataclass, with its comment and its default."""
     with contextlib.suppress(SystemExit):
-        tyro.cli(kind, args=["--help"], prog=program, description=description or "")
+        _run_tyro(kind, ["--help"], prog=program, description=description)
+
+
+def _run_tyro(kind: type, words: list[str], **options: Any) -> Any:
+    """Call `tyro.cli`, which raises SystemExit if the words do not fit, and hide its complaint."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.redirect_stderr(io.StringIO()))
+        # A None there is Python's way to forbid an import, and tyro takes it for a loaded torch.
+        if "torch" in sys.modules and sys.modules["torch"] is None:
+            stack.callback(sys.modules.setdefault, "torch", sys.modules.pop("torch"))
+        return tyro.cli(kind, args=words, registry=_CONSTRUCTORS, **options)
 
 
 def parse_flags(types: dict[str, Any], words: Sequence[str]) -> dict[str, Any]:
@@ -149,18 +163,15 @@ def parse_value(name: str, annotation: Any, words: Sequence[str]) -> Any:
 
     holder: Any = dataclasses.make_dataclass("Holder", [("value", annotation)])
     try:
-        parsed = tyro.cli(
-            holder,
-            args=["--value", *words],
-            add_help=False,
-            console_outputs=False,
-            registry=_CONSTRUCTORS,
-        )
+        parsed = _run_tyro(holder, ["--value", *words], add_help=False)
     except SystemExit:
-        raise InputError(
-            f"{name} must be {_describe_type(annotation)}, not {short_repr(text)}"
-        ) from None
+        raise _type_error(name, annotation, text) from None
     return parsed.value
+
+
+def _type_error(name: str, annotation: Any, value: Any) -> InputError:
+    """Return the error for a value that does not fit its setting's type."""
+    return InputError(f"{name} must be {_describe_type(annotation)}, not {short_repr(value)}")
 
 
 def _describe_type(annotation: Any) -> str:
@@ -179,21 +190,40 @@ def typed_value(name: str, annotation: Any, value: Any) -> Any:
     Raises:
         InputError: if it is no value of that type.
     """
-    if type(value) is annotation:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list) and typing.get_origin(annotation) is tuple:  # as files hold one
+        value = tuple(value)
+    if _has_type(value, annotation):
         return value
-    takes_integer = annotation is int or int in typing.get_args(annotation)
-    if takes_integer and isinstance(value, float) and value.is_integer():  # such as 1e6
-        value = int(value)
-    return parse_value(name, annotation, _as_words(value))
+    # Nearly any value can be written as words, so these two types would take it.
+    is_path = isinstance(value, os.PathLike)
+    if annotation is bool or (annotation is str and not (is_path or isinstance(value, str))):
+        raise _type_error(name, annotation, value)
+
+    takes_integers = annotation is int or int in typing.get_args(annotation)
+    return parse_value(name, annotation, _as_words(value, takes_integers))
 
 
-def _as_words(value: Any) -> list[str]:
+def _has_type(value: Any, annotation: Any) -> bool:
+    """Return whether a value is plainly of a type, so that it need not be converted."""
+    arguments = typing.get_args(annotation)
+    if typing.get_origin(annotation) is typing.Literal:
+        return isinstance(value, str) and value in arguments
+    if isinstance(value, tuple) and Ellipsis in arguments:
+        return all(_has_type(item, arguments[0]) for item in value)
+    return type(value) is annotation
+
+
+def _as_words(value: Any, takes_integers: bool) -> list[str]:
     """Return a value as it would be typed after its flag."""
     if isinstance(value, list | tuple):
         words = []
         for item in value:
-            words.extend(_as_words(item))
+            words.extend(_as_words(item, takes_integers))
         return words
     if isinstance(value, enum.Enum):
         return [value.name]
+    if takes_integers and isinstance(value, float) and value.is_integer():  # such as 1e6
+        return [str(int(value))]
     return [str(value)]

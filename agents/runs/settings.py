@@ -38,6 +38,9 @@ FORMAT = 1
 # the seeds of one experiment may differ in them.
 MACHINE_SETTINGS = ("device", "threads", "precision")
 
+MAX_SEED = 2**63 - 1  # torch takes no larger one on every system
+MAX_FACTOR = 1e18  # of a weight or a rate: the product of two must fit in a float32
+
 _HOME_PREFIXES = ("~/", f"~{os.sep}")
 _NO_BREAK_SPACE = "\xa0"
 _CODE_FENCE = "```"

@@ -21,7 +21,7 @@ import tyro
 
 from p13agents.runs.deals import deals_as_text
 from p13agents.runs.flags import standard_name
-from p13agents.runs.settings import read_settings_file, settings_from_toml, settings_to_toml
+from p13agents.runs.settings import read_settings_file, settings_to_toml
 from p13agents.training.value_checks import MAX_ROLLOUT, checked_value
 from p13env import InputError, Rules
 from p13env.toolkit.game import OPTIONS, default_reward, find_tasks, rules_from
@@ -274,11 +274,6 @@ def checked_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
         else:
             checked[name] = checked_value(name, value, _ANNOTATIONS[name])
     return checked
-
-
-def parse_settings(text: str) -> dict[str, Any]:
-    """Return the checked settings in the text of a TOML file."""
-    return checked_settings(settings_from_toml(text))
 
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:

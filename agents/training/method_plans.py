@@ -22,7 +22,7 @@ from p13agents.baselines.harness.settings import (
     from_stored,
     setting_types,
 )
-from p13agents.baselines.runs import RunSettings
+from p13agents.baselines.runs import RunSettings, choose_device
 from p13agents.methods.method import Method
 from p13agents.runs.deals import check_same_deals, chosen_decks
 from p13agents.runs.flags import print_help
@@ -54,7 +54,9 @@ class MethodPlan:
     decks: np.ndarray
 
     def check_this_machine(self, runs_at_once: int) -> None:
-        """Do nothing, since only the method's own code knows what it needs."""
+        """Refuse a device that this machine lacks, if the method chooses it as the baselines do."""
+        if vars(self.method.module).get("choose_device") is choose_device:
+            choose_device(self.settings.get("device", "auto"))
 
     def keep_code(self, folder: Path) -> None:
         """Copy the method's code into the folder that the run will train in."""

@@ -7,9 +7,7 @@ holds, so a resumed run equals one that never stopped.
 
 import contextlib
 import copy
-import math
 import statistics
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +20,8 @@ from p13agents.ppo.recurrent import RecurrentMaskablePPO
 from p13agents.runs.checkpoint import Checkpoint, report_damage_in_checkpoint, write_checkpoint
 from p13agents.runs.deals import checksum_of_decks
 from p13agents.runs.folder import publish_checkpoint
-from p13agents.runs.log import SPEED_TAG, LogEntry, mean_losses, write_log_entries
+from p13agents.runs.log import mean_losses, write_log_entries
+from p13agents.runs.scalars import ScalarCollector
 from p13agents.runs.validation import Validation
 from p13agents.runs.validator import Validator
 from p13agents.support.storage import report_damage_in
@@ -41,7 +40,6 @@ from p13agents.training.recipe import PPORecipe
 from p13agents.training.stored import read_ppo_checkpoint
 from p13env.toolkit.support import ThreadPool
 
-_LOG_ENTRIES_PER_INTERVAL = 20  # at most; the other updates are left out of TensorBoard
 _NEVER = 2**62  # as SB3's `log_interval`
 
 # The statistics that SB3 logs as "train/NAME", and whose means go into `Validation.losses`.
@@ -138,20 +136,20 @@ class Trainer:
         """
         self._start_interval()
         last_step = min(self.steps + self.config.validate_every, self.config.steps)
-        updates = []
+        collector = ScalarCollector(self.steps, last_step - self.steps)
         with contextlib.closing(ThreadPool(1)) as learning_thread:
             while self.steps < last_step:
-                start_time = time.perf_counter()
                 scalars = self._update(learning_thread, last_step)
-                scalars[SPEED_TAG] = self.config.rollout / (time.perf_counter() - start_time)
-                updates.append(LogEntry(self.steps, scalars))
+                collector.add(scalars)
+                collector.end_update(self.steps)
                 show_progress(self.steps, scalars.get("rollout/win_rate", 0.0))
 
-        losses = {name: mean for name, mean in mean_losses(updates).items() if name in _LOSS_NAMES}
+        entries = collector.take_entries(self.steps)
+        losses = {name: mean for name, mean in mean_losses(entries).items() if name in _LOSS_NAMES}
         validation = self._validate(losses)
         self._add_to_checkpoint(validation)
 
-        write_log_entries(self.folder, _thin_out(updates), validation)
+        write_log_entries(self.folder, entries, validation)
         write_checkpoint(self.folder, self.checkpoint)
         self._publish()
         return validation
@@ -271,9 +269,3 @@ def _describe_new_network(plan: PPORecipe) -> dict[str, Any]:
         # An MLP from an SB3 file may have what no setting can say, such as another activation.
         network["settings"] = plan.starting_weights.description["settings"]
     return network
-
-
-def _thin_out(updates: list[LogEntry]) -> list[LogEntry]:
-    """Return evenly spaced updates of an interval, few enough to keep the log small."""
-    stride = math.ceil(len(updates) / _LOG_ENTRIES_PER_INTERVAL)
-    return updates[stride - 1 :: stride]

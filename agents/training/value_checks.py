@@ -1,20 +1,17 @@
-"""Checking one setting's value against its type annotation and its allowed range."""
+"""Checking one setting of SB3's PPO against its type and its allowed range."""
 
 import math
-import os
-import typing
-from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from p13agents.runs.flags import typed_value
+from p13agents.runs.settings import MAX_FACTOR, MAX_SEED
 from p13env import InputError
 from p13env.toolkit.game import MAX_HAND_SIZE, MAX_PLAYERS
-from p13env.toolkit.support import MAX_BATCH, MAX_WORKERS, check_choice, check_integer, short_repr
+from p13env.toolkit.support import MAX_BATCH, MAX_WORKERS, check_integer
 
 MAX_ROLLOUT = 2**22  # moves
 
 _MAX_STEPS = 10**13
-_MAX_FACTOR = 1e18  # the product of two such numbers must fit in a float32
-_MAX_INTEGER_AS_FLOAT = 2**63  # `float` raises for a huge integer, so those are refused first
 
 
 class _Range(NamedTuple):
@@ -32,20 +29,20 @@ _RANGES = {
     "hand_size": _Range(1, MAX_HAND_SIZE),
     "players": _Range(1, MAX_PLAYERS),
     "steps": _Range(1, _MAX_STEPS),
-    "seed": _Range(0, 2**63 - 1),
+    "seed": _Range(0, MAX_SEED),
     "n_envs": _Range(1, MAX_BATCH),
     "n_steps": _Range(1, MAX_ROLLOUT),
     "batch_size": _Range(2, 2**16),
     "n_epochs": _Range(1, 1000),
     "learn_from": _FRACTION,
-    "learning_rate": _Range(0, _MAX_FACTOR),
+    "learning_rate": _Range(0, MAX_FACTOR),
     "warmup": _FRACTION,
     "averaging": _FRACTION,
-    "weight_decay": _Range(0, _MAX_FACTOR),
+    "weight_decay": _Range(0, MAX_FACTOR),
     "gamma": _FRACTION,
     "gae_lambda": _FRACTION,
     "value_lambda": _FRACTION,
-    "clip_range": _Range(0, _MAX_FACTOR**2),
+    "clip_range": _Range(0, MAX_FACTOR**2),
     "width": _Range(1, 1024),
     "rounds": _Range(0, 32),
     "message_width": _Range(1, 256),
@@ -61,66 +58,28 @@ _MUST_NOT_BE_ZERO = ("learning_rate", "clip_range", "max_grad_norm", "learn_from
 def checked_value(name: str, value: Any, annotation: Any) -> Any:
     """Return a setting's value, converted to the type of its annotation.
 
-    Args:
-        name: the setting's name.
-        value: what the user gave for it.
-        annotation: a `Literal`, a `tuple[ITEM, ...]`, bool, int or float. Any other means text.
-
     Raises:
         InputError: if the value has another type, or lies outside the setting's range.
     """
-    if typing.get_origin(annotation) is Literal:
-        check_choice(name, value, typing.get_args(annotation))
-        return value
-    if typing.get_origin(annotation) is tuple:
-        item_annotation, _ = typing.get_args(annotation)
-        return _checked_tuple(name, value, item_annotation)
-    if annotation is bool:
-        check_choice(name, value, (True, False))
-        return value
-    if annotation is int:
-        return _checked_integer(name, value)
-    if annotation is float:
-        return _checked_float(name, value)
-    return _checked_text(name, value)
+    value = typed_value(name, annotation, value)
+    items = value if isinstance(value, tuple) else (value,)
+    for item in items:
+        if type(item) is int:
+            check_integer(name, item, int(_RANGES[name].low), int(_RANGES[name].high))
+        elif type(item) is float:
+            _check_float(name, item)
+    return value
 
 
-def _checked_tuple(name: str, value: Any, item_annotation: Any) -> tuple[Any, ...]:
-    """Return a list or tuple as a tuple of checked items."""
-    if not isinstance(value, list | tuple):
-        raise InputError(f"{name} must be a list, not {short_repr(value)}")
-    return tuple(checked_value(name, item, item_annotation) for item in value)
-
-
-def _checked_integer(name: str, value: Any) -> int:
-    """Return an integer in the setting's range. A float such as 1e6 counts as one."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    allowed = _RANGES[name]
-    return check_integer(name, value, int(allowed.low), int(allowed.high))
-
-
-def _checked_float(name: str, value: Any) -> float:
-    """Return a finite number in the setting's range."""
+def _check_float(name: str, number: float) -> None:
+    """Refuse a number unless it is finite, and in the setting's range."""
     allowed = _RANGES.get(name, _NOT_NEGATIVE)
     may_be_zero = name not in _MUST_NOT_BE_ZERO
-
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    is_huge_integer = isinstance(value, Integral) and abs(int(value)) > _MAX_INTEGER_AS_FLOAT
-    if is_number and not is_huge_integer:
-        number = float(value)
-        is_in_range = math.isfinite(number) and allowed.low <= number <= allowed.high
-        if is_in_range and (number != 0 or may_be_zero):
-            return number
+    is_in_range = math.isfinite(number) and allowed.low <= number <= allowed.high
+    if is_in_range and (number != 0 or may_be_zero):
+        return
 
     requirement = "of at least 0" if may_be_zero else "above 0"
     if allowed.high != math.inf:
         requirement += f" and at most {allowed.high:g}"
-    raise InputError(f"{name} must be a number {requirement}, not {short_repr(value)}")
-
-
-def _checked_text(name: str, value: Any) -> str:
-    """Return a string or a path as a string."""
-    if not isinstance(value, str | os.PathLike):
-        raise InputError(f"{name} must be text, not {short_repr(value)}")
-    return os.fspath(value)
+    raise InputError(f"{name} must be a number {requirement}, not {number}")

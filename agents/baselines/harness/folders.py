@@ -8,6 +8,7 @@ from p13agents.runs import layout
 from p13agents.runs.checkpoint import read_checkpoint
 from p13agents.runs.consistency import check_files_agree
 from p13agents.runs.copying import write_files
+from p13agents.runs.folder import has_results
 from p13agents.runs.record import read_record
 from p13agents.runs.settings import describe_changes, read_run_settings
 from p13env import InputError
@@ -32,9 +33,12 @@ def _code_files(method: Method) -> dict[str, bytes]:
 
 def changed_code_file(folder: Path, method: Method) -> Path | None:
     """Return a kept file of a run that differs from the method's present one, if there is any."""
+    # Another job may be beginning that run at this moment, and not have copied its code yet.
+    must_have_all_files = has_results(folder)
     for name, contents in _code_files(method).items():
         kept = folder / name
-        if not kept.is_file() or kept.read_bytes() != contents:
+        differs = kept.read_bytes() != contents if kept.is_file() else must_have_all_files
+        if differs:
             return kept
     return None
 

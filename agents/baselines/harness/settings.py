@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from p13agents.runs.deals import deals_as_text
-from p13agents.runs.flags import flag_of, standard_name, typed_value, types_of
+from p13agents.runs.flags import standard_name, typed_value, types_of
 from p13agents.runs.settings import stored_form
 from p13env import InputError
 from p13env.toolkit.game import find_task, find_tasks, rules_from
 
 RULE_OPTIONS = ("goal", "hand_size", "sight")  # those that a method's settings may change
 
-# These are flags of `p13 train`, or keys in a run's files.
+# These are flags of `p13 train`, rule options, or keys in a run's files.
 _RESERVED_NAMES = (
     "allow_pickle",
     "config",
@@ -25,6 +25,7 @@ _RESERVED_NAMES = (
     "ray",
     "resume",
     "seeds",
+    "start",
     "sweep",
     "workers",
 )
@@ -39,8 +40,8 @@ def setting_types(kind: type) -> dict[str, Any]:
     for field in dataclasses.fields(kind):
         if field.name in _RESERVED_NAMES:
             raise InputError(
-                f"a setting cannot be named {field.name}, since training uses "
-                f"{flag_of(field.name)} itself: give it another name"
+                f"a setting cannot be named {field.name}, since training uses that name itself: "
+                "give it another"
             )
         lacks_default = field.default is field.default_factory is dataclasses.MISSING
         if field.init and lacks_default:

@@ -14,6 +14,9 @@ from p13agents import nn
 from p13agents.baselines import afterstates, ppo, pqn, recurrent_ppo, runs
 from p13env import InputError, State, States
 
+SHORT = {"task": "hand3", "steps": 512, "n_envs": 8, "n_steps": 16, "batch_size": 64}
+SHORT |= {"validate_every": 256, "validation_games": 2}
+
 
 def train(name, **settings):
     method = importlib.import_module(f"p13agents.baselines.{name}")
@@ -46,17 +49,24 @@ def test_a_baseline_learns_and_its_folder_is_scored_as_it_is(name):
 
 
 @pytest.mark.parametrize("name", ["ppo", "pqn", "afterstates", "recurrent_ppo"])
-def test_a_stopped_baseline_resumes_to_the_weights_that_its_released_copy_trains(name):
-    small = {"task": "hand3", "steps": 768, "n_envs": 8, "n_steps": 16, "batch_size": 64}
-    small |= {"validate_every": 384, "validation_games": 2}
-    released = runpy.run_path(DATA / f"0.2.0/baselines/{name}.py")
-    released["train"](released["Settings"](out="released", **small))
-
-    p13agents.train(small, "mine", lambda point: False, method=name)
+def test_a_stopped_baseline_resumes_to_the_weights_of_an_unbroken_run(name):
+    p13agents.train(SHORT, "unbroken", method=name)
+    p13agents.train(SHORT, "mine", lambda point: False, method=name)
     assert not p13agents.load("mine/hand3/seed-1").about.training.finished
     p13agents.train(None, "mine", resume=True)
-    ours, theirs = (p13agents.load(f"{out}/hand3/seed-1") for out in ("mine", "released"))
-    assert ours.weights_digest() == theirs.weights_digest() and ours.curve == theirs.curve
+    resumed, unbroken = (p13agents.load(f"{out}/hand3/seed-1") for out in ("mine", "unbroken"))
+    assert resumed.weights_digest() == unbroken.weights_digest()
+    assert resumed.curve == unbroken.curve
+
+
+@pytest.mark.parametrize("name", ["ppo", "pqn", "afterstates", "recurrent_ppo"])
+def test_a_released_baselines_copy_runs_and_its_run_plays_what_it_trained(name):
+    released = runpy.run_path(DATA / f"0.2.0/baselines/{name}.py")
+    network = released["train"](released["Settings"](out="released", **SHORT))
+    agent = p13agents.load("released/hand3/seed-1")
+    assert agent.about.training.finished and agent.about.reference_network == 1
+    for key, weight in agent.network.policy.state_dict().items():
+        assert torch.equal(weight, network.state_dict()[key])
 
 
 @pytest.mark.parametrize("method", [ppo, pqn, afterstates, recurrent_ppo])

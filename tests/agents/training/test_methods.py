@@ -20,6 +20,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import p13agents
 from p13agents.baselines.runs import main
 from p13agents.support.weights import digest, read_tensors
+from p13agents.training.method_plans import MethodPlan
 from p13env import InputError
 
 PAGE = (ROOT / "docs/own-algorithm.md").read_text("utf-8")
@@ -100,7 +101,7 @@ def test_the_docs_way_from_an_idea_to_a_comparison(p13, refused, no_charts):
     wait_until(lambda: list(Path("runs").rglob("best.json")))
     process.kill()
     process.wait()
-    assert "--resume" in refused(*tune)
+    assert "--method reward_ppo.py --out runs/idea --resume" in refused(*tune)
     assert "name that file again" in refused("train", "--out", "runs/idea", "--resume")
     assert "--allow-pickle" in p13(*resume, "--workers", 0).out
     assert p13(*sweep, *small, "--workers", 0, "--out", "unbroken", "--seeds", 1).code == 0
@@ -117,7 +118,11 @@ def test_the_docs_way_from_an_idea_to_a_comparison(p13, refused, no_charts):
     quick = ["--games", 4, "--workers", 0, "--no-ceiling"]
     assert p13(*tune, *quick).code == p13(*test, *quick).code == 0
     agents = json.loads(Path("tuning/summary.json").read_text())["agents"]
-    assert list(agents) == ["reward_coef-1.0", "reward_coef-10.0", "ppo"]
+    assert list(agents) == ["reward_coef-1.0", "reward_coef-10.0", "base"]
+    assert agents["reward_coef-1.0"]["settings"]["anneal_reward_coef"] is True
+    assert agents["reward_coef-1.0"]["reference_encoder"] == agents["base"]["reference_network"]
+    assert "reward" in Path("tuning/report_files/settings.tex").read_text("utf-8")
+    assert "base" in Path("paper/report_files/differences.tex").read_text("utf-8")
 
 
 def test_the_docs_slurm_jobs_share_a_folder_and_survive_being_killed():
@@ -139,6 +144,18 @@ def test_the_docs_slurm_jobs_share_a_folder_and_survive_being_killed():
     p13agents.train(None, "shared", method="mine.py", resume=True, workers=0)
     for run in train("unbroken", seeds=[1, 2]):
         assert weights(run.path) == weights(Path("shared/hand3", run.path.name))
+
+
+def test_a_job_starts_while_another_is_between_its_first_files(monkeypatch):
+    def start_second_job(plan, folder):
+        monkeypatch.setattr(MethodPlan, "keep_code", keep_code)
+        train("shared", seeds=[2], resume=True)
+        keep_code(plan, folder)
+
+    keep_code = MethodPlan.keep_code
+    monkeypatch.setattr(MethodPlan, "keep_code", start_second_job)
+    train("shared", seeds=[1], resume=True)
+    assert [record(f"shared/hand3/seed-{seed}")["status"] for seed in (1, 2)] == ["finished"] * 2
 
 
 def test_every_kind_of_setting_is_a_flag_and_comes_back_on_resuming(p13, capfd):
@@ -168,6 +185,7 @@ def test_every_kind_of_setting_is_a_flag_and_comes_back_on_resuming(p13, capfd):
         ("--offset 1.5", "a whole number"),
         ("--no-shift", "unknown setting"),
         ("--players 2", "solo games"),
+        ("--method ppo --device cuda:99 --seeds 1 2", "try cpu"),
         ("--sweep shift", "NAME=A,B"),
         ("--sweep shfit=1,2", "did you mean 'shift'"),
         ("--sweep shift=1,1.0", "share the folder shift-1.0"),
@@ -185,6 +203,7 @@ def test_a_slip_gets_one_line_and_makes_no_folder(refused, arguments, words):
     ("old", "new", "words"),
     [
         ("offset: int", "workers: int", "cannot be named workers"),
+        ("offset: int", "start: int", "cannot be named start"),
         ("Settings(RunSettings)", "Settings", "on RunSettings"),
         ("run.after_update(update + 1)", "pass", "returned before the run's end"),
         ("optimizer=optimizer", "file=sys.stdin", "file: a .* cannot be stored"),
@@ -294,6 +313,10 @@ def test_a_run_that_was_started_alone_is_overwritten_and_resumed(monkeypatch, ca
     with pytest.raises(SystemExit, match="go on with --resume"):
         run_alone()
     Path("mended").touch()
+    monkeypatch.setenv("DIE_BY", f"{signal.SIGTERM:d}")
+    with pytest.raises(SystemExit, match="130"):
+        run_alone("--resume")
+    monkeypatch.delenv("DIE_BY")
     run_alone("--resume")
     assert "To score it: p13 evaluate --task hand3 runs/mine" in capfd.readouterr().out
     resumed = weights("runs/mine/hand3/seed-13")

@@ -21,8 +21,9 @@ from stable_baselines3.common.utils import set_random_seed
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import p13agents
+from p13agents.runs.settings import settings_from_toml
 from p13agents.support.weights import digest, read_tensors
-from p13agents.training.config import Config, as_toml, make_config, parse_settings
+from p13agents.training.config import Config, as_toml, checked_settings, make_config
 from p13agents.training.games import ResumableGames, make_env
 from p13agents.training.model import describe_network, make_model
 from p13agents.training.stored import settings_in_file
@@ -215,6 +216,10 @@ def test_a_run_on_workers_is_running_until_it_is_stopped():
     p13agents.train(LONGER, "group", goes_on, seeds=[0, 1], workers=1)
     assert seen == ["running"] * 4
     assert [record(f"group/seed-{seed}")["status"] for seed in (0, 1)] == ["stopped"] * 2
+
+
+def parse_settings(text):
+    return checked_settings(settings_from_toml(text))
 
 
 def test_settings_round_trip_and_slips_are_named():

@@ -1,4 +1,4 @@
-"""Collecting what a method logs between two validations."""
+"""Collecting what a trainer logs between two validations."""
 
 import math
 import time
@@ -11,7 +11,7 @@ _ENTRIES_PER_INTERVAL = 100  # at most; with more updates, an entry is the mean 
 
 
 class ScalarCollector:
-    """Turns a method's calls of `log` into the entries of its run's log, and adds its speed.
+    """Turns a trainer's logged values into the entries of its run's log, and adds its speed.
 
     Args:
         steps: the moves that the run has trained on so far.
