@@ -150,9 +150,13 @@ class _Counts(nn.Module):
         self.ranks = _Ramps(RANK_KNOTS)
         self.sizes = _Ramps(SIZE_KNOTS)
 
-    @torch.autocast("cpu", enabled=False)  # counting in bfloat16 is inexact, and no faster
     def forward(self, observations: Tensor) -> _Inputs:
         """Compute the inputs for observations of shape (..., 780), as one flat batch."""
+        with torch.autocast("cpu", enabled=False):  # counting in bfloat16 is inexact, and no faster
+            return self._count(observations)
+
+    def _count(self, observations: Tensor) -> _Inputs:
+        """Do the work of `forward`."""
         # An observation has a row for each rank, with a 1 in each place where that rank is.
         rows = observations.unflatten(-1, (N_RANKS, ROW_SIZE)).reshape(-1, N_RANKS, ROW_SIZE)
         rows = rows.to(self.over.dtype)
@@ -575,6 +579,7 @@ class _Recurrent(nn.Module):
         events = _infer_events(previous_counts * continues, counts)
         additions = self.write(torch.cat([events, _swap_with_partners(events)], 3))
         forget_logits = self.forget(events.sum(2, keepdim=True))
+        forget_logits = forget_logits.to(memory.dtype)  # autocast would round a share near 1 to 1
         shares_kept = (-forget_logits).sigmoid() * continues
 
         memory_by_step = []

@@ -20,6 +20,7 @@ from torch import Tensor
 from p13agents import nn
 from p13agents.baselines.runs import Run, RunSettings, choose_device, main
 from p13agents.muon import make_optimizer
+from p13agents.support.precision import choose_precision
 from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
 
 ILLEGAL_LOGIT = -1e8  # finite, since minus infinity would make the entropy NaN
@@ -45,6 +46,8 @@ class Settings(RunSettings):
     ent_coef: float = 0.03  # the weight of the entropy bonus, which falls linearly to 0
     vf_coef: float = 40.0  # the value loss's weight: large, so the critic shapes the shared layers
     max_grad_norm: float = 0.5  # gradients are clipped to this norm
+    # The type of the layers' products in training: "auto" is bfloat16 if the CPU is faster in it.
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: str = "cpu"  # the torch device that holds the network
     threads: int = 1  # the CPU threads that torch may use
 
@@ -75,7 +78,7 @@ def log_probs_and_values(
         Every action's log-probability, of shape (n, 58), and the values, of shape (n,).
     """
     logits, values = network(observations)
-    logits = logits.masked_fill(masks == 0, ILLEGAL_LOGIT)
+    logits = logits.float().masked_fill(masks == 0, ILLEGAL_LOGIT)
     return logits.log_softmax(dim=-1), values
 
 
@@ -134,6 +137,7 @@ def train(settings: Settings) -> nn.ActorCritic:
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
     device = choose_device(settings.device)
+    precision = choose_precision(settings.precision, device)
     network = make_network(settings).to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
     run = Run(settings, network=network)
@@ -169,7 +173,7 @@ def train(settings: Settings) -> nn.ActorCritic:
         for t in range(settings.n_steps):
             observations[t] = to_tensor(observation)
             masks[t] = to_tensor(info["action_mask"])
-            with torch.no_grad():
+            with torch.no_grad(), precision:
                 log_probs, values[t] = log_probs_and_values(network, observations[t], masks[t])
             actions[t] = sample_actions(log_probs.exp(), masks[t])
             old_log_probs[t] = select(log_probs, actions[t])
@@ -180,7 +184,7 @@ def train(settings: Settings) -> nn.ActorCritic:
             dones[t] = to_tensor(terminated)
 
         # Generalised advantage estimation, bootstrapped from the value of the next observation.
-        with torch.no_grad():
+        with torch.no_grad(), precision:
             _, next_value = network(to_tensor(observation))
         advantages = estimate_advantages(settings, rewards, values, dones, next_value)
         returns = advantages + values
@@ -197,9 +201,10 @@ def train(settings: Settings) -> nn.ActorCritic:
         # Optimise the policy and the value function, on shuffled minibatches.
         for _ in range(settings.n_epochs):
             for minibatch in torch.randperm(len(batch_actions)).split(settings.batch_size):
-                log_probs, new_values = log_probs_and_values(
-                    network, batch_observations[minibatch], batch_masks[minibatch]
-                )
+                with precision:
+                    log_probs, new_values = log_probs_and_values(
+                        network, batch_observations[minibatch], batch_masks[minibatch]
+                    )
 
                 # Policy loss: the clipped surrogate objective.
                 new_log_probs = select(log_probs, batch_actions[minibatch])

@@ -20,6 +20,7 @@ from torch import Tensor
 from p13agents import nn
 from p13agents.baselines.runs import Run, RunSettings, choose_device, main
 from p13agents.muon import make_optimizer
+from p13agents.support.precision import choose_precision
 from p13env.toolkit.layout import OBSERVATION_SIZE
 
 ILLEGAL_VALUE = -1e8  # the Q-value that is given to an illegal action
@@ -46,6 +47,8 @@ class Settings(RunSettings):
     # ε-greedy exploration, since one uniformly random move often loses a game.
     temperature: float = 0.02
     max_grad_norm: float = 0.02  # gradients are clipped to this norm
+    # The type of the layers' products in training: "auto" is bfloat16 if the CPU is faster in it.
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: str = "cpu"  # the torch device that holds the network
     threads: int = 1  # the CPU threads that torch may use
 
@@ -72,7 +75,7 @@ def masked_q_values(network: nn.QNetwork, observations: Tensor, masks: Tensor) -
     Returns:
         Q-values of shape (n, 58), with `ILLEGAL_VALUE` for each illegal action.
     """
-    return network(observations).masked_fill(masks == 0, ILLEGAL_VALUE)
+    return network(observations).float().masked_fill(masks == 0, ILLEGAL_VALUE)
 
 
 def sample_actions(probabilities: Tensor, masks: Tensor) -> Tensor:
@@ -141,6 +144,7 @@ def train(settings: Settings) -> nn.QNetwork:
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
     device = choose_device(settings.device)
+    precision = choose_precision(settings.precision, device)
     network = make_network(settings).to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
     run = Run(settings, network=network)
@@ -175,7 +179,8 @@ def train(settings: Settings) -> nn.QNetwork:
         for t in range(settings.n_steps):
             observations[t] = to_tensor(observation)
             masks = to_tensor(info["action_mask"])
-            q_values = masked_q_values(network, observations[t], masks)
+            with precision:
+                q_values = masked_q_values(network, observations[t], masks)
             probabilities = (q_values / temperature).softmax(dim=-1)
             actions[t] = sample_actions(probabilities, masks)
             run.log(entropy=torch.special.entr(probabilities).sum(dim=-1).mean())
@@ -188,7 +193,9 @@ def train(settings: Settings) -> nn.QNetwork:
             dones[t] = to_tensor(terminated)
 
         # Q(λ) returns, bootstrapped from the best Q-value of the next observation.
-        q_values = masked_q_values(network, to_tensor(observation), to_tensor(info["action_mask"]))
+        masks = to_tensor(info["action_mask"])
+        with precision:
+            q_values = masked_q_values(network, to_tensor(observation), masks)
         returns = q_lambda_returns(
             settings,
             rewards=rewards,
@@ -206,7 +213,8 @@ def train(settings: Settings) -> nn.QNetwork:
         # TD loss: regress the Q-values of the actions taken on their returns, in minibatches.
         for _ in range(settings.n_epochs):
             for minibatch in torch.randperm(len(batch_actions)).split(settings.batch_size):
-                q_values = network(batch_observations[minibatch])
+                with precision:
+                    q_values = network(batch_observations[minibatch])
                 predictions = select(q_values, batch_actions[minibatch])
                 loss = (predictions - batch_returns[minibatch]).square().mean()
                 optimizer.zero_grad()

@@ -20,6 +20,7 @@ from torch import Tensor
 from p13agents import nn
 from p13agents.baselines.runs import Run, RunSettings, choose_device, main
 from p13agents.muon import make_optimizer
+from p13agents.support.precision import choose_precision
 from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
 
 ILLEGAL_LOGIT = -1e8  # finite, since minus infinity would make the entropy NaN
@@ -47,6 +48,8 @@ class Settings(RunSettings):
     ent_coef: float = 0.03  # the weight of the entropy bonus, which falls linearly to 0
     vf_coef: float = 40.0  # the value loss's weight: large, so the critic shapes the shared layers
     max_grad_norm: float = 0.5  # gradients are clipped to this norm
+    # The type of the layers' products in training: "auto" is bfloat16 if the CPU is faster in it.
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: str = "cpu"  # the torch device that holds the network
     threads: int = 1  # the CPU threads that torch may use
 
@@ -65,7 +68,7 @@ def make_network(settings: Settings) -> nn.RecurrentActorCritic:
 
 def masked_log_probs(logits: Tensor, masks: Tensor) -> Tensor:
     """Turn logits into log-probabilities over the legal actions. All have shape (..., 58)."""
-    return logits.masked_fill(masks == 0, ILLEGAL_LOGIT).log_softmax(dim=-1)
+    return logits.float().masked_fill(masks == 0, ILLEGAL_LOGIT).log_softmax(dim=-1)
 
 
 def sample_actions(probabilities: Tensor, masks: Tensor) -> Tensor:
@@ -123,6 +126,7 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
     device = choose_device(settings.device)
+    precision = choose_precision(settings.precision, device)
     # It maps observations, a state (None is blank) and episode starts to logits, values and the
     # next state. It takes one step of shape (games, ...), or a sequence (steps, games, ...).
     network = make_network(settings).to(device)
@@ -168,7 +172,7 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
             observations[t] = to_tensor(observation)
             masks[t] = to_tensor(info["action_mask"])
             episode_starts[t] = to_tensor(kept.episode_start)
-            with torch.no_grad():
+            with torch.no_grad(), precision:
                 logits, values[t], kept.state = network(
                     observations[t], kept.state, episode_starts[t]
                 )
@@ -183,7 +187,7 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
             kept.episode_start = terminated
 
         # Generalised advantage estimation, bootstrapped from the value of the next observation.
-        with torch.no_grad():
+        with torch.no_grad(), precision:
             next_start = to_tensor(kept.episode_start)
             _, next_value, _ = network(to_tensor(observation), kept.state, next_start)
         advantages = estimate_advantages(settings, rewards, values, dones, next_value)
@@ -195,9 +199,10 @@ def train(settings: Settings) -> nn.RecurrentActorCritic:
         games_per_minibatch = max(settings.batch_size // settings.n_steps, 1)
         for _ in range(settings.n_epochs):
             for games in torch.randperm(settings.n_envs).split(games_per_minibatch):
-                logits, new_values, _ = network(
-                    observations[:, games], initial_state[games], episode_starts[:, games]
-                )
+                with precision:
+                    logits, new_values, _ = network(
+                        observations[:, games], initial_state[games], episode_starts[:, games]
+                    )
                 log_probs = masked_log_probs(logits, masks[:, games])
 
                 # Policy loss: the clipped surrogate objective.

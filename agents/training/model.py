@@ -11,7 +11,6 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
@@ -32,6 +31,7 @@ from p13agents.ppo.rank_network.network import RankNetwork
 from p13agents.ppo.recurrent import RecurrentMaskablePPO
 from p13agents.ppo.surprises import SurpriseBuffer
 from p13agents.support.devices import choose_device
+from p13agents.support.precision import cpu_has_bfloat16
 from p13agents.support.weights import Tensors
 from p13agents.training.config import Config
 from p13agents.training.teacher import teach
@@ -148,7 +148,7 @@ def trains_in_bfloat16(config: Config) -> bool:
         return False
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))
+    return device.type == "cpu" and cpu_has_bfloat16()
 
 
 def load_starting_weights(policy: torch.nn.Module, starting_weights: Tensors) -> None:
