@@ -19,10 +19,16 @@ from p13agents.runs.checkpoint import read_checkpoint
 from p13agents.support.paths import path_exists
 from p13agents.support.weights import digest
 from p13env import InputError
-from p13env.toolkit.game import HELD_OUT, as_decks, numbered_decks, read_deals
+from p13env.toolkit.game import (
+    HELD_OUT,
+    as_decks,
+    held_out_split_among,
+    is_mid_game,
+    numbered_decks,
+    read_deals,
+)
 from p13env.toolkit.support import MAX_DEAL_POOL, check_integer, short_repr
 
-_SUITS = 4
 _NUMBER_OR_RANGE = re.compile(r"\s*(?P<first>[0-9]{1,30})\s*(?:[-–]\s*(?P<last>[0-9]{1,30})\s*)?")
 _LONE_NUMBER = re.compile(r"\s*([0-9]+|[0-9]{1,3}(,000)+)\s*")  # such as 500 or 1,000
 _LEADING_ZERO = re.compile(r"\b0\d")  # as in "0-1,000", whose comma groups digits
@@ -69,7 +75,7 @@ def chosen_decks(setting: str, start: str | None = None) -> np.ndarray:
 
     Args:
         setting: the setting `deals`, as text.
-        start: the rules' `start`, for a task that begins in mid-game.
+        start: the rules' `start`, for a smaller deck or a task that begins in mid-game.
 
     Returns:
         An array of shape (deals, 52). It has no rows if the setting is empty.
@@ -81,11 +87,12 @@ def chosen_decks(setting: str, start: str | None = None) -> np.ndarray:
         return numbered_decks([])
     deals: list[Any] = read_deals(setting) if path_exists(setting) else list(_numbers_in(setting))
 
-    decks = as_decks(deals)
-    _refuse_held_out(decks)
-    if start:
-        return as_decks(deals, start)
-    return decks
+    # In mid-game, a number is held out if the whole deal of that number is.
+    whole_decks = as_decks(deals, None if is_mid_game(start) else start)
+    split = held_out_split_among(whole_decks, start)
+    if split is not None:
+        raise InputError(f"deals holds {split} deals, which no run trains on: leave them out")
+    return as_decks(deals, start) if is_mid_game(start) else whole_decks
 
 
 def checksum_of_decks(decks: np.ndarray) -> str:
@@ -101,16 +108,6 @@ def check_same_deals(folder: Path, setting: str, decks: np.ndarray) -> None:
             f"{setting} holds other deals than when {folder} was started: put them back, "
             "or choose another --out"
         )
-
-
-def _refuse_held_out(decks: np.ndarray) -> None:
-    """Raise an InputError if any deck is the same game as a test or validation deal."""
-    ranks = decks // _SUITS  # suits do not affect the game
-    for name, numbers in HELD_OUT.items():
-        held_out_ranks = numbered_decks(numbers) // _SUITS
-        held_out = {bytes(row) for row in held_out_ranks}
-        if not held_out.isdisjoint(map(bytes, ranks)):
-            raise InputError(f"deals holds {name} deals, which no run trains on: leave them out")
 
 
 def _numbers_in(setting: str) -> Iterable[int]:

@@ -3,10 +3,11 @@
 import contextlib
 import io
 import os
+import shutil
 import threading
 from pathlib import Path
 
-from helpers import TINY, flags, wait_until
+from helpers import ROOT, TINY, flags, wait_until
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
@@ -50,6 +51,21 @@ if __name__ == "__main__":
         alone, spread = (digest(read_tensors(run / "checkpoint.safetensors")[0]) for run in runs)
         assert alone == spread
 
+    # A user's method, which takes its network from a module beside it.
+    Path("idea").mkdir()
+    shutil.copy(ROOT / "examples/reward_ppo.py", "idea/networks.py")
+    Path("idea/method.py").write_text("from networks import Settings, make_network, train")
+    small = {"steps": 128, "n_envs": 8, "validate_every": 64, "validation_games": 2}
+    train = ["train", "--method", "idea/method.py", "--sweep", "reward_coef=1,10", *flags(small)]
+    p13(*train, "--out", "idea_here", *here)
+    p13(*train, "--out", "idea_there", *there)
+    shutil.rmtree("idea")
+    for value in (1.0, 10.0):
+        runs = [Path(f"idea_{at}/reward_coef-{value}/hand3/seed-1") for at in ("here", "there")]
+        alone, spread = (digest(read_tensors(run / "best.safetensors")[0]) for run in runs)
+        assert alone == spread and all((run / "code/networks.py").exists() for run in runs)
+        assert len({len((run / "log.csv").read_text().splitlines()) for run in runs}) == 1
+
     def kill_second_node():
         wait_until(signal_file.exists)
         cluster.remove_node(second, allow_graceful=False)
@@ -62,6 +78,10 @@ if __name__ == "__main__":
         "mine:agent",
         "random",
         "there/seed-1",
+        "idea_there/reward_coef-1.0",
+        "--allow-pickle",
+        "--task",
+        "classic",
         "--games",
         1000,
         "--losing-moves",

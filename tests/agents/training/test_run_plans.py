@@ -98,6 +98,15 @@ def test_sb3s_ppo_is_swept_too(p13):
     }
 
 
+def test_a_smaller_decks_own_cards_are_chosen_deals_unless_they_are_held_out():
+    for name, number in (("mine.txt", 1), ("test.txt", TEST_DEALS[0])):
+        ranks = [rank for rank in Deal.from_seed(number).ranks if 4 <= rank <= 9]
+        Path(name).write_text(" ".join(map(str, ranks)))
+    assert chosen_decks("mine.txt", "deck24").shape == (1, 52)
+    with pytest.raises(InputError, match="holds test deals"):
+        chosen_decks("test.txt", "deck24")
+
+
 def test_no_file_of_a_run_names_the_home_folder(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     Path("deals.txt").write_text(str(Deal.from_seed(1)))
