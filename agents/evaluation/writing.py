@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from p13agents.evaluation.games_csv import GAMES
 from p13agents.evaluation.result import Result
-from p13agents.evaluation.storage.folder import TRANSCRIPTS, write_result
-from p13agents.loading.names import SUMMARY
+from p13agents.evaluation.storage.folder import RESULT_FILES, write_result
 from p13agents.support.storage import atomic_write_together
 
 
@@ -21,7 +19,7 @@ def write_files(folder: Path, result: Result, baseline: str | None) -> None:
     from p13agents.evaluation import report
 
     # The first name arrives last, so a folder that has a summary has the other files too.
-    names = (SUMMARY, GAMES, TRANSCRIPTS, report.PAGE, report.FILES)
+    names = (*RESULT_FILES, report.PAGE, report.FILES)
     with atomic_write_together(folder, names) as staging:
         write_result(staging, result)
         report.write_report(staging, result, baseline)
