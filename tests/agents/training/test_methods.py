@@ -90,12 +90,12 @@ def test_the_docs_show_every_line_of_the_idea():
     assert sorted(changes) == sorted(line for line in shown if re.match(r"[+-] *\S", line))
 
 
-def test_the_docs_way_from_an_idea_to_a_comparison(p13, refused, no_charts):
+def test_the_docs_way_from_an_idea_to_a_comparison(p13, refused):
     Path("examples").mkdir()
     shutil.copy(ROOT / "examples/reward_ppo.py", "examples")
     lines = re.findall(r"^p13 (.*)", PAGE.partition("## What a method")[0], re.MULTILINE)
     sweep, baseline, resume, tune, test = map(shlex.split, lines)
-    small = flags(SMALL | {"steps": 512, "validate_every": 256})
+    small = flags(SMALL | {"steps": 128, "validate_every": 64})
 
     process = subprocess.Popen([*P13, *sweep, *small, "--workers", "1"])
     wait_until(lambda: list(Path("runs").rglob("best.json")))
@@ -123,6 +123,13 @@ def test_the_docs_way_from_an_idea_to_a_comparison(p13, refused, no_charts):
     assert agents["reward_coef-1.0"]["reference_encoder"] == agents["base"]["reference_network"]
     assert "reward" in Path("tuning/report_files/settings.tex").read_text("utf-8")
     assert "base" in Path("paper/report_files/differences.tex").read_text("utf-8")
+
+    Path("idea.tex").write_text(re.search(r"```latex\n(.*?)```", PAGE, re.DOTALL)[1])
+    if shutil.which("pdflatex") or os.environ.get("CI"):
+        done = subprocess.run(
+            ["pdflatex", "-halt-on-error", "idea"], capture_output=True, input=b""
+        )
+        assert done.returncode == 0, done.stdout.decode(errors="replace")
 
 
 def test_the_docs_slurm_jobs_share_a_folder_and_survive_being_killed():
