@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from p13agents.evaluation.report.bars import BarChart, BarPanel
 from p13agents.evaluation.report.canvas import WHITE, Anchor, Canvas
@@ -285,7 +286,7 @@ def _draw_line_axes(canvas: Canvas, panel: LinePanel, box: _Box) -> None:
     """Draw a panel's title, its grid, its axes and their ticks' labels."""
     canvas.text(box.left, box.top - _ABOVE_PANEL, panel.title)
 
-    grid = [[(0, y), (1, y)] for y, _ in panel.y_ticks]
+    grid: list[ArrayLike] = [[(0, y), (1, y)] for y, _ in panel.y_ticks]
     grid += [[(x, 0), (x, 1)] for x, _ in panel.x_ticks]
     canvas.lines([box.place(line) for line in grid], _GRID_COLOUR, _THIN_LINE_WIDTH)
     left_and_bottom_edges = [(0, 0), (0, 1), (1, 1)]

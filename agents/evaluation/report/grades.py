@@ -14,8 +14,9 @@ from p13agents.evaluation.analysis.regrets import new_grader
 from p13agents.evaluation.report.frames import Frame, MoveChance
 from p13agents.evaluation.statistics.regret import graded_stock
 from p13agents.support.wording import chance_in_words, move_in_words
-from p13env import State
+from p13env import Move, State
 from p13env.toolkit.compiled import UNKNOWN, UNWINNABLE, WINNABLE
+from p13env.toolkit.game import scene_of
 from p13env.toolkit.solver import LosingMove, analysis_of
 
 _SOLVER_BUDGET = 200_000  # positions, for one legal move
@@ -116,10 +117,14 @@ def _chances_in_words(state: State, chances: np.ndarray, played: int) -> list[Mo
     """Return each legal move with its chance, the best first."""
     n_legal = state.mask().sum()
     best_first = np.argsort(-chances, kind="stable")  # NaN sorts last.
-    return [
-        MoveChance(chance_in_words(chances[action]), move_in_words(state, action), action == played)
-        for action in best_first[:n_legal].tolist()
-    ]
+    # These are the steps of `move_in_words`, whose first two serve every move.
+    scene = scene_of(state)
+    observation = state.observation()
+    listed = []
+    for action in best_first[:n_legal].tolist():
+        move = scene.describe(Move.from_action(action, observation))
+        listed.append(MoveChance(chance_in_words(chances[action]), move, action == played))
+    return listed
 
 
 def mark_losing_move(

@@ -5,6 +5,7 @@ If it is too wide, its intervals go under their numbers, then its columns move c
 words wrap. All widths are in points.
 """
 
+import functools
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -59,6 +60,7 @@ _LONGEST_UNBROKEN_WORD = 50  # of a heading
 _COMFORTABLE_TEXT_WIDTH = 110  # Names wrap to less than this only if nothing else helps.
 _LEAST_TEXT_WIDTH = 25
 _PENALTY_WITHIN_A_WORD = 500
+_CACHED_CELLS = 4096  # A table's layout measures each cell several times, and tables share many.
 
 
 class _NeededWidths(NamedTuple):
@@ -158,6 +160,7 @@ def _longest_word_width(text: str) -> float:
     return max((_width(Cell(word)) for word in text.split()), default=0)
 
 
+@functools.lru_cache(_CACHED_CELLS)
 def _width(cell: Cell) -> float:
     """Estimate the width of a cell's text on one line."""
     ems = sum(_ems(char) for char in cell.text)
@@ -230,6 +233,7 @@ def _breakable(word: str) -> str:
     return "".join(pieces) + _escape(word[-1])
 
 
+@functools.lru_cache(_CACHED_CELLS)
 def _escape(text: str) -> str:
     """Return LaTeX that prints the text as it is."""
     pieces = []

@@ -22,7 +22,7 @@ from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
 _MOST_PROFILES = 8  # More bands than these hide each other.
 _TICK_SCORES = (0, 0.25, 0.5, 0.75, 1)
 _POINTS_BETWEEN_MARKERS = 20
-_EVEN_CHANCE = ReferenceLine(0.5, "even")
+_EVEN_CHANCE = ReferenceLine(0.5, "an even chance")
 
 
 def profile_chart(statistics: SuiteStatistics, roster: Roster) -> dict[str, LineChart]:
@@ -33,7 +33,7 @@ def profile_chart(statistics: SuiteStatistics, roster: Roster) -> dict[str, Line
     labels = roster.charted(ranked, _MOST_PROFILES)
 
     # An agent has the style of its learning curves. One with none takes a style that is free.
-    taken = [roster.line_styles[label] for label in labels if label in roster.line_styles]
+    taken = list(roster.line_styles.values())
     free_styles = (style for style in map(line_style, count()) if style not in taken)
 
     y_axis = ShareAxis(0, 1)
@@ -78,11 +78,11 @@ def improvement_chart(statistics: SuiteStatistics, roster: Roster) -> dict[str, 
 
     if has_baseline:
         chances = [statistics.probability_of_improvement(label, fixed) for label in rows]
-        comparison = f"a run of each agent scores above one of {name}"
+        comparison = f"a run of each agent scores above a run of {name}"
         axis_label = f"P(agent > {name}), in percent"
     else:
         chances = [statistics.probability_of_improvement(fixed, label) for label in rows]
-        comparison = f"a run of {name} scores above one of each other agent"
+        comparison = f"a run of {name} scores above a run of each other agent"
         axis_label = f"P({name} > agent), in percent"
     caption = (
         f"The probability of improvement: the chance that {comparison}, on a task drawn at random, "

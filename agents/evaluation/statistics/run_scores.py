@@ -191,13 +191,13 @@ class RunScores:
 
         Every task and run has the same deals, so they are drawn together.
         """
-        n_clusters = int(self._clusters.max()) + 1
+        clusters = tuple(self._clusters.tolist())
         batch_size = max(_MOST_DRAWS_AT_ONCE // len(self._clusters), 1)
         batches = []
         for start in range(0, _RESAMPLES, batch_size):
             n_resamples = min(batch_size, _RESAMPLES - start)
-            counts = _draw_cluster_counts(n_clusters, n_resamples, seed=start)
-            batches.append(self._scores_on(counts.take(self._clusters, axis=1), possible))
+            deal_counts = _draw_deal_counts(clusters, n_resamples, seed=start)
+            batches.append(self._scores_on(deal_counts, possible))
         return np.concatenate(batches)
 
     # The interval of a profile, and of a probability of improvement.
@@ -268,7 +268,9 @@ def _chance_above_zero(means: np.ndarray, deviations: np.ndarray, if_zero: float
 
 
 @functools.lru_cache(maxsize=1)  # Every agent gets the same resamples.
-def _draw_cluster_counts(n_clusters: int, n_resamples: int, seed: int) -> np.ndarray:
-    """Return how often each resample draws each cluster, of shape (resamples, clusters)."""
+def _draw_deal_counts(clusters: tuple[int, ...], n_resamples: int, seed: int) -> np.ndarray:
+    """Return how often each resample draws each deal's cluster, of shape (resamples, deals)."""
+    n_clusters = max(clusters) + 1
     resamples = np.random.default_rng(seed).integers(n_clusters, size=(n_resamples, n_clusters))
-    return np.array([np.bincount(drawn, minlength=n_clusters) for drawn in resamples], np.float32)
+    counts = np.array([np.bincount(drawn, minlength=n_clusters) for drawn in resamples], np.float32)
+    return counts.take(clusters, axis=1)

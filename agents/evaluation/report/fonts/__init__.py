@@ -24,7 +24,8 @@ _EM = 1000  # in the units of a letter's width
 def font(is_bold: bool) -> TTFont:
     """Return a font, which a PDF can then use by its `fontName`."""
     path = FONT_FILES[is_bold]
-    loaded = TTFont(f"p13-{path.stem}", path)
+    # By default, every PDF would hold all of ASCII.
+    loaded = TTFont(f"p13-{path.stem}", path, asciiReadable=False)
     registerFont(loaded)
     return loaded
 
