@@ -15,6 +15,7 @@ from p13agents.evaluation.statistics.seats import HeldSeat
 
 # A replay adds about 15 kB to the page.
 _SAMPLE_SIZE = 3  # games of one agent
+_SAMPLE_SIZE_OF_A_ROW = 2  # of the scoreboard, which is there for comparison: a mistake and a win
 _MOST_SAMPLED = 120  # games in all the samples. It is also the most agents that get a replay.
 _FEW_GAMES = 20  # An agent with no more than this has them all replayed.
 _MOST_OF_A_MODEL = 100
@@ -72,14 +73,16 @@ def choose_games(
     room = _ROOM
     for label in (models + others)[:_MOST_SAMPLED]:
         seats = seats_by_label[label]
+        is_row = all(held.match.is_compact for held in seats)
+        fewest = min(sample_size, _SAMPLE_SIZE_OF_A_ROW) if is_row else sample_size
         n_played = len(seats) * n_deals
         if label in models:
             n_wanted = min(n_played, _MOST_OF_A_MODEL)
         elif n_played <= _FEW_GAMES:
             n_wanted = n_played
         else:
-            n_wanted = sample_size
-        n_games = max(min(n_wanted, room), sample_size)
+            n_wanted = fewest
+        n_games = max(min(n_wanted, room), fewest)
         room -= n_games
         chosen[label] = sorted(_choose_of_agent(seats, n_games, n_deals))
     return chosen

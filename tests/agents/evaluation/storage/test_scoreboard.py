@@ -12,6 +12,7 @@ import pytest
 from helpers import ROOT
 
 import p13agents
+from p13agents.evaluation.report.replays import choose_replays
 from p13agents.evaluation.report.roster import Roster
 from p13agents.evaluation.storage import scoreboard
 from p13agents.evaluation.storage.folder import write_result
@@ -258,6 +259,8 @@ def test_a_sample_stops_at_the_moves_that_a_row_has(no_charts):
         assert 50 <= agent["losing_moves"]["analysed"] < 200
         assert 50 <= len(agent["regret"]["grades"][0]) < 200
     assert p13agents.open_result("r").games == result.games
+    replays = choose_replays(result.tasks[0], ["careful"])["agents"][0]["games"]
+    assert sorted("won" in replay["title"] for replay in replays) == [False, True]
 
 
 def claim_a_win(path):
