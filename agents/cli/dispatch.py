@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from p13agents.support.console import command_line, printable
+from p13agents.support.garbage import collect_garbage_rarely
 from p13env import InputError, __version__
 
 # Each subcommand, with its line in `p13 --help`.
@@ -56,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command = words[0] if words else "--help"
     resume_hint = _RESUME_HINTS.get(command, "")
     _set_output_encodings()
+    collect_garbage_rarely()
 
     # A scheduler's SIGTERM is taken as Ctrl-C, so that the work stops as cleanly.
     previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)

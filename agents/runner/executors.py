@@ -67,7 +67,7 @@ class Processes(Executor):
         for worker in self._workers:
             self._idle_workers.put(worker)
 
-    def run(self, job: Callable[[Caller], Any]) -> Any:
+    def run(self, job: Callable[[Worker], Any]) -> Any:
         """Run a job on the first worker that is idle."""
         worker = self._wait_for_idle_worker()
         try:

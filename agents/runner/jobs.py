@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 from p13agents.runner.executors import Executor, InProcess, Processes, call_again_if_killed
 from p13agents.runner.journal import Journal, key_of
+from p13agents.runner.sharing import SharedWork
 from p13agents.runner.worker import Caller
 from p13env import InputError
 from p13env.toolkit.support import MAX_WORKERS, Future, ThreadPool, check_integer
@@ -58,9 +59,17 @@ class Runner:
         executor: Where the jobs run.
         threads: A thread for each of the executor's slots, each of which waits for one job.
         journal: Where the results are kept.
+        shared_work: How this process takes a share of the jobs that need no isolation, if it does.
     """
 
-    def __init__(self, executor: Executor, threads: ThreadPool, journal: Journal) -> None:
+    def __init__(
+        self,
+        executor: Executor,
+        threads: ThreadPool,
+        journal: Journal,
+        shared_work: SharedWork | None = None,
+    ) -> None:
+        self._shared_work = shared_work
         self.executor = executor
         self.journal = journal
         self._threads = threads
@@ -70,6 +79,7 @@ class Runner:
         jobs: Iterable[Job],
         executor: Executor | None = None,
         to_journal: Callable[[Any], Any] | None = None,
+        needs_isolation: bool = False,
     ) -> Generator[Any, None, None]:
         """Run the jobs, and yield their results in order.
 
@@ -80,14 +90,17 @@ class Runner:
             executor: Where to run them, if not on the runner's own executor.
             to_journal: A function from a new result to what the journal may keep of it. Any thread
                 may call it. By default the whole result is kept.
+            needs_isolation: Whether the jobs run a user's code, which may hang or crash. This
+                process then takes no share of them.
         """
         executor = executor or self.executor
+        max_pending = _QUEUED_JOBS_PER_SLOT * executor.slots
 
-        def result_of(job: Job) -> Any:
+        def result_of(job: Job, worker: Caller | None = None) -> Any:
             """Take a job's result from the journal, or else run the job and write it there."""
             result = self.journal.take(job.key)
             if result is None:
-                result = executor.run(job.run)
+                result = executor.run(job.run) if worker is None else job.run(worker)
                 self.journal.add(job.key, to_journal(result) if to_journal else result)
             return result
 
@@ -95,19 +108,20 @@ class Runner:
             # These stay on the calling thread, so that debuggers and Ctrl-C work.
             for job in jobs:
                 yield result_of(job)
+        elif self._shared_work is not None and not needs_isolation:
+            yield from self._shared_work.map(result_of, jobs, max_pending)
         else:
-            yield from self._map_in_threads(result_of, jobs, executor.slots)
+            yield from self._map_in_threads(result_of, jobs, max_pending)
 
     def start(self, function: Callable[..., Any], *arguments: Any) -> Future:
         """Call a function on a thread, from which it can hand a series of jobs to the executor."""
         return self._threads.submit(function, *arguments)
 
     def _map_in_threads(
-        self, result_of: Callable[[Job], Any], jobs: Iterable[Job], slots: int
+        self, result_of: Callable[[Job], Any], jobs: Iterable[Job], max_pending: int
     ) -> Iterator[Any]:
         """Yield the jobs' results in order, while later jobs are already running."""
         pending: deque[Future] = deque()
-        max_pending = _QUEUED_JOBS_PER_SLOT * slots
         is_cancelled = False
 
         def run_unless_cancelled(job: Job) -> Any:
@@ -134,8 +148,8 @@ def open_runner(
     """Make a runner, and stop its workers when the block ends.
 
     Args:
-        workers: The number of worker processes. None means one for each core, and 0 runs the jobs
-            in this process.
+        workers: The number of worker processes. None uses every core, and lets this process take a
+            share of the jobs. 0 runs them all in this process.
         ray: The address of a Ray cluster to use instead, or "local" to start one.
         journal: Where the results are kept. By default they are not kept.
         gpus: The share of a GPU that each job asks Ray for.
@@ -146,8 +160,11 @@ def open_runner(
     """
     executor = _make_executor(workers, ray, gpus)
     threads = ThreadPool(executor.slots)
+    shared_work = None
+    if workers is None and isinstance(executor, Processes):
+        shared_work = SharedWork(executor, threads)
     try:
-        yield Runner(executor, threads, journal or Journal(None))
+        yield Runner(executor, threads, journal or Journal(None), shared_work)
     finally:
         # In this order, no new job begins, and the threads are not left waiting for running ones.
         threads.stop()

@@ -114,6 +114,11 @@ class Worker:
             raise reply.error
         return reply.result
 
+    def start(self) -> None:
+        """Start the child if none is running, and wait until it has loaded this package."""
+        if self._process is None:
+            self.call(os.getpid)
+
     def close(self) -> None:
         """Kill the process, and refuse any further call."""
         self._is_closed = True

@@ -20,6 +20,7 @@ import cloudpickle
 
 from p13agents.runner.heartbeat import connect_heartbeat
 from p13agents.runner.messages import WorkerReply, WorkerRequest, receive_messages, send_message
+from p13agents.support.garbage import collect_garbage_rarely
 
 HAS_PROCESS_GROUPS = os.name == "posix"
 _STDIN = 0
@@ -37,6 +38,7 @@ def serve(heartbeat_path: str, lifeline: int) -> None:
     """
     if HAS_PROCESS_GROUPS:
         _watchdog = _start_watchdog(lifeline)  # it is held, or Popen warns that it still runs
+    collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
     from_parent, to_parent = _take_over_standard_streams()
     connect_heartbeat(Path(heartbeat_path))

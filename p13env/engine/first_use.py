@@ -26,13 +26,16 @@ class _Announcer(event.Listener):
 
     Attributes:
         entries: The compiled functions to announce. Other libraries' functions are ignored.
+        depth: The number of functions that are being compiled, one for the sake of another.
     """
 
     def __init__(self) -> None:
         self.entries: set[object] = set()
+        self.depth = 0
         self._has_compiled = False
 
     def on_start(self, compiling: event.Event) -> None:
+        self.depth += 1
         is_ours = compiling.data["dispatcher"] in self.entries
         if self._has_compiled or not is_ours:
             return
@@ -41,7 +44,7 @@ class _Announcer(event.Listener):
             print(_NOTE, file=sys.stderr, flush=True)
 
     def on_end(self, compiling: event.Event) -> None:
-        """Do nothing. numba requires the method."""
+        self.depth -= 1
 
 
 def _claim_the_note() -> bool:
@@ -66,6 +69,11 @@ def _name_the_marker() -> None:
 def announce_compiling(entry: object) -> None:
     """Have the note printed if this compiled function is the first that is not in the cache."""
     _announcer.entries.add(entry)
+
+
+def is_compiling() -> bool:
+    """Return whether some thread of this process is in numba's compiler."""
+    return _announcer.depth > 0
 
 
 _announcer = _Announcer()

@@ -13,7 +13,7 @@ from p13agents.evaluation.analysis.jobs import map_over_deals
 from p13agents.evaluation.records import Match, TaskGames
 from p13agents.runner import Runner
 from p13env import Deal, Rules, State
-from p13env.toolkit.solver import LosingMove, find_losing_move
+from p13env.toolkit.solver import LosingMove, analysis_of, find_losing_move
 
 _DEALS_PER_JOB = 8
 
@@ -112,5 +112,6 @@ def _analyse_deals(requests: list[_LostLines], budget: int | None) -> list[list[
     answers = []
     for request in requests:
         start = State(request.deal, **request.rules.as_dict())
+        analysis_of(start, fresh=True)  # what this process has solved before must change nothing
         answers.append([find_losing_move(start, line, budget) for line in request.lines])
     return answers

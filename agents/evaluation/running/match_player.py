@@ -126,7 +126,12 @@ class MatchPlayer:
     def _answers(self) -> Generator[Any, None, None]:
         """Yield the encoded games of each chunk, in order."""
         chunks = self._chunks(self._choose_match_id())
-        yield from self._runner.map(chunks, self._executor, to_journal=self._divert_error_text)
+        yield from self._runner.map(
+            chunks,
+            self._executor,
+            to_journal=self._divert_error_text,
+            needs_isolation=any(agent.runs_users_code for agent in self._planned.agents),
+        )
 
     def _divert_error_text(self, answer: EncodedGames) -> EncodedGames:
         """Write a chunk's errors to the error log, and return its games without their text."""
