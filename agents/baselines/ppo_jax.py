@@ -26,6 +26,7 @@ from p13agents.baselines.runs import Run, RunSettings, main
 from p13agents.nn_jax import Weights
 from p13env import InputError
 from p13env import jax as p13jax
+from p13env.toolkit.game import is_mid_game
 from p13env.toolkit.support import check_choice
 
 ILLEGAL_LOGIT = -1e8  # finite, since minus infinity would make the entropy NaN
@@ -71,7 +72,7 @@ class Settings(RunSettings):
         self.require_positive(
             "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef", or_zero=True
         )
-        if self.deals and self.rules.start:
+        if self.deals and is_mid_game(self.rules.start):
             raise InputError("in JAX, a task in mid-game has no chosen deals: leave deals out")
         check_choice("optimizer", self.optimizer, tuple(OPTIMIZERS))
         if self.seed + self.n_seeds > 2**32:

@@ -127,6 +127,14 @@ class RankPolicy(LeanPolicy):
 
         If neither the policy nor the weights name a sight, the policy takes the sight that the
         shape of the weights implies.
+
+        Args:
+            state_dict: the weights by name, as `state_dict()` gives them.
+            *args: the other arguments of `torch.nn.Module.load_state_dict`, such as `strict`.
+            **kwargs: the same, by name.
+
+        Returns:
+            torch's lists of the missing and the unexpected keys.
         """
         self._unused = ()  # a stored model was trained without them, and can go on that way
         first_layer = state_dict.get(_FIRST_LAYER_TENSOR)
