@@ -26,8 +26,8 @@ from p13env.toolkit.game import find_task, is_mid_game
 from p13env.toolkit.support import short_repr
 
 _FILE_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
-# An outcome has five bytes, so its fields do not line up with any power of two.
-_COMPRESSION = [{"id": lzma.FILTER_LZMA2, "preset": 6 | lzma.PRESET_EXTREME, "pb": 0}]
+# With these, the compressor tells the four bytes of an outcome apart.
+_COMPRESSION = [{"id": lzma.FILTER_LZMA2, "preset": 6 | lzma.PRESET_EXTREME, "lc": 2, "lp": 2}]
 _FEWEST_FIRST_GAMES = 20  # A report replays all the games of an agent that has no more.
 _MOST_FIRST_GAMES = 200  # of a label: the largest sample that an evaluation analyses by default
 

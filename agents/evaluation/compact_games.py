@@ -22,12 +22,14 @@ from typing import TypeAlias
 import numpy as np
 
 from p13agents.core.game_records import GAME_RECORD, MAX_MOVES
-from p13agents.evaluation.records import OUTCOME_FIELDS, Entrant, Match, TaskGames
+from p13agents.evaluation.records import Entrant, Match, TaskGames
 
 Arrays: TypeAlias = Mapping[str, np.ndarray]
 
 ARCHIVE = "scoreboard.npz"  # its name in a result's folder
-OUTCOME = np.dtype([("score", "<u2"), ("cards_left", "u1"), ("winners", "u1"), ("steps", "u1")])
+# Four bytes compress an eighth better than five, so the win is a bit above those of the score.
+OUTCOME = np.dtype([("won_and_score", "<u2"), ("cards_left", "u1"), ("steps", "u1")])
+_WON_BIT = np.uint16(1 << 15)
 
 
 def pack_matches(matches: Sequence[Match]) -> dict[str, np.ndarray]:
@@ -35,8 +37,10 @@ def pack_matches(matches: Sequence[Match]) -> dict[str, np.ndarray]:
     outcomes = np.empty((len(matches), len(matches[0].records)), OUTCOME)
     arrays = {}
     for index, match in enumerate(matches):
-        for name in OUTCOME_FIELDS:
-            outcomes[name][index] = match.records[name]
+        scores = match.records["score"]
+        outcomes["won_and_score"][index] = np.where(match.won(), scores | _WON_BIT, scores)
+        outcomes["cards_left"][index] = match.records["cards_left"]
+        outcomes["steps"][index] = match.records["steps"]
         kept = np.flatnonzero(match.has_moves()).astype("<u4")
         kept_records = match.records[kept]
         arrays[f"kept {index}"] = kept
@@ -48,8 +52,10 @@ def unpack_match(arrays: Arrays, index: int, entrant: Entrant) -> Match:
     """Return one of the packed matches, as that of `entrant`."""
     outcomes = arrays["outcomes"][:, index].copy()  # to gather the scattered games only once
     records = np.zeros(len(outcomes), GAME_RECORD)
-    for name in OUTCOME_FIELDS:
-        records[name] = outcomes[name]
+    records["winners"] = (outcomes["won_and_score"] & _WON_BIT) != 0
+    records["score"] = outcomes["won_and_score"] & ~_WON_BIT
+    records["cards_left"] = outcomes["cards_left"]
+    records["steps"] = outcomes["steps"]
 
     kept = arrays[f"kept {index}"]
     kept_records = records[kept]

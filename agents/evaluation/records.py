@@ -29,7 +29,7 @@ UNWINNABLE = "-"
 UNKNOWN = "?"
 VERDICT_LETTERS = {"winnable": WINNABLE, "unwinnable": UNWINNABLE, "unknown": UNKNOWN}
 
-OUTCOME_FIELDS = ("winners", "score", "cards_left", "steps")  # all of a record but its actions
+_OUTCOME_FIELDS = ("winners", "score", "cards_left", "steps")  # all of a record but its actions
 
 
 class Entrant(NamedTuple):
@@ -112,7 +112,7 @@ class Match:
     def games_unlike(self, other: "Match") -> np.ndarray:
         """Return whether each game differs from that of another match, as far as both know it."""
         is_unlike = (self.records != other.records) & self.has_moves() & other.has_moves()
-        for name in OUTCOME_FIELDS:
+        for name in _OUTCOME_FIELDS:
             is_unlike |= self.records[name] != other.records[name]
         return np.asarray(is_unlike)
 

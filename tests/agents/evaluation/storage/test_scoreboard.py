@@ -265,7 +265,7 @@ def test_a_sample_stops_at_the_moves_that_a_row_has(no_charts):
 
 def claim_a_win(path):
     arrays = dict(np.load(path))
-    arrays["outcomes"]["winners"][-1] = 1
+    arrays["outcomes"]["won_and_score"][-1] = 1 << 15
     np.savez(path, **arrays)
 
 
