@@ -164,8 +164,9 @@ class _Counts(nn.Module):
         queues = _read_queues(rows)
 
         # Where each rank's cards are: (n, 13).
-        by_depth = (self.within.T @ queues.flatten(0, 2).T).view(-1, *queues.shape[:3])
-        within_depths = by_depth.movedim(3, 0).flatten(0, 1)
+        # This is `queues @ within`, transposed since a product with few columns is slow.
+        by_depth = (self.within.T @ queues.flatten(0, 2).T).unflatten(1, queues.shape[:3])
+        within_depths = by_depth.movedim(3, 0).flatten(0, 1)  # the pile's, and then the stock's
         queue_counts = dict(zip(nn_inputs.QUEUE_COUNT_NAMES, within_depths, strict=True))
         on_top = queue_counts["pile_within_1"]
         in_pile = queue_counts["pile_within_24"]

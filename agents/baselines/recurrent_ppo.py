@@ -18,9 +18,8 @@ import torch
 from torch import Tensor
 
 from p13agents import nn
-from p13agents.baselines.runs import Run, RunSettings, choose_device, main
+from p13agents.baselines.runs import Run, RunSettings, choose_device, choose_precision, main
 from p13agents.muon import make_optimizer
-from p13agents.support.precision import choose_precision
 from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
 
 ILLEGAL_LOGIT = -1e8  # finite, since minus infinity would make the entropy NaN

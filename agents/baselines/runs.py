@@ -78,12 +78,13 @@ from p13agents.runs.validation import Validation
 from p13agents.runs.validator import Validator
 from p13agents.support.console import command_line, notice, printable
 from p13agents.support.devices import choose_device
+from p13agents.support.precision import choose_precision
 from p13agents.support.weights import Tensors
 from p13env import VALIDATION_DEALS, InputError, Rules
 from p13env.toolkit.game import HELD_OUT, find_task, rules_from
 from p13env.toolkit.support import MAX_BATCH, check_integer, prefix_errors
 
-__all__ = ["Policy", "Run", "RunSettings", "choose_device", "main"]
+__all__ = ["Policy", "Run", "RunSettings", "choose_device", "choose_precision", "main"]
 
 Policy = Callable[[np.ndarray, np.ndarray], Any]
 """Takes observations (n, 780) and action masks (n, 58), and returns n actions."""

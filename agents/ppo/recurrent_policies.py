@@ -55,6 +55,9 @@ class RecurrentPolicy(LeanPolicy):
     def unroll(self, history: History) -> tuple[Tensor, Tensor, Tensor]:
         """Run the policy over consecutive steps.
 
+        Args:
+            history: the steps' observations and last actions, and the memory before them.
+
         Returns:
             The logits before masking, (steps * envs, actions), the values, (steps * envs, 1), and
             the memory after the last step, (envs, memory_size).
@@ -229,7 +232,16 @@ class RecurrentRankPolicy(RecurrentPolicy, RankPolicy):
         super().__init__(*spaces_and_schedule, **kwargs)
 
     def unroll(self, history: History) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the logits, the values and the last memory, as `RecurrentPolicy.unroll` says."""
+        """Run the memory and the network over consecutive steps.
+
+        Args:
+            history: the `observations`, (steps, envs, observation size), the `last_actions` that
+                led to them, (steps, envs), and the `memory` before them, (envs, memory_size).
+
+        Returns:
+            The logits before masking, (steps * envs, 58), the values, (steps * envs, 1), and the
+            memory after the last step, (envs, memory_size).
+        """
         recalled, memory = self.memory(history.observations, history.last_actions, history.memory)
         logits, values = self.network(history.observations.flatten(0, 1), recalled.flatten(0, 1))
         return logits, values, memory

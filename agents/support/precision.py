@@ -1,14 +1,16 @@
 """Choosing the type in which a network multiplies while it trains."""
 
-import torch
+from typing import TYPE_CHECKING
+
 from llvmlite.binding import get_host_cpu_features
 
 from p13env.toolkit.support import check_choice
 
-__all__ = ["choose_precision"]
+if TYPE_CHECKING:
+    import torch
 
 
-def choose_precision(name: str, device: torch.device) -> torch.autocast:
+def choose_precision(name: str, device: "torch.device") -> "torch.autocast":
     """Return the block in which to run a network's forward passes while it trains.
 
     Only the layers compute in the lower precision. The weights, their gradients and the optimiser
@@ -16,7 +18,7 @@ def choose_precision(name: str, device: torch.device) -> torch.autocast:
 
     Args:
         name: "float32", "bfloat16", or "auto", which is bfloat16 on a CPU that has instructions for
-            it. On a GPU a small network waits for its kernels' launches, so "auto" is float32.
+            it, and float32 on any other device.
         device: The device that holds the network.
 
     Returns:
@@ -25,6 +27,8 @@ def choose_precision(name: str, device: torch.device) -> torch.autocast:
     Raises:
         InputError: If the name is none of those.
     """
+    import torch
+
     check_choice("precision", name, ("auto", "float32", "bfloat16"))
     is_faster_in_bfloat16 = device.type == "cpu" and cpu_has_bfloat16()
     in_bfloat16 = name == "bfloat16" or (name == "auto" and is_faster_in_bfloat16)
