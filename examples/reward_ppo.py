@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from p13agents import nn
-from p13agents.baselines.runs import Run, RunSettings, choose_device, main
+from p13agents.baselines.runs import Run, RunSettings, choose_device, choose_precision, main
 from p13agents.muon import make_optimizer
 from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
 
@@ -86,7 +86,7 @@ def log_probs_and_values(
         Every action's log-probability, of shape (n, 58), and the values, of shape (n,).
     """
     logits, values = network(observations)
-    logits = logits.masked_fill(masks == 0, ILLEGAL_LOGIT)
+    logits = logits.float().masked_fill(masks == 0, ILLEGAL_LOGIT)
     return logits.log_softmax(dim=-1), values
 
 
@@ -145,6 +145,7 @@ def train(settings: Settings) -> nn.ActorCritic:
     torch.manual_seed(settings.seed)
     torch.set_num_threads(settings.threads)
     device = choose_device(settings.device)
+    precision = choose_precision(settings.precision, device)
     network = make_network(settings).to(device)
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
     run = Run(settings, network=network)
@@ -181,7 +182,7 @@ def train(settings: Settings) -> nn.ActorCritic:
         for t in range(settings.n_steps):
             observations[t] = to_tensor(observation)
             masks[t] = to_tensor(info["action_mask"])
-            with torch.no_grad():
+            with torch.no_grad(), precision:
                 log_probs, values[t] = log_probs_and_values(network, observations[t], masks[t])
             actions[t] = sample_actions(log_probs.exp(), masks[t])
             old_log_probs[t] = select(log_probs, actions[t])
@@ -192,7 +193,7 @@ def train(settings: Settings) -> nn.ActorCritic:
             dones[t] = to_tensor(terminated)
 
         # Generalised advantage estimation, bootstrapped from the value of the next observation.
-        with torch.no_grad():
+        with torch.no_grad(), precision:
             _, next_value = network(to_tensor(observation))
         advantages = estimate_advantages(settings, rewards, values, dones, next_value)
         returns = advantages + values
@@ -209,9 +210,10 @@ def train(settings: Settings) -> nn.ActorCritic:
         # Optimise the policy and the value function, on shuffled minibatches.
         for _ in range(settings.n_epochs):
             for minibatch in torch.randperm(len(batch_actions)).split(settings.batch_size):
-                log_probs, new_values = log_probs_and_values(
-                    network, batch_observations[minibatch], batch_masks[minibatch]
-                )
+                with precision:
+                    log_probs, new_values = log_probs_and_values(
+                        network, batch_observations[minibatch], batch_masks[minibatch]
+                    )
 
                 # Policy loss: the clipped surrogate objective.
                 new_log_probs = select(log_probs, batch_actions[minibatch])
@@ -227,7 +229,8 @@ def train(settings: Settings) -> nn.ActorCritic:
                 entropy = -(log_probs.exp() * log_probs).sum(dim=-1).mean()
 
                 # Reward loss: the mean squared error for the actions that were taken.
-                all_predictions = network.predict_rewards(batch_observations[minibatch])
+                with precision:
+                    all_predictions = network.predict_rewards(batch_observations[minibatch])
                 predictions = select(all_predictions, batch_actions[minibatch])
                 reward_loss = (predictions - rewards.flatten()[minibatch]).square().mean()
                 run.log(reward_loss=reward_loss)
