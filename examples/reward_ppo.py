@@ -43,6 +43,8 @@ class Settings(RunSettings):
     max_grad_norm: float = 0.5  # gradients are clipped to this norm
     reward_coef: float = 10.0  # the weight of the reward head's loss
     anneal_reward_coef: bool = True  # whether that weight falls linearly to 0
+    # The type of the layers' products in training: "auto" is bfloat16 if the CPU is faster in it.
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: str = "cpu"  # the torch device that holds the network
     threads: int = 1  # the CPU threads that torch may use
 
