@@ -61,7 +61,7 @@ class Settings(RunSettings):
         self.require_positive("gamma", "td_lambda", "temperature", or_zero=True)
         if self.rules.sight == "top":
             raise InputError(
-                "one observation of this task is too little to look ahead: take another"
+                f"one observation of {self.task} is too little to look ahead: take another"
             )
 
 

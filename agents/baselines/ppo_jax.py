@@ -22,7 +22,7 @@ import optax
 from jax import Array
 
 from p13agents import nn_jax
-from p13agents.baselines.runs import Run, RunSettings, main
+from p13agents.baselines.runs import Run, RunSettings, keep_compiled_code, main
 from p13agents.nn_jax import Weights
 from p13env import InputError
 from p13env import jax as p13jax
@@ -189,7 +189,8 @@ class PPO:
 
     def __init__(self, settings: Settings, decks: np.ndarray | None = None) -> None:
         self.settings = settings
-        self.init, self.apply = make_network(settings)
+        self.init, apply = make_network(settings)
+        self.apply = jax.jit(apply)  # so that its three uses in an update are traced only once
         names = ("goal", "hand_size", "sight", "reward")
         options = {name: getattr(settings, name) for name in names if getattr(settings, name)}
         self.env, _ = p13jax.make(settings.task, **options)
@@ -390,6 +391,7 @@ def train(settings: Settings) -> Weights:
     Raises:
         InputError: If the task is unknown, a folder already holds a run, or training diverges.
     """
+    keep_compiled_code()
     seeds = range(settings.seed, settings.seed + settings.n_seeds)
     runs = [Run(replace(settings, seed=seed, n_seeds=1)) for seed in seeds]
     ppo = PPO(settings, runs[0].decks)

@@ -35,6 +35,7 @@ from typing import Any, Literal, TypeVar
 import gymnasium as gym
 import numpy as np
 
+from p13agents.baselines.harness.compiled_code import keep_compiled_code
 from p13agents.baselines.harness.folders import check_can_resume, keep_code, stored_name
 from p13agents.baselines.harness.games import TrainingGames
 from p13agents.baselines.harness.launch import Launch, RunStopped, current_launch, launched
@@ -84,7 +85,15 @@ from p13env import VALIDATION_DEALS, InputError, Rules
 from p13env.toolkit.game import HELD_OUT, find_task, rules_from
 from p13env.toolkit.support import MAX_BATCH, check_integer, prefix_errors
 
-__all__ = ["Policy", "Run", "RunSettings", "choose_device", "choose_precision", "main"]
+__all__ = [
+    "Policy",
+    "Run",
+    "RunSettings",
+    "choose_device",
+    "choose_precision",
+    "keep_compiled_code",
+    "main",
+]
 
 Policy = Callable[[np.ndarray, np.ndarray], Any]
 """Takes observations (n, 780) and action masks (n, 58), and returns n actions."""

@@ -19,10 +19,8 @@ from p13env import InputError, State
 WITHOUT_TORCH = """
 import runpy, sys
 sys.modules["torch"] = None
-import jax, pathlib, shutil
+import pathlib, shutil
 from p13agents.baselines import runs
-jax.config.update("jax_compilation_cache_dir", "compiled")
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 after_update = runs.Run.after_update
 
 def copy_as_a_kill_would_leave_it(run, update, **options):  # between the two seeds' checkpoints
@@ -71,6 +69,8 @@ def test_two_seeds_learn_and_resume_without_torch_and_their_folder_is_scored_as_
     flags += " --validate-every 1536 --validation-games 50"
     quick = os.environ | {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
     assert "seed 2:     3,072 moves" in python("-c", WITHOUT_TORCH, *flags.split(), env=quick)
+    kept_programs = Path(os.environ["XDG_CACHE_HOME"], "p13env/jax").glob("jit_learn-*")
+    assert len(list(kept_programs)) == 1  # which served the resumed run too
 
     torch.manual_seed(0)
     runs = {run.name: p13agents.load(run) for run in Path("mine/classic").iterdir()}
