@@ -65,6 +65,10 @@ if __name__ == "__main__":
         alone, spread = (digest(read_tensors(run / "best.safetensors")[0]) for run in runs)
         assert alone == spread and all((run / "code/networks.py").exists() for run in runs)
         assert len({len((run / "log.csv").read_text().splitlines()) for run in runs}) == 1
+    score = ["evaluate", "idea_there", "--allow-pickle", "--games", 8, "--no-ceiling"]
+    p13(*score, *here, "--out", "scored_here")
+    p13(*score, *there, "--out", "scored_there")
+    assert Path("scored_here/games.csv").read_text() == Path("scored_there/games.csv").read_text()
 
     def kill_second_node():
         wait_until(signal_file.exists)
@@ -78,10 +82,6 @@ if __name__ == "__main__":
         "mine:agent",
         "random",
         "there/seed-1",
-        "idea_there/reward_coef-1.0",
-        "--allow-pickle",
-        "--task",
-        "classic",
         "--games",
         1000,
         "--losing-moves",
