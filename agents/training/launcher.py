@@ -169,8 +169,10 @@ class _Training:
             if not self._has_several_runs:
                 raise error
             count = f"{len(self._failures)} of {len(self._steps_done)} runs failed"
-            if isinstance(error, InputError):
-                raise InputError(f"{count}, the first in {folder}: {error}")
+            # The command line shows these two in one line, without their notes.
+            for kind in (InputError, ChildProcessError):
+                if isinstance(error, kind):
+                    raise kind(f"{count}, the first in {folder}: {error}")
             error.add_note(f"{count}. This was the first, in {folder}.")
             raise error
 

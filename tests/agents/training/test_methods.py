@@ -255,6 +255,15 @@ def test_a_failed_run_does_not_stop_the_others_and_resumes(workers, capfd):
     assert logged("group/hand3/seed-13") == logged(unbroken) and len(logged(unbroken)) == 8
 
 
+def test_the_last_line_names_a_run_whose_workers_keep_dying(monkeypatch, p13):
+    def train_on_worker(executor, pickled_plan, folder, report):
+        raise ChildProcessError("3 workers in a row died")
+
+    monkeypatch.setattr("p13agents.training.launcher.train_on_worker", train_on_worker)
+    outcome = p13("train", "--method", "mine.py", "--seeds", 1, 2, "--workers", 1, "--out", "a")
+    assert outcome.code == 1 and "error: 2 of 2 runs failed, the first in a" in outcome.err
+
+
 def test_a_run_goes_on_only_with_its_own_settings_and_code():
     run = train("run", lambda point: False).path
     with pytest.raises(InputError, match=r"shift is 1\.0 but was 0\.0"):
