@@ -42,7 +42,7 @@ from p13env.solver.keys import (
     write_key,
 )
 from p13env.solver.ordering import moves_to_try, pick_move, without_idle_discards
-from p13env.solver.relaxed import RELAXED, advance, may_win
+from p13env.solver.relaxed import RELAXED, advance, forced_pair, may_win
 
 Frame: TypeAlias = Any  # one record of dtype _FRAME
 Expectimax: TypeAlias = Any  # one record of dtype EXPECTIMAX
@@ -223,6 +223,8 @@ def _try_next_outcome(search: Expectimax, table: np.ndarray, move_floor: int) ->
     elif is_known or frame["passed_check"] or may_win(search["relaxed"], game):
         frame["passed_check"] = True
         actions = without_idle_discards(game, moves_to_try(game))
+        if count_bits(actions) > 1:
+            actions = forced_pair(search["relaxed"], game) or actions
         _open_frame(child, floor, upper_bound if is_known else sure_win, actions)
         search["depth"] += 1
     else:

@@ -12,6 +12,9 @@ position of the easier game is thus the pyramid's cards, the pile's size and the
 The check is a depth-first search over such positions, with a *frame* for each on its stack. A
 *memo*, which is a hash table, keeps the positions that any check so far has decided.
 
+The same search finds a *forced pair*: two cards on the table that every winning line pairs with
+each other. It runs with that one pairing *banned*, and fails.
+
 This is the solver's innermost loop. So in places it shifts or multiplies by a named condition,
 which counts as 0 or 1, where a branch would be hard to predict.
 """
@@ -22,16 +25,21 @@ import numpy as np
 
 from p13env.engine.bits import count_bits, lowest_bit, wide, without_lowest_bit
 from p13env.engine.card_sets import count_rank, rank_of
-from p13env.engine.game import GAME, RANK_TABLE_SIZE, Game, cards_in_hands
+from p13env.engine.game import GAME, RANK_TABLE_SIZE, Game, cards_in_hands, lowest_slot
 from p13env.engine.jit import entry, kernel, subroutine
 from p13env.engine.layout import (
     DECK_SIZE,
+    FIRST_LANE,
     GOAL_ALL,
     HIGHEST_LOW_RANK,
     KING,
+    LANE_KING,
+    LANE_LANE,
     LANES,
+    LAST_LANE,
     MAX_PILE,
     SLOT_PLACES,
+    TOP_LANE,
 )
 from p13env.engine.rules import play
 from p13env.engine.shuffling import random_word
@@ -50,13 +58,18 @@ _NEED_BITS = 3
 _NEED_MASK = (1 << _NEED_BITS) - 1
 _ALL_NEEDS_BITS = _NEED_BITS * (HIGHEST_LOW_RANK + 1)
 
+_TABLE_PAIRS = (1 << LANE_KING) - (1 << TOP_LANE)  # the set of actions that pair two table cards
+_NO_BAN = np.int64(0)  # in place of a set of cells
+
 _NOT_LISTED = -1  # in place of a frame's set of partners
 
 # What the memo knows of a position.
 _LOST = 0
 _WON = 1
 _NOT_KNOWN = 2
-_WON_BIT = 60  # where a row of the memo notes a win, above the pyramid's cells
+# Above the pyramid's cells, a row of the memo notes a banned action, and a win.
+_BAN_SHIFT = 50
+_WON_BIT = 60
 
 # The memo's size and columns.
 _MEMO_ROWS = 2**14
@@ -73,6 +86,7 @@ _FRAME = np.dtype(
         ("pyramid", np.int64),  # the set of cells that still hold a card
         ("pile_size", np.int64),
         ("needs", np.int64),
+        ("banned", np.int64),  # the set of two cells that may not be paired, while both are there
         ("untried", np.int64),  # the set of free cells whose removals are still to try
         ("partners", np.int64),  # the set of cells that the first of those is still to pair with
     ]
@@ -86,6 +100,7 @@ RELAXED = np.dtype(
         ("last_stamp", np.int64),  # the highest that has been given out
         # The game that is being checked.
         ("goal", np.int64),
+        ("banned_action", np.int64),  # the one that pairs the frames' banned cells
         ("in_pyramid", np.int64, RANK_TABLE_SIZE),  # by rank, the set of its cells
         ("in_pile", np.int64, RANK_TABLE_SIZE),  # by rank, its set of places; bit 0 is the bottom
         ("ranks", np.uint8, _TOP_CELL + 1),  # by cell
@@ -152,9 +167,49 @@ def may_win(relaxed: Relaxed, game: Game) -> bool:
     """
     if game["legal"] == 0:
         return bool(game["winners"] != 0)
-    _load_game(relaxed, game)
+    pyramid, needs = _load_game(relaxed, game)
+    return _search(relaxed, pyramid, wide(game["pile_size"]), needs, _NO_BAN)
+
+
+@subroutine
+def forced_pair(relaxed: Relaxed, game: Game) -> int:
+    """Find a legal pair within the table that every winning line makes, sooner or later.
+
+    Making it at once does no harm: it draws nothing and only uncovers cards, so any winning line
+    can be followed from there. The apex is never forced, since as the last removal it may be what
+    keeps the game live while the hand is discarded.
+
+    Args:
+        relaxed: The workspace, as for `may_win`.
+        game: The game to check. It is not changed.
+
+    Returns:
+        The set of that one action, or the empty set if none is proved to be forced.
+    """
+    untried = wide(game["legal"]) & _TABLE_PAIRS
+    if not untried or game["cards_left"] == 1:
+        return 0
+    pyramid, needs = _load_game(relaxed, game)
+    while untried:
+        action = lowest_bit(untried)
+        untried = without_lowest_bit(untried)
+        first_cell = wide(_CELL_OF_SLOT[lowest_slot(game, wide(FIRST_LANE[action]))])
+        second_cell = _TOP_CELL
+        if action >= LANE_LANE:
+            second_cell = wide(_CELL_OF_SLOT[lowest_slot(game, wide(LAST_LANE[action]))])
+        relaxed["banned_action"] = action
+        banned = (1 << first_cell) | (1 << second_cell)
+        if not _search(relaxed, pyramid, wide(game["pile_size"]), needs, banned):
+            return 1 << action
+    return 0
+
+
+@subroutine
+def _search(relaxed: Relaxed, pyramid: int, pile_size: int, needs: int, banned: int) -> bool:
+    """Return whether the easier game can be won from a position of the game that is loaded."""
     frames = relaxed["frames"]
-    pile_may_stay = game["goal"] != GOAL_ALL
+    _fill_frame(relaxed, frames[0], pyramid, pile_size, needs, banned)
+    pile_may_stay = relaxed["goal"] != GOAL_ALL
 
     depth = 0
     while True:
@@ -177,9 +232,9 @@ def may_win(relaxed: Relaxed, game: Game) -> bool:
         depth += 1
 
 
-@kernel
-def _load_game(relaxed: Relaxed, game: Game) -> None:
-    """Index a game's table, work out its needs, and put its position in the first frame."""
+@subroutine
+def _load_game(relaxed: Relaxed, game: Game) -> tuple[int, int]:
+    """Index a game's table. Return the set of its pyramid's cells, and its needs."""
     is_new_table = relaxed["goal"] != game["goal"] or relaxed["last_stamp"] == 0
     relaxed["goal"] = game["goal"]
 
@@ -214,8 +269,7 @@ def _load_game(relaxed: Relaxed, game: Game) -> None:
         on_table += count_bits(relaxed["in_pile"][low_rank])
         need = max(on_table - count_rank(loose, KING - low_rank), 0)
         needs |= need << (_NEED_BITS * low_rank)
-
-    _fill_frame(relaxed, relaxed["frames"][0], pyramid, pile_size, needs)
+    return pyramid, needs
 
 
 @kernel
@@ -262,7 +316,9 @@ def _free_cells(pyramid: int) -> int:
 
 
 @kernel
-def _fill_frame(relaxed: Relaxed, frame: Frame, pyramid: int, pile_size: int, needs: int) -> None:
+def _fill_frame(
+    relaxed: Relaxed, frame: Frame, pyramid: int, pile_size: int, needs: int, banned: int
+) -> None:
     """Put a position in a frame, after removing every card in reach whose rank has no need.
 
     Such a card is a king or has a loose partner of its own, so removing it never hurts.
@@ -276,13 +332,16 @@ def _fill_frame(relaxed: Relaxed, frame: Frame, pyramid: int, pile_size: int, ne
 
     while _free_cells(pyramid) & easy_cells:
         pyramid ^= _free_cells(pyramid) & easy_cells
+    banned &= pyramid | (1 << _TOP_CELL)
     while pile_size and _need_of(needs, wide(relaxed["pile"][pile_size])) == 0:
         pile_size -= 1
+        banned &= ~(1 << _TOP_CELL)
 
     has_top = pile_size > 0
     frame["pyramid"] = pyramid
     frame["pile_size"] = pile_size
     frame["needs"] = needs
+    frame["banned"] = banned if count_bits(banned) == 2 else _NO_BAN
     frame["untried"] = _free_cells(pyramid) | (has_top << _TOP_CELL)
     frame["partners"] = _NOT_LISTED
 
@@ -314,6 +373,8 @@ def _try_next_removal(relaxed: Relaxed, frame: Frame, child: Frame) -> bool:
             partner = 1 << lowest_bit(frame["partners"])
             frame["partners"] ^= partner
             removed |= partner
+            if removed == frame["banned"]:
+                continue
             needs -= 1 << _need_shift(rank)
         else:
             # Pair it with a loose card. That is the last thing to try with this cell.
@@ -327,37 +388,42 @@ def _try_next_removal(relaxed: Relaxed, frame: Frame, child: Frame) -> bool:
                 continue
 
         removed_from_pile = removed >> _TOP_CELL  # 0 or 1
-        _fill_frame(relaxed, child, pyramid & ~removed, pile_size - removed_from_pile, needs)
+        banned = wide(frame["banned"]) & ~removed
+        _fill_frame(
+            relaxed, child, pyramid & ~removed, pile_size - removed_from_pile, needs, banned
+        )
         return True
     return False
 
 
 @kernel
-def _memo_key(relaxed: Relaxed, frame: Frame) -> tuple[int, int]:
-    """Return the memo's row for a frame, and the word that holds its pile's stamp and its needs."""
+def _memo_key(relaxed: Relaxed, frame: Frame) -> tuple[int, int, int]:
+    """Return the memo's row for a frame, and the two words of its key."""
+    # Banned cards are free, so in a given pyramid the action says which they are.
+    banned_action = wide(relaxed["banned_action"]) if frame["banned"] else 0
+    pyramid_and_ban = wide(frame["pyramid"]) | (banned_action << _BAN_SHIFT)
     stamp = wide(relaxed["stamps"][frame["pile_size"]])
     stamp_and_needs = (stamp << _ALL_NEEDS_BITS) | wide(frame["needs"])
-    hashed = random_word(wide(frame["pyramid"]), stamp_and_needs)
+    hashed = random_word(pyramid_and_ban, stamp_and_needs)
     row = wide(hashed >> np.uint64(32)) & (_MEMO_ROWS - 1)
-    return row, stamp_and_needs
+    return row, pyramid_and_ban, stamp_and_needs
 
 
 @kernel
 def _remember(relaxed: Relaxed, frame: Frame, result: int) -> None:
     """Note in the memo that a frame's position is _WON or _LOST."""
-    row, stamp_and_needs = _memo_key(relaxed, frame)
-    relaxed["memo"][row, _PYRAMID_AND_RESULT] = wide(frame["pyramid"]) | (result << _WON_BIT)
+    row, pyramid_and_ban, stamp_and_needs = _memo_key(relaxed, frame)
+    relaxed["memo"][row, _PYRAMID_AND_RESULT] = pyramid_and_ban | (result << _WON_BIT)
     relaxed["memo"][row, _STAMP_AND_NEEDS] = stamp_and_needs
 
 
 @kernel
 def _recall(relaxed: Relaxed, frame: Frame) -> int:
     """Look a frame's position up in the memo, and return _WON, _LOST or _NOT_KNOWN."""
-    row, stamp_and_needs = _memo_key(relaxed, frame)
+    row, pyramid_and_ban, stamp_and_needs = _memo_key(relaxed, frame)
     if relaxed["memo"][row, _STAMP_AND_NEEDS] != stamp_and_needs:
         return _NOT_KNOWN
     stored = wide(relaxed["memo"][row, _PYRAMID_AND_RESULT])
-    stored_pyramid = stored & ~(1 << _WON_BIT)
-    if stored_pyramid != frame["pyramid"]:
+    if stored & ~(1 << _WON_BIT) != pyramid_and_ban:
         return _NOT_KNOWN
     return stored >> _WON_BIT

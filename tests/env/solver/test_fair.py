@@ -10,9 +10,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from helpers import ones, pick, reference_games
-from plain_model import Model
+from plain_model import RUNGS, Model
 
-from p13env import InputError, Rules, State, Tracker, fair_values, solve, winning_actions
+from p13env import Deal, InputError, Rules, State, Tracker, fair_values, solve, winning_actions
 from p13env.game.state import replay_states
 from p13env.plain.position import Position
 from p13env.solver import fair
@@ -86,6 +86,27 @@ def test_the_ends_of_real_games_agree_with_the_plain_model(goal):
             state.step(action)
             model.step(action)
     assert checked
+
+
+@pytest.mark.parametrize("rung", RUNGS)
+def test_the_ends_of_the_ladders_games_agree_with_the_plain_model(rung):
+    uncertain = []
+    for deal in range(150):
+        state = State(deal, task=rung)
+        model = Model.of_rung(rung, Deal.from_seed(deal).ranks)
+        for action in solve(state).actions:
+            if len(state.stock) <= 5 - state.rules.hand_size:
+                if 0 < FairPlay().best_chance(state) < 1:
+                    uncertain.append((state, model))
+                break
+            state.step(action)
+            model.step(action)
+    assert all(0 < check(state, model) < 1 for state, model in uncertain[:5])
+    assert len(uncertain) >= 5
+
+
+def test_a_whole_game_of_deck24_agrees_with_the_plain_model():
+    assert 0 < check(State(1, task="deck24"), Model.of_rung("deck24", Deal.from_seed(1).ranks)) < 1
 
 
 def test_the_reference_values():
