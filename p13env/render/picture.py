@@ -9,7 +9,7 @@ import io
 
 from PIL import Image, ImageDraw
 
-from p13env.engine.layout import SLOT_PLACES
+from p13env.engine.layout import LANES, SLOT_PLACES
 from p13env.plain.cards import NO_CARD, RANK_NAMES, SUITS
 from p13env.render.card_images import (
     CARD_HEIGHT,
@@ -121,12 +121,13 @@ def _draw_pyramid(canvas: _Canvas, scene: Scene) -> None:
     """Draw the pyramid from the apex down, so that each row overlaps the one above it."""
     row_step = _PYRAMID_ROW_STEP_ABOVE_OPEN_STOCK if scene.sight == "open" else _PYRAMID_ROW_STEP
     apex_left = (WIDTH - CARD_WIDTH) / 2
+    apex_top = _MARGIN + (LANES - scene.rows) * row_step // 2  # a smaller pyramid is centred
     for slot, (row, lane) in enumerate(SLOT_PLACES):
         card = scene.slots[slot]
         if card == NO_CARD:
             continue
         x = apex_left + (lane - row / 2) * _PYRAMID_COLUMN_STEP
-        y = _MARGIN + row * row_step
+        y = apex_top + row * row_step
         is_free = slot in scene.free_slots.values()
         canvas.put_card(card, x, y, highlighted=is_free, dimmed=not is_free)
 

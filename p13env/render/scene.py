@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from p13env.engine.game import GAME
-from p13env.engine.layout import LANES, LOWEST_SLOT, NO_ACTION
+from p13env.engine.layout import LANES, LOWEST_SLOT, NO_ACTION, PYRAMID_SIZE, SLOT_PLACES
 from p13env.plain.cards import NO_CARD, SUITS, card_name
 from p13env.plain.moves import Move, describe_move, move_with_rank, sources
 from p13env.plain.position import Position
@@ -26,6 +26,7 @@ class Scene:
 
     Attributes:
         slots: the pyramid's 28 cards, with 0 for one that is gone.
+        rows: the pyramid's rows when it was dealt. They are fewer than 7 with a small deck.
         free_slots: for each lane that has an uncovered card, that card's slot.
         pile: the pile's cards, with the top last. Under the sight "top" it has the top alone.
         hands: each seat's cards.
@@ -39,6 +40,7 @@ class Scene:
     """
 
     slots: list[int]
+    rows: int
     free_slots: dict[int, int]
     pile: list[int]
     hands: list[list[int]]
@@ -62,6 +64,8 @@ class Scene:
             if game["free"][lane] != NO_CARD:
                 free_slots[lane] = int(LOWEST_SLOT[lane, position.heights[lane]])
 
+        last_row, _lane = SLOT_PLACES[PYRAMID_SIZE - 1 - game["missing_slots"]]
+
         outcome = ""
         is_over = game["legal"] == 0
         if is_over:
@@ -69,6 +73,7 @@ class Scene:
 
         return cls(
             slots=position.slots,
+            rows=last_row + 1,
             free_slots=free_slots,
             pile=position.pile[-1:] if sight == "top" else position.pile,
             hands=position.hands,

@@ -88,7 +88,7 @@ def _pyramid_lines(scene: Scene, style: _CardStyle) -> list[str]:
     for slot, (row, _lane) in enumerate(SLOT_PLACES):
         is_free = slot in scene.free_slots.values()
         lines[row] += style.format(scene.slots[slot], in_play=is_free, width=_SLOT_WIDTH)
-    return [line.rstrip() for line in lines]
+    return [line.rstrip() for line in lines[: scene.rows]]
 
 
 def _pile_lines(scene: Scene, style: _CardStyle) -> list[str]:

@@ -175,3 +175,9 @@ def test_the_prompt_states_the_deck():
     assert "J counts 11" in rules_text(State(7, task="deck40").rules)
     table = position_text(state.observation(), state.mask(), state.rules)
     assert "row 5" in table and "row 6" not in table
+
+
+def test_only_the_rungs_rows_are_drawn():
+    for rung, (_, _, rows, _) in RUNGS.items():
+        pyramid = str(State(7, task=rung)).partition("\n\n")[0]
+        assert len(pyramid.splitlines()) == rows and "·" not in pyramid
