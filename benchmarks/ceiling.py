@@ -108,7 +108,7 @@ def shipped_letters(deals: range, hand_size: int) -> str:
     return "".join(shipped_verdicts(deals, Rules(hand_size=hand_size)))
 
 
-def solve_and_replay(deals: range, hand_size: int) -> SolverRun:
+def solve_and_replay(deals: range, rules: Rules) -> SolverRun:
     """Solve each deal, and check every winning line by playing it."""
     warm_up()
 
@@ -120,9 +120,9 @@ def solve_and_replay(deals: range, hand_size: int) -> SolverRun:
 
     letters = ""
     seconds = []
-    with progress_bar(f"hand size {hand_size}", len(deals), enabled=True) as bar:
+    with progress_bar(str(rules), len(deals), enabled=True) as bar:
         for deal in deals:
-            start = State(deal, hand_size=hand_size)
+            start = State(deal, **rules.as_dict())
             solution, spent = timed(solve, start)
             end = replay_states(start, solution.actions)[-1]
             assert end.won == (solution.verdict == "winnable")
@@ -130,6 +130,7 @@ def solve_and_replay(deals: range, hand_size: int) -> SolverRun:
             seconds.append(spent)
             bar.advance(1)
     signal.setitimer(signal.ITIMER_PROF, 0)
+    signal_times.append(time.process_time())  # a short run may end before the first signal
 
     longest_wait = max(later - earlier for earlier, later in itertools.pairwise(signal_times))
     peak_kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -141,7 +142,7 @@ def publish_shares(deals: range) -> None:
     are_all_test_deals = deals == TEST_DEALS
     rows = []
     for hand_size in HAND_SIZES:
-        run = in_a_new_process(solve_and_replay, deals, hand_size)
+        run = in_a_new_process(solve_and_replay, deals, Rules(hand_size=hand_size))
         if hand_size in SHIPPED_HAND_SIZES:
             shipped = shipped_letters(deals, hand_size)
             assert run.letters == shipped, "the shipped verdicts are out of date"
@@ -243,9 +244,9 @@ def publish_shipped() -> None:
     publish(SOLVER_PAGE, "shipped", table(head, rows))
 
 
-def solved_letters(deals: range, hand_size: int) -> str:
+def solved_letters(deals: range, rules: Rules) -> str:
     """Solve these deals, and return a letter for each."""
-    return in_a_new_process(solve_and_replay, deals, hand_size).letters
+    return in_a_new_process(solve_and_replay, deals, rules).letters
 
 
 def main() -> None:

@@ -18,11 +18,11 @@ from p13env.game.state import replay_states
 @pytest.mark.parametrize("deals", [TEST_DEALS, VALIDATION_DEALS])
 def test_shipped_verdicts_are_complete_and_a_sample_is_proved_again(deals):
     sample = np.random.default_rng(0).choice(len(deals), 30, False).tolist()
-    for hand_size in (2, 3, 5):
-        letters = shipped_verdicts(deals, Rules(hand_size=hand_size))
+    for task in ("hand2", "hand3", "classic", "deck24", "deck32", "deck40"):
+        letters = shipped_verdicts(deals, State(0, task=task).rules)
         assert set(letters) == {WINNABLE, UNWINNABLE}
         for index in sample:
-            start = State(deals[index], hand_size=hand_size)
+            start = State(deals[index], task=task)
             found = solve(start)
             assert VERDICT_LETTERS[found.verdict] == letters[index]
             assert replay_states(start, found.actions)[-1].won == (letters[index] == WINNABLE)
@@ -55,8 +55,8 @@ def test_the_shipped_file_is_what_the_benchmark_writes(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     from verdicts_file import write_verdicts
 
-    def letters_of(deals, hand_size):
-        return "".join(shipped_verdicts(deals, Rules(hand_size=hand_size)))
+    def letters_of(deals, rules):
+        return "".join(shipped_verdicts(deals, rules))
 
     write_verdicts(Path("again.json"), letters_of)
     assert Path("again.json").read_text() == ceiling.SHIPPED_VERDICTS.read_text()
