@@ -13,10 +13,12 @@ sys.addaudithook(lambda event, arguments: event == "open" and opened.add(str(arg
 import p13agents, p13env
 from p13agents.loading.built_in import PRETRAINED, SHIPPED
 from p13agents.training.config import read_settings
+from p13env.toolkit.game import shipped_chances
 
 for split in ("validation", "test"):
     p13env.puzzles(split)
 p13env.State(0, task="endgame")
+shipped_chances([0], "deck24")
 for name in SHIPPED:
     p13agents.load(name, players=2)
     read_settings(PRETRAINED / f"{name}.toml")  # as `p13 train --config` does

@@ -19,7 +19,15 @@ import numpy as np
 
 from p13agents.support.wording import whole_number
 from p13env import Deal, InputError
-from p13env.toolkit.game import HELD_OUT, HELD_OUT_POSITIONS, as_deal, as_decks, is_rung, read_deals
+from p13env.toolkit.game import (
+    HELD_OUT,
+    HELD_OUT_POSITIONS,
+    SOLVED_DEALS,
+    as_deal,
+    as_decks,
+    is_rung,
+    read_deals,
+)
 from p13env.toolkit.layout import DECK, DECK_SIZE
 from p13env.toolkit.support import MAX_DEAL_POOL, MAX_GAMES, check_integer, short_repr
 
@@ -137,9 +145,12 @@ def as_mid_game_positions(deals: Deals, start: str, games: int | None) -> Deals:
     """Return the same numbers, standing for the positions of the mid-game task `start`.
 
     A held-out set has fewer positions than deals. Unless a number of `games` was asked for, each
-    of its positions is played once.
+    of its positions is played once. A rung plays any deals, and by default those of a held-out set
+    whose optimum ships.
     """
-    if is_rung(start):  # it plays any deals
+    if is_rung(start):
+        if games is None and deals.name in HELD_OUT:
+            deals = deals.first(len(SOLVED_DEALS[deals.name]))
         return replace(deals, start=start)
     are_numbers = all(isinstance(item, int) for item in deals.items)
     if not are_numbers:

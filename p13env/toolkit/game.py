@@ -13,6 +13,7 @@ from p13env.game.deal import (
     read_deals,
 )
 from p13env.game.first_sight import greedy_actions
+from p13env.game.optimum import SOLVED_DEALS, shipped_chances
 from p13env.game.starts import ENDGAME_STOCK, HELD_OUT_POSITIONS, TYPED_STARTS
 from p13env.game.state import replay_states, scene_of
 from p13env.game.tables import Tables
@@ -55,6 +56,7 @@ __all__ = [
     "NOT_WHOLE_MESSAGE",
     "OPTIONS",
     "SIGHTS",
+    "SOLVED_DEALS",
     "SUITE",
     "TYPED_STARTS",
     "DealLike",
@@ -86,6 +88,7 @@ __all__ = [
     "rules_from",
     "rules_of_each_task",
     "scene_of",
+    "shipped_chances",
     "with_sight",
     "without_start",
 ]

@@ -13,10 +13,12 @@ from plain_model import RUNGS, Model
 import p13env
 from p13env import TEST_DEALS, VALIDATION_DEALS, Deal, InputError, State, States
 from p13env.game.deal import as_decks, held_out_split_among
+from p13env.game.optimum import shipped_chances
 from p13env.notation.decks import parse_decks
 from p13env.notation.positions import format_position
 from p13env.notation.prompts import position_text, rules_text
 from p13env.plain.tasks import find_task, find_tasks
+from p13env.solver.fair import FairPlay
 
 each_rung = pytest.mark.parametrize("rung", RUNGS)
 POSITION = """\
@@ -175,6 +177,18 @@ def test_the_prompt_states_the_deck():
     assert "J counts 11" in rules_text(State(7, task="deck40").rules)
     table = position_text(state.observation(), state.mask(), state.rules)
     assert "row 5" in table and "row 6" not in table
+
+
+@pytest.mark.parametrize("rung", ["deck24", "deck32"])
+def test_the_shipped_chances_are_complete_and_a_sample_is_solved_again(rung):
+    for deals in (TEST_DEALS, VALIDATION_DEALS[:2000]):
+        chances = shipped_chances(deals, rung)
+        assert ((chances >= 0) & (chances <= 1)).all()
+        uncertain = np.flatnonzero((chances > 0) & (chances < 1))
+        for index in [0, -1, uncertain[0], uncertain[-1]]:
+            assert FairPlay().best_chance(State(deals[index], task=rung)) == chances[index]
+    others = [7, VALIDATION_DEALS[2000], Deal.from_seed(TEST_DEALS[0])]
+    assert np.isnan(shipped_chances(others, rung)).all()
 
 
 def test_only_the_rungs_rows_are_drawn():
