@@ -111,7 +111,7 @@ def test_other_recipes_change_the_result(tiny_run, changes):
 )
 def test_bfloat16_is_used_where_it_is_asked_for_or_faster(monkeypatch, changes, is_native, is_low):
     features = {"avx512bf16": is_native}
-    monkeypatch.setattr("p13agents.training.model.get_host_cpu_features", lambda: features)
+    monkeypatch.setattr("p13agents.support.precision.get_host_cpu_features", lambda: features)
     config = make_config({"device": "cpu", "n_envs": 16} | changes)
     model = make_model(config, describe_network(config), make_env(config, []))
     assert model.policy.network.low_precision is is_low
