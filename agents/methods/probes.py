@@ -12,6 +12,7 @@ import numpy as np
 
 from p13agents.core.agent import Agent
 from p13agents.core.network_adapter import NetworkAdapter, Scorer
+from p13agents.support.torch_threads import one_torch_thread
 from p13agents.support.weights import Weights, as_array
 from p13env import InputError, Rules, State
 
@@ -50,6 +51,8 @@ def mismatch_error(weights: Weights, name: object) -> InputError:
     )
 
 
+# On a busy machine, torch's threads wait far longer for each other than one position takes.
+@one_torch_thread()
 def matches_probes(agent: Agent, weights: Weights) -> bool:
     """Return whether an agent matches the probes in its weights' description."""
     probes = weights.description.get("probes")
