@@ -1,5 +1,7 @@
 """Checking a network on its stored positions."""
 
+from functools import partial
+
 import torch
 
 import p13agents
@@ -10,7 +12,7 @@ from p13env import Rules
 
 
 def test_a_network_is_checked_on_one_thread_and_the_caller_keeps_its_own(request):
-    request.addfinalizer(lambda threads=torch.get_num_threads(): torch.set_num_threads(threads))
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     network = nn.QNetwork()
     agent = p13agents.load(network)
     description = {"rules": Rules().as_dict(), "probes": record_probes(agent, Rules())}
