@@ -15,7 +15,7 @@ Curve: TypeAlias = list[list[float]]
 # The options of a built-in agent by name, such as {"effort": 256}.
 AgentOptions: TypeAlias = Mapping[str, int | str | list[str]]
 # The kinds of agent that the protocol's tracks do not apply to.
-AgentKind: TypeAlias = Literal["scripted", "search", "solver", "tracker"]
+AgentKind: TypeAlias = Literal["scripted", "search", "solver", "tracker", "person"]
 
 
 @dataclass(frozen=True)

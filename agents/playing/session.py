@@ -55,6 +55,14 @@ class Session:
         """The number of moves that the person has made."""
         return len(self._undo_points)
 
+    def copy(self) -> "Session":
+        """Return the same game, which later moves in this one leave as it is."""
+        copy = Session(self.start, list(self._opponents.values()))
+        copy.actions = self.actions.copy()
+        copy._undo_points = self._undo_points.copy()
+        copy._replay()
+        return copy
+
     def legal_moves(self) -> list[Move]:
         """Return the moves that the person may make."""
         return legal_moves(self.state.observation(), self.state.mask())

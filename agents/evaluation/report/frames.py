@@ -23,9 +23,10 @@ class ShownCall(TypedDict):
 
 
 class Frame(TypedDict):
-    """What `templates/replays.js` draws for one position. A card is rank * 4 + suit.
+    """What `templates/table.js` and `replays.js` show of a position. A card is rank * 4 + suit.
 
     Attributes:
+        rows: The number of rows that the task's pyramid is dealt with.
         slots: The pyramid's cards, row by row, with 0 for one that is gone.
         free: The slots whose cards are in play.
         pile: The pile's visible cards, with the top one last.
@@ -44,6 +45,7 @@ class Frame(TypedDict):
         why: The words that introduce `better`.
     """
 
+    rows: int
     slots: list[int]
     free: list[int]
     pile: list[int]
@@ -73,6 +75,7 @@ def frame_of(state: State, action: int | None) -> Frame:
         description = scene.describe(move)
         cards = scene.cards_of(move)
     return Frame(
+        rows=7,
         slots=scene.slots,
         free=list(scene.free_slots.values()),
         pile=scene.pile,

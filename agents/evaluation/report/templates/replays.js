@@ -4,13 +4,8 @@
 // Every piece of text goes in through textContent, so a label can never become markup.
 "use strict";
 
-// A card is rank * 4 + suit.
-const RANKS = ["", "A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
-const SUITS = ["♠", "♥", "♦", "♣"];
-const RED_SUITS = ["♥", "♦"];
-const AS_TEXT = "\uFE0E"; // keeps a phone from drawing a suit as an emoji
-const PYRAMID_ROWS = 7;
-const ROW_SPACING = 13; // in percent of the pyramid's height
+{% include "table.js" %}
+
 const STEPS_BY_KEY = { ArrowLeft: -1, ArrowRight: 1 };
 
 // Prompts and replies are lists of indices into `lines`.
@@ -18,80 +13,6 @@ const { agents, lines } = JSON.parse(byId("replay-data").textContent);
 
 // What is on show.
 const current = { agent: null, game: null, frameIndex: 0 };
-
-function byId(id) {
-  return document.getElementById(id);
-}
-
-function newElement(tag, { className = "", text = "" } = {}) {
-  const element = document.createElement(tag);
-  element.className = className;
-  element.textContent = text;
-  return element;
-}
-
-// The cards.
-
-/** Return a card. A free one is in play. */
-function cardElement(card, frame, isFree) {
-  const rank = RANKS[Math.floor(card / SUITS.length)];
-  const suit = SUITS[card % SUITS.length];
-  const element = newElement("span", { className: "card", text: rank + suit + AS_TEXT });
-  element.classList.toggle("red", RED_SUITS.includes(suit));
-  element.classList.toggle("free", isFree);
-  element.classList.toggle("moving", frame.cards.includes(card));
-  return element;
-}
-
-/** Return a row of cards with a title. */
-function stripElement(title, cards) {
-  const strip = newElement("div", { className: "strip" });
-  strip.append(newElement("span", { className: "title", text: title }), ...cards);
-  return strip;
-}
-
-function pyramidElement(frame) {
-  const pyramid = newElement("div", { className: "pyramid" });
-  const cardWidth = 100 / PYRAMID_ROWS; // in percent
-  let slot = 0;
-  for (let row = 0; row < PYRAMID_ROWS; row++) {
-    const indent = (PYRAMID_ROWS - 1 - row) / 2; // in cards
-    for (let column = 0; column <= row; column++) {
-      if (frame.slots[slot]) {
-        const card = cardElement(frame.slots[slot], frame, frame.free.includes(slot));
-        card.style.left = `${(indent + column) * cardWidth}%`;
-        card.style.top = `${row * ROW_SPACING}%`;
-        pyramid.append(card);
-      }
-      slot++;
-    }
-  }
-  return pyramid;
-}
-
-function handElement(frame, seat) {
-  const hasSeveralSeats = frame.hands.length > 1;
-  const isToMove = seat === frame.seat;
-  const cards = frame.hands[seat].map((card) => cardElement(card, frame, isToMove));
-  const title = hasSeveralSeats ? `Seat ${seat}: ${current.game.seats[seat]}` : "Hand";
-  const strip = stripElement(title, cards);
-  strip.classList.toggle("seat", hasSeveralSeats);
-  return strip;
-}
-
-function drawCards(frame) {
-  const hands = frame.hands.map((_, seat) => handElement(frame, seat));
-  const topIndex = frame.pile.length - 1;
-  const pileCards = frame.pile.map((card, index) => cardElement(card, frame, index === topIndex));
-  const stockCards = frame.stock.map((card) => cardElement(card, frame, false));
-  const stockTitle = frame.stockSize === null ? "" : `Stock ${frame.stockSize}`;
-  byId("felt").replaceChildren(
-    pyramidElement(frame),
-    ...hands,
-    stripElement("Pile", pileCards),
-    stripElement(stockTitle, stockCards),
-  );
-}
 
 // What is said of a move.
 
@@ -215,7 +136,7 @@ function showFrame(index) {
   const { agent, game } = current;
   current.frameIndex = Math.max(0, Math.min(index, game.frames.length - 1));
   const frame = game.frames[current.frameIndex];
-  drawCards(frame);
+  drawTable(byId("felt"), frame, { seatNames: game.seats });
   drawCaption(frame);
   drawBetterMoves(frame);
   drawChances(frame);

@@ -1,0 +1,143 @@
+"""All that a page is told, as JSON values.
+
+Cards reach a page only through `scene_of`, which keeps to the task's sight. No list of earlier moves
+is sent during a game, since on the task `memory` it would show the buried cards.
+"""
+
+from typing import Any
+
+from p13agents.evaluation.report.frames import frame_of
+from p13agents.playing.advice import SAMPLES, rank_moves
+from p13agents.playing.coaching import Lesson, exact_blunders, explain_loss, hint_for
+from p13agents.playing.wording import GOAL_TEXTS
+from p13agents.support.wording import chance_in_words
+from p13agents.web.watching import AgentGame
+from p13agents.web.games import Game, task_name
+from p13agents.web.recording import RecordedTest
+from p13env import Move, Rules, State
+from p13env.toolkit.game import scene_of
+
+Json = dict[str, Any]
+
+_MOST_BLUNDERS = 3  # in a review, beside the losing move
+_SIGHT_WORDS = {"standard": "", "open": ", stock face up", "top": ", pile and stock hidden"}
+# What the chances are called and what they mean, by the agent whose chances they are.
+_KINDS_OF_CHANCE = {
+    "fair": ("Exact", "Each move's chance to win, with the best play after it."),
+    "solver": ("Exact", "The stock is face up, so each move either wins or loses."),
+    "quick": (
+        "Estimate",
+        f"How often a simple player wins after each move, on {SAMPLES:,} shuffles of the unseen "
+        "cards. Good play wins more often.",
+    ),
+}
+
+
+def game_view(game: Game) -> Json:
+    """Describe a game: its table, its rules in words, and its legal moves."""
+    session = game.session
+    state = session.state
+    rules = state.rules
+    return {
+        "version": game.version,
+        "address": game.address._asdict() if game.address else None,
+        "setting": describe_task(rules),
+        "goal": GOAL_TEXTS[rules.goal],
+        "table": frame_of(state, action=None),
+        "moves": [move_view(state, move.action) for move in session.legal_moves()],
+        "movesMade": session.moves_made,
+        **_outcome_view(state),
+    }
+
+
+def progress_view(test: RecordedTest) -> Json:
+    """Describe how far a recorded test has come."""
+    return {"game": test.game_number, "games": len(test.deals), "outcomes": test.outcomes}
+
+
+def describe_task(rules: Rules) -> str:
+    """Return a task's name with what sets it apart, such as "open3: hand of 3, stock face up"."""
+    start = ", from mid-game" if rules.start else ""
+    return f"{task_name(rules)}: hand of {rules.hand_size}{_SIGHT_WORDS[rules.sight]}{start}"
+
+
+def move_view(state: State, action: int) -> Json:
+    """Describe a legal move by the cards that it takes, and in words."""
+    scene = scene_of(state)
+    move = Move.from_action(action, state.observation())
+    return {
+        "cards": scene.cards_of(move),
+        "isDiscard": move.kind == "discard",
+        "text": scene.describe(move),
+    }
+
+
+def hint_view(state: State) -> Json:
+    """Work out a hint. This is slow, as are all the views below."""
+    hint = hint_for(state)
+    return {"move": move_view(state, hint.action), "text": hint.text}
+
+
+def chances_view(state: State) -> Json:
+    """Work out each legal move's chance to win, the best first."""
+    advice = rank_moves(state, SAMPLES)
+    kind, meaning = _KINDS_OF_CHANCE[advice.chance_of]
+    is_estimate = advice.chance_of == "quick"
+
+    moves = []
+    for move in advice.moves:
+        chance = move["win_chance"]
+        if move["provably_lost"]:
+            label = "loses"
+        elif is_estimate:
+            label = f"≈ {chance_in_words(chance, decimals=0)}"
+        else:
+            label = chance_in_words(chance)
+        moves.append({**move_view(state, move["action"]), "chance": chance, "label": label})
+    return {"kind": kind, "meaning": meaning, "moves": moves}
+
+
+def review_view(start: State, actions: list[int], won: bool) -> Json:
+    """Work out where a finished game was lost, and which other moves gave some chance away."""
+    summary = "The game was won."
+    lessons = []
+    if not won:
+        summary, losing_move = explain_loss(start, actions)
+        if losing_move:
+            lessons.append(losing_move)
+
+    listed_moves = [lesson.move for lesson in lessons]
+    blunders = [each for each in exact_blunders(start, actions) if each.move not in listed_moves]
+    lessons += blunders[:_MOST_BLUNDERS]
+    if won and lessons:
+        summary = "The game was won, with some luck: there were safer moves."
+    return {"summary": summary, "lessons": [_lesson_view(lesson) for lesson in lessons]}
+
+
+def agent_result_view(agent_game: AgentGame) -> Json:
+    """Have an agent finish its game, and describe how it ended."""
+    agent_game.finish()
+    return {"movesMade": len(agent_game.actions), **_outcome_view(agent_game.state)}
+
+
+def _outcome_view(state: State) -> Json:
+    """Describe how a game stands."""
+    return {
+        "isOver": state.over,
+        "isWon": state.won,
+        "score": state.score,
+        "cardsLeft": state.cards_left,
+    }
+
+
+def _lesson_view(lesson: Lesson) -> Json:
+    """Describe a move of a review, with the table as it was before it."""
+    position = lesson.position
+    return {
+        "move": lesson.move,
+        "cause": lesson.cause,
+        "text": lesson.text,
+        "table": frame_of(position, action=None),
+        "played": move_view(position, lesson.action),
+        "better": move_view(position, lesson.better_action),
+    }

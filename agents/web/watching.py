@@ -1,0 +1,116 @@
+"""The agents that a page can watch, and their games.
+
+An agent plays each deal once, a move at a time as its moves are asked for. So the game that is
+watched is the one whose outcome a review lists, and stepping back does not confuse its memory.
+"""
+
+import functools
+from collections.abc import Sequence
+
+from p13agents.core.agent import Agent
+from p13agents.core.asking import Player
+from p13agents.loading import agent_for
+from p13agents.loading.built_in import BUILT_IN
+from p13agents.loading.names import BUILT_IN_PREFIX
+from p13agents.support.extras import has_torch
+from p13agents.support.paths import without_home
+from p13env import InputError, Rules, State
+from p13env.toolkit.support import short_repr
+
+_MOST_GAMES = 200  # that are kept
+
+
+class AgentGame:
+    """One agent's game, played as far as it has been asked for.
+
+    Args:
+        agent: The agent.
+        name: What errors call it.
+        start: The position from which it plays. It is not changed.
+
+    Attributes:
+        state: The position that it has reached.
+        actions: Its actions so far.
+    """
+
+    def __init__(self, agent: Agent, name: str, start: State) -> None:
+        self.state = start.copy()
+        self.actions: list[int] = []
+        self._name = name
+        self._player = Player(agent, name)
+
+    def action_after(self, actions: list[int]) -> int:
+        """Return the action that follows these, which must be the agent's own first ones.
+
+        Raises:
+            InputError: If they are not, or if the agent fails to move.
+        """
+        while len(self.actions) <= len(actions) and not self.state.over:
+            self._move()
+        if self.actions[: len(actions)] != actions:
+            raise InputError(f"{self._name} played other moves than these: start again")
+        return self.actions[len(actions)]
+
+    def finish(self) -> None:
+        """Play to the end, or raise an `InputError` if the agent fails to move."""
+        while not self.state.over:
+            self._move()
+
+    def _move(self) -> None:
+        """Play the agent's next move."""
+        action = self._player.move(self.state)
+        self.state.step(action)
+        self.actions.append(action)
+
+
+class Agents:
+    """The built-in agents, and those of the command line. A page can name no others.
+
+    Args:
+        specs: The agents that the command line names.
+        rules: The rules of the command line. Those agents are loaded for them at once.
+        allow_pickle: Whether code that is stored with a network may run.
+
+    Raises:
+        InputError: If one of those agents cannot be loaded, or cannot play the rules.
+    """
+
+    def __init__(self, specs: Sequence[str], rules: Rules, allow_pickle: bool = False) -> None:
+        self._own_specs = {without_home(spec).removeprefix(BUILT_IN_PREFIX): spec for spec in specs}
+        self._allow_pickle = allow_pickle
+        self._has_networks = has_torch()
+        self._load = functools.cache(self._load_anew)
+        self._games: dict[tuple[str, Rules, bytes], AgentGame] = {}
+        for name in self._own_specs:
+            self._load(name, rules)
+
+    def names(self, rules: Rules) -> list[str]:
+        """Return the names of the agents on offer under these rules, the user's own first."""
+        names = list(self._own_specs)
+        for name, entry in BUILT_IN.items():
+            is_installed = self._has_networks or not entry.weights
+            if is_installed and entry.needs.is_met_by(rules) and name not in names:
+                names.append(name)
+        return names
+
+    def check(self, name: str, rules: Rules) -> None:
+        """Raise an `InputError` unless an agent of this name is on offer under these rules."""
+        names = self.names(rules)
+        if name not in names:
+            raise InputError(f"no agent {short_repr(name)} plays here: use {', '.join(names)}")
+
+    def game_of(self, name: str, start: State) -> AgentGame:
+        """Return an agent's game from a position. This may be slow, and is for one thread only."""
+        rules = start.rules
+        self.check(name, rules)
+        key = (name, rules, start.key())
+        if key not in self._games:
+            if len(self._games) == _MOST_GAMES:
+                del self._games[next(iter(self._games))]
+            self._games[key] = AgentGame(self._load(name, rules), name, start)
+        return self._games[key]
+
+    def _load_anew(self, name: str, rules: Rules) -> Agent:
+        """Load the agent of this name. A built-in name never stands for a file."""
+        spec = self._own_specs.get(name, BUILT_IN_PREFIX + name)
+        return agent_for(spec, rules, seed=0, allow_pickle=self._allow_pickle)
