@@ -1,0 +1,62 @@
+// Talking to the server. api.py lists its requests.
+
+/** A request that was not carried out. Its `status` is 0 if the server did not answer. */
+class RequestError extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+async function request(name, query, options = {}) {
+  let response;
+  try {
+    response = await fetch(`/api/${name}?${new URLSearchParams(query)}`, options);
+  } catch {
+    throw new RequestError("The server does not answer. Start it again, and reload this page.", 0);
+  }
+  const answer = await response.json();
+  if (!response.ok) throw new RequestError(answer.error, response.status);
+  return answer;
+}
+
+/** Return the query that names a game as the page shows it. */
+function queryOf(game) {
+  return { ...game.address, version: game.version };
+}
+
+/** Return the game at an address. */
+export function fetchGame(address) {
+  return request("game", address);
+}
+
+/** Change a game, and return it as it then is. */
+export function sendCommand(name, game, body = {}) {
+  const headers = { "Content-Type": "application/json" };
+  return request(name, queryOf(game), { method: "POST", headers, body: JSON.stringify(body) });
+}
+
+/**
+ * Slow questions, which are asked one at a time. A browser has few connections, and a move must
+ * always find a free one. `isShown(game)` says whether a game is still the one on the table.
+ */
+export class QuestionQueue {
+  #last = Promise.resolve();
+
+  constructor(isShown) {
+    this.isShown = isShown;
+  }
+
+  /** Ask about a game. Neither function is called once that game has left the table. */
+  ask(name, game, { query = {}, onAnswer, onError }) {
+    this.#last = this.#last.then(async () => {
+      if (!this.isShown(game)) return;
+      try {
+        const answer = await request(name, { ...queryOf(game), ...query });
+        if (this.isShown(game)) onAnswer(answer);
+      } catch (error) {
+        if (this.isShown(game)) onError(error);
+      }
+    });
+  }
+}
