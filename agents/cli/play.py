@@ -124,10 +124,10 @@ def _check_web_flags(arguments: argparse.Namespace) -> Rules:
 def _serve_free_play(arguments: argparse.Namespace, rules: Rules) -> None:
     """Serve any task and deal, with the coach and the agents."""
     # Only the browser needs the web framework.
-    from p13agents.web.watching import Agents
     from p13agents.web.api import FreePlayApi
     from p13agents.web.games import FreePlay
     from p13agents.web.server import serve
+    from p13agents.web.watching import Agents
 
     games = FreePlay(rules, deal_of(arguments).deal)
     agents = Agents(arguments.agent or [], rules, arguments.allow_pickle)

@@ -11,7 +11,7 @@ import textwrap
 
 from p13agents.playing.coaching import explain_loss, hint_for
 from p13agents.playing.session import PERSON_SEAT, Reply, Session
-from p13agents.playing.wording import GOAL_TEXTS, as_sentence
+from p13agents.playing.wording import GOAL_TEXTS, as_sentence, describe_deck
 from p13agents.support.console import printable
 from p13env import InputError, Move, State
 from p13env.toolkit.envs import draw_text
@@ -183,6 +183,8 @@ class TerminalGame:
         if rules.players > 1:
             who_wins = "You all win together." if rules.cooperative else "Whoever is out then wins."
             extra_rules += f"\nA discard ends your turn. {who_wins}\n"
+        if deck := describe_deck(rules):
+            extra_rules += f"\n{deck}\n"
         extra_rules += _SIGHT_TEXTS[rules.sight]
 
         self._clear_screen()

@@ -4,7 +4,7 @@ A chance to win depends on who plays the rest of the game. The ranking uses the 
 built-in agents whose chances can be worked out in a few seconds:
 
 - "solver", where the stock is open. Each move then either wins or loses.
-- "fair", the best play that does not know the stock's order, if the game is near enough to its end.
+- "fair", the best play that does not know the stock's order, on the ladder or near a game's end.
 - "quick" otherwise. Its chances are estimated by playing many shuffled stocks.
 
 The order of a stock that is not open is never looked at.
@@ -17,13 +17,17 @@ import numpy as np
 from p13agents.heuristics.lookahead import safe_mask
 from p13agents.search.quick import Quick
 from p13agents.search.sampling import MAX_EFFORT
-from p13env import Move, State, decode, legal_moves, winning_actions
+from p13env import Move, Rules, State, decode, legal_moves, winning_actions
+from p13env.toolkit.game import is_rung
 from p13env.toolkit.layout import ACTIONS, LANES
 from p13env.toolkit.solver import FairPlay
 from p13env.toolkit.support import check_integer
 
 SAMPLES = 4000  # the shuffled stocks that an estimate uses by default
-EXACT_BUDGET = 5_000_000  # the positions that exact chances may visit: about two seconds' worth
+# The positions that exact chances may visit. That is about two seconds' worth, except on the
+# ladder, where every position is to have them. Few of its positions take that long.
+_EXACT_BUDGET = 5_000_000
+_LADDER_BUDGET = 1_000_000_000
 
 
 class RankedMove(TypedDict):
@@ -62,18 +66,25 @@ class _ActionChances(NamedTuple):
     may_win: np.ndarray
 
 
-def rank_moves(state: State, samples: int, budget: int = EXACT_BUDGET) -> Advice:
+def exact_budget(rules: Rules) -> int:
+    """Return the most positions to visit in trying for a position's exact chances."""
+    return _LADDER_BUDGET if is_rung(rules.start) else _EXACT_BUDGET
+
+
+def rank_moves(state: State, samples: int, budget: int | None = None) -> Advice:
     """Rank the legal moves of a solo game.
 
     Args:
         state: The position.
         samples: The number of shuffled stocks to play, if the chances have to be estimated.
-        budget: The most positions to visit in trying for exact chances.
+        budget: The most positions to visit in trying for exact chances, if not `exact_budget`.
 
     Raises:
         InputError: If `samples` is out of range.
     """
     check_integer("samples", samples, 1, MAX_EFFORT)
+    if budget is None:
+        budget = exact_budget(state.rules)
     # Under the sight "top", the advice is for a player who remembers every card that was shown.
     observation = state.observation(sight="standard")
     chances = _work_out_chances(state, observation, samples, budget)

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from p13agents.heuristics.lookahead import safe_mask
-from p13agents.playing.advice import EXACT_BUDGET, SAMPLES, rank_moves
+from p13agents.playing.advice import SAMPLES, exact_budget, rank_moves
 from p13agents.search import Search
 from p13agents.support.wording import chance_in_words, move_in_words
 from p13env import State
@@ -22,6 +22,7 @@ _HINT_EFFORT = 100  # the most samples of the stock that the search draws for a 
 # An estimated chance that is this far below the best is taken for a blunder. That is several
 # standard errors, and leaves room for the estimates' being those of a simple player.
 _CLEAR_GAP = 0.05
+_LEAST_REGRET = 0.01  # a move that gives away less of the exact chance is not worth a lesson
 
 Cause = Literal["blunder", "bad luck", "probably a blunder", "probably bad luck"]
 
@@ -71,7 +72,7 @@ class Loss(NamedTuple):
 def hint_for(state: State) -> Hint:
     """Return a hint on the next move. It never depends on the order of a hidden stock."""
     rules = state.rules
-    exact_chances = _exact_chances(state, FairPlay(EXACT_BUDGET))
+    exact_chances = _exact_chances(state, FairPlay(exact_budget(rules)))
     if exact_chances is not None:
         best_action = int(np.nanargmax(exact_chances))
         best_chance = exact_chances[best_action]
@@ -111,12 +112,12 @@ def explain_loss(start: State, actions: Sequence[int]) -> Loss:
 
 
 def exact_blunders(start: State, actions: Sequence[int]) -> list[Lesson]:
-    """Return the moves of a solo game that gave away some exact chance, the costliest first.
+    """Return the moves of a solo game that gave away much exact chance, the costliest first.
 
     The game is gone through from its end, as far back as exact chances are in reach.
     """
     positions = replay_states(start, actions)
-    fair_play = FairPlay(EXACT_BUDGET)
+    fair_play = FairPlay(exact_budget(start.rules))
     regret_by_lesson = {}
     for index in reversed(range(len(actions))):
         position = positions[index]
@@ -126,7 +127,7 @@ def exact_blunders(start: State, actions: Sequence[int]) -> list[Lesson]:
         action = actions[index]
         best_action = int(np.nanargmax(chances))
         regret = chances[best_action] - chances[action]
-        if regret > 0:
+        if regret >= _LEAST_REGRET:
             text = _describe_blunder(position, best_action, chances[action], chances[best_action])
             lesson = Lesson(index + 1, position, action, best_action, "blunder", text)
             regret_by_lesson[lesson] = regret

@@ -13,10 +13,10 @@ from collections.abc import Callable, Mapping
 
 from p13agents.playing.session import Session
 from p13agents.web import views
-from p13agents.web.watching import Agents
 from p13agents.web.games import FreePlay, Game, RefusedError
 from p13agents.web.recording import RecordedTest
 from p13agents.web.views import Json
+from p13agents.web.watching import Agents
 from p13env import InputError
 from p13env.toolkit.support import ThreadPool, check_integer, short_repr
 

@@ -1,7 +1,7 @@
 """All that a page is told, as JSON values.
 
-Cards reach a page only through `scene_of`, which keeps to the task's sight. No list of earlier moves
-is sent during a game, since on the task `memory` it would show the buried cards.
+Cards reach a page only through `scene_of`, which keeps to the task's sight. No list of earlier
+moves is sent during a game, since on the task `memory` it would show the buried cards.
 """
 
 from typing import Any
@@ -9,13 +9,14 @@ from typing import Any
 from p13agents.evaluation.report.frames import frame_of
 from p13agents.playing.advice import SAMPLES, rank_moves
 from p13agents.playing.coaching import Lesson, exact_blunders, explain_loss, hint_for
-from p13agents.playing.wording import GOAL_TEXTS
+from p13agents.playing.wording import GOAL_TEXTS, describe_deck
 from p13agents.support.wording import chance_in_words
-from p13agents.web.watching import AgentGame
 from p13agents.web.games import Game, task_name
 from p13agents.web.recording import RecordedTest
+from p13agents.web.watching import AgentGame
 from p13env import Move, Rules, State
-from p13env.toolkit.game import scene_of
+from p13env.toolkit.game import deck_shape, is_mid_game, scene_of
+from p13env.toolkit.layout import KING
 
 Json = dict[str, Any]
 
@@ -43,6 +44,8 @@ def game_view(game: Game) -> Json:
         "address": game.address._asdict() if game.address else None,
         "setting": describe_task(rules),
         "goal": GOAL_TEXTS[rules.goal],
+        "deck": describe_deck(rules),
+        "hasKings": KING in deck_shape(rules.start).ranks,
         "table": frame_of(state, action=None),
         "moves": [move_view(state, move.action) for move in session.legal_moves()],
         "movesMade": session.moves_made,
@@ -57,7 +60,7 @@ def progress_view(test: RecordedTest) -> Json:
 
 def describe_task(rules: Rules) -> str:
     """Return a task's name with what sets it apart, such as "open3: hand of 3, stock face up"."""
-    start = ", from mid-game" if rules.start else ""
+    start = ", from mid-game" if is_mid_game(rules.start) else ""
     return f"{task_name(rules)}: hand of {rules.hand_size}{_SIGHT_WORDS[rules.sight]}{start}"
 
 
@@ -90,7 +93,8 @@ def chances_view(state: State) -> Json:
         if move["provably_lost"]:
             label = "loses"
         elif is_estimate:
-            label = f"≈ {chance_in_words(chance, decimals=0)}"
+            label = chance_in_words(chance, decimals=0)
+            label = label if label.startswith(("<", ">")) else f"≈ {label}"
         else:
             label = chance_in_words(chance)
         moves.append({**move_view(state, move["action"]), "chance": chance, "label": label})

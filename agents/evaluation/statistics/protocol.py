@@ -33,6 +33,7 @@ _REASONS_BY_KIND = {
     "search": "it searches",
     "solver": "it is the solver",
     "tracker": AIDS["tracker"],
+    "person": "a person played it",
 }
 _TEST = Deals("test", TEST_DEALS)
 

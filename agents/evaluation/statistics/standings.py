@@ -14,6 +14,7 @@ from p13agents.evaluation.statistics.types import Standing
 
 _OTHER_AGENTS = "Other agents"
 _HEADINGS_BY_KIND = {
+    "person": "People",
     "tracker": "Given the tracker",
     "search": "Searching agents",
     "solver": "Solver",

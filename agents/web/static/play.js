@@ -85,6 +85,7 @@ function showButtons() {
   byId("discard").disabled = !picker.discard;
   for (const id of ["discard", "hint", "step", "auto", "coach"]) byId(id).hidden = game.isOver;
   for (const id of ["undo", "restart"]) byId(id).disabled = game.movesMade === 0;
+  byId("to-review").hidden = !game.isOver;
   byId("next-deal").hidden = !game.isOver || isTestFinished(game);
   byId("auto").textContent = shown.isPlayingOn ? "Pause" : "Play on";
 }
@@ -339,6 +340,7 @@ const CLICKS = {
   "undo": () => command("undo"),
   "restart": () => command("back", { movesMade: 0 }),
   "next-deal": () => (shown.game.test ? command("next") : dealAtRandom()),
+  "to-review": () => byId("review").scrollIntoView(),
   "retry": () => command("back", { movesMade: shown.lesson.move - 1 }),
   "close-lesson": () => showLesson(null),
   "new-deal": dealAtRandom,

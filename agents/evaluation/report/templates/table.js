@@ -48,10 +48,11 @@ function cardElement(card, tag = "span") {
   return element;
 }
 
-/** Return a row of cards with a title. */
+/** Return a row of cards with a title. With no cards, it shows their empty place. */
 function stripElement(kind, title, cards) {
   const row = newElement("div", { className: "cards" });
   row.append(...cards);
+  if (cards.length === 0) row.append(newElement("span", { className: "place" }));
   const strip = newElement("div", { className: `strip ${kind}` });
   strip.append(newElement("span", { className: "title", text: title }), row);
   return strip;
@@ -59,7 +60,6 @@ function stripElement(kind, title, cards) {
 
 function pyramidElement(frame, drawCard) {
   const pyramid = newElement("div", { className: "pyramid" });
-  pyramid.style.setProperty("--rows", frame.rows);
   let slot = 0;
   for (let row = 0; row < frame.rows; row++) {
     for (let column = 0; column <= row; column++) {
@@ -84,9 +84,8 @@ function stockElement(frame) {
 }
 
 function pileElement(frame, drawCard) {
-  const top = frame.pile.at(-1);
-  const shown = top ? drawCard(top, true) : newElement("span", { className: "place" });
-  return stripElement("pile", "Pile", [shown]);
+  const top = frame.pile.slice(-1).map((card) => drawCard(card, true));
+  return stripElement("pile", "Pile", top);
 }
 
 /** Return a hand. Cards of one rank overlap, and the lowest suit, which goes first, is in front. */
@@ -134,5 +133,6 @@ function drawTable(felt, frame, { seatNames = [], freeTag = "span" } = {}) {
     waiting.push(stripElement("waiting", "Under the top", cards));
   }
   felt.classList.add("felt");
+  felt.style.setProperty("--rows", frame.rows);
   felt.replaceChildren(pyramidElement(frame, drawCard), tray, ...waiting);
 }
