@@ -6,7 +6,7 @@ from helpers import ROOT, python
 
 # Python reports each file that it opens. This is a new process, so that no cache hides a read.
 USE_EVERY_FEATURE = """
-import sys
+import re, sys
 opened = set()
 sys.addaudithook(lambda event, arguments: event == "open" and opened.add(str(arguments[0])))
 
@@ -27,6 +27,16 @@ agents = {"greedy": "greedy", "in bold": lambda observation, mask: int(mask.argm
 p13agents.evaluate(agents, games=1, task="tiny", workers=0, out="mid-game")
 p13agents.evaluate("greedy", games=1, players=2, cooperative=True, workers=0, out="teams")
 p13agents.evaluate(["greedy", "tips"], games=1, players=2, workers=0, out="tournament")
+
+from p13agents.web import api, games, server, watching
+rules = p13env.Rules()
+free_play = api.FreePlayApi(games.FreePlay(rules, 7), watching.Agents([], rules))
+client = server.create_app(free_play).test_client()
+addresses = ["/"]
+for address in addresses:  # the page, and each file that it or one of its scripts names
+    text = client.get(address).text
+    addresses += re.findall(r'(?:href|src)="(/[^"]+)', text)
+    addresses += [f"/static/{name}" for name in re.findall(r'from "[.]/([^"]+)', text)]
 print(*opened, sep="\\n")
 """
 FOR_OTHER_TOOLS = {"py.typed", "LICENSE.txt"}

@@ -14,16 +14,14 @@ import numpy as np
 from p13agents.core.about import About
 from p13agents.core.game_records import GAME_RECORD, replay
 from p13agents.evaluation.deals import Deals
-from p13agents.evaluation.games_csv import GAMES
-from p13agents.evaluation.planning.naming import check_label, name_of
+from p13agents.evaluation.planning.naming import RECORDED_MOVES, check_label, name_of
 from p13agents.evaluation.planning.origin import make_origin
 from p13agents.evaluation.planning.selection import select_games
 from p13agents.evaluation.records import Entrant, Match, TaskGames
 from p13agents.evaluation.report import FILES, PAGE
 from p13agents.evaluation.result import Result
-from p13agents.evaluation.storage.folder import TRANSCRIPTS, write_result
+from p13agents.evaluation.storage.folder import RESULT_FILES, write_result
 from p13agents.loading import describe_rules
-from p13agents.loading.names import SUMMARY
 from p13agents.playing.session import Session
 from p13agents.support.storage import (
     lock_folder,
@@ -36,8 +34,7 @@ from p13agents.web.games import Address, Game, RefusedError
 from p13env import InputError, Rules, State
 from p13env.toolkit.game import as_decks
 
-MOVES = "moves.json"
-FORMAT = 1  # the version of that file's format
+FORMAT = 1  # the version of the format of `moves.json`
 DEFAULT_GAMES = 20
 
 
@@ -135,7 +132,7 @@ class RecordedTest:
             "games": len(self.deals),
             "actions": [session.actions for session in self._sessions],
         }
-        write_json(self.folder / MOVES, content)
+        write_json(self.folder / RECORDED_MOVES, content)
 
     def write_result(self) -> None:
         """Store the finished games as a result, if there are any."""
@@ -183,16 +180,17 @@ def open_test(
         InputError: If another process uses the folder, or it holds other files or another test.
     """
     check_label(name_of(folder))
+    # The deals of a new test. Choosing them now refuses a wrong number before a folder is made.
     deals = _test_deals(rules or Rules(), DEFAULT_GAMES if games is None else games)
     with lock_folder(folder):
-        if (folder / MOVES).exists():
+        if (folder / RECORDED_MOVES).exists():
             test = _resume(folder, rules, games, command)
         else:
             _check_is_empty(folder)
             test = RecordedTest(folder, rules or Rules(), deals, played=[[]], command=command)
 
         if (folder / PAGE).exists():  # an evaluation has been written over the test's own result
-            move_aside(folder, (SUMMARY, GAMES, TRANSCRIPTS, PAGE, FILES))
+            move_aside(folder, (*RESULT_FILES, PAGE, FILES))
         test.write_moves()
         test.write_result()  # a crash may have come between a game's last move and its result
         yield test
@@ -216,7 +214,7 @@ def _check_is_empty(folder: Path) -> None:
 
 def _resume(folder: Path, rules: Rules | None, games: int | None, command: str) -> RecordedTest:
     """Open the test in a folder, and check that it is the one asked for. It may be made longer."""
-    path = folder / MOVES
+    path = folder / RECORDED_MOVES
     stored: dict[str, Any] = read_json(path, FORMAT)
     with report_damage_in(path):
         stored_rules = Rules(**stored["rules"])

@@ -33,6 +33,7 @@ from p13env.toolkit.support import short_repr
 
 _LONGEST_LABEL = 200
 _INSPECT_LOG_SUFFIXES = (".eval", ".json")
+RECORDED_MOVES = "moves.json"  # the file by which the folder of a person's recorded test is known
 
 
 class RunSpec(NamedTuple):
@@ -224,10 +225,15 @@ def _runs_of(agent: object, task: str | None) -> Iterator[RunSpec]:
 
 
 def _runs_of_spec(spec: object, task: str | None) -> Iterator[RunSpec]:
-    """Yield each run in a folder that `train` wrote. Any other spec is a single run."""
+    """Yield each run in a folder of training runs or of people. Any other spec is a single run."""
     folder = as_path(spec)
     if folder is None:
         yield RunSpec(task, spec)
+        return
+
+    people = _recorded_tests_in(folder)
+    if people:
+        yield from (RunSpec(task, person) for person in people)
         return
 
     point_folders = point_folders_in(folder)
@@ -242,6 +248,24 @@ def _runs_of_spec(spec: object, task: str | None) -> Iterator[RunSpec]:
             )
         for run in _runs_of_experiment(point_folder, point_folder, task):
             yield run._replace(point=point_folder.name)
+
+
+def _recorded_tests_in(folder: Path) -> list[Path]:
+    """Return the recorded tests that a folder holds, one for each person, unless it is a result.
+
+    Raises:
+        InputError: If it is or holds a test in which no game is finished.
+    """
+    if is_stored(folder):
+        return []
+    moves_files = [*folder.glob(RECORDED_MOVES), *sorted(folder.glob(f"*/{RECORDED_MOVES}"))]
+    tests = [path.parent for path in moves_files]
+    for test in tests:
+        if not is_stored(test):
+            raise InputError(
+                f"the test in {test} has no finished game yet: go on with it, or leave it out"
+            )
+    return tests
 
 
 def _runs_of_experiment(spec: object, folder: Path, task: str | None) -> Iterator[RunSpec]:

@@ -92,7 +92,8 @@ def _describe_seat(rules: Rules, seats: list[HeldSeat], index: int, names: dict[
     match, seat = seats[index]
     others = [entrant for other_seat, entrant in enumerate(match.lineup) if other_seat != seat]
     if not others:
-        return f"seed {index + 1} of {len(seats)}" if len(seats) > 1 else ""
+        run = "person" if match.entrant.about.kind == "person" else "seed"
+        return f"{run} {index + 1} of {len(seats)}" if len(seats) > 1 else ""
     other_names = dict.fromkeys(names[entrant.label] for entrant in others)
     relation = "with" if rules.cooperative else "against"
     return f"in seat {seat} {relation} {', '.join(other_names)}"

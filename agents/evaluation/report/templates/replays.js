@@ -1,10 +1,10 @@
 // Step through the games that replays.py chose. A game has a frame for each position, and one more
 // for its end; frames.py describes a frame's keys. The page's address names the game and the move.
 //
+// table.js, which draws the cards, comes before this file.
+//
 // Every piece of text goes in through textContent, so a label can never become markup.
 "use strict";
-
-{% include "table.js" %}
 
 const STEPS_BY_KEY = { ArrowLeft: -1, ArrowRight: 1 };
 

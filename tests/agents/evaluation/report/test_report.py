@@ -1,38 +1,25 @@
 import csv
 import itertools
-import os
 import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from browser import PHONE, chromium
 from helpers import HOSTILE
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import p13agents
 from p13env import State, decode, winning_actions
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-PHONE = {"width": 360, "height": 740}
 
 
 @pytest.fixture(scope="module")
 def tab():
     """One page of one browser, and a list of all that a report must never do in it."""
-    browser_path = (
-        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    )
-    if browser_path is None and not os.environ.get("CI"):
-        pytest.skip("needs Chromium on PATH, or its path in $CHROMIUM")
     surprises = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser_path, args=QUIET).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.on("pageerror", lambda error: surprises.append(error))
         page.on("dialog", lambda dialog: surprises.append(dialog.dismiss() or dialog.message))
         page.on("request", lambda r: r.url.endswith("report.html") or surprises.append(r.url))
