@@ -89,14 +89,16 @@ function pileElement(frame, drawCard) {
 }
 
 /** Return a hand. Cards of one rank overlap, and the lowest suit, which goes first, is in front. */
-function handElement(frame, seat, title, drawCard) {
+function handElement(frame, seat, seatNames, drawCard) {
   const hand = frame.hands[seat].toSorted((a, b) => rankOf(a) - rankOf(b) || b - a);
   const cards = hand.map((card, index) => {
     const element = drawCard(card, seat === frame.seat);
     element.classList.toggle("twin", rankOf(card) === rankOf(hand[index + 1]));
     return element;
   });
-  return stripElement("hand", title, cards);
+  const hasSeveralSeats = frame.hands.length > 1;
+  const title = hasSeveralSeats ? `Seat ${seat}: ${seatNames[seat]}` : "Hand";
+  return stripElement(hasSeveralSeats ? "hand seat" : "hand", title, cards);
 }
 
 /**
@@ -112,13 +114,8 @@ function drawTable(felt, frame, { seatNames = [], freeTag = "span" } = {}) {
     return element;
   }
 
-  const hasSeveralSeats = frame.hands.length > 1;
-  const hands = frame.hands.map((_, seat) => {
-    const title = hasSeveralSeats ? `Seat ${seat}: ${seatNames[seat]}` : "Hand";
-    return handElement(frame, seat, title, drawCard);
-  });
+  const hands = frame.hands.map((_, seat) => handElement(frame, seat, seatNames, drawCard));
   const tray = newElement("div", { className: "tray" });
-  tray.classList.toggle("several-seats", hasSeveralSeats);
   tray.append(stockElement(frame), pileElement(frame, drawCard), ...hands);
 
   // The cards that can be seen but not played, with the one that comes next first.
