@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from p13agents.core.agent import Agent
-from p13agents.evaluation.analysis.ceiling import with_verdicts
+from p13agents.evaluation.analysis.ceiling import compile_solver, with_verdicts
 from p13agents.evaluation.analysis.losing_moves import with_losing_moves
 from p13agents.evaluation.analysis.regrets import with_grades
 from p13agents.evaluation.planning.fresh_secret import choose_secret, journal_secret
@@ -152,8 +152,11 @@ def evaluate(
 
         # Play the games, and analyse them.
         with open_runner(workers, ray, journal) as runner:
+            is_analysed = ceiling and not plan.is_tournament
+            if is_analysed and not plan.is_mid_game:
+                runner.compile_ahead(compile_solver)
             tasks = play_plan(plan, runner, time_limit, spending, progress, error_log)
-            if ceiling and not plan.is_tournament:
+            if is_analysed:
                 tasks = _analyse(tasks, plan, losing_moves, solver_budget, runner, progress)
             else:
                 tasks = [task.without_analysis() for task in tasks]
@@ -228,5 +231,8 @@ def _analyse(
         tasks = with_verdicts(tasks, solver_budget, runner, progress)
         if is_size_given:  # otherwise stored results keep the samples that they brought
             tasks = [task.fitted_to_sample(sample_size) for task in tasks]
-        tasks = with_losing_moves(tasks, sample_size, solver_budget, runner, progress)
-    return [with_grades(task, sample_size, runner, progress) for task in tasks]
+    # The grades go first, since from cold a worker is still compiling the losing moves' solver.
+    tasks = [with_grades(task, sample_size, runner, progress) for task in tasks]
+    if plan.is_mid_game:
+        return tasks
+    return with_losing_moves(tasks, sample_size, solver_budget, runner, progress)

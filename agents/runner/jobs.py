@@ -113,6 +113,11 @@ class Runner:
         else:
             yield from self._map_in_threads(result_of, jobs, max_pending)
 
+    def compile_ahead(self, function: Callable[[], None]) -> None:
+        """Name a function that compiles what later jobs will need, for a spare core to call."""
+        if self._shared_work is not None:
+            self._shared_work.to_compile_ahead.append(function)
+
     def start(self, function: Callable[..., Any], *arguments: Any) -> Future:
         """Call a function on a thread, from which it can hand a series of jobs to the executor."""
         return self._threads.submit(function, *arguments)

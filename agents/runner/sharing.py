@@ -16,7 +16,7 @@ from typing import Any
 
 from p13agents.runner.executors import InProcess, Processes
 from p13agents.runner.worker import Caller, Worker, WorkerStoppedError
-from p13env.toolkit.compiled import is_compiling
+from p13env.toolkit.compiled import has_compiled
 from p13env.toolkit.support import Future, ThreadPool
 
 _HEAD_START_SECONDS = 0.3  # somewhat less than a worker takes to start
@@ -69,6 +69,10 @@ class SharedWork:
     Args:
         workers: A pool with a worker for each core.
         threads: A thread for each of those workers.
+
+    Attributes:
+        to_compile_ahead: Functions that compile what later jobs will need. If this process finds
+            the cache cold, a worker calls them before it takes any job.
     """
 
     def __init__(self, workers: Processes, threads: ThreadPool) -> None:
@@ -77,6 +81,7 @@ class SharedWork:
         self._other_cores = threading.Semaphore(workers.slots - 1)
         self._head_start_left = _HEAD_START_SECONDS
         self._head_start_lock = threading.Lock()
+        self.to_compile_ahead: deque[Callable[[], None]] = deque()
 
     def map(
         self, run: Callable[[Any, Caller], Any], jobs: Iterable[Any], max_pending: int
@@ -111,6 +116,7 @@ class SharedWork:
             return offer
 
         def run_on(worker: Worker) -> Any:
+            self._compile_ahead(worker)
             # The job stays on offer while the worker starts. If that fails, the job will say so.
             if offer.is_open:
                 with contextlib.suppress(WorkerStoppedError):
@@ -126,15 +132,17 @@ class SharedWork:
         return offer
 
     def _wait_for_head_start(self, offer: _Offer) -> None:
-        """Wait until the head start is used up, or the job is claimed.
-
-        Compiling does not use it up, since a worker would only compile the same code.
-        """
+        """Wait until the head start is used up, or the job is claimed."""
         with self._head_start_lock:
             while offer.is_open and self._head_start_left > 0:
                 time.sleep(_TICK_SECONDS)
-                if offer.is_open and not is_compiling():
-                    self._head_start_left -= _TICK_SECONDS
+                self._head_start_left -= _TICK_SECONDS
+
+    def _compile_ahead(self, worker: Worker) -> None:
+        """Have a worker compile for later jobs, if the cache is cold. They do not rely on it."""
+        with contextlib.suppress(IndexError, WorkerStoppedError):  # another thread took the last
+            while self.to_compile_ahead and has_compiled():
+                worker.call(self.to_compile_ahead.popleft())
 
     def _run_one_here(self, offers: Iterable[_Offer], run: Callable[[Any, Caller], Any]) -> bool:
         """Run the first job that is still on offer, and return False if there is none."""

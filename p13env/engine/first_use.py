@@ -26,25 +26,23 @@ class _Announcer(event.Listener):
 
     Attributes:
         entries: The compiled functions to announce. Other libraries' functions are ignored.
-        depth: The number of functions that are being compiled, one for the sake of another.
+        has_compiled: Whether this process has begun to compile one of them.
     """
 
     def __init__(self) -> None:
         self.entries: set[object] = set()
-        self.depth = 0
-        self._has_compiled = False
+        self.has_compiled = False
 
     def on_start(self, compiling: event.Event) -> None:
-        self.depth += 1
         is_ours = compiling.data["dispatcher"] in self.entries
-        if self._has_compiled or not is_ours:
+        if self.has_compiled or not is_ours:
             return
-        self._has_compiled = True
+        self.has_compiled = True
         if os.isatty(_STDERR) and _claim_the_note():
             print(_NOTE, file=sys.stderr, flush=True)
 
     def on_end(self, compiling: event.Event) -> None:
-        self.depth -= 1
+        """Do nothing. numba requires the method."""
 
 
 def _claim_the_note() -> bool:
@@ -71,9 +69,9 @@ def announce_compiling(entry: object) -> None:
     _announcer.entries.add(entry)
 
 
-def is_compiling() -> bool:
-    """Return whether some thread of this process is in numba's compiler."""
-    return _announcer.depth > 0
+def has_compiled() -> bool:
+    """Return whether this process has had to compile an entry that the cache lacked."""
+    return _announcer.has_compiled
 
 
 _announcer = _Announcer()

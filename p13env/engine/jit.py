@@ -28,6 +28,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.extending import overload
 
@@ -44,6 +45,7 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,  # nothing calls them from C
 }
 _CALLEE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": CalleeCompiler}
+_MOST_SECONDS_TO_WAIT = 60  # for another process that is compiling the same function
 _DIGEST_LENGTH = 20  # the hex digits of a fingerprint that go into a file's name
 
 
@@ -65,9 +67,9 @@ def entry(function: Function) -> Function:
     if not numba.config.DISABLE_JIT:
         announce_compiling(compiled)
         with contextlib.suppress(RuntimeError, OSError):  # no folder is writable
-            cache = _Cache(function)
-            cache._cache_file = _CacheFiles(Path(cache.cache_path), compiled)
+            cache = _Cache(function, compiled)
             compiled._cache = cache
+            compiled.compile = functools.partial(cache.compile_in_turn, compiled.compile)
     return cast(Function, compiled)
 
 
@@ -83,13 +85,32 @@ def compile_as(function: Callable[..., Any], compiled_form: Callable[..., Any]) 
 
 
 class _Cache(caching.FunctionCache):
-    """One function's cache, which loads machine code without loading the compiler."""
+    """One function's cache. Of the processes that miss it together, only the first compiles."""
+
+    def __init__(self, function: Callable[..., Any], compiled: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CacheFiles(Path(self.cache_path), compiled)
+        self._turn = contextlib.ExitStack()  # holds the file lock, from a miss until it is saved
+
+    def compile_in_turn(self, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
+        """Call numba's `compile`, and then let the next process have its turn."""
+        with global_compiler_lock, self._turn:
+            return load_or_compile(signature)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         """Return a signature's compiled code, or None if the cache lacks it."""
         # numba would first import all that it knows how to compile, and SciPy with it. That takes
         # a quarter of a second in every process, and machine code needs only the runtime.
         rtsys.initialize(target_context)
+        code = self._load_overload(signature, target_context)
+        if code is not None:
+            return code
+
+        from filelock import FileLock
+
+        # The lock only saves work, so neither a stuck holder nor a full disk may stop a game.
+        with contextlib.suppress(OSError):
+            self._turn.enter_context(FileLock(self._cache_file.lock_path, _MOST_SECONDS_TO_WAIT))
         return self._load_overload(signature, target_context)
 
 
@@ -103,6 +124,7 @@ class _CacheFiles:
         self._folder = folder
         self._name = f"{function.__module__}.{function.__qualname__}"
         self._function = function
+        self.lock_path = folder / f"{self._name}.lock"
 
     def _path(self, key: Any) -> Path:
         """Return the path of a signature's file, whose name hashes all that the code depends on."""

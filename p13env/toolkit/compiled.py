@@ -6,7 +6,7 @@ These functions check no bounds, so their callers validate first.
 from p13env.engine.bare_batches import observe_all, play_all, shuffle_unseen
 from p13env.engine.bits import count_bits, has_bit, lowest_bit, wide
 from p13env.engine.card_sets import count_rank, rank_of
-from p13env.engine.first_use import is_compiling
+from p13env.engine.first_use import has_compiled
 from p13env.engine.game import GAME, Game, lowest_slot, top_rank
 from p13env.engine.jit import entry, kernel, subroutine
 from p13env.engine.observation import read_row
@@ -46,7 +46,7 @@ __all__ = [
     "find_safe_moves",
     "forfeit",
     "has_bit",
-    "is_compiling",
+    "has_compiled",
     "is_legal",
     "kernel",
     "lowest_bit",

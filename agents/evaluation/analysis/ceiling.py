@@ -26,6 +26,7 @@ FORMAT = 1  # of that file
 
 MOST_DEALS_PER_JOB = 50
 _FEWEST_JOBS = 50  # so that a short list of hard deals shows progress, and keeps it if stopped
+_DEAL_FOR_COMPILING = 4  # under the rules of hand2 it takes enough summaries to grow their tables
 
 
 class SolvedDeal(NamedTuple):
@@ -152,6 +153,11 @@ def solve_all(
     )
     for answer in answers:
         yield SolvedDeal(*answer)
+
+
+def compile_solver() -> None:
+    """Have all of the solver compiled, by a deal that needs both of its methods."""
+    solve(_DEAL_FOR_COMPILING, task="hand2")
 
 
 def _solve_deals(

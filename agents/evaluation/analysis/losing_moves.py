@@ -15,7 +15,7 @@ from p13agents.runner import Runner
 from p13env import Deal, Rules, State
 from p13env.toolkit.solver import LosingMove, analysis_of, find_losing_move
 
-_DEALS_PER_JOB = 8
+_DEALS_PER_JOB = 4  # few, since one hard deal can take as long as a hundred others
 
 Line: TypeAlias = tuple[int, ...]
 

@@ -27,19 +27,17 @@ def test_a_small_job_starts_no_worker(monkeypatch):
         assert list(runner.map(FunctionJob(abs, (-n,)) for n in range(200))) == list(range(200))
 
 
-@pytest.mark.parametrize("reason", ["compiling", "one core"])
-def test_no_worker_starts_where_it_cannot_help(monkeypatch, reason):
+def test_no_worker_starts_on_one_core(monkeypatch):
     monkeypatch.setattr(sharing, "_HEAD_START_SECONDS", 0.01)
-    if reason == "compiling":
-        monkeypatch.setattr(sharing, "is_compiling", lambda: True)
-    else:
-        monkeypatch.setattr(jobs, "_count_usable_cores", lambda: 1)
+    monkeypatch.setattr(jobs, "_count_usable_cores", lambda: 1)
     refuse_workers(monkeypatch)
     with open_runner(None, None) as runner:
         assert len(list(runner.map([FunctionJob(time.sleep, (0.05,))] * 3))) == 3
 
 
-def test_a_worker_takes_the_jobs_that_wait_and_its_errors_arrive_in_order():
+@pytest.mark.parametrize("is_cold", [False, True])
+def test_a_worker_takes_the_jobs_that_wait_and_compiles_ahead_if_cold(monkeypatch, is_cold):
+    monkeypatch.setattr(sharing, "has_compiled", lambda: is_cold)
     parent, marker = os.getpid(), Path("a worker has come").resolve()
 
     def job(number):
@@ -51,10 +49,12 @@ def test_a_worker_takes_the_jobs_that_wait_and_its_errors_arrive_in_order():
         return number, os.getpid() == parent
 
     with open_runner(None, None) as runner:
+        runner.compile_ahead(Path("compiled").resolve().touch)
         results = runner.map(FunctionJob(job, (number,)) for number in range(3))
         assert [next(results), next(results)] == [(0, True), (1, False)]
         with pytest.raises(ValueError, match="the third job"):
             next(results)
+    assert Path("compiled").exists() == is_cold
 
 
 def test_a_job_that_needs_isolation_never_runs_here():

@@ -71,3 +71,38 @@ def test_a_fingerprint_follows_the_methods_of_classes(number):
 
     assert fingerprint_of(CLASSES) == fingerprint_of(CLASSES)
     assert fingerprint_of(CLASSES.replace(str(number), "0")) != fingerprint_of(CLASSES)
+
+
+RACE = """
+import pathlib, subprocess, sys, time
+from numba.core import event
+from p13env.engine.jit import entry
+
+@entry
+def double(x):
+    return 2 * x
+
+class StartRival(event.Listener):
+    def on_start(self, compiling):
+        self.rival = subprocess.Popen([sys.executable, __file__, "rival"])
+        while not pathlib.Path("missed").exists() and self.rival.poll() is None:
+            time.sleep(0.01)
+
+    def on_end(self, compiling):
+        pass
+
+if sys.argv[1:]:
+    files = double._cache._cache_file
+    load = files.load
+    files.load = lambda key: load(key) or pathlib.Path("missed").touch()
+    print(double(2), len(double.stats.cache_hits), "scipy.linalg" in sys.modules)
+else:
+    with event.install_listener("numba:compile", StartRival()) as listener:
+        double(2)
+    listener.rival.wait()
+"""
+
+
+def test_a_process_waits_for_one_that_is_compiling_and_loads_no_compiler():
+    Path("race.py").write_text(RACE)
+    assert python("race.py").split() == ["4", "1", "False"]
