@@ -39,16 +39,13 @@ class Checkout:
         self.folder = folder.resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def python(
-        self, *arguments: str | Path, cache: Path | None = None, cores: int = 2, typed: str = ""
-    ) -> Timing:
+    def python(self, *arguments: str | Path, cache: Path | None = None, cores: int = 2) -> Timing:
         """Run Python with these arguments, and stop the benchmark if that fails.
 
         Args:
             *arguments: What follows `python`.
             cache: A folder for compiled code, in place of the usual ones.
             cores: The number of cores that it may use.
-            typed: Its standard input.
         """
         # In `.mypy`, a link gives the folder `agents` the name by which it is imported.
         search_path = os.pathsep.join([str(self.root), str(self.root / ".mypy")])
@@ -65,7 +62,6 @@ class Checkout:
             [sys.executable, *arguments],
             cwd=self.folder,
             env=variables,
-            input=typed,
             capture_output=True,
             text=True,
             preexec_fn=lambda: os.sched_setaffinity(0, allowed_cores),
@@ -75,9 +71,9 @@ class Checkout:
             raise SystemExit(f"{arguments} failed in {self.root}:\n{finished.stderr}")
         return Timing(seconds, children_cpu_seconds() - cpu_before, finished.stdout)
 
-    def p13(self, words: str, cache: Path | None = None, typed: str = "") -> Timing:
+    def p13(self, words: str, cache: Path | None = None) -> Timing:
         """Run the command `p13`, as `python` does."""
-        return self.python("-m", "p13agents", *words.split(), cache=cache, typed=typed)
+        return self.python("-m", "p13agents", *words.split(), cache=cache)
 
     def new_folder(self) -> Path:
         """Return an empty folder inside the working folder."""

@@ -1,9 +1,9 @@
 """Every feature's time on a small and a large input, beside its bare work, for docs/speed.md.
 
-    python benchmarks/features.py            # in about three minutes
+    python benchmarks/features.py            # in about two minutes
     python benchmarks/features.py gif solve  # prints these features alone
 
-The times are the processor's, so a busy machine changes them little. Evaluations run with no
+The times are the processor's, so a busy machine changes them little. Everything runs with no
 workers. The deals are numbered from `FIRST_DEAL`, on which nothing was tuned.
 """
 
@@ -33,7 +33,7 @@ from p13env.notation.positions import format_position
 from p13env.toolkit.game import as_decks, replay_states, scene_of
 from p13env.toolkit.gif import as_gif
 
-FIRST_DEAL = 777_000
+FIRST_DEAL = 777_001  # it can be won, so there is advice to give
 DEALS = f"--deals {FIRST_DEAL} --workers 0 --games"  # the flags for so many of those deals
 HEADER = ("feature", "input", "command", "Python", "the bare work", "is")
 
@@ -203,7 +203,7 @@ def play_as_text(count: int) -> None:
 FEATURES = [
     Feature(
         "evaluate, with the solver",
-        (50, 500),
+        (30, 300),
         "deals",
         lambda games: f"evaluate careful --task hand3 --out {new_name()} {DEALS} {games}",
         lambda games: evaluate(["careful"], games, task="hand3"),
@@ -230,7 +230,7 @@ FEATURES = [
     ),
     Feature(
         "evaluate a network",
-        (100, 2000),
+        (100, 1000),
         "deals",
         lambda games: f"evaluate ppo --no-ceiling {DEALS} {games}",
         lambda games: evaluate(["ppo"], games, ceiling=False),
@@ -286,7 +286,7 @@ FEATURES = [
     ),
     Feature(
         "advise",
-        (100, 4000),
+        (100, 2000),
         "samples",
         lambda samples: f"advise {position_file()} --samples {samples}",
         advise,
@@ -304,7 +304,7 @@ FEATURES = [
     ),
     Feature(
         "make puzzles",
-        (5, 50),
+        (5, 30),
         "puzzles",
         None,
         lambda count: p13env.puzzles("train", count, seed=FIRST_DEAL + count),
@@ -348,6 +348,7 @@ def main(words: list[str]) -> None:
     """Time the features whose names hold one of these words. With none, time and publish all."""
     rows = []
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        os.environ["OMP_NUM_THREADS"] = "1"  # torch's idle threads would count as work
         os.environ["MINARI_DATASETS_PATH"] = os.environ["XDG_CACHE_HOME"] = folder
         Path("own_agent.py").write_text(OWN_AGENT, "utf-8")
         checkout = Checkout(ROOT, Path(folder))

@@ -183,7 +183,9 @@ def ppo(sides: Sides) -> Iterator[Row]:
     script = ROOT / "benchmarks" / "maskable_ppo.py"
     sides.ours.python(script, "1", cores=1)
     peer = sides.ours.python(script, str(PPO_STEPS), cores=1).seconds
-    yield ratio_row("the same, with MaskablePPO in the place of 0.2.0", peer, ours, "s", "0.50")
+    yield ratio_row(
+        "the same, with MaskablePPO (in float32) in the place of 0.2.0", peer, ours, "s", "0.50"
+    )
 
 
 def network(sides: Sides) -> Iterator[Row]:
@@ -196,15 +198,15 @@ def network(sides: Sides) -> Iterator[Row]:
 
 
 def jax(sides: Sides) -> Iterator[Row]:
-    """Time the compiling in the second of two short runs of `ppo_jax`."""
+    """Time the compiling in the second of two short runs of `ppo_jax`, on two seeds."""
 
-    def train(side: Checkout) -> Timing:
-        flags = ["--steps", str(JAX_STEPS), "--out", str(side.new_folder())]
+    def train(side: Checkout, seed: int) -> Timing:
+        flags = ["--steps", str(JAX_STEPS), "--seed", str(seed), "--out", str(side.new_folder())]
         return side.python("-c", TIME_JAX_COMPILING, "p13agents.baselines.ppo_jax", *flags)
 
     for side in sides:
-        train(side)
-    timings = [train(side) for side in sides]
+        train(side, seed=1)
+    timings = [train(side, seed=2) for side in sides]
     released, ours = [float(timing.output.split()[-1]) for timing in timings]
     yield ratio_row("compiling `ppo_jax`, when it is run again", released, ours, "s", "0.20")
     released, ours = [timing.seconds for timing in timings]

@@ -70,6 +70,11 @@ def _build_careful(rules: Rules, seed: int) -> _InBatches:
     return _InBatches(Careful(rules).choose_actions)
 
 
+def _build_quick(rules: Rules, seed: int) -> _InBatches:
+    """Make the agent "quick"."""
+    return _InBatches(Quick(rules).choose_actions)
+
+
 def _build_tips(rules: Rules, seed: int, **options: Any) -> _InBatches:
     """Make the agent "tips", which plays differently when other players compete with it."""
     has_opponents = rules.players > 1 and not rules.cooperative
@@ -100,7 +105,7 @@ EVERY_BUILT_IN = {
     "ppo-classic": BuiltIn(weights="ppo-classic"),
     "best-classic": BuiltIn(weights="best-classic"),
     "best-memory": BuiltIn(weights="best-hand3", tracked=True),
-    "quick": BuiltIn(build=lambda rules, seed: Quick(rules), kind="scripted", tracked=True),
+    "quick": BuiltIn(build=_build_quick, kind="scripted", tracked=True),
     "guided": BuiltIn(
         build=Guided,
         kind="search",

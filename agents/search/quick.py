@@ -10,7 +10,7 @@ i, and `wide` reads a small field as a 64-bit integer.
 
 import numpy as np
 
-from p13agents.heuristics import greedy
+from p13agents.core.policy import as_batch, ask_about_one
 from p13agents.heuristics.lookahead import PlaysByRules, games_from_observations, relaxed_workspace
 from p13env.toolkit.compiled import (
     GAME,
@@ -29,6 +29,7 @@ from p13env.toolkit.compiled import (
     subroutine,
     wide,
 )
+from p13env.toolkit.game import greedy_actions
 from p13env.toolkit.layout import ACTIONS
 
 _NO_MOVE = -1  # stands for the action where every move provably loses
@@ -43,11 +44,16 @@ class Quick(PlaysByRules):
 
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> int:
         """Return an action for one position."""
-        game = games_from_observations(np.asarray(observation)[None], self.rules)
-        action = _choose_action(relaxed_workspace(), game)
-        if action != _NO_MOVE and mask[action]:
-            return action
-        return greedy(observation, mask)
+        return ask_about_one(self.choose_actions, observation, mask)
+
+    def choose_actions(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Return an action for each of `n` positions, given as (n, 780) and (n, 58)."""
+        observations, is_legal = as_batch(observations, masks)
+        games = games_from_observations(observations, self.rules)
+        actions = np.empty(len(observations), np.int64)
+        _choose_actions(relaxed_workspace(), games, actions)
+        has_move = (actions != _NO_MOVE) & is_legal[np.arange(len(actions)), actions]
+        return np.where(has_move, actions, greedy_actions(observations, is_legal))
 
     def win_rates(self, observation: np.ndarray, actions: np.ndarray, samples: int) -> np.ndarray:
         """Estimate this agent's chance to win after each of some actions.
@@ -97,11 +103,12 @@ def _quick_move(relaxed: Relaxed, game: Game) -> int:
 
 
 @entry
-def _choose_action(workspace: np.ndarray, memory: np.ndarray) -> int:
-    """Call `_quick_move` from Python, which holds its records as arrays of bytes."""
+def _choose_actions(workspace: np.ndarray, memory: np.ndarray, actions: np.ndarray) -> None:
+    """Write each game's `_quick_move` into `actions`. Python holds records as arrays of bytes."""
     relaxed = workspace.view(RELAXED)[0]
-    game = memory.view(GAME)[0]
-    return _quick_move(relaxed, game)
+    games = memory.view(GAME)
+    for index in range(len(actions)):
+        actions[index] = _quick_move(relaxed, games[index])
 
 
 @entry
