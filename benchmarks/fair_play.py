@@ -37,6 +37,9 @@ REACH = {
     "hand2": {4: 200, 6: 500, 8: 200, 10: 10},
     "hand3": {4: 200, 6: 500, 8: 200},
     "classic": {6: 100},
+    "deck24": {7: 200},
+    "deck32": {8: 200},
+    "deck40": {9: 100},
 }
 ENDGAME_AGENTS = ["fair", "search", "best", "ppo", "careful", "tips", "greedy", "random"]
 TRIALS = 100

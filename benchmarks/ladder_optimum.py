@@ -1,7 +1,7 @@
 """Work out the exact chance of each held-out deal of the ladder, for p13env/game/optimum.json.xz.
 
     python benchmarks/ladder_optimum.py solve [RUNG ...]   # solves the pieces that are missing
-    python benchmarks/ladder_optimum.py write              # packs them into that file
+    python benchmarks/ladder_optimum.py write              # packs them, and tabulates them
 
 Each piece of 100 deals is kept in build/ladder-optimum, so a command that was stopped goes on where
 it was. Several commands may run at once, since each takes the pieces in an order of its own.
@@ -14,19 +14,21 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from pages import ROOT
+from pages import ROOT, publish, table
 
+from p13agents.evaluation.analysis.ceiling import shipped_verdicts
+from p13agents.evaluation.records import WINNABLE
+from p13agents.evaluation.statistics.intervals import student
 from p13agents.support.console import progress_bar
 from p13agents.support.storage import read_json, write_json
-from p13env import State
-from p13env.game.optimum import FORMAT, OPTIMUM, SOLVED_DEALS, stock_orders
+from p13env import Rules, State
+from p13env.game.optimum import FORMAT, OPTIMUM, SOLVED_DEALS, shipped_chances, stock_orders
 from p13env.toolkit.game import LADDER
 from p13env.toolkit.solver import FairPlay
 
 PIECES = ROOT / "build" / "ladder-optimum"
 DEALS_PER_PIECE = 100
 RUNGS = [task.name for task in LADDER]
-NO_LIMIT = 2**62  # on the positions that a search may visit
 
 
 def pieces_of(deals: range) -> list[range]:
@@ -42,7 +44,7 @@ def piece_file(rung: str, piece: range) -> Path:
 
 def count_wins(rung: str, deal: int) -> int:
     """Return the number of the stock's orders in which the best fair play wins a deal."""
-    chance = FairPlay(NO_LIMIT).best_chance(State(deal, task=rung))
+    chance = FairPlay().best_chance(State(deal, task=rung))
     return round(chance * stock_orders(rung))
 
 
@@ -70,14 +72,32 @@ def solved_wins(rung: str, deals: range) -> list[int]:
     return wins
 
 
-def write(rungs: Sequence[str]) -> None:
+def write() -> None:
     """Write the package's data file."""
     wins = {
         rung: {split: solved_wins(rung, deals) for split, deals in SOLVED_DEALS.items()}
-        for rung in rungs
+        for rung in RUNGS
     }
     text = json.dumps({"format": FORMAT, "wins": wins}, separators=(",", ":"))
     OPTIMUM.write_bytes(lzma.compress(text.encode(), preset=9))
+
+
+def publish_optimum() -> None:
+    """Tabulate the chances and the verdicts that ship."""
+    test_deals = SOLVED_DEALS["test"]
+    rows = []
+    for rung in LADDER:
+        optima = []
+        for deals in SOLVED_DEALS.values():
+            mean, low, high = student(shipped_chances(deals, rung.name))
+            optima.append(f"{mean:.2%} ({100 * low:.1f}–{100 * high:.1f})")
+        chances = shipped_chances(test_deals, rung.name)
+        is_winnable = shipped_verdicts(test_deals, Rules(**rung.options)) == WINNABLE
+        shares = [is_winnable.mean(), (chances == 0).mean(), (chances == 1).mean()]
+        rows.append([f"`{rung.name}`", *optima, *(f"{share:.2%}" for share in shares)])
+    optimum_heads = [f"optimum, {split} deals" for split in SOLVED_DEALS]
+    share_heads = ["ceiling, test deals", "test deals with no chance", "with a sure win"]
+    publish("docs/ladder.md", "optimum", table(["task", *optimum_heads, *share_heads], rows))
 
 
 def main() -> None:
@@ -86,7 +106,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("part", choices=["solve", "write"])
-    parser.add_argument("rungs", nargs="*", metavar="RUNG", help="default: all three")
+    parser.add_argument("rungs", nargs="*", metavar="RUNG", help="for solve (default: all three)")
     arguments = parser.parse_args()
     if not set(arguments.rungs) <= set(RUNGS):
         parser.error(f"the rungs are {', '.join(RUNGS)}")
@@ -94,7 +114,8 @@ def main() -> None:
     if arguments.part == "solve":
         solve(arguments.rungs or RUNGS)
     else:
-        write(arguments.rungs or RUNGS)
+        write()
+        publish_optimum()
 
 
 if __name__ == "__main__":

@@ -125,7 +125,7 @@ def games(
     """Play whole games on the first test or validation deals.
 
     Args:
-        task: One of the game's tasks, several of them, or "all".
+        task: One of the game's tasks, several of them, "all" for the suite, or "ladder".
         count: How many deals to play in each of those tasks.
         split: "test" or "validation".
         retries: How often a move is asked for again after a reply that is no move.

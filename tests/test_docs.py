@@ -25,6 +25,7 @@ def test_the_manuals_python_runs():
     assert run_python_of("docs/environment.md")["whole"].sum() > 28
     assert len(run_python_of("docs/search.md")["alive"]) > 1024
     assert run_python_of("docs/fair-play.md")["regret"] > 0
+    assert 0 < run_python_of("docs/ladder.md")["best_chance"] < 1
 
 
 def test_a_users_own_loop_gives_a_row_on_the_reference_network(no_charts):

@@ -33,8 +33,8 @@ _NO_MOVE = -1
 class Tracker:
     """Rebuilds the standard observation from the history of one solo game.
 
-    Make a new tracker for each game. To join a game after its start, begin with
-    `state.observation(sight="standard")`.
+    Make a new tracker for each game. To join a game after its start, or one with fewer than 52
+    cards, begin with `state.observation(sight="standard")`.
 
     Example:
         >>> tracker = Tracker()

@@ -99,8 +99,9 @@ class Rules:
         for name, required in required_options.items():
             actual = getattr(self, name)
             if actual != required:
+                starts = "deals" if is_rung(self.start) else "positions"
                 raise InputError(
-                    f"the positions of {self.start} are for {name} {required!r}, not "
+                    f"the {starts} of {self.start} are for {name} {required!r}, not "
                     f"{actual!r}: name the task, and leave {name} out"
                 )
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from p13env.engine.layout import ACTIONS
 from p13env.game.state import State, sample_state
+from p13env.plain.tasks import is_rung
 from p13env.plain.view import decode
 from p13env.solver.analysis import analysis_of
 from p13env.solver.expectimax import (
@@ -53,9 +54,7 @@ _per_thread = _FairPlayMemory()
 _eras = itertools.count(1)
 
 
-def fair_values(
-    observation: np.ndarray, *, budget: int = DEFAULT_BUDGET, **rules: Any
-) -> np.ndarray:
+def fair_values(observation: np.ndarray, *, budget: int | None = None, **rules: Any) -> np.ndarray:
     """Compute each action's exact chance to win, under the best play that sees only observations.
 
     Every order of a hidden stock is equally likely. On an open stock the values are 0 and 1.
@@ -63,7 +62,8 @@ def fair_values(
     Args:
         observation: A solo game's observation, of shape (780,). On the task "memory", pass what a
             `Tracker` returns.
-        budget: The most positions to search. The default takes about 20 seconds to use up.
+        budget: The most positions to search. The default is 50 million, which take about 20
+            seconds. On the ladder, whose every position is in reach, it is no limit.
         **rules: The game's rule options, as `sample_state` takes them, such as `task="endgame"`.
 
     Returns:
@@ -73,7 +73,8 @@ def fair_values(
         InputError: If the observation does not fit the rules or is not a solo game's, if a hidden
             stock has more than 12 cards, or if the search needs more than `budget` positions.
     """
-    budget = check_integer("budget", budget, 0, _MAX_BUDGET)
+    if budget is not None:
+        budget = check_integer("budget", budget, 0, _MAX_BUDGET)
     state = sample_state(observation, np.random.default_rng(0), **rules)
     if state.rules.players > 1:
         raise InputError("fair_values() is for solo games, and this observation is a table's")
@@ -110,10 +111,10 @@ class FairPlay:
     cards, or if the budget runs out.
 
     Args:
-        budget: The most positions to visit in each search.
+        budget: The most positions to visit in each search, with the default of `fair_values`.
     """
 
-    def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
+    def __init__(self, budget: int | None = None) -> None:
         self._budget = budget
         self._era = next(_eras)
 
@@ -202,7 +203,10 @@ class FairPlay:
         search["values"] = 0
         start_search(workspace, state._memory, exact_actions, actions)
 
-        budget_left = self._budget
+        budget = self._budget
+        if budget is None:
+            budget = _MAX_BUDGET if is_rung(state.rules.start) else DEFAULT_BUDGET
+        budget_left = budget
         while True:
             allowed = min(budget_left, _POSITIONS_PER_CALL)
             is_done, visited = continue_search(workspace, _per_thread.table, allowed)
@@ -211,6 +215,6 @@ class FairPlay:
             budget_left -= visited
             if budget_left == 0:
                 raise OutOfReachError(
-                    f"the exact chances need more than the limit of {self._budget:,} positions: "
+                    f"the exact chances need more than the limit of {budget:,} positions: "
                     "ask later in the game, or give a larger budget"
                 )

@@ -8,7 +8,7 @@ from p13env.support.errors import (
     prefix_errors,
     short_repr,
 )
-from p13env.support.files import decode_text, decode_unicode, read_bytes, read_text, read_unicode
+from p13env.support.files import decode_unicode, read_bytes, read_text, read_unicode
 from p13env.support.limits import (
     MAX_BATCH,
     MAX_DEAL_POOL,
@@ -32,7 +32,6 @@ __all__ = [
     "check_choice",
     "check_format",
     "check_integer",
-    "decode_text",
     "decode_unicode",
     "keep_former_names",
     "prefix_errors",

@@ -18,6 +18,7 @@ from p13env.notation.decks import parse_decks
 from p13env.notation.positions import format_position
 from p13env.notation.prompts import position_text, rules_text
 from p13env.plain.tasks import find_task, find_tasks
+from p13env.solver import fair
 from p13env.solver.fair import FairPlay
 
 each_rung = pytest.mark.parametrize("rung", RUNGS)
@@ -189,6 +190,15 @@ def test_the_shipped_chances_are_complete_and_a_sample_is_solved_again(rung):
             assert FairPlay().best_chance(State(deals[index], task=rung)) == chances[index]
     others = [7, VALIDATION_DEALS[2000], Deal.from_seed(TEST_DEALS[0])]
     assert np.isnan(shipped_chances(others, rung)).all()
+
+
+def test_a_rung_is_in_reach_whatever_its_search_takes(monkeypatch):
+    monkeypatch.setattr(fair, "DEFAULT_BUDGET", 10)
+    observation = State(0, task="deck24").observation()
+    assert np.nanmax(p13env.fair_values(observation, task="deck24")) == 163 / 210
+    for options in ({"hand_size": 1}, {"task": "deck24", "budget": 10}):
+        with pytest.raises(InputError, match="limit of 10 positions"):
+            p13env.fair_values(observation, **options)
 
 
 def test_only_the_rungs_rows_are_drawn():
