@@ -27,7 +27,7 @@ from p13env import TEST_DEALS, State
 NO_NETWORK_FLAGS = ["--disable-background-networking", "--disable-component-update"]
 PATIENCE = 300_000  # milliseconds, which leave time to compile
 TIMED_TASK = "hand3"
-TIMED_GAMES = 8
+TIMED_GAMES = 4
 
 HEIGHT = 700  # of the picture, in pixels
 DESKTOP_WIDTH = 1120

@@ -13,12 +13,13 @@ from collections.abc import Callable, Mapping
 
 from p13agents.playing.session import Session
 from p13agents.web import views
+from p13agents.web.background import BackgroundThread
 from p13agents.web.games import FreePlay, Game, RefusedError
 from p13agents.web.recording import RecordedTest
 from p13agents.web.views import Json
 from p13agents.web.watching import Agents
 from p13env import InputError
-from p13env.toolkit.support import ThreadPool, check_integer, short_repr
+from p13env.toolkit.support import check_integer, short_repr
 
 Query = Mapping[str, str]
 
@@ -132,8 +133,8 @@ class FreePlayApi(Api):
         }
         # The solvers keep large tables for each thread, so the coach has only one. The agents have
         # another, so that one that hangs does not silence the coach.
-        self._coach_thread = ThreadPool(max_threads=1)
-        self._agent_thread = ThreadPool(max_threads=1)
+        self._coach_thread = BackgroundThread("the coach")
+        self._agent_thread = BackgroundThread("an agent")
 
         self.commands |= {"undo": self._undo, "back": self._go_back}
         self.questions |= {
@@ -187,7 +188,7 @@ class FreePlayApi(Api):
 
     def _ask(
         self,
-        thread: ThreadPool,
+        thread: BackgroundThread,
         query: Query,
         work: Callable[[Session], Json],
         after_the_game: bool = False,
@@ -207,6 +208,5 @@ class FreePlayApi(Api):
                 raise RefusedError("that would give the hidden cards away: finish the game first")
             if session.state.over and not after_the_game:
                 raise InputError("the game is over")
-            answer = thread.submit(work, session.copy())
-        result: Json = answer.result()
-        return result
+            copy = session.copy()
+        return thread.run(lambda: work(copy))

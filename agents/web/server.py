@@ -8,6 +8,7 @@ when a site points its own name at this machine.
 import contextlib
 import errno
 import socket
+import sys
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
@@ -20,6 +21,7 @@ from p13agents.evaluation import report
 from p13agents.playing.wording import as_sentence
 from p13agents.support.console import printable
 from p13agents.web.api import Api, StaleError
+from p13agents.web.background import MOST_WAITING
 from p13agents.web.games import RefusedError
 from p13agents.web.views import Json
 from p13env import InputError
@@ -27,7 +29,9 @@ from p13env import InputError
 _LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 1313
 _ANY_FREE_PORT = 0
-_THREADS = 16  # more than a browser's connections, so that a move never waits behind slow advice
+_THREADS = 3 * MOST_WAITING  # enough for those that wait for the coach or an agent, and for moves
+# Busy Python code, such as a user's agent, lets a move's thread run this often.
+_SECONDS_BETWEEN_SWITCHES = 0.0005
 _MOST_BODY_BYTES = 4096
 _REPORT_TEMPLATES = Path(report.__file__).parent / "templates"  # table.js and table.css are there
 _OWN_FETCH_SITES = ("same-origin", "none")  # "none" is an address that the person has opened
@@ -63,6 +67,7 @@ def serve(api: Api, port: int | None, on_ready: Callable[[str], None]) -> None:
         )
         _, chosen_port = listener.getsockname()
         on_ready(f"http://{_LOOPBACK}:{chosen_port}/")
+        sys.setswitchinterval(_SECONDS_BETWEEN_SWITCHES)
         server.run()
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple, NotRequired, TypedDict
 
 from p13env import Move, State
-from p13env.toolkit.game import deck_shape, scene_of
+from p13env.toolkit.game import scene_of
 
 
 class MoveChance(NamedTuple):
@@ -75,7 +75,7 @@ def frame_of(state: State, action: int | None) -> Frame:
         description = scene.describe(move)
         cards = scene.cards_of(move)
     return Frame(
-        rows=deck_shape(state.rules.start).rows,
+        rows=scene.rows,
         slots=scene.slots,
         free=list(scene.free_slots.values()),
         pile=scene.pile,

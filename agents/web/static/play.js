@@ -315,6 +315,7 @@ function playOnOrPause() {
 function pressKey(event) {
   const isBrowserShortcut = event.ctrlKey || event.metaKey || event.altKey;
   const isTyping = event.target.matches("#deal, #task");
+  if (isTyping && event.key === "Escape") event.target.blur();
   if (isBrowserShortcut || isTyping || byId("rules").open || !shown.game) return;
   // A key that is held down must not make one move after another.
   if (event.repeat && (event.key === "Enter" || event.key.length === 1)) {

@@ -119,6 +119,13 @@ def test_on_the_ladder_chances_are_exact_from_the_first_move(task, p13, monkeypa
     assert f"only the {task[-2:]} cards" in out and "Its exact chance to win is" in out
 
 
+def test_advice_on_a_typed_position_of_the_ladder_is_exact(p13):
+    pyramid = "4\n5 6\n7 8 9\n4 5 6 7\n8 9 4 5 6"
+    Path("position.txt").write_text(f"pyramid:\n{pyramid}\npile: 7\nhand: 8\n")
+    advice = json.loads(p13("advise", "position.txt", "--task", "deck24", "--json").out)
+    assert advice["chance_of"] == "fair" and advice["moves"][0]["win_chance"] > 0
+
+
 def test_a_review_names_the_losing_move_and_a_game_can_go_back_to_it():
     tab, state = Tab(free_play(), task="deck32", deal=1), State(1, task="deck32")
     actions = tab.play_greedily(state)
@@ -178,11 +185,13 @@ def test_slow_advice_does_not_hold_up_a_move(monkeypatch):
         return {"was_released": may_end.wait(60)}
 
     monkeypatch.setattr(views, "hint_view", slow_hint)
+    monkeypatch.setattr("p13agents.web.background.MOST_WAITING", 1)
     api, answers = free_play(), []
     asking = threading.Thread(target=lambda: answers.append(Tab(api).get("hint").json))
     asking.start()
     assert has_begun.wait(60)
     Tab(api).play_greedily(State(7), moves=2)
+    assert "still busy" in Tab(api).get("chances").json["error"]
     may_end.set()
     asking.join()
     assert answers == [{"was_released": True}]
