@@ -264,8 +264,8 @@ class _Counts(nn.Module):
         ranks = ranks.T.contiguous()
 
         # Compare every slot with every other, (28, 28, n).
-        have_same_rank = _are_equal(ranks[:, None], ranks)
-        are_partners = _are_equal(ranks[:, None], KING - ranks)
+        have_same_rank = (ranks[:, None] == ranks).to(ranks.dtype)
+        are_partners = (ranks[:, None] == KING - ranks).to(ranks.dtype)
 
         around_each_slot = self.around.view(N_SLOTS, N_DIRECTIONS, N_SLOTS).transpose(0, 2)
         around_each_slot = around_each_slot.contiguous()  # a strided view would multiply slowly
@@ -278,12 +278,6 @@ class _Counts(nn.Module):
         comes_sooner = (queues @ self.sooner).flatten(2) @ queues.flatten(2).mT
         links = [comes_sooner, comes_sooner.mT, self.partner.expand_as(comes_sooner)]
         return torch.stack(links, 2).flatten(1, 2)
-
-
-def _are_equal(first: Tensor, second: Tensor) -> Tensor:
-    """Compare whole numbers, giving 1 or 0 in their own type. That is faster than using bools."""
-    distance = (first - second).abs()
-    return (1 - distance).relu_()
 
 
 def _read_queues(rows: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ def keep_compiled_code() -> None:
     import jax
     from jax.experimental.compilation_cache import compilation_cache
 
-    if jax.config.jax_compilation_cache_dir is not None:
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     with contextlib.suppress(OSError, RuntimeError):  # the latter if the user has no home folder
         folder = cache_path("jax")
