@@ -77,8 +77,8 @@ def new_name() -> str:
 
 def evaluate(agents: Any, games: int, **options: Any) -> object:
     """Evaluate in this process, and write the report."""
-    options = {"out": new_name(), "workers": 0} | options
-    return p13agents.evaluate(agents, games, FIRST_DEAL, **options)
+    options.setdefault("out", new_name())
+    return p13agents.evaluate(agents, games, FIRST_DEAL, workers=0, **options)
 
 
 def play_games(names: list[str], count: int, **rules: Any) -> None:

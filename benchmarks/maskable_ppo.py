@@ -51,13 +51,18 @@ class Policy(MaskableActorCriticPolicy):
         )
 
 
+def learning_rate(fraction_left: float) -> float:
+    """Fall linearly to 0. The fraction is negative in a last rollout that overshoots the steps."""
+    return SETTINGS.learning_rate * max(fraction_left, 0)
+
+
 def main(steps: int) -> None:
     """Train for so many moves."""
     torch.set_num_threads(SETTINGS.threads)
     model = MaskablePPO(
         Policy,
         make_vec_env(SETTINGS.n_envs, task=SETTINGS.task),
-        learning_rate=lambda fraction_left: SETTINGS.learning_rate * fraction_left,
+        learning_rate=learning_rate,
         n_steps=SETTINGS.n_steps,
         batch_size=SETTINGS.batch_size,
         n_epochs=SETTINGS.n_epochs,

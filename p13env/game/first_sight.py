@@ -41,7 +41,7 @@ KINDS_BEST_FIRST = [
     HAND_TOP,
     DISCARD,
 ]
-_KIND_ORDER = np.array([KINDS_BEST_FIRST.index(kind) for kind in KIND_OF])  # by action
+_KIND_ORDER = np.array([KINDS_BEST_FIRST.index(kind) for kind in KIND_OF.tolist()])  # by action
 _AFTER_EVERY_KIND = len(KINDS_BEST_FIRST)
 _NOT_IN_THE_PYRAMID = -1  # as a row, above the apex
 
