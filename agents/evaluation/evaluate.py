@@ -72,8 +72,8 @@ def evaluate(
         seed: The seed of the agents' random numbers. It does not change the deals.
         out: A folder for `report.html`, `summary.json`, `games.csv` and the files for a paper.
             Without it, nothing is written.
-        workers: The number of worker processes. The default is one for each core, and 0 does all
-            the work in this process.
+        workers: The number of worker processes. By default every core is used, and this process
+            takes a share of all work but a user's own agents' moves. 0 does all the work here.
         ray: The address of a Ray cluster to use in place of `workers`, or "local".
         time_limit: The seconds that an agent may take over one call, or None for no limit. "auto"
             is 60, or 600 for a language model, and no limit with `workers=0`. There, only a
