@@ -22,8 +22,8 @@ from p13agents.core.policy import (
     one_per_game,
 )
 from p13agents.support.weights import Weights
-from p13env import InputError, Rules, Tracker
-from p13env.toolkit.game import as_action
+from p13env import InputError, Rules
+from p13env.toolkit.game import Trackers, as_action
 from p13env.toolkit.layout import OBSERVATION_SIZE
 from p13env.toolkit.support import check_integer
 
@@ -229,7 +229,7 @@ class Agent:
         """
         inner_policy = self.begin(batch)
         if self.tracked:
-            inner_policy = _with_trackers(inner_policy)
+            inner_policy = _with_trackers(inner_policy, batch.count)
 
         def policy(turn: Turn) -> Answers:
             visible = self._visible_part(turn.observations)
@@ -284,22 +284,19 @@ def _ask_in_unfinished_games(
     return actions
 
 
-def _with_trackers(inner_policy: Policy) -> Policy:
+def _with_trackers(inner_policy: Policy, count: int) -> Policy:
     """Wrap a policy so that it is shown what a `Tracker` rebuilds from each game so far."""
-    trackers: dict[int, Tracker] = {}
+    trackers = Trackers(count)
     last_actions: dict[int, Any] = {}
 
     def policy(turn: Turn) -> Answers:
         for game in turn.games[turn.are_new].tolist():
-            trackers[game] = Tracker()
             last_actions[game] = None
 
         games = turn.games.tolist()
-        rebuilt = [
-            trackers[game].update(observation, last_actions[game])
-            for game, observation in zip(games, turn.observations, strict=True)
-        ]
-        answers = inner_policy(turn._replace(observations=np.array(rebuilt)))
+        actions = [last_actions[game] for game in games]
+        rebuilt = trackers.update(turn.games, turn.observations, actions)
+        answers = inner_policy(turn._replace(observations=rebuilt))
         answers = one_per_game(answers, len(games))
         last_actions.update(zip(games, answers, strict=True))
         return answers

@@ -54,6 +54,21 @@ def track_observation(
     return (differing_columns & TOP_SIGHT_COLUMNS) == 0
 
 
+@entry
+def track_observations(
+    before: np.ndarray,
+    actions: np.ndarray,
+    shown: np.ndarray,
+    memory: np.ndarray,
+    after: np.ndarray,
+) -> int:
+    """Call `track_observation` for each row. Return the first row that does not fit, or -1."""
+    for row in range(len(actions)):
+        if not track_observation(before[row], actions[row], shown[row], memory, after[row]):
+            return row
+    return -1
+
+
 @subroutine
 def _play(game: Game, action: int) -> None:
     """Make a legal move. `play` itself is inlined, and would be compiled once for each call."""

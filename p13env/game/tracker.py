@@ -17,7 +17,7 @@ from p13env.engine.layout import (
     ROW_SIZE,
     UNSEEN_COLUMN,
 )
-from p13env.engine.tracking import track_observation
+from p13env.engine.tracking import track_observation, track_observations
 from p13env.plain.actions import as_action
 from p13env.plain.cards import SUITS
 from p13env.plain.variant import Rules, new_games
@@ -91,12 +91,54 @@ class Tracker:
         if not fits_history:
             if not has_action:
                 raise InputError(NOT_AN_OBSERVATION_MESSAGE)
-            raise InputError(
-                f"action {move} does not lead from the Tracker's last observation to this "
-                "one, so the history has a gap: give it every step of one game, in turn"
-            )
+            raise _gap_error(move)
         self._known = after
         return after.astype(checked.dtype).view(WholeObservation)
+
+
+class Trackers:
+    """What a `Tracker` does, for a batch of games in one compiled call.
+
+    Args:
+        count: the number of games.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._known = np.zeros((count, OBSERVATION_SIZE), np.int8)
+
+    def update(self, games: np.ndarray, observations: np.ndarray, actions: list[Any]) -> np.ndarray:
+        """Take in the next observations of some games, and return their standard observations.
+
+        Args:
+            games: the indices of n games.
+            observations: what those show now, of shape (n, 780).
+            actions: the action that led to each, or None where a game begins.
+
+        Raises:
+            InputError: as `Tracker.update` does.
+        """
+        moves = np.full(len(games), _NO_MOVE)
+        for row, action in enumerate(actions):
+            if action is None:
+                self._known[games[row]] = Tracker().update(observations[row])
+            else:
+                moves[row] = as_action(action)
+
+        shown = observations.astype(np.int8)
+        after = np.empty_like(shown)
+        misfit = track_observations(self._known[games], moves, shown, _SCRATCH_GAMES.copy(), after)
+        if misfit >= 0:
+            raise _gap_error(moves[misfit])
+        self._known[games] = after
+        return after.astype(observations.dtype)
+
+
+def _gap_error(action: int) -> InputError:
+    """Make the error for an observation that cannot follow the last one."""
+    return InputError(
+        f"action {action} does not lead from the Tracker's last observation to this "
+        "one, so the history has a gap: give it every step of one game, in turn"
+    )
 
 
 def _complete_first_observation(shown: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from p13env.game.optimum import SOLVED_DEALS, shipped_chances
 from p13env.game.starts import ENDGAME_STOCK, HELD_OUT_POSITIONS, TYPED_STARTS
 from p13env.game.state import replay_states, scene_of
 from p13env.game.tables import Tables
+from p13env.game.tracker import Trackers
 from p13env.plain.actions import as_action, as_actions, masked_action_error
 from p13env.plain.tasks import (
     EVERY_TASK,
@@ -61,6 +62,7 @@ __all__ = [
     "DealLike",
     "PlayerView",
     "Tables",
+    "Trackers",
     "as_action",
     "as_actions",
     "as_deal",

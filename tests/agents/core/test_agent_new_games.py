@@ -82,3 +82,13 @@ def test_every_loaded_agent_has_new_games(task):
         assert games.keys() == [play_out(start, [agent])[-1].key() for start in starts]
     with pytest.raises(InputError, match="for 3 games"):
         policy(games.observations()[:2], games.masks()[:2])
+
+
+def test_a_tracked_agent_refuses_a_batch_in_which_one_row_turns_to_another_game():
+    policy = p13agents.load("careful", task="memory").new_games(2)
+    states = States([State(deal, task="memory") for deal in (1, 2)])
+    states.step(policy(states.observations(), states.masks()))
+    states.step(policy(states.observations(), states.masks()))
+    swapped = states[np.array([0, 0])]
+    with pytest.raises(InputError, match="has a gap"):
+        policy(swapped.observations(), swapped.masks())
