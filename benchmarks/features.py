@@ -145,9 +145,14 @@ def advise(samples: int) -> object:
     return rank_moves(p13env.State(FIRST_DEAL), samples)
 
 
-def quick_moves(samples: int) -> None:
-    """Have `quick` play a game for each sample and each legal move."""
-    play_games(["quick"], samples * int(p13env.State(FIRST_DEAL).mask().sum()))
+def play_samples(samples: int) -> None:
+    """Play a sampled game to its end, for each sample and each legal first move."""
+    start = p13env.State(FIRST_DEAL)
+    count = samples * int(start.mask().sum())
+    states = p13env.States.sample(start.observation(), count, np.random.default_rng(0))
+    while len(states) > 0:
+        states.step(states.masks().argmax(axis=1))
+        states = states[~states.over]
 
 
 def gif_command(seats: int) -> str:
@@ -290,8 +295,8 @@ FEATURES = [
         "samples",
         lambda samples: f"advise {position_file()} --samples {samples}",
         advise,
-        quick_moves,
-        "as many games of `quick`",
+        play_samples,
+        "stepping as many games",
     ),
     Feature(
         "gif",
@@ -338,7 +343,7 @@ def rows_of(feature: Feature, checkout: Checkout) -> list[list[str]]:
             command = f"{checkout.p13(feature.command(size)).cpu_seconds:.2f} s"
         call = f"{cpu_seconds(feature.call, size):.2f} s"
         bare = f"{cpu_seconds(feature.bare, size):.2f} s"
-        rows.append([feature.name, f"{size:,} {feature.unit}", command, call, bare, ""])
+        rows.append([feature.name, f"{feature.unit}: {size:,}", command, call, bare, ""])
         print(*rows[-1], file=sys.stderr, flush=True)
     rows[0][-1] = feature.bare_work
     return rows

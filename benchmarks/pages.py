@@ -23,7 +23,7 @@ def as_code(names: Iterable[str]) -> list[str]:
 
 
 def _block(name: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    return re.compile(rf"<!-- {name} -->\n(.*?)<!-- end -->", re.DOTALL)
 
 
 def published(page: str, name: str) -> str:
@@ -35,7 +35,8 @@ def publish(page: str, name: str, text: str) -> None:
     """Print `text`, and put it between the page's `<!-- name -->` and `<!-- end -->`."""
     print(text, end="\n\n", flush=True)
     path = ROOT / page
-    updated, n_blocks = _block(name).subn(lambda _: f"{text}\n", path.read_text("utf-8"))
+    new_block = f"<!-- {name} -->\n{text}\n<!-- end -->"
+    updated, n_blocks = _block(name).subn(lambda _: new_block, path.read_text("utf-8"))
     if n_blocks != 1:
         raise SystemExit(f"{page} needs exactly one <!-- {name} --> block")
     path.write_text(updated, "utf-8")
