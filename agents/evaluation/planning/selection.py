@@ -23,6 +23,7 @@ from p13agents.loading import describe_rules
 from p13agents.loading.names import built_in_name
 from p13env import TEST_DEALS, InputError, Rules
 from p13env.toolkit.game import rules_of_each_task
+from p13env.toolkit.support import check_integer
 
 _THIS_EVALUATION = "this evaluation"
 
@@ -190,9 +191,13 @@ def _choose_deals(
     if deals is None and users_results:
         stored = users_results[0]
         stored_deals = stored.result.deals
-        # Choosing among their indices refuses a number of games that they do not have.
-        indices = choose_deals(range(len(stored_deals)), games)
-        return _DealsChoice(stored_deals.first(len(indices)), chosen_by=stored.name)
+        count = len(stored_deals)
+        if games is not None and check_integer("games", games, 1) > count:
+            raise InputError(
+                f"{stored.name} has {count:,} finished games, too few for {games:,}: "
+                f"give --games {count}, or play more"
+            )
+        return _DealsChoice(stored_deals.first(games), chosen_by=stored.name)
 
     chosen = choose_deals(TEST_DEALS if deals is None else deals, games, secret=secret)
     # `start` is the name of a task in mid-game, whose positions stand in for the deals.

@@ -125,7 +125,9 @@ def _result_sentence(statistics: Statistics, label: str, achievement: Achievemen
     if is_leader and not has_fair_rival:  # The leader's sentence has said it all.
         return Markup()
 
-    text = sentence("Your agent {} {}", bold_name(label), achievement(label))
+    is_person = any(about.kind == "person" for about in statistics.abouts(label))
+    template = "{} {}" if is_person else "Your agent {} {}"
+    text = sentence(template, bold_name(label), achievement(label))
     if rival:
         lead = statistics.lead(label, rival.label)
         name = bold_name(rival.label)

@@ -304,6 +304,8 @@ def test_a_recorded_test_refuses_help_and_survives_a_restart():
         restarted.post("next")
         restarted.play_greedily(State(TEST_DEALS[1], task="hand3"), moves=2)
         (stored,) = p13agents.open_result(folder).games  # only the finished one
+    with pytest.raises(InputError, match="give --games 1"):
+        p13agents.evaluate("people/01", games=2)
     assert stored["actions"].split() == [str(action) for action in actions]
 
 
