@@ -85,13 +85,13 @@ class Agents:
             self._load(name, rules)
 
     def names(self, rules: Rules) -> list[str]:
-        """Return the names of the agents on offer under these rules, the user's own first."""
-        names = list(self._own_specs)
+        """Return the names of the agents on offer. The user's own may be slow, and come last."""
+        built_in_names = []
         for name, entry in BUILT_IN.items():
             is_installed = self._has_networks or not entry.weights
-            if is_installed and entry.needs.is_met_by(rules) and name not in names:
-                names.append(name)
-        return names
+            if is_installed and entry.needs.is_met_by(rules) and name not in self._own_specs:
+                built_in_names.append(name)
+        return [*built_in_names, *self._own_specs]
 
     def check(self, name: str, rules: Rules) -> None:
         """Raise an `InputError` unless an agent of this name is on offer under these rules."""
