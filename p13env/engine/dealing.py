@@ -94,7 +94,7 @@ def _mark_missing_ranks(game: Game) -> None:
         cards[place + n_missing] = cards[place]
     place = pyramid_size
     for card in DECK:
-        if has_bit(missing_ranks, rank_of(card)):
+        if has_bit(missing_ranks, rank_of(wide(card))):
             cards[place] = card + GONE
             place += 1
     cards[place] += ON_THE_PILE

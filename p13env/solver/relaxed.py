@@ -168,7 +168,7 @@ def may_win(relaxed: Relaxed, game: Game) -> bool:
     if game["legal"] == 0:
         return bool(game["winners"] != 0)
     pyramid, needs = _load_game(relaxed, game)
-    return _search(relaxed, pyramid, wide(game["pile_size"]), needs, _NO_BAN)
+    return _search(relaxed, pyramid, wide(game["pile_size"]), needs, wide(_NO_BAN))
 
 
 @subroutine
