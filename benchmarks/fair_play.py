@@ -229,7 +229,8 @@ def endgame(*agents: str) -> None:
         rows[row.agent] = row
     ranked = sorted(rows.values(), key=EndgameRow.percent_of_optimum, reverse=True)
     header = ["agent", "share of the optimum", "win rate", "games", "a game is worth"]
-    optimum = f"The optimum is a win rate of {task.optimum:.2%}."
+    assert task.optimum
+    optimum = f"The optimum is a win rate of {task.optimum.rate:.2%}."
     publish(PAGE, "endgame", f"{table(header, ranked)}\n\n{optimum}")
 
 

@@ -22,7 +22,7 @@ from p13agents.evaluation.storage import scoreboard
 from p13agents.evaluation.storage.scoreboard import Part
 from p13agents.support.storage import write_bytes, write_json
 from p13env import InputError
-from p13env.toolkit.game import find_task, is_mid_game
+from p13env.toolkit.game import find_task, is_mid_game, is_rung
 from p13env.toolkit.support import short_repr
 
 _FILE_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
@@ -107,6 +107,8 @@ def pack_part(
             compact_matches.append(replace(match, games_with_moves=kept))
             analysis[f"losing {index}"] = _pack_losing_moves(match)
             analysis[f"grades {index}"] = _pack_grades(match)
+            if is_rung(task.rules.start):
+                analysis[f"blunders {index}"] = _pack_blunders(match)
             moves[f"moves {index}"] = scoreboard_moves.pack_moves(match.records, task.rules, decks)
 
             about = replace(match.entrant.about, source=None)  # a path on its maker's machine
@@ -162,6 +164,12 @@ def _pack_losing_moves(match: Match) -> np.ndarray:
         )
         rows.append(packed)
     return np.array(rows, np.int64)
+
+
+def _pack_blunders(match: Match) -> np.ndarray:
+    """Return an array with a row for each of a match's blunders, which begins with its game."""
+    rows = [(game, *blunder) for game, of_game in enumerate(match.blunders) for blunder in of_game]
+    return np.array(rows, float)
 
 
 def _pack_grades(match: Match) -> np.ndarray:

@@ -64,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="stop after so many calls to language models; the same command goes on",
     )
     parser.add_argument(
-        "--no-ceiling", action="store_true", help="work out no ceiling and no regrets"
+        "--no-ceiling", action="store_true", help="work out no ceiling, optimum or regrets"
     )
     parser.add_argument(
         "--solver-budget",
@@ -77,7 +77,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=whole_number,
         metavar="N",
         help="for each agent, the lost winnable games to analyse, and the games to grade "
-        f"(default: {LOSING_MOVES}; {LOSING_MOVES_IN_A_SUITE} for each of several tasks)",
+        f"(default: {LOSING_MOVES}; {LOSING_MOVES_IN_A_SUITE} for each of several tasks; "
+        "on a rung, by its size)",
     )
     parser.add_argument(
         "--trained",

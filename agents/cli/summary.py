@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from p13agents.evaluation.statistics.kinds.base import Statistics, TerminalSummary
+from p13agents.evaluation.statistics.kinds.ladder import LadderStatistics
 from p13agents.support.console import plain_console, printable
 
 _LABEL_COLUMNS = ("agent", "against", "with")  # All the other columns hold numbers.
@@ -17,8 +18,11 @@ _LOG_WIDTH = 400  # in characters, so that a log keeps long labels on one line
 
 def print_summary(statistics: Statistics) -> None:
     """Print which games were played, a table of their statistics, and any notes."""
+    if isinstance(statistics, LadderStatistics) and statistics.suite:
+        print_summary(statistics.suite)
+        print()
     summary = statistics.terminal_summary()
-    notes = [*summary.notes, *_network_notes(statistics), statistics.unknown_deals_note()]
+    notes = [*summary.notes, *_agent_notes(statistics), statistics.unknown_deals_note()]
     printable_notes = [printable(note) for note in notes if note]
 
     console = plain_console()
@@ -27,11 +31,12 @@ def print_summary(statistics: Statistics) -> None:
     console.print(printable(statistics.setting()), _rich_table(summary), *printable_notes, sep="\n")
 
 
-def _network_notes(statistics: Statistics) -> list[str]:
-    """Return a line that names the agents on the reference network, and one for its encoder."""
+def _agent_notes(statistics: Statistics) -> list[str]:
+    """Return the notes on transfer and on the reference network, each after its agents' names."""
     labels_by_note: dict[str, list[str]] = {}
-    for label in statistics.ranking:
-        labels_by_note.setdefault(statistics.network_note(label), []).append(label)
+    for note_on in (statistics.transfer_note, statistics.network_note):
+        for label in statistics.ranking:
+            labels_by_note.setdefault(note_on(label), []).append(label)
     return [f"{', '.join(labels)}: {note}" for note, labels in labels_by_note.items() if note]
 
 

@@ -25,6 +25,7 @@ from p13env.toolkit.game import (
     SOLVED_DEALS,
     as_deal,
     as_decks,
+    is_mid_game,
     is_rung,
     read_deals,
 )
@@ -47,8 +48,8 @@ class Deals:
     Attributes:
         name: "test", "validation", "fresh", "numbered", "given", or the name of their file.
         items: Each deal's number, or its cards. Consecutive numbers may be a `range`.
-        start: For a task that starts in mid-game, its name. The numbers then stand for that
-            task's starting positions.
+        start: The rules' `start`. On a rung, each deal is played without the ranks that its deck
+            lacks. In mid-game, the numbers stand for the task's starting positions.
     """
 
     name: str
@@ -77,8 +78,19 @@ class Deals:
         return digest.hexdigest()
 
     def rank_chunks(self) -> Iterator[np.ndarray]:
-        """Yield the deals' ranks, in arrays of shape (some deals, 52)."""
-        for _, decks in self.chunks(_DEALS_HASHED_AT_ONCE):
+        """Yield the deals' ranks, in arrays of shape (some deals, cards).
+
+        A rung's deals are taken as they were given, so they are the same on every rung.
+        """
+        has_smaller_decks = any(
+            isinstance(item, Deal) and len(item.ranks) < DECK_SIZE for item in self.items
+        )
+        if has_smaller_decks:
+            for item in self.items:
+                yield np.array([as_deal(item).ranks], np.uint8)
+            return
+        as_given = self if is_mid_game(self.start) else self.for_start(None)
+        for _, decks in as_given.chunks(_DEALS_HASHED_AT_ONCE):
             yield decks >> _SUIT_BITS
 
     def chunks(self, size: int, skipped: int = 0) -> Iterator[tuple[int, np.ndarray]]:
@@ -102,6 +114,10 @@ class Deals:
     def first(self, count: int | None) -> "Deals":
         """Return the first `count` deals, or all of them if `count` is None."""
         return replace(self, items=self.items[:count])
+
+    def for_start(self, start: str | None) -> "Deals":
+        """Return the same deals, for the rules that have this `start`."""
+        return self if start == self.start else replace(self, start=start)
 
     def describe(self) -> dict[str, int | str | None]:
         """Return the deals' `name`, `first_number` and `count`, as `summary.json` has them."""
@@ -141,26 +157,37 @@ def choose_deals(
     return chosen
 
 
-def as_mid_game_positions(deals: Deals, start: str, games: int | None) -> Deals:
-    """Return the same numbers, standing for the positions of the mid-game task `start`.
+def for_tasks(deals: Deals, starts: Sequence[str | None], games: int | None) -> Deals:
+    """Return the chosen deals as some tasks play them, with the `start` of the first.
 
-    A held-out set has fewer positions than deals. Unless a number of `games` was asked for, each
-    of its positions is played once. A rung plays any deals, and by default those of a held-out set
-    whose optimum ships.
+    Unless a number of `games` was asked for, a held-out set is cut short: in mid-game to one game
+    for each of its positions, and with a rung to the deals whose optimum ships.
+
+    Args:
+        deals: The deals that `choose_deals` gave.
+        starts: The `start` of each task's rules. A task in mid-game is always the only task.
+        games: How many deals were asked for, or None.
+
+    Raises:
+        InputError: If a deal is given by its cards, and one of the tasks cannot play it.
     """
-    if is_rung(start):
-        if games is None and deals.name in HELD_OUT:
-            deals = deals.first(len(SOLVED_DEALS[deals.name]))
-        return replace(deals, start=start)
-    are_numbers = all(isinstance(item, int) for item in deals.items)
-    if not are_numbers:
+    deals_of_cards = [item for item in deals.items if isinstance(item, Deal)]
+    if deals_of_cards and is_mid_game(starts[0]):
         raise InputError(
-            f"{start} starts from its own positions, so it has no deals of cards: "
+            f"{starts[0]} starts from its own positions, so it has no deals of cards: "
             "use test, validation or numbers"
         )
+    if deals_of_cards:
+        smallest = min(deals_of_cards, key=lambda deal: len(deal.ranks))
+        for start in starts:
+            as_decks([smallest], start)  # refuses a deck that is too small
+
     if games is None and deals.name in HELD_OUT:
-        deals = deals.first(HELD_OUT_POSITIONS)
-    return replace(deals, start=start)
+        if is_mid_game(starts[0]):
+            deals = deals.first(HELD_OUT_POSITIONS)
+        elif any(map(is_rung, starts)):
+            deals = deals.first(len(SOLVED_DEALS[deals.name]))
+    return deals.for_start(starts[0])
 
 
 def new_secret() -> str:

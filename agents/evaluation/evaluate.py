@@ -9,7 +9,8 @@ from typing import Any
 from p13agents.core.agent import Agent
 from p13agents.evaluation.analysis.ceiling import compile_solver, with_verdicts
 from p13agents.evaluation.analysis.losing_moves import with_losing_moves
-from p13agents.evaluation.analysis.regrets import with_grades
+from p13agents.evaluation.analysis.optimum import with_chances
+from p13agents.evaluation.analysis.regrets import default_sample_size, with_grades
 from p13agents.evaluation.planning.fresh_secret import choose_secret, journal_secret
 from p13agents.evaluation.planning.origin import describe_call, make_origin
 from p13agents.evaluation.planning.plan import Plan, make_plan
@@ -23,6 +24,7 @@ from p13agents.runner import Runner, open_runner
 from p13agents.runner.journal import open_journal
 from p13agents.support.console import notice
 from p13env import InputError
+from p13env.toolkit.game import is_rung
 from p13env.toolkit.support import check_integer, short_repr
 
 # The default of `losing_moves`: for a single task, and for each task of several.
@@ -80,12 +82,13 @@ def evaluate(
             language model can be given one.
         max_calls: Stop after so many calls to language models. With `out`, calling `evaluate`
             again with the same arguments goes on from there.
-        ceiling: Whether to find out which deals can be won, and the regrets of late moves.
+        ceiling: Whether to find out which deals can be won, the regrets of late moves, and on a
+            solved task the share of the optimum.
         solver_budget: The number of positions that the solver may visit before it leaves a deal
             as unknown. By default there is no limit.
         losing_moves: For each agent, how many lost but winnable games are searched for their
             losing move, and how many games have their late moves graded. The default is 200, or
-            50 for each of several tasks.
+            50 for each of several tasks. On a rung it depends on the deck: see docs/ladder.md.
         trained: By label, how an agent with no record of its own was trained, which decides its
             track in the protocol. Give its training moves for each task, or
             `{"steps": moves, "teacher": True, "init": ..., "tracker": ...}`.
@@ -99,8 +102,8 @@ def evaluate(
         progress: Whether to show progress bars.
         command: The text that the result gives as the command that made it. The default is a
             description of this call.
-        **rules: Which game is played: `task` (one, several or "all"), or any of `goal`,
-            `hand_size`, `sight`, `players` and `cooperative`.
+        **rules: Which game is played: `task` (one, several, "all" or "ladder"), or any of
+            `goal`, `hand_size`, `sight`, `players` and `cooperative`.
 
     Returns:
         The games of every agent, with their statistics.
@@ -153,7 +156,7 @@ def evaluate(
         # Play the games, and analyse them.
         with open_runner(workers, ray, journal) as runner:
             is_analysed = ceiling and not plan.is_tournament
-            if is_analysed and not plan.is_mid_game:
+            if is_analysed and plan.has_full_deck:
                 runner.compile_ahead(compile_solver)
             tasks = play_plan(plan, runner, time_limit, spending, progress, error_log)
             if is_analysed:
@@ -188,9 +191,18 @@ def _check_baseline(baseline: object, plan: Plan) -> None:
             f"the baseline must be the label of one of the agents, not {short_repr(baseline)}: "
             f"they are {', '.join(labels)}"
         )
-    if any(baseline not in of_task for of_task in labels_by_task):
+    missed = [
+        task
+        for task, of_task in zip(plan.tasks, labels_by_task, strict=True)
+        if baseline not in of_task
+    ]
+    kind = "suite"
+    if any(is_rung(task.rules.start) for task in plan.tasks):
+        kind = "ladder"
+        missed = [task for task in missed if is_rung(task.rules.start)]
+    if missed:
         raise InputError(
-            f"the baseline {short_repr(baseline)} does not play every task, so it has no suite "
+            f"the baseline {short_repr(baseline)} does not play every task, so it has no {kind} "
             "score to compare with: choose another, or only the tasks that it plays"
         )
 
@@ -222,7 +234,7 @@ def _analyse(
     runner: Runner,
     progress: bool,
 ) -> list[TaskGames]:
-    """Add the deals' verdicts, the losing moves and the grades of late moves to solo games."""
+    """Add the deals' verdicts and chances, the losing moves and the grades to solo games."""
     is_size_given = sample_size is not None
     if sample_size is None:
         sample_size = LOSING_MOVES_IN_A_SUITE if plan.is_suite else LOSING_MOVES
@@ -232,7 +244,9 @@ def _analyse(
         if is_size_given:  # otherwise stored results keep the samples that they brought
             tasks = [task.fitted_to_sample(sample_size) for task in tasks]
     # The grades go first, since from cold a worker is still compiling the losing moves' solver.
-    tasks = [with_grades(task, sample_size, runner, progress) for task in tasks]
+    for index, task in enumerate(tasks):
+        n_graded = sample_size if is_size_given else default_sample_size(task, sample_size)
+        tasks[index] = with_grades(with_chances(task, runner, progress), n_graded, runner, progress)
     if plan.is_mid_game:
         return tasks
     return with_losing_moves(tasks, sample_size, solver_budget, runner, progress)

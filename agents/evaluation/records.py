@@ -20,7 +20,7 @@ from p13agents.core.calls import Call
 from p13agents.core.faults import Fault
 from p13agents.evaluation.deals import Deals
 from p13env import Rules
-from p13env.toolkit.game import MAX_PLAYERS
+from p13env.toolkit.game import MAX_PLAYERS, is_rung
 from p13env.toolkit.solver import Grade, LosingMove
 
 # A verdict is kept as one letter.
@@ -46,6 +46,22 @@ class Entrant(NamedTuple):
     about: About
 
 
+class Blunder(NamedTuple):
+    """A move that gave away some of the exact chance to win.
+
+    Attributes:
+        move: Its number in the game, counted from 1.
+        action: The action that was played.
+        stock: The number of cards in the stock before it.
+        regret: The chance that it gave away.
+    """
+
+    move: int
+    action: int
+    stock: int
+    regret: float
+
+
 @dataclass(frozen=True)
 class Match:
     """One lineup's games on all the deals.
@@ -63,6 +79,7 @@ class Match:
             None where the exact search was out of reach.
         games_with_moves: For a compact match, which is a run of the scoreboard's, the games whose
             records have their actions. The others have only their outcomes. None for any other.
+        blunders: On a rung of the ladder, the blunders of each game that has a grade.
     """
 
     lineup: tuple[Entrant, ...]
@@ -74,6 +91,7 @@ class Match:
     findings: Mapping[int, LosingMove | None] = field(default_factory=dict)
     grades: tuple[Grade | None, ...] = ()
     games_with_moves: frozenset[int] | None = None
+    blunders: tuple[tuple[Blunder, ...], ...] = ()
 
     @property
     def entrant(self) -> Entrant:
@@ -116,18 +134,21 @@ class Match:
             is_unlike |= self.records[name] != other.records[name]
         return np.asarray(is_unlike)
 
+    def with_first_grades(self, games: int) -> "Match":
+        """Return the match with the grades of only its first `games` games."""
+        return replace(self, grades=self.grades[:games], blunders=self.blunders[:games])
+
     def first(self, games: int) -> "Match":
         """Return the match with only its first `games` games."""
         games_with_moves = self.games_with_moves
         if games_with_moves is not None:
             games_with_moves = frozenset(game for game in games_with_moves if game < games)
         return replace(
-            self,
+            self.with_first_grades(games),
             records=self.records[:games],
             faults={game: fault for game, fault in self.faults.items() if game < games},
             calls=tuple(call for call in self.calls if call.game < games),
             findings={game: move for game, move in self.findings.items() if game < games},
-            grades=self.grades[:games],
             games_with_moves=games_with_moves,
         )
 
@@ -142,6 +163,8 @@ class TaskGames:
         matches: The matches. In a solo game there is one for each run of each label.
         verdicts: Each deal's verdict as a letter, shape (deals,), or None if none were sought.
         curves: By label, the learning curve of each run that has one.
+        chances: On a rung of the ladder, the best fair play's chance to win each deal, of shape
+            (deals,), or None if they were not sought.
     """
 
     rules: Rules
@@ -149,6 +172,7 @@ class TaskGames:
     matches: tuple[Match, ...]
     verdicts: np.ndarray | None = None
     curves: Mapping[str, list[Curve]] = field(default_factory=dict)
+    chances: np.ndarray | None = None
 
     def by_label(self) -> dict[str, list[Match]]:
         """Return the matches of each label. In a solo game, those are the runs of its group."""
@@ -164,12 +188,13 @@ class TaskGames:
             deals=self.deals.first(games),
             matches=tuple(match.first(games) for match in self.matches),
             verdicts=None if self.verdicts is None else self.verdicts[:games],
+            chances=None if self.chances is None else self.chances[:games],
         )
 
     def without_analysis(self) -> "TaskGames":
-        """Return the games without the verdicts and grades that stored results brought along."""
-        matches = tuple(replace(match, grades=()) for match in self.matches)
-        return replace(self, matches=matches, verdicts=None)
+        """Return the games without the verdicts, chances and grades that stored results brought."""
+        matches = tuple(match.with_first_grades(0) for match in self.matches)
+        return replace(self, matches=matches, verdicts=None, chances=None)
 
     def fitted_to_sample(self, sample_size: int) -> "TaskGames":
         """Return the games with no more losing moves and grades than a sample of this size has.
@@ -184,7 +209,7 @@ class TaskGames:
             findings = {}
             if all(game in match.findings for game in sample):
                 findings = {game: match.findings[game] for game in sample}
-            matches.append(replace(match, findings=findings, grades=match.grades[:count]))
+            matches.append(replace(match.with_first_grades(count), findings=findings))
         return replace(self, matches=tuple(matches))
 
     def share_of_sample(self, match: Match, sample_size: int) -> int:
@@ -201,8 +226,11 @@ class TaskGames:
         """Return the first `count` games that a match lost although their deals are winnable.
 
         A game that a fault broke off is among them only if the stock is open. In a compact match
-        they end before the first whose moves are not known.
+        they end before the first whose moves are not known. A rung has none: there every move is
+        graded without hindsight, which says more than a losing move does.
         """
+        if is_rung(self.rules.start):
+            return []
         is_lost_but_winnable = (self.verdicts == WINNABLE) & ~match.won()
         lost_games = np.flatnonzero(is_lost_but_winnable)
         left_out = {} if self.rules.sight == "open" else match.faults

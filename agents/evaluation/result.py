@@ -36,7 +36,7 @@ class Result:
 
     Attributes:
         tasks: The games of each task that some agent played, in their inner form.
-        asked: How many tasks were asked for. More than one make the result a suite.
+        asked: How many tasks were asked for. More than one make the result a suite or a ladder.
         origin: The command and the versions that made the result.
         joined: The same for each stored result whose games it includes.
         stored_summary: The `summary.json` that it was read from, or None if it was just made.
@@ -56,7 +56,8 @@ class Result:
 
         For one task, `summary["agents"][label]` holds an agent's statistics, such as `win_rate` and
         its 95% `win_rate_interval`. For a suite, `summary["suite"][label]` holds its score, and
-        `summary["tasks"]` each task's summary by id. docs/evaluation.md lists all the keys.
+        `summary["tasks"]` each task's summary by id. The ladder's scores are under
+        `summary["ladder"]["scores"]`. docs/evaluation.md lists all the keys.
         """
         if self.stored_summary:
             return self.stored_summary

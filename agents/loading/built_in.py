@@ -11,11 +11,11 @@ from p13agents.core.about import AgentKind
 from p13agents.core.policy import ActionFunction
 from p13agents.heuristics import Careful, Random, Tips
 from p13agents.loading.requirements import (
-    NEEDS_MID_GAME_START,
     NEEDS_NOTHING,
     NEEDS_OPEN_STOCK,
     NEEDS_SEVERAL_PLAYERS,
     NEEDS_SOLO_WITH_HIDDEN_STOCK,
+    NEEDS_SOLVED_TASK,
     Requirement,
 )
 from p13agents.search import Search
@@ -24,7 +24,7 @@ from p13agents.search.guided import Guided
 from p13agents.search.known_stock import Solver
 from p13agents.search.quick import Quick
 from p13env import Rules
-from p13env.toolkit.game import find_task, greedy_actions, without_start
+from p13env.toolkit.game import find_task, greedy_actions, is_rung, without_start
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"  # the folder of the shipped networks
 SHIPPED = tuple(sorted(path.stem for path in PRETRAINED.glob("*.safetensors")))  # their names
@@ -91,9 +91,7 @@ BUILT_IN = {
     "solver": BuiltIn(
         build=lambda rules, seed: Solver(rules), kind="solver", needs=NEEDS_OPEN_STOCK
     ),
-    "fair": BuiltIn(
-        build=lambda rules, seed: Fair(rules), kind="search", needs=NEEDS_MID_GAME_START
-    ),
+    "fair": BuiltIn(build=lambda rules, seed: Fair(rules), kind="search", needs=NEEDS_SOLVED_TASK),
     "ppo": BuiltIn(weights="ppo"),
     "best": BuiltIn(weights="best", tracked=True),
     "duel": BuiltIn(weights="duel", needs=NEEDS_SEVERAL_PLAYERS),
@@ -122,10 +120,13 @@ def shipped_network_for(name: str, rules: Rules) -> str:
     """Return the name of the shipped network that a name stands for under these rules.
 
     "ppo" and "best" stand for the network that was trained on these rules' task, or else for the
-    one of the task classic. Any other name stands for itself.
+    one of the task classic. On the ladder they stand for that of hand2, which is the rung above it.
+    Any other name stands for itself.
     """
     if name not in _NETWORK_FAMILIES:
         return name
+    if is_rung(rules.start):
+        return f"{name}-hand2"
     task = without_start(rules).task
     network_of_task = f"{name}-{find_task(task).name}" if task else name
     if network_of_task in SHIPPED:

@@ -40,9 +40,10 @@ NEEDS_SOLO_WITH_HIDDEN_STOCK = Requirement(
     is_met_by=lambda rules: rules.players == 1 and rules.sight != "open",
     refusal="plays solo, with the stock face down: use search, or solver on an open stock",
 )
-NEEDS_MID_GAME_START = Requirement(
+NEEDS_SOLVED_TASK = Requirement(
     is_met_by=lambda rules: rules.start is not None,
     refusal=(
-        "plays exactly, which a whole game is too large for: use the task tiny, small or endgame"
+        "plays exactly, which a game of 52 cards is too large for: "
+        "use the task deck24, deck32, deck40, tiny, small or endgame"
     ),
 )

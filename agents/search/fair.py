@@ -13,8 +13,8 @@ from p13env.toolkit.solver import FairPlay
 class Fair(PlaysByRules):
     """Plays a move with the highest exact chance to win, as `p13env.fair_values` gives it.
 
-    Only games that start near their end are small enough for this. A game that is lost is played
-    greedily, for the score.
+    Only the ladder's games, and those that start near their end, are small enough for this. A game
+    that is lost is played greedily, for the score.
     """
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

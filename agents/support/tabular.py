@@ -17,7 +17,7 @@ from p13agents.support.console import printable
 # "better" and "worse" mark a difference whose interval leaves out 0, and "own" the user's agent.
 Mark = Literal["", "better", "worse", "own"]
 
-_FOOTNOTE_SIGNS = "†‡"
+_FOOTNOTE_SIGNS = "†‡§"
 
 _MARKDOWN_SPECIALS = re.compile(
     r"""
@@ -38,7 +38,7 @@ class Cell(NamedTuple):
         mark: What makes it stand out, if anything.
         is_interval: Whether it is a cell of a `Grid` that shows another cell's interval.
         footnote: A sentence for the caption, which a sign after the text points to. A table may
-            have two different ones.
+            have three different ones.
     """
 
     text: str

@@ -24,12 +24,16 @@ SOLVED_DEALS = {"test": HELD_OUT["test"], "validation": HELD_OUT["validation"][:
 """By split, the deals whose chances ship. An evaluation on the ladder plays these by default."""
 
 
-def stock_orders(rung: str) -> int:
-    """Return the number of orders that a rung's stock can have at the start of a game."""
+def stock_at_start(rung: str) -> int:
+    """Return the number of cards in a rung's stock at the start of a game."""
     deck = deck_shape(rung)
     hand_size: int = find_task(rung).options["hand_size"]
-    stock_size = deck.size - deck.pyramid_size - 1 - hand_size  # one card begins the pile
-    return math.factorial(stock_size)
+    return deck.size - deck.pyramid_size - 1 - hand_size  # one card begins the pile
+
+
+def stock_orders(rung: str) -> int:
+    """Return the number of orders that a rung's stock can have at the start of a game."""
+    return math.factorial(stock_at_start(rung))
 
 
 def shipped_chances(deals: Sequence[int | Deal], rung: str) -> np.ndarray:

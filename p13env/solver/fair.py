@@ -102,6 +102,12 @@ class Grade(NamedTuple):
     moves: int
     blunders: int
 
+    @classmethod
+    def of(cls, chance: float, regrets: Sequence[float]) -> "Grade":
+        """Sum up a game, from its first chance and each move's regret."""
+        blunders = [regret for regret in regrets if regret > 0]
+        return cls(chance, regret=sum(regrets, 0.0), moves=len(regrets), blunders=len(blunders))
+
 
 class FairPlay:
     """Exact chances for the positions of one solo game, which share their work.
@@ -141,20 +147,19 @@ class FairPlay:
         chances = self._search(state, exact_actions=_NO_ACTIONS)
         return int(chances.argmax()) if chances.any() else None
 
-    def grade(self, start: State, actions: Sequence[int], chance: float | None = None) -> Grade:
-        """Add up the regrets of a game's moves.
+    def regrets(self, start: State, actions: Sequence[int], chance: float) -> list[float]:
+        """Work out the regret of each of a game's moves, until no chance is left.
 
         Args:
             start: The position from which to grade. It is not changed.
             actions: The moves that were played from there. If they stop before the game's end,
                 stopping counts as one more move, which gives away the chance that was left.
-            chance: The best chance at `start`, if it is known. That saves much of the work.
+            chance: The best chance at `start`.
 
         Returns:
-            The game's grade.
+            The regrets, in the order of the moves.
         """
-        first_chance = self.best_chance(start) if chance is None else chance
-        chance_left = first_chance
+        chance_left = chance
         state = start.copy()
         regrets = []
         for action in actions:
@@ -167,13 +172,7 @@ class FairPlay:
         stopped_early = chance_left > 0 and not state.over
         if stopped_early:
             regrets.append(chance_left)
-        blunders = [regret for regret in regrets if regret > 0]
-        return Grade(
-            chance=first_chance,
-            regret=sum(regrets, 0.0),
-            moves=len(regrets),
-            blunders=len(blunders),
-        )
+        return regrets
 
     def _chance_of(self, state: State, action: int) -> float:
         """Return one action's chance, without searching the others."""

@@ -12,7 +12,7 @@ from p13env.game.deal import (
     read_deals,
 )
 from p13env.game.first_sight import greedy_actions
-from p13env.game.optimum import SOLVED_DEALS, shipped_chances
+from p13env.game.optimum import SOLVED_DEALS, shipped_chances, stock_at_start
 from p13env.game.starts import ENDGAME_STOCK, HELD_OUT_POSITIONS, TYPED_STARTS
 from p13env.game.state import replay_states, scene_of
 from p13env.game.tables import Tables
@@ -89,6 +89,7 @@ __all__ = [
     "rules_of_each_task",
     "scene_of",
     "shipped_chances",
+    "stock_at_start",
     "with_sight",
     "without_start",
 ]

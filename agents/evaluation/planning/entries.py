@@ -18,13 +18,14 @@ from p13agents.evaluation.planning.lineups import PlannedMatch
 from p13agents.evaluation.planning.naming import AgentArgument, name_of
 from p13agents.evaluation.planning.selection import Selection
 from p13agents.evaluation.records import Entrant, Match
+from p13agents.evaluation.statistics.tables import rules_name
 from p13agents.loading import agent_for
 from p13agents.loading.requirements import CannotPlayError
 from p13agents.runner.journal import key_of
 from p13agents.runner.shipping import contents_hash
 from p13agents.support.console import notice
 from p13env import InputError, Rules
-from p13env.toolkit.game import find_task
+from p13env.toolkit.game import is_rung
 
 Group: TypeAlias = list[PlannedMatch | Match]
 
@@ -78,29 +79,26 @@ def enter_agents(
             try:
                 new_entries = _enter_for_task(argument, rules, selection, seed, allow_pickle)
             except CannotPlayError as error:
-                refusals[_task_name(rules)] = error
+                refusals[rules_name(rules)] = error
             else:
                 entries[rules].merge(new_entries)
         if refusals:
-            _report_refusals(argument, refusals, task_count=len(selection.task_rules))
+            _report_refusals(argument, refusals, selection.task_rules)
     return entries
 
 
 def _report_refusals(
-    argument: AgentArgument, refusals: dict[str, CannotPlayError], task_count: int
+    argument: AgentArgument, refusals: dict[str, CannotPlayError], task_rules: list[Rules]
 ) -> None:
     """Tell the user which tasks an agent cannot play, or raise if it can play none."""
     first_refusal = next(iter(refusals.values()))
-    if len(refusals) == task_count:
+    if len(refusals) == len(task_rules):
         raise first_refusal
     name = argument.label or name_of(argument.runs[0].spec)
     tasks = ", ".join(refusals)
-    notice(f"{name} does not play {tasks}, so it gets no suite score: {first_refusal}")
-
-
-def _task_name(rules: Rules) -> str:
-    """Return a task's short name, or a description of rules that are no task's."""
-    return find_task(rules.task).name if rules.task else str(rules)
+    has_rung = any(is_rung(rules.start) for rules in task_rules)
+    consequence = "" if has_rung else ", so it gets no suite score"
+    notice(f"{name} does not play {tasks}{consequence}: {first_refusal}")
 
 
 def _enter_for_task(
@@ -111,7 +109,7 @@ def _enter_for_task(
     specs = [run.spec for run in argument.runs if run.task in (None, rules.task)]
     if not specs:
         raise CannotPlayError(
-            f"{label} has no agent for {_task_name(rules)}: name its task with --task"
+            f"{label} has no agent for {rules_name(rules)}: name its task with --task"
         )
 
     is_suite = len(selection.task_rules) > 1
@@ -142,7 +140,7 @@ def _enter_stored_result(
     """Add a stored result's matches and curves of one task to `entries`, under their new labels."""
     task = stored.task(rules)
     if task is None:
-        raise CannotPlayError(f"{stored.name} has no result of {_task_name(rules)}")
+        raise CannotPlayError(f"{stored.name} has no result of {rules_name(rules)}")
     new_labels = stored.new_labels(task, given_label)
 
     for stored_match in task.matches:

@@ -28,6 +28,7 @@ from p13agents.evaluation.records import Match, Origin, TaskGames
 from p13agents.evaluation.storage.folder import BYTES_PER_GAME
 from p13agents.support.memory import require_memory
 from p13env import InputError, Rules
+from p13env.toolkit.game import is_mid_game, is_rung
 from p13env.toolkit.support import check_integer
 
 
@@ -40,12 +41,14 @@ class TaskPlan:
         matches: The matches to play, and those that stored results bring, in the result's order.
         verdicts: The deals' verdicts that stored results bring, or None if they bring none.
         curves: By label, the learning curve of each run that has one.
+        chances: On a rung, the deals' chances that a stored result brings, if one does.
     """
 
     rules: Rules
     matches: tuple[PlannedMatch | Match, ...]
     verdicts: np.ndarray | None
     curves: Mapping[str, list[Curve]]
+    chances: np.ndarray | None
 
     @property
     def matches_to_play(self) -> list[PlannedMatch]:
@@ -61,8 +64,8 @@ class Plan:
 
     Attributes:
         tasks: The tasks that at least one agent plays.
-        asked: The number of tasks that were asked for.
-        deals: The deals, which all the tasks share.
+        asked: The number of tasks that were asked for, less any rungs that no agent plays.
+        deals: The deals, which all the tasks share. `for_start` gives them as one task plays them.
         seed: The seed of the agents' random numbers.
         joined: The origins of the stored results that are taken over.
     """
@@ -86,7 +89,12 @@ class Plan:
     @property
     def is_mid_game(self) -> bool:
         """Whether the games start from positions in mid-game, and not from whole deals."""
-        return bool(self.tasks[0].rules.start)
+        return is_mid_game(self.tasks[0].rules.start)
+
+    @property
+    def has_full_deck(self) -> bool:
+        """Whether some task is played from whole deals of 52 cards."""
+        return any(task.rules.start is None for task in self.tasks)
 
     @property
     def games_to_play(self) -> int:
@@ -142,17 +150,22 @@ def make_plan(
             loaded = [match for match in matches if isinstance(match, PlannedMatch)]
             matches = list(schedule_tournament(loaded, rules))
 
+        stored_chances = (stored.chances for stored in stored_tasks if stored.chances is not None)
         task = TaskPlan(
             rules=rules,
             matches=tuple(matches),
             verdicts=merge_verdicts([stored.verdicts for stored in stored_tasks]),
             curves=entries.curves | declared_curves[rules],
+            chances=next(stored_chances, None),
         )
         tasks.append(task)
 
+    # A suite score needs every task that was asked for. A ladder score is of the rungs there are.
+    played = {task.rules for task in tasks}
+    asked = [rules for rules in selection.task_rules if rules in played or not is_rung(rules.start)]
     plan = Plan(
         tasks=tuple(tasks),
-        asked=len(selection.task_rules),
+        asked=len(asked),
         deals=selection.deals,
         seed=seed,
         joined=_distinct_origins(stored_results),

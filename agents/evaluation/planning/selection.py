@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from p13agents.evaluation.deals import Deals, as_mid_game_positions, choose_deals
+from p13agents.evaluation.deals import Deals, choose_deals, for_tasks
 from p13agents.evaluation.planning.joining import StoredResult, open_result
 from p13agents.evaluation.planning.naming import AgentArgument, RunSpec, is_stored, name_of
 from p13agents.evaluation.planning.trained_rules import trained_rules_of
@@ -200,11 +200,7 @@ def _choose_deals(
         return _DealsChoice(stored_deals.first(games), chosen_by=stored.name)
 
     chosen = choose_deals(TEST_DEALS if deals is None else deals, games, secret=secret)
-    # `start` is the name of a task in mid-game, whose positions stand in for the deals.
-    mid_game_start = task_rules[0].start  # a task in mid-game is always the only task
-    if mid_game_start:
-        chosen = as_mid_game_positions(chosen, mid_game_start, games)
-    return _DealsChoice(chosen)
+    return _DealsChoice(for_tasks(chosen, [rules.start for rules in task_rules], games))
 
 
 def _check_rules_fit(stored: StoredResult, choice: _RulesChoice) -> None:

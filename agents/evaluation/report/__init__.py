@@ -5,10 +5,10 @@ layout is in `templates/`. The other modules make the parts that pages share:
 
 - `findings` writes sentences, `gains` those on learning curves, and `twins` those on pairs of tasks
   that differ in one thing.
-- `tables` makes tables, `latex` writes them as LaTeX, and `rendering` fills in the templates.
-- `bars` and `lines` are the two kinds of chart, as plain data. `curves`, `sweeps` and `profiles`
-  make more of them. A template draws them on the page, and `drawing` again on a `canvas`, which
-  `pdf` and `svg` write as files.
+- `tables` and `transfer` make tables, `latex` writes them, and `rendering` fills in the templates.
+- `bars` and `lines` are the two kinds of chart, as plain data. `curves`, `sweeps`, `profiles` and
+  `scale` make more of them. A template draws them on the page, and `drawing` again on a `canvas`,
+  which `pdf` and `svg` write as files.
 - `replays`, `replay_choice`, `grades` and `verdicts` make the games to step through.
 - `roster` and `styles` give each agent its short name and its line.
 """
@@ -27,7 +27,7 @@ FILES = "report_files"
 
 
 def write_report(folder: Path, result: Result, baseline: str | None) -> None:
-    """Write a result's page and its files. A suite also gets a page for each task.
+    """Write a result's page and its files. With several tasks, each also gets a page.
 
     Args:
         folder: The folder to write into.
@@ -53,12 +53,13 @@ def _write_page(page: Page, result: Result, path: Path, files_folder: Path) -> N
         for suffix, content in formats.items():
             write_bytes(files_folder / f"{name}.{suffix}", content)
 
+    is_main_page = page.statistics is result.statistics
     html = render(
         page.template,
         result=result,
         charts=charts,
         chart_files=chart_files,
-        files_folder=FILES,  # for the links from a suite's page to those of its tasks
+        files_folder=FILES if is_main_page else "..",  # for the links to the tasks' pages
         **contents,
     )
     with atomic_write(path, "utf-8") as file:

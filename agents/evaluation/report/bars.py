@@ -21,6 +21,7 @@ from p13agents.evaluation.report.roster import Roster
 from p13agents.evaluation.report.styles import COLOURS
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.kinds.base import OneTaskStatistics, Statistics
+from p13agents.evaluation.statistics.regret import BLUNDER_KINDS
 from p13agents.evaluation.statistics.standings import standings
 from p13agents.evaluation.statistics.tables import task_name, task_score
 from p13env.toolkit.game import find_task
@@ -28,6 +29,7 @@ from p13env.toolkit.solver import LOSING_MOVE_KINDS
 
 _PLAIN_COLOUR = "#7fb8d8"
 _DARK_TO_LIGHT = ("#2a78b5", "#5b9fd0", "#93c2e0", "#c4dcec", "#e6edf2")
+_EARLY_AND_LATE = ("#2a78b5", "#93c2e0", "#d9822b", "#f7e3c3")  # They differ in grey too.
 # The least value in each bin of a stacked bar. The last bin has no upper end.
 _SCORE_BINS = (0, 1, 41, 81, 121)
 _MOVE_NUMBER_BINS = (1, 6, 11, 21, 31)
@@ -171,6 +173,35 @@ def losing_move_charts(statistics: OneTaskStatistics, roster: Roster) -> dict[st
         colours=COLOURS,
     )
     return {"losing_times": by_number, "losing_kinds": by_kind}
+
+
+def given_away_chart(statistics: Statistics, roster: Roster) -> dict[str, BarChart]:
+    """Return the chart of which blunders cost the agents most, with a panel for each rung."""
+    bars_by_task: dict[str, dict[str, Bar]] = {}
+    for task in statistics.tasks:
+        for label, agent in task.agents.items():
+            shares = agent.regret.given_away_by if agent.regret else None
+            if agent.regret and shares and any(shares.values()):
+                bar = Bar([shares[kind] for kind in BLUNDER_KINDS])
+                bars_by_task.setdefault(task_name(task), {})[label] = bar
+    rows = rows_of(statistics, roster, among=set().union(*bars_by_task.values()))
+    if not rows:
+        return {}
+
+    has_titles = len(statistics.tasks) > 1
+    panels = [
+        BarPanel([bars.get(label) for label in rows], title=name if has_titles else "")
+        for name, bars in bars_by_task.items()
+    ]
+    caption = (
+        "Percent of the chance that was given away in the graded games, by the kind of move. "
+        "A move is early while over half of the stock is left."
+    )
+    axis_label = "chance given away, by kind of move"
+    chart = BarChart(
+        caption, axis_label, list(rows.values()), panels, BLUNDER_KINDS, _EARLY_AND_LATE
+    )
+    return {"given_away": chart}
 
 
 def rows_of(statistics: Statistics, roster: Roster, among: Collection[str]) -> dict[str, BarRow]:

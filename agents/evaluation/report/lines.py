@@ -84,6 +84,14 @@ class ShareAxis:
         if most <= least:  # All the values are alike.
             least, most = 0, 1
         self._tick_shares = round_ticks(least, most, _Y_INTERVALS)
+        self._top = self._tick_shares[-1]
+
+    @classmethod
+    def up_to_one(cls, most: float) -> "ShareAxis":
+        """Return an axis whose ticks run from 0 to 100%, with room above them for `most`."""
+        axis = cls(0, 1)
+        axis._top = max(most, 1)
+        return axis
 
     def ticks(self) -> list[Tick]:
         """Return its ticks, from the bottom."""
@@ -100,8 +108,7 @@ class ShareAxis:
     def _y(self, shares: ArrayLike) -> np.ndarray:
         """Return how far down the panel these shares lie."""
         bottom = self._tick_shares[0]
-        top = self._tick_shares[-1]
-        return np.asarray((top - np.asarray(shares)) / (top - bottom))
+        return np.asarray((self._top - np.asarray(shares)) / (self._top - bottom))
 
 
 def round_ticks(least: float, most: float, n_intervals: int) -> list[float]:

@@ -3,12 +3,9 @@
 `statistics/run_scores.py` defines the performance profile and the probability of improvement.
 """
 
-from itertools import count
-
 from p13agents.evaluation.report.bars import BarChart, BarPanel, ReferenceLine, rows_of, share_bar
 from p13agents.evaluation.report.findings import ranked_labels
 from p13agents.evaluation.report.lines import (
-    LegendEntry,
     Line,
     LineChart,
     LinePanel,
@@ -16,7 +13,6 @@ from p13agents.evaluation.report.lines import (
     Tick,
 )
 from p13agents.evaluation.report.roster import Roster
-from p13agents.evaluation.report.styles import line_style
 from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
 
 _MOST_PROFILES = 8  # More bands than these hide each other.
@@ -32,16 +28,10 @@ def profile_chart(statistics: SuiteStatistics, roster: Roster) -> dict[str, Line
         return {}
     labels = roster.charted(ranked, _MOST_PROFILES)
 
-    # An agent has the style of its learning curves. One with none takes a style that is free.
-    taken = list(roster.line_styles.values())
-    free_styles = (style for style in map(line_style, count()) if style not in taken)
-
     y_axis = ShareAxis(0, 1)
-    legend = []
+    legend = roster.legend(labels)
     lines = []
     for index, label in enumerate(labels):
-        style = roster.line_styles.get(label) or next(free_styles)
-        legend.append(LegendEntry(roster.short_names[label], roster.is_users(label), style))
         profile = statistics.across_tasks.suite[label].profile
         points = y_axis.points(profile.thresholds, profile.shares)
         # Profiles often coincide, so each has its markers at other scores.

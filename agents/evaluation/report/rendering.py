@@ -14,6 +14,7 @@ from p13agents.evaluation.report.roster import MOST_AGENTS
 from p13agents.evaluation.statistics.tables import difference_cell, task_name
 from p13agents.support.console import printable
 from p13agents.support.tabular import Table
+from p13env.toolkit.game import is_rung
 from p13env.toolkit.solver import LOSING_MOVE_KINDS
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -52,6 +53,7 @@ def _environment() -> jinja2.Environment:
         "task_name": task_name,
         "with_commas": _with_commas,
     }
+    environment.tests["rung"] = is_rung
     environment.globals |= {
         "FORMAT": FORMAT,
         "LOSING_MOVE_KINDS": LOSING_MOVE_KINDS,

@@ -6,7 +6,9 @@ An agent is the user's own if it is neither built in nor a row of the shipped sc
 import os
 from collections import Counter
 from collections.abc import Iterable
+from itertools import count
 
+from p13agents.evaluation.report.lines import LegendEntry
 from p13agents.evaluation.report.styles import line_style
 from p13agents.evaluation.result import Result
 from p13agents.loading.built_in import EVERY_BUILT_IN
@@ -78,6 +80,16 @@ class Roster:
             return [*in_order[: most - 1], self.baseline]
         return in_order[:most]
 
+    def legend(self, labels: Iterable[str]) -> list[LegendEntry]:
+        """Return a legend in which an agent has the style of its curves, or else a free one."""
+        taken = list(self.line_styles.values())
+        free_styles = (style for style in map(line_style, count()) if style not in taken)
+        legend = []
+        for label in labels:
+            style = self.line_styles.get(label) or next(free_styles)
+            legend.append(LegendEntry(self.short_names[label], self.is_users(label), style))
+        return legend
+
 
 def _scoreboard_labels(result: Result) -> set[str]:
     """Return the labels of the rows that came from the scoreboard."""
@@ -99,8 +111,8 @@ def short_names(labels: Iterable[str]) -> dict[str, str]:
     names = {label: _shorten(text, end=len(text)) for label, text in full_names.items()}
 
     # Where names came out alike, show the part in which they differ.
-    for name, count in Counter(names.values()).items():
-        if count == 1:
+    for name, n_alike in Counter(names.values()).items():
+        if n_alike == 1:
             continue
         alike = {label: full_names[label] for label in names if names[label] == name}
         common_prefix = os.path.commonprefix(list(alike.values()))  # noqa: RUF071

@@ -54,6 +54,10 @@ def verdict_on(
     won = bool(held.won()[game])
     grade = match.grades[game] if game < len(match.grades) else None
     is_in_table = grade is not None and grade.chance > 0
+    # A rung's replays have every move graded, also where the game is outside the table's sample.
+    first_chance = grade.chance if grade else None
+    if match.grades and task.chances is not None:
+        first_chance = task.chances[game]
 
     fault = match.faults.get(game)
     if fault and fault.seat != held.seat:
@@ -72,12 +76,12 @@ def verdict_on(
     outcomes = graded_outcomes(task.rules)
     if has_blunder or (grade and grade.blunders):
         return Verdict(outcomes.with_blunder, by_solver.explanation)
-    if is_in_table and task.rules.start:
+    if first_chance and task.rules.start:
         return Verdict(outcomes.without_blunder, by_solver.explanation)
     if is_in_table:
         luck = "Its late moves met bad luck, and its earlier ones are not graded."
         return Verdict(outcomes.without_blunder, f"{luck} {by_solver.explanation}".rstrip())
-    if grade and task.rules.start:  # Fair play had no chance even at the first move.
+    if first_chance == 0 and task.rules.start:
         return Verdict("lost: the deal has no win")
     return by_solver
 

@@ -67,7 +67,7 @@ class MatchPlayer:
     ) -> None:
         self._planned = planned
         self._rules = rules
-        self._deals = plan.deals
+        self._deals = plan.deals.for_start(rules.start)
         self._seed = plan.seed + planned.entrant.run
         self._runner = runner
         self._time_limit = time_limit

@@ -73,10 +73,11 @@ def play_plan(
                     matches.append(match)
             games = TaskGames(
                 rules=task.rules,
-                deals=plan.deals,
+                deals=plan.deals.for_start(task.rules.start),
                 matches=tuple(matches),
                 verdicts=task.verdicts,
                 curves=task.curves,
+                chances=task.chances,
             )
             tasks.append(games)
     return tasks

@@ -129,7 +129,7 @@ def _expected_calls(plan: Plan) -> dict[str, float]:
 
 def _greedy_moves_per_game(rules: Rules, deals: Deals, seat: int) -> float:
     """Return the mean number of moves of `greedy` in a seat, which stands in for a model's."""
-    _, decks = next(deals.chunks(_GAMES_MEASURED))
+    _, decks = next(deals.for_start(rules.start).chunks(_GAMES_MEASURED))
     lineup = [agent_for("p13:greedy", rules)] * rules.players
     played = play(lineup, rules, decks)
     return float(played.moves[seat]) / len(decks)

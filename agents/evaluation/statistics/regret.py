@@ -11,15 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from p13agents.evaluation.records import Match
+from p13agents.evaluation.records import Blunder, Match
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.samples import Sample
 from p13agents.evaluation.statistics.types import Regret
 from p13env import Rules
-from p13env.toolkit.game import ENDGAME_STOCK
+from p13env.toolkit.game import ENDGAME_STOCK, is_rung, stock_at_start
+from p13env.toolkit.layout import DISCARD
 from p13env.toolkit.solver import Grade
 
 NO_CHANCE = Grade(chance=0.0, regret=0.0, moves=0, blunders=0)
+# The kinds of blunder on a rung. A move is early while over half of the stock is left.
+BLUNDER_KINDS = ("early discards", "early pairs", "late discards", "late pairs")
 
 # Grading takes longer with a larger hand, so it then begins at a smaller stock.
 _LARGEST_SMALL_HAND = 5
@@ -42,6 +45,8 @@ def graded_stock(rules: Rules) -> int | None:
     """Return the largest stock at which moves are graded, or None if these rules have no grades."""
     if rules.players > 1 or rules.sight == "open":
         return None
+    if rules.start and is_rung(rules.start):
+        return stock_at_start(rules.start)
     if rules.start:
         return ENDGAME_STOCK
     if rules.hand_size <= _LARGEST_SMALL_HAND:
@@ -62,6 +67,7 @@ def regret_of(runs: Sequence[Match], rules: Rules, clusters: np.ndarray) -> Regr
     blundered = grades.blunders > 0
     n_games = int(had_chance.sum())
     best_chance = float(grades.chances.sum()) / max(n_games, 1)
+    on_a_rung = is_rung(rules.start)
     return Regret(
         stock=stock,
         games=n_games,
@@ -74,7 +80,27 @@ def regret_of(runs: Sequence[Match], rules: Rules, clusters: np.ndarray) -> Regr
         given_away=best_chance * _share_given_away(grades.chances, grades.regrets),
         kept=share_kept(grades.chances, grades.regrets, clusters[:n_graded_deals]),
         grades=[run.grades for run in runs],
+        given_away_by=_shares_by_kind(runs, n_graded_deals, stock) if on_a_rung else None,
+        blunder_moves=[run.blunders for run in runs] if on_a_rung else None,
     )
+
+
+def _shares_by_kind(runs: Sequence[Match], n_deals: int, first_stock: int) -> dict[str, float]:
+    """Return each kind of blunder's share of all that the first games' blunders gave away."""
+    regrets = dict.fromkeys(BLUNDER_KINDS, 0.0)
+    for run in runs:
+        for blunders in run.blunders[:n_deals]:
+            for blunder in blunders:
+                regrets[_kind_of(blunder, first_stock)] += blunder.regret
+    total = sum(regrets.values())
+    return {kind: regret / total if total else 0.0 for kind, regret in regrets.items()}
+
+
+def _kind_of(blunder: Blunder, first_stock: int) -> str:
+    """Return which of `BLUNDER_KINDS` a blunder is. A rung has no kings to remove alone."""
+    when = "early" if blunder.stock > first_stock / 2 else "late"
+    moves = "discards" if blunder.action >= DISCARD else "pairs"
+    return f"{when} {moves}"
 
 
 def share_kept(chances: np.ndarray, regrets: np.ndarray, clusters: np.ndarray) -> Estimate:
@@ -90,7 +116,7 @@ def share_kept(chances: np.ndarray, regrets: np.ndarray, clusters: np.ndarray) -
     if not chances.any():
         return Estimate(math.nan, 0.0, 1.0)
     kept = 1 - _share_given_away(chances, regrets)
-    margin = _margin(_residuals(chances, regrets, clusters), chances)
+    margin = share_margin(_residuals(chances, regrets, clusters), float(chances.mean()))
     return Estimate(kept, kept - margin, kept + margin).clipped()
 
 
@@ -123,7 +149,7 @@ def share_kept_difference(
     lead = _share_given_away(chances, second_regrets) - _share_given_away(chances, first_regrets)
     first_residuals = _residuals(chances, first_regrets, clusters)
     second_residuals = _residuals(chances, second_regrets, clusters)
-    margin = _margin(first_residuals - second_residuals, chances)
+    margin = share_margin(first_residuals - second_residuals, float(chances.mean()))
     return Estimate(lead, lead - margin, lead + margin).clipped(low=-1)
 
 
@@ -144,11 +170,11 @@ def _residuals(chances: np.ndarray, regrets: np.ndarray, clusters: np.ndarray) -
     return Sample.of(regrets - usual_share * chances, clusters=clusters)
 
 
-def _margin(residuals: Sample, chances: np.ndarray) -> float:
-    """Return the margin of a share of these chances, from its residuals."""
+def share_margin(residuals: Sample, mean_chance: float) -> float:
+    """Return the margin of a share of the best chances, from its residuals."""
     least_margin = _UNMET_GAMES / residuals.effective_games
     over_deals = max(residuals.deal_margin, least_margin)
-    return math.hypot(over_deals, residuals.seed_margin) / float(chances.mean())
+    return math.hypot(over_deals, residuals.seed_margin) / mean_chance
 
 
 def _grade_arrays(runs: Sequence[Match]) -> _GradeArrays:

@@ -14,6 +14,7 @@ import numpy as np
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import UNKNOWN, UNWINNABLE, WINNABLE, Match, TaskGames
 from p13agents.evaluation.statistics.intervals import Estimate, student, wilson
+from p13agents.evaluation.statistics.optimum import ShareOfOptimum
 from p13agents.evaluation.statistics.protocol import standing
 from p13agents.evaluation.statistics.regret import regret_of, share_of_optimum_difference
 from p13agents.evaluation.statistics.samples import Sample, clusters_of
@@ -23,10 +24,12 @@ from p13agents.evaluation.statistics.types import (
     Ceiling,
     ListedMove,
     LosingMoves,
+    Optimum,
     RunStatistics,
     TaskStatistics,
 )
 from p13env import TASKS
+from p13env.toolkit.game import is_mid_game, is_rung, shipped_chances
 from p13env.toolkit.solver import LOSING_MOVE_KINDS
 
 
@@ -34,39 +37,61 @@ def solo_statistics(task: TaskGames) -> TaskStatistics:
     """Return the statistics of each agent on one task, and of the difference between each pair."""
     clusters = clusters_of(task)
     ceiling = None if task.verdicts is None else _ceiling(task.verdicts, clusters)
-    starts_in_mid_game = bool(task.rules.start)
+    starts_in_mid_game = is_mid_game(task.rules.start)
+    on_a_rung = is_rung(task.rules.start)
+    has_tracks = on_a_rung or task.rules.task in TASKS
     runs_by_label = task.by_label()
 
     agents = {}
     wins = {}  # by label
     scores = {}
+    shares = {}  # of the optimum, on a rung
     for label, runs in runs_by_label.items():
         won = np.array([run.won() for run in runs])
         wins[label] = Sample.of(won, clusters=clusters)
         final_scores = np.array([run.records["score"] for run in runs])
         scores[label] = Sample.of(final_scores, clusters=clusters)
         regret = regret_of(runs, task.rules, clusters)
+        share_of_optimum = None
+        if task.chances is not None and task.chances.any():
+            shares[label] = ShareOfOptimum.of([won], [task.chances], clusters)
+            share_of_optimum = shares[label].estimate()
+        elif regret and starts_in_mid_game:  # Every move of every game is graded.
+            share_of_optimum = regret.kept
         agents[label] = replace(
             _statistics_of_runs(runs, task.deals, wins[label], scores[label]),
             share_of_winnable=_share_of_winnable(won, task.verdicts, clusters),
-            losing_moves=_losing_moves(runs, task.deals) if ceiling else None,
+            losing_moves=_losing_moves(runs, task.deals) if ceiling and not on_a_rung else None,
             regret=regret,
-            # In mid-game every move is graded, so the share kept is that of the whole optimum.
-            share_of_optimum=regret.kept if regret and starts_in_mid_game else None,
-            standing=standing([task], label) if task.rules.task in TASKS else None,
+            share_of_optimum=share_of_optimum,
+            standing=standing([task], label) if has_tracks else None,
         )
 
     differences = []
     for first, second in combinations(runs_by_label, 2):
         of_optimum = None
-        if starts_in_mid_game:
+        if shares:
+            of_optimum = shares[first].lead_over(shares[second])
+        elif starts_in_mid_game:
             of_optimum = share_of_optimum_difference(
                 runs_by_label[first], runs_by_label[second], clusters
             )
         difference = paired_difference(first, second, wins, scores)
         differences.append(replace(difference, share_of_optimum_difference=of_optimum))
 
-    return TaskStatistics(task.rules, agents, task.curves, ceiling=ceiling, differences=differences)
+    optimum = _optimum(task, any_agent=next(iter(agents.values())))
+    return TaskStatistics(task.rules, agents, task.curves, ceiling, differences, optimum=optimum)
+
+
+def _optimum(task: TaskGames, any_agent: AgentStatistics) -> Optimum | None:
+    """Return a solved task's optimum: from a rung's chances, or in mid-game from the grades."""
+    if task.chances is not None:
+        assert task.rules.start
+        all_ship = not np.isnan(shipped_chances(task.deals.items, task.rules.start)).any()
+        return Optimum(float(task.chances.mean()), None if all_ship else task.chances.tolist())
+    if any_agent.regret and is_mid_game(task.rules.start):
+        return Optimum(any_agent.regret.best_chance)
+    return None
 
 
 def _statistics_of_runs(

@@ -6,7 +6,10 @@ from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.types import TaskStatistics
 from p13agents.support.tabular import Cell, Mark
 from p13agents.support.wording import percent, points, span, with_sign
-from p13env.toolkit.game import find_task
+from p13env import Rules
+from p13env.toolkit.game import find_task, is_rung
+
+_NOT_TRAINED_HERE = "It trained on another task, and never on this one."
 
 
 def share_cell(share: Estimate | None) -> Cell:
@@ -51,12 +54,30 @@ def task_name(task: TaskStatistics) -> str:
     return find_task(task.rules.task).name
 
 
+def rules_name(rules: Rules) -> str:
+    """Return the short name of the rules' task, or else the rules in words."""
+    return find_task(rules.task).name if rules.task else str(rules)
+
+
+def transferred_from(task: TaskStatistics, label: str) -> list[str]:
+    """Name the other tasks that an agent's runs trained on, where those or this one are rungs."""
+    abouts = task.agents[label].abouts if label in task.agents else []
+    others = {about.trained_on for about in abouts if about.trained_on} - {task.rules}
+    on_a_rung = is_rung(task.rules.start)
+    return sorted(rules_name(rules) for rules in others if on_a_rung or is_rung(rules.start))
+
+
+def with_transfer_mark(cell: Cell, task: TaskStatistics, label: str) -> Cell:
+    """Return an agent's cell of a task, with a footnote if it came to that task from another."""
+    return cell._replace(footnote=_NOT_TRAINED_HERE) if transferred_from(task, label) else cell
+
+
 def task_score(task: TaskStatistics, label: str) -> Estimate | None:
-    """Return an agent's share of the winnable deals, or its win rate if there is no ceiling.
+    """Return an agent's share of the optimum, or else of the winnable deals, or else its win rate.
 
     The result is None if the agent did not play the task.
     """
     agent = task.agents.get(label)
     if agent is None:
         return None
-    return agent.share_of_winnable or agent.win_rate
+    return agent.share_of_optimum or agent.share_of_winnable or agent.win_rate

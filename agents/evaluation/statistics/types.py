@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from p13agents.core.about import About, AgentKind, Curve
+from p13agents.evaluation.records import Blunder
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.serialising import INLINE, INTERVAL_KEY
 from p13env import Rules
@@ -43,6 +44,19 @@ class Ceiling:
     unwinnable: int
     unknown: int
     rate: Estimate = _with_plain_interval()
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """How often the best play that does not know the stock's order wins.
+
+    Attributes:
+        rate: Its mean chance to win, which is exact for these deals.
+        chances: On a rung, each deal's chance, unless they all ship with the package.
+    """
+
+    rate: float
+    chances: list[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -143,6 +157,8 @@ class Regret:
             `best_chance`.
         kept: The share of the best chance that was not given away.
         grades: For each run, the grade of each game, or None if it was too large.
+        given_away_by: On a rung, each kind of blunder's share of all that blunders gave away.
+        blunder_moves: On a rung, for each run, the blunders of each game that has a grade.
     """
 
     stock: int
@@ -156,6 +172,8 @@ class Regret:
     given_away: float
     kept: Estimate
     grades: list[Sequence[Grade | None]]
+    given_away_by: dict[str, float] | None = None
+    blunder_moves: list[Sequence[Sequence[Blunder]]] | None = None
 
 
 @dataclass(frozen=True)
@@ -187,10 +205,10 @@ class AgentStatistics:
         runs: Each run of a group.
         seed_interval: A group's interval for the win rate over its seeds alone.
         share_of_winnable: The share of the winnable deals that it won, if there is a ceiling.
-        share_of_optimum: On a task in mid-game, its share of the best play's chance to win.
+        share_of_optimum: On a solved task, its share of the best play's chance to win.
         losing_moves: Where it lost winnable games, if there is a ceiling.
         regret: What its late moves gave away, if they were graded.
-        standing: Its track, on a task of the suite.
+        standing: Its track, on a task of the suite or a rung.
     """
 
     games: int
@@ -293,6 +311,7 @@ class TaskStatistics:
         teams: In cooperative games, each team of two agents.
         nobody_wins: In a tournament, the share of all the games that nobody won.
         first_seat_advantage: In a tournament, the first seat's win rate less that of a later seat.
+        optimum: On a solved task, how often the best fair play wins, if that was sought.
     """
 
     rules: Rules
@@ -304,6 +323,7 @@ class TaskStatistics:
     teams: list[Meeting] | None = None
     nobody_wins: Estimate | None = None
     first_seat_advantage: Estimate | None = None
+    optimum: Optimum | None = None
 
     @property
     def ranking(self) -> list[str]:
@@ -312,14 +332,6 @@ class TaskStatistics:
             self.agents, key=lambda label: (self.agents[label].mean_score.value, label)
         )
         return sorted(by_score, key=lambda label: -self.agents[label].performance.value)
-
-    @property
-    def optimum(self) -> float | None:
-        """On a task in mid-game, the mean chance to win of the best play, if moves were graded."""
-        any_agent = next(iter(self.agents.values()))
-        if any_agent.regret and self.rules.start:
-            return any_agent.regret.best_chance
-        return None
 
     def difference(self, first: str, second: str) -> Difference:
         """Return the statistics of the agent `first` less those of `second`."""
@@ -434,3 +446,35 @@ class AcrossTasks:
     suite: dict[str, SuiteScore]
     twins: list[Twins]
     differences: list[SuiteDifference]
+
+
+@dataclass(frozen=True)
+class LadderScore:
+    """One agent's mean share of the optimum over the rungs, and its track over them."""
+
+    score: Estimate
+    standing: Standing = _inline()
+
+
+@dataclass(frozen=True)
+class LadderDifference:
+    """The ladder score of the agent `first` less that of `second`, paired by deal."""
+
+    first: str
+    second: str
+    score_difference: Estimate = _with_plain_interval()
+
+
+@dataclass(frozen=True)
+class AcrossRungs:
+    """The statistics that join the rungs of the ladder.
+
+    Attributes:
+        partial: Whether the result has fewer rungs than the ladder.
+        scores: By label, the score of each agent that played all the result's rungs.
+        differences: The difference between each pair of those scores.
+    """
+
+    partial: bool
+    scores: dict[str, LadderScore]
+    differences: list[LadderDifference]

@@ -2,9 +2,9 @@
 
 The actions are checked by replaying them. The deals, verdicts and grades would take the solver
 minutes to work out again, so they are checked against what else is known: the summary's hash of the
-deals, the held-out deals and verdicts that ship with the package, and the figures in the summary,
-which must follow from the games. The scoreboard's games, most of which have no actions, are checked
-against the summary's hash of them. A claim that does not fit raises `ValueError`.
+deals, the held-out deals, verdicts and chances that ship with the package, and the figures in the
+summary, which must follow from the games. The scoreboard's games, most of which have no actions,
+are checked against the summary's hash of them. A claim that does not fit raises `ValueError`.
 """
 
 import math
@@ -18,12 +18,13 @@ from p13agents.evaluation.analysis.ceiling import shipped_verdicts
 from p13agents.evaluation.compact_games import ARCHIVE, Arrays, checksum
 from p13agents.evaluation.deals import FRESH, Deals
 from p13agents.evaluation.games_csv import GAMES
-from p13agents.evaluation.records import UNKNOWN, UNWINNABLE, TaskGames
+from p13agents.evaluation.records import UNKNOWN, UNWINNABLE, Match, TaskGames
 from p13agents.evaluation.result import Result
+from p13agents.evaluation.statistics.regret import BLUNDER_KINDS
 from p13agents.evaluation.storage.games_reader import OUT_OF_ORDER
 from p13agents.loading.names import SUMMARY
 from p13agents.migrations.results import redefined_figures
-from p13env.toolkit.game import HELD_OUT
+from p13env.toolkit.game import HELD_OUT, shipped_chances
 from p13env.toolkit.solver import LOSING_MOVE_KINDS
 from p13env.toolkit.support import short_repr
 
@@ -38,6 +39,7 @@ _CHECKED_FIGURES = frozenset(
         *("share_of_optimum", "share_of_optimum_difference"),
         *("win_rate_difference", "mean_score_difference", "score_difference"),
         *LOSING_MOVE_KINDS,
+        *BLUNDER_KINDS,
     }
 )
 _TOLERANCE = 1e-6  # for sums that were added up in another order
@@ -110,6 +112,37 @@ def check_verdicts(task: TaskGames) -> None:
         is_wrong |= match.won() & (task.verdicts == UNWINNABLE)
     if is_wrong.any():
         raise ValueError(f"{GAMES} has the wrong verdict for game {is_wrong.argmax() + 1}")
+
+
+def check_chances(task: TaskGames) -> None:
+    """Check a rung's chances against the shipped ones and the games, and its blunders too."""
+    if task.chances is None or task.rules.start is None:
+        return
+    shipped = shipped_chances(task.deals.items, task.rules.start)
+    if task.chances.shape != shipped.shape:
+        raise ValueError(f"{SUMMARY} does not have one chance for each deal")
+    is_probability = (task.chances >= 0) & (task.chances <= 1)
+    is_wrong = ~is_probability | (~np.isnan(shipped) & (shipped != task.chances))
+    for match in task.matches:
+        is_wrong |= match.won() & (task.chances == 0)
+    if is_wrong.any():
+        raise ValueError(f"{SUMMARY} has the wrong chance for game {is_wrong.argmax() + 1}")
+    for match in task.matches:
+        _check_blunders(match, task.chances)
+
+
+def _check_blunders(match: Match, chances: np.ndarray) -> None:
+    """Check that each grade begins at its deal's chance, and adds up blunders that were played."""
+    for game, (grade, blunders) in enumerate(zip(match.grades, match.blunders, strict=True)):
+        played = set(enumerate(match.actions(game), start=1))
+        were_played = all((blunder.move, blunder.action) in played for blunder in blunders)
+        regret = sum((blunder.regret for blunder in blunders), 0.0)
+        # To break a game off gives chance away too, but is no move.
+        adds_up = grade is not None and (game in match.faults or _are_equal(grade.regret, regret))
+        if not (grade and grade.chance == chances[game] and were_played and adds_up):
+            raise ValueError(
+                f"{SUMMARY} has a grade that does not fit game {game + 1} of {match.entrant.label}"
+            )
 
 
 def _mismatches(

@@ -21,14 +21,19 @@ from p13agents.core.faults import Fault
 from p13agents.core.game_records import replay
 from p13agents.evaluation.compact_games import Arrays
 from p13agents.evaluation.games_csv import GAMES
-from p13agents.evaluation.records import UNWINNABLE, Entrant, Match, Origin, TaskGames
+from p13agents.evaluation.records import UNWINNABLE, Blunder, Entrant, Match, Origin, TaskGames
 from p13agents.evaluation.result import Json, Result
-from p13agents.evaluation.storage.checking import check_archive, check_deals, check_verdicts
+from p13agents.evaluation.storage.checking import (
+    check_archive,
+    check_chances,
+    check_deals,
+    check_verdicts,
+)
 from p13agents.evaluation.storage.games_reader import StoredGames, read_games
 from p13agents.loading.names import SUMMARY
 from p13agents.migrations.results import upgrade_summary
 from p13env import TASKS, Rules
-from p13env.toolkit.game import as_decks
+from p13env.toolkit.game import as_decks, is_rung, shipped_chances
 from p13env.toolkit.solver import Grade, LosingMove
 from p13env.toolkit.support import MAX_GAMES, check_integer
 
@@ -69,7 +74,9 @@ def rebuild_result(
                 detailed = replace(detailed, calls=tuple(calls_by_match.get(match_index, [])))
                 match_index += 1
             matches.append(detailed)
-        tasks.append(replace(task, matches=tuple(matches)))
+        task = replace(task, matches=tuple(matches), chances=_read_chances(task, task_summary))
+        check_chances(task)
+        tasks.append(task)
     if calls_by_match.keys() - range(match_index):
         raise ValueError(f"a transcript is of a game that {GAMES} does not have")
     if next(rows, None) is not None:
@@ -110,11 +117,12 @@ def _fields_of(dataclass_type: type, stored: Json) -> Json:
 
 
 def _count_tasks_asked_for(summary: Json) -> int:
-    """Return a number of tasks that makes the result a single task, a partial or a whole suite."""
+    """Return a number of tasks that makes the result the kind that it was, partial or whole."""
     if "tasks" not in summary:
         return 1
     if not summary["partial"]:
-        return len(TASKS)
+        n_rungs = len(summary["tasks"].keys() - set(TASKS))
+        return len(TASKS) + n_rungs
     # The summary leaves out a task that was asked for if no agent could play it.
     return max(len(summary["tasks"]), _FEWEST_TASKS_IN_A_SUITE)
 
@@ -151,6 +159,16 @@ def _read_task(task_summary: Json, stored: StoredGames) -> TaskGames:
     return replace(task, curves=curves)
 
 
+def _read_chances(task: TaskGames, task_summary: Json) -> np.ndarray | None:
+    """Return the chances of a rung's deals, which the summary lists unless they all ship."""
+    rung = task.rules.start
+    if rung is None or not is_rung(rung) or "optimum" not in task_summary:
+        return None
+    if "chances" in task_summary["optimum"]:
+        return np.array(task_summary["optimum"]["chances"], float)
+    return shipped_chances(task.deals.items, rung)
+
+
 def read_curve(points: Sequence[Sequence[float]]) -> Curve:
     """Return a stored learning curve as points of whole steps and a win rate."""
     return [[int(steps), float(win_rate)] for steps, win_rate in points]
@@ -168,13 +186,17 @@ def _with_details(match: Match, task: TaskGames, task_summary: Json) -> Match:
     # Only solo games are analysed, so the rest is about the first seat.
     solo_agent = agents[0]
     findings = {}
-    if task.verdicts is not None:
+    if task.verdicts is not None and not is_rung(task.rules.start):
         findings = _read_findings(match, task, solo_agent["losing_moves"])
         _check_winning_actions(findings, match, task)
     grades = []
     if "regret" in solo_agent:
         stored_grades = solo_agent["regret"]["grades"][match.entrant.run]
         grades = [Grade(*fields) if fields else None for fields in stored_grades]
+    blunders = []
+    if grades and is_rung(task.rules.start):
+        for of_game in solo_agent["regret"]["blunder_moves"][match.entrant.run]:
+            blunders.append(tuple(Blunder(*fields) for fields in of_game))
 
     return replace(
         match,
@@ -182,6 +204,7 @@ def _with_details(match: Match, task: TaskGames, task_summary: Json) -> Match:
         seconds_per_move=seconds_per_move,
         findings=findings,
         grades=tuple(grades),
+        blunders=tuple(blunders),
     )
 
 

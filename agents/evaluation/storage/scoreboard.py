@@ -10,11 +10,15 @@ archive. It has the runs' games as `compact_games.py` describes, and these array
 
 - "losing N": a `PackedLosingMove` for each game of the Nth run that was analysed.
 - "grades N": a `Grade` for each of its first games, with `OUT_OF_REACH` in place of None.
+- "blunders N": on a rung, a row for each `Blunder` in those games, after the index of its game.
 - "curve TASK_ID K": the Kth learning curve on a task.
+
+A part that has a rung is read only if a rung is asked for, so the ladder adds no row to the suite.
 
 `benchmarks/scoreboard.py` writes the files, and keeps every move in `benchmarks/scoreboard_data`.
 """
 
+import functools
 import io
 import lzma
 from collections.abc import Iterable, Sequence
@@ -28,13 +32,20 @@ from p13agents.core.about import AgentOptions, Curve
 from p13agents.evaluation.analysis.ceiling import shipped_verdicts
 from p13agents.evaluation.compact_games import Arrays, unpack_match
 from p13agents.evaluation.deals import Deals
-from p13agents.evaluation.records import Entrant, Match, Origin, TaskGames
+from p13agents.evaluation.records import WINNABLE, Blunder, Entrant, Match, Origin, TaskGames
 from p13agents.evaluation.result import Json, Result
 from p13agents.evaluation.storage.rebuilding import read_about, read_curve, read_origin
 from p13agents.support.console import notice
 from p13agents.support.storage import read_json
 from p13env import InputError, Rules, __version__
-from p13env.toolkit.game import HELD_OUT, rules_of_each_task
+from p13env.toolkit.game import (
+    HELD_OUT,
+    LADDER,
+    is_mid_game,
+    is_rung,
+    rules_of_each_task,
+    shipped_chances,
+)
 from p13env.toolkit.layout import ACTIONS
 from p13env.toolkit.solver import LOSING_MOVE_KINDS, Grade, LosingMove
 
@@ -86,6 +97,11 @@ class Part(NamedTuple):
         """The ids of its tasks."""
         return list(dict.fromkeys(run["task"] for run in self.record["runs"]))
 
+    @property
+    def has_rung(self) -> bool:
+        """Whether one of its tasks is a rung of the ladder."""
+        return any(rung.id in self.task_ids for rung in LADDER)
+
     def path(self, folder: Path, suffix: str) -> Path:
         """Return the path of one of its files, in a folder that is laid out as `FOLDER` is."""
         return folder / self.deal_set / f"{self.name}{suffix}"
@@ -125,6 +141,7 @@ def read_scoreboard(
     task_rules = task_rules or rules_of_each_task({"task": "all"})
 
     parts = _parts_with_tasks(_parts_in_tracks(test_parts, options), task_rules)
+    parts = _parts_beside_rungs(parts, task_rules)
     if not parts:
         raise InputError(
             "no row of the scoreboard in those tracks plays this task: name other tracks, or none"
@@ -158,8 +175,11 @@ def read_parts(parts: Sequence[Part], task_rules: Sequence[Rules], games: int | 
                 curves[part.label] = part_curves
         if matches:
             deals = Deals(deal_set, numbers, rules.start)
-            verdicts = None if rules.start else shipped_verdicts(numbers, rules)
-            tasks.append(TaskGames(rules, deals, tuple(matches), verdicts, curves))
+            verdicts = None if is_mid_game(rules.start) else shipped_verdicts(numbers, rules)
+            chances = None
+            if rules.start and is_rung(rules.start):
+                chances = shipped_chances(numbers, rules.start)
+            tasks.append(TaskGames(rules, deals, tuple(matches), verdicts, curves, chances))
 
     row_origins = tuple(
         replace(read_origin(part.record), source=source_of_row(part.label)) for part in parts
@@ -174,6 +194,15 @@ def mean_return(label: str, rules: Rules) -> float:
         run for part in list_parts("test") if part.label == label for run in part.record["runs"]
     ]
     return float(next(run["mean_return"] for run in runs if run["task"] == rules.task))
+
+
+@functools.cache
+def share_of_winnable(label: str, rules: Rules) -> float:
+    """Return the share of one task's winnable test deals that a row's runs won."""
+    parts = [part for part in list_parts("test") if part.label == label]
+    (task,) = read_parts(_parts_with_tasks(parts, [rules]), [rules], games=None).tasks
+    wins = np.mean([match.won().sum() for match in task.matches])
+    return float(wins / np.count_nonzero(task.verdicts == WINNABLE))
 
 
 def read_arrays(path: Path) -> Arrays:
@@ -195,6 +224,20 @@ def _parts_with_tasks(parts: list[Part], task_rules: Iterable[Rules]) -> list[Pa
     """Return the parts that have any of the tasks."""
     task_ids = {rules.task for rules in task_rules}
     return [part for part in parts if task_ids.intersection(part.task_ids)]
+
+
+def _parts_beside_rungs(parts: list[Part], task_rules: Sequence[Rules]) -> list[Part]:
+    """Return the parts that belong in a result of these tasks, by whether it has rungs.
+
+    With rungs and a single other task there is no suite, so only the ladder's rows belong in it.
+    """
+    n_rungs = sum(is_rung(rules.start) for rules in task_rules)
+    if not n_rungs:
+        return [part for part in parts if not part.has_rung]
+    if len(task_rules) > n_rungs + 1:
+        return parts
+    ladder_labels = {part.label for part in parts if part.has_rung}
+    return [part for part in parts if part.label in ladder_labels]
 
 
 def _on_validation_deals(test_parts: list[Part]) -> list[Part]:
@@ -222,6 +265,9 @@ def _read_runs(part: Part, arrays: Arrays, rules: Rules) -> list[Match]:
             findings=_unpack_losing_moves(arrays[f"losing {index}"]),
             grades=_unpack_grades(arrays[f"grades {index}"]),
         )
+        if is_rung(rules.start):
+            blunders = _unpack_blunders(arrays[f"blunders {index}"], len(match.grades))
+            match = replace(match, blunders=blunders)
         matches.append(match)
     return matches
 
@@ -248,6 +294,14 @@ def _unpack_losing_moves(packed: np.ndarray) -> dict[int, LosingMove | None]:
             winning_actions=winning_actions,
         )
     return losing_moves
+
+
+def _unpack_blunders(packed: np.ndarray, n_games: int) -> tuple[tuple[Blunder, ...], ...]:
+    """Return the blunders of each of the first games, from an array of floats."""
+    by_game: list[list[Blunder]] = [[] for _ in range(n_games)]
+    for game, move, action, stock, regret in packed.tolist():
+        by_game[int(game)].append(Blunder(int(move), int(action), int(stock), regret))
+    return tuple(map(tuple, by_game))
 
 
 def _unpack_grades(packed: np.ndarray) -> tuple[Grade | None, ...]:

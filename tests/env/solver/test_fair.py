@@ -16,7 +16,7 @@ from p13env import Deal, InputError, Rules, State, Tracker, fair_values, solve, 
 from p13env.game.state import replay_states
 from p13env.plain.position import Position
 from p13env.solver import fair
-from p13env.solver.fair import FairPlay
+from p13env.solver.fair import FairPlay, Grade
 
 GOALS = ("standard", "pyramid", "all")
 SLOTS = [(row, place) for row in range(7) for place in range(row + 1)]
@@ -130,6 +130,11 @@ def test_neither_shared_work_nor_a_small_table_changes_a_value(monkeypatch):
         np.testing.assert_array_equal(FairPlay().values(state), values)
 
 
+def grade_of(start, actions):
+    chance = FairPlay().best_chance(start)
+    return Grade.of(chance, FairPlay().regrets(start, actions, chance))
+
+
 def test_a_grade_adds_up_what_each_move_gave_away():
     rng, blunders = np.random.default_rng(0), 0
     for deal in range(20):
@@ -140,11 +145,11 @@ def test_a_grade_adds_up_what_each_move_gave_away():
             regrets.append(np.nanmax(values) - values[actions[-1]])
             state.step(actions[-1])
             states.append(state)
-        grade = FairPlay().grade(states[0], actions)
+        grade = grade_of(states[0], actions)
         assert grade.regret == pytest.approx(sum(regrets))
         assert grade.blunders == np.count_nonzero(regrets)
         blunders += grade.blunders
-    stopped = FairPlay().grade(states[0], [])
+    stopped = grade_of(states[0], [])
     assert blunders and stopped.regret == stopped.chance > 0
 
 

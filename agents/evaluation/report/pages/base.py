@@ -15,10 +15,13 @@ from p13agents.evaluation.report.bars import BarChart, win_rate_chart
 from p13agents.evaluation.report.curves import learning_curves
 from p13agents.evaluation.report.findings import (
     bold_name,
+    bold_names,
     describe_share,
+    leader_sentence,
     list_in_words,
     ranked_labels,
     sentence,
+    users_agents_paragraphs,
 )
 from p13agents.evaluation.report.gains import late_gain_sentences
 from p13agents.evaluation.report.lines import LineChart
@@ -29,8 +32,10 @@ from p13agents.evaluation.report.tables import provenance_tables
 from p13agents.evaluation.statistics.kinds.base import (
     MultiplayerStatistics,
     OneTaskStatistics,
+    SeveralTasksStatistics,
     Statistics,
 )
+from p13agents.evaluation.statistics.tables import difference_cell, task_name
 from p13agents.support.tabular import Cell, Row, Table
 
 Chart = BarChart | LineChart
@@ -40,6 +45,7 @@ _MOST_MATRIX_COLUMNS = 6
 
 _AnyKind = TypeVar("_AnyKind", bound=Statistics)
 _OneTaskKind = TypeVar("_OneTaskKind", bound=OneTaskStatistics)
+_SeveralTasksKind = TypeVar("_SeveralTasksKind", bound=SeveralTasksStatistics)
 _MultiplayerKind = TypeVar("_MultiplayerKind", bound=MultiplayerStatistics)
 
 
@@ -170,6 +176,56 @@ class Page(ABC, Generic[_AnyKind]):
     def _label_cell(self, label: str) -> Cell:
         """Return an agent's label, marked if it is the user's own or the reference network."""
         return self.statistics.name_cell(label, self.roster.is_users(label))
+
+
+class SeveralTasksPage(Page[_SeveralTasksKind]):
+    """A page that ranks agents by one score over several tasks, and links to each task's page."""
+
+    _what_a_score_needs: ClassVar[str]
+
+    def findings(self) -> list[Markup]:
+        """Return a paragraph on the leader, and one on each of the user's agents.
+
+        If no agent has a score, return one that names the best on each task.
+        """
+        if not ranked_labels(self.statistics):
+            return [self._best_on_each_task()]
+        return [
+            leader_sentence(self.statistics, self._achievement),
+            *users_agents_paragraphs(self.statistics, self.roster, self._achievement),
+        ]
+
+    @abstractmethod
+    def _why_no_score(self, label: str) -> str:
+        """Say why an agent has no score, in words that follow its name."""
+
+    def _comparison_caption(self, agent: str, other: str) -> str:
+        return f"The figures of {agent} less those of {other}, deal by deal."
+
+    def _comparison_cells(self, label: str, other: str) -> dict[str, Cell]:
+        return {"Score, in points": difference_cell(self.statistics.lead(label, other))}
+
+    def _achievement(self, label: str) -> str:
+        """Say what an agent achieved, in words that follow its name."""
+        score = self.statistics.performance(label)
+        if score is None:
+            return self._why_no_score(label)
+        return f"reached a {self.statistics.score_name} of {describe_share(score)}"
+
+    def _best_on_each_task(self) -> Markup:
+        """Say which agents won the most games of each task."""
+        task_names_by_winners: dict[tuple[str, ...], list[str]] = {}
+        for task in self.statistics.tasks:
+            win_rates = {label: task.agents[label].performance.value for label in task.ranking}
+            best_rate = win_rates[task.ranking[0]]
+            winners = tuple(label for label, rate in win_rates.items() if rate == best_rate)
+            task_names_by_winners.setdefault(winners, []).append(task_name(task))
+        clauses = [
+            sentence("{} on {}", bold_names(winners), ", ".join(task_names))
+            for winners, task_names in task_names_by_winners.items()
+        ]
+        text = sentence("Most games were won by {}.", Markup("; ").join(clauses))
+        return text + f" {self._what_a_score_needs}"
 
 
 class OneTaskPage(Page[_OneTaskKind]):

@@ -33,6 +33,7 @@ from p13agents.evaluation.statistics.tables import (
 from p13agents.evaluation.statistics.types import LosingMoves, Regret
 from p13agents.support.tabular import Cell, Row, Table
 from p13agents.support.wording import percent
+from p13env.toolkit.game import is_rung
 from p13env.toolkit.solver import LOSING_MOVE_KINDS
 
 
@@ -101,12 +102,7 @@ class SoloPage(OneTaskPage[SoloStatistics]):
         """Say who leads, how near it came to the ceiling, and whom it leads only by score."""
         leader = self.statistics.ranking[0]
         text = leader_sentence(self.statistics, self._achievement)
-
-        ceiling = self.task.ceiling
-        share = self.task.agents[leader].share_of_winnable
-        if share and ceiling and ceiling.winnable:
-            bound = "at least " if ceiling.unknown else ""
-            text += f" It won {bound}{percent(share.value)} of the deals that can be won."
+        text += self._ceiling_sentence(leader)
 
         behind_in_score = [
             other
@@ -118,13 +114,20 @@ class SoloPage(OneTaskPage[SoloStatistics]):
             text += sentence(" By mean score, {} is ahead of {}.", bold_name(leader), others)
         return text
 
+    def _ceiling_sentence(self, label: str) -> str:
+        """Say how near an agent came to the ceiling, or return "" if there is none."""
+        ceiling = self.task.ceiling
+        share = self.task.agents[label].share_of_winnable
+        if not (share and ceiling and ceiling.winnable):
+            return ""
+        bound = "at least " if ceiling.unknown else ""
+        return f" It won {bound}{percent(share.value)} of the deals that can be won."
+
     def _best_possible_line(self) -> ReferenceLine | None:
-        """Return the win rate chart's line at the ceiling or else the optimum, if one is known."""
+        """Return the win rate chart's line at the best possible, if that is known."""
         if self.task.ceiling:
             rate = self.task.ceiling.rate.value
             return ReferenceLine(rate, f"ceiling {rate:.1%}")
-        if self.task.optimum is not None:
-            return ReferenceLine(self.task.optimum, f"optimum {self.task.optimum:.1%}")
         return None
 
     def _losing_moves_table(self, losing_moves: dict[str, LosingMoves]) -> Table:
@@ -158,6 +161,8 @@ class SoloPage(OneTaskPage[SoloStatistics]):
         caption = (
             f"Moves made with a stock of {stock} or less, in games that still had a chance then."
         )
+        if is_rung(self.task.rules.start):
+            caption = "All the moves of the graded games that had a chance at the start."
         n_ungraded = sum(regret.out_of_reach for regret in regrets.values())
         if n_ungraded:
             caption += f" {n_ungraded:,} games were too large to grade."

@@ -5,46 +5,25 @@ It has no replays. It links to a solo page for each task, which has them.
 
 from typing import Any
 
-from markupsafe import Markup
-
 from p13agents.evaluation.report.bars import suite_bars
-from p13agents.evaluation.report.findings import (
-    bold_names,
-    describe_share,
-    leader_sentence,
-    ranked_labels,
-    sentence,
-    users_agents_paragraphs,
-)
-from p13agents.evaluation.report.pages.base import Chart, Page
+from p13agents.evaluation.report.pages.base import Chart, SeveralTasksPage
 from p13agents.evaluation.report.profiles import improvement_chart, profile_chart
 from p13agents.evaluation.report.twins import lack_sentences, twins_table
 from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
 from p13agents.evaluation.statistics.standings import standings
-from p13agents.evaluation.statistics.tables import difference_cell, share_cell, task_name
-from p13agents.support.tabular import Cell, Row, Table
+from p13agents.evaluation.statistics.tables import share_cell, task_name
+from p13agents.support.tabular import Row, Table
 
 
-class SuitePage(Page[SuiteStatistics]):
+class SuitePage(SeveralTasksPage[SuiteStatistics]):
     """The main page of a suite."""
 
     template = "suite.html.jinja"
+    _what_a_score_needs = "A suite score needs every task to be played, and its ceiling."
 
     def title(self) -> str:
         """Return the agents, and that they played the suite."""
         return f"{self._agents_in_title()} on the Pyramid13 suite"
-
-    def findings(self) -> list[Markup]:
-        """Return a paragraph on the leader, and one on each of the user's agents.
-
-        If no agent has a suite score, return one that names the best on each task.
-        """
-        if not ranked_labels(self.statistics):
-            return [self._best_on_each_task()]
-        return [
-            leader_sentence(self.statistics, self._achievement),
-            *users_agents_paragraphs(self.statistics, self.roster, self._achievement),
-        ]
 
     def charts(self) -> dict[str, Chart]:
         """Return the scores on each task and over all the runs, and any charts of training."""
@@ -77,34 +56,8 @@ class SuitePage(Page[SuiteStatistics]):
         missed = [task for task in self.statistics.tasks if label not in task.agents]
         return ", ".join(task_name(task) for task in missed)
 
-    def _comparison_caption(self, agent: str, other: str) -> str:
-        return f"The figures of {agent} less those of {other}, deal by deal."
-
-    def _comparison_cells(self, label: str, other: str) -> dict[str, Cell]:
-        return {"Score, in points": difference_cell(self.statistics.lead(label, other))}
-
-    def _achievement(self, label: str) -> str:
-        """Say what an agent achieved, in words that follow its name."""
-        score = self.statistics.performance(label)
-        if score is None:
-            missed = self._missed_tasks(label)
-            return f"has no suite score, as it did not play {missed}"
-        return f"reached a {self.statistics.score_name} of {describe_share(score)}"
-
-    def _best_on_each_task(self) -> Markup:
-        """Say which agents won the most games of each task."""
-        task_names_by_winners: dict[tuple[str, ...], list[str]] = {}
-        for task in self.statistics.tasks:
-            win_rates = {label: task.agents[label].performance.value for label in task.ranking}
-            best_rate = win_rates[task.ranking[0]]
-            winners = tuple(label for label, rate in win_rates.items() if rate == best_rate)
-            task_names_by_winners.setdefault(winners, []).append(task_name(task))
-        clauses = [
-            sentence("{} on {}", bold_names(winners), ", ".join(task_names))
-            for winners, task_names in task_names_by_winners.items()
-        ]
-        text = sentence("Most games were won by {}.", Markup("; ").join(clauses))
-        return text + " A suite score needs every task to be played, and its ceiling."
+    def _why_no_score(self, label: str) -> str:
+        return f"has no suite score, as it did not play {self._missed_tasks(label)}"
 
     def _iqm_table(self) -> Table:
         """Return each suite score beside its interquartile mean and its track."""

@@ -1,5 +1,6 @@
 """What the statistics of every kind of result have in common."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -17,7 +18,13 @@ from p13agents.evaluation.statistics.standings import (
     group_by_training,
     standings,
 )
-from p13agents.evaluation.statistics.tables import share_cell, task_name
+from p13agents.evaluation.statistics.tables import (
+    rules_name,
+    share_cell,
+    task_name,
+    transferred_from,
+    with_transfer_mark,
+)
 from p13agents.evaluation.statistics.types import (
     AcrossTasks,
     AgentStatistics,
@@ -58,8 +65,8 @@ class Statistics(ABC):
 
     Attributes:
         deals: The deals that every agent played.
-        tasks: The statistics of each task. Only a suite has more than one.
-        across_tasks: A suite's scores and its gaps between twin tasks. Other kinds have None.
+        tasks: The statistics of each task. Only a suite or a ladder has more than one.
+        across_tasks: A suite's scores and its gaps between twin tasks. It is None without a suite.
         score_name: What `performance` gives, in words.
     """
 
@@ -130,6 +137,15 @@ class Statistics(ABC):
             return "Heads of its own on the reference network's encoder, which is unchanged."
         return ""
 
+    def transfer_note(self, label: str) -> str:
+        """Return words on the tasks that an agent played without training on them, or ""."""
+        new_tasks = [task for task in self.tasks if transferred_from(task, label)]
+        if not new_tasks:
+            return ""
+        sources = {name for task in new_tasks for name in transferred_from(task, label)}
+        targets = [rules_name(task.rules) for task in new_tasks]
+        return f"trained on {', '.join(sorted(sources))}, and not on {', '.join(targets)}"
+
     def name_cell(self, label: str, is_users: bool = False) -> Cell:
         """Return an agent's label, marked if it is the user's own or on the reference network."""
         return Cell(label, mark="own" if is_users else "", footnote=self.network_note(label))
@@ -176,7 +192,7 @@ class Statistics(ABC):
                 [self._place_cell(place, group_sizes), name, *cells_by_label[label].values()]
             )
 
-        caption = f"{self._headline_subject()}, with 95% intervals: {self.setting()}."
+        caption = f"{self.measure()}, with 95% intervals: {self.setting()}."
         note = self.unknown_deals_note()
         if note:
             caption += f" {note}"
@@ -208,8 +224,8 @@ class Statistics(ABC):
     def _headline_cells(self, label: str) -> Cells:
         """Return an agent's cells in the headline table."""
 
-    def _headline_subject(self) -> str:
-        """Return the first words of the headline table's caption."""
+    def measure(self) -> str:
+        """Return what the headline table shows, as the first words of its caption."""
         return "Results"
 
     def _rows_above_agents(self, columns: list[str]) -> list[Row]:
@@ -223,7 +239,7 @@ class Statistics(ABC):
 
 
 class OneTaskStatistics(Statistics):
-    """The statistics of games under one set of rules, as every kind but the suite has.
+    """The statistics of games under one set of rules, as every kind has but a suite and a ladder.
 
     Args:
         deals: The deals that every agent played.
@@ -243,7 +259,7 @@ class OneTaskStatistics(Statistics):
         return self.task.ranking
 
     def performance(self, label: str) -> Estimate:
-        """Return an agent's win rate or, in mid-game, its share of the optimum."""
+        """Return an agent's win rate or, on a solved task, its share of the optimum."""
         return self.task.agents[label].performance
 
     def setting(self) -> str:
@@ -261,6 +277,9 @@ class OneTaskStatistics(Statistics):
         agent = self.task.agents[label]
         score = agent.mean_score
         cells = self._success_cells(agent)
+        heading, first_cell = next(iter(cells.items()))
+        assert isinstance(first_cell, Cell)
+        cells[heading] = with_transfer_mark(first_cell, self.task, label)
         if agent.runs:
             n_seeds = len(agent.runs)
             cells["Games"] = f"{n_seeds} × {agent.games // n_seeds:,}"
@@ -275,6 +294,47 @@ class OneTaskStatistics(Statistics):
     def _success_cells(self, agent: AgentStatistics) -> Cells:
         """Return the headline table's first cells, which say how often an agent won."""
         return {"Win rate": share_cell(agent.win_rate)}
+
+
+class SeveralTasksStatistics(Statistics):
+    """The statistics of solo games on several tasks, with agents ranked by one score over them.
+
+    Args:
+        each_task: The statistics of each task that some agent played.
+
+    Attributes:
+        each_task: Each task's statistics, as a result of that task alone would have them.
+    """
+
+    _stacks_headline_intervals = True
+
+    def __init__(self, each_task: list[OneTaskStatistics]) -> None:
+        super().__init__(each_task[0].deals, [statistics.task for statistics in each_task])
+        self.each_task = each_task
+
+    @property
+    def ranking(self) -> list[str]:
+        """The agents' labels, the best first. Those with no score come last."""
+        labels: set[str] = set()
+        for task in self.tasks:
+            labels.update(task.agents)
+
+        def rank(label: str) -> tuple[float, str]:
+            score = self.performance(label)
+            return -score.value if score else math.inf, label
+
+        return sorted(labels, key=rank)
+
+    def setting(self) -> str:
+        """Return which deals were played, and on how many tasks, in words."""
+        return f"{self._describe_deals()} on each of {len(self.tasks)} tasks"
+
+    def _task_summaries(self, header: Json) -> Json:
+        """Return each task's own summary, by its id."""
+        return {
+            str(statistics.task.rules.task): statistics.json_summary(header)
+            for statistics in self.each_task
+        }
 
 
 class MultiplayerStatistics(OneTaskStatistics):

@@ -8,7 +8,7 @@ from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.kinds.base import (
     Cells,
     OneTaskStatistics,
-    Statistics,
+    SeveralTasksStatistics,
     TerminalSummary,
 )
 from p13agents.evaluation.statistics.serialising import Json, as_json
@@ -17,7 +17,7 @@ from p13agents.evaluation.statistics.types import AcrossTasks, Standing, SuiteDi
 from p13env.toolkit.game import find_task
 
 
-class SuiteStatistics(Statistics):
+class SuiteStatistics(SeveralTasksStatistics):
     """The statistics of several tasks.
 
     Args:
@@ -25,28 +25,15 @@ class SuiteStatistics(Statistics):
         across_tasks: The statistics that join the tasks.
 
     Attributes:
-        each_task: Each task's statistics, as a result of that task alone would have them.
         score_name: "suite score", or "partial score".
     """
 
     across_tasks: AcrossTasks
-    _stacks_headline_intervals = True
 
     def __init__(self, each_task: list[OneTaskStatistics], across_tasks: AcrossTasks) -> None:
-        super().__init__(each_task[0].deals, [statistics.task for statistics in each_task])
-        self.each_task = each_task
+        super().__init__(each_task)
         self.across_tasks = across_tasks
         self.score_name = "partial score" if across_tasks.partial else "suite score"
-
-    @property
-    def ranking(self) -> list[str]:
-        """The agents' labels, the best first. Those with no suite score come last."""
-        labels: set[str] = set()
-        for task in self.tasks:
-            labels.update(task.agents)
-        scores = {label: entry.score.value for label, entry in self.across_tasks.suite.items()}
-        below_any_score = -1
-        return sorted(labels, key=lambda label: (-scores.get(label, below_any_score), label))
 
     def performance(self, label: str) -> Estimate | None:
         """Return an agent's suite score, if it has one."""
@@ -75,21 +62,14 @@ class SuiteStatistics(Statistics):
         entry = self.across_tasks.suite.get(label)
         return entry.standing if entry else super().standing(label)
 
-    def setting(self) -> str:
-        """Return which deals were played, and on how many tasks, in words."""
-        return f"{self._describe_deals()} on each of {len(self.tasks)} tasks"
-
     def json_summary(self, header: Json) -> Json:
         """Return the header's keys, the statistics across tasks, and each task's own summary."""
-        summaries = {
-            statistics.task.rules.task: statistics.json_summary(header)
-            for statistics in self.each_task
-        }
-        return header | as_json(self.across_tasks) | {"tasks": summaries}
+        return header | as_json(self.across_tasks) | {"tasks": self._task_summaries(header)}
 
     # The headline table.
 
-    def _headline_subject(self) -> str:
+    def measure(self) -> str:
+        """Return what the tasks' scores are shares of."""
         return "Shares of the winnable deals" if self.tasks[0].ceiling else "Win rates"
 
     def _headline_cells(self, label: str) -> Cells:
@@ -112,7 +92,7 @@ class SuiteStatistics(Statistics):
             scores = [self.performance(label), *(task_score(task, label) for task in self.tasks)]
             rows.append([label, *(share_cell(score).text for score in scores)])
         notes = [
-            f"{self._headline_subject()}.",
+            f"{self.measure()}.",
             *self._score_notes(),
             *self._no_track_notes(),
             *self._too_weak_notes(),

@@ -1,4 +1,4 @@
-"""A mid-game result: solo games that start so late that every move is graded exactly.
+"""A result on a solved task: a rung of the ladder, or a task in mid-game.
 
 The optimum is the chance to win of the best play that does not know the stock's order. Agents are
 ranked by their share of it, which holds less luck than their wins do.
@@ -12,24 +12,30 @@ from p13agents.support.tabular import Cell, Row
 from p13agents.support.wording import percent
 
 
-class MidGameStatistics(SoloStatistics):
+class SolvedStatistics(SoloStatistics):
     """The statistics of solo games that have an exact optimum."""
 
     score_name = "share of the optimum"
     _terminal_share_heading = "of optimum (95%)"
 
     def _success_cells(self, agent: AgentStatistics) -> Cells:
-        of_optimum = share_cell(agent.share_of_optimum)
-        return {"Of the optimum": of_optimum, **super()._success_cells(agent)}
+        return {
+            "Of the optimum": share_cell(agent.share_of_optimum),
+            "Win rate": share_cell(agent.win_rate),
+        }
 
     def _rows_above_agents(self, columns: list[str]) -> list[Row]:
-        if self.task.ceiling:
-            return super()._rows_above_agents(columns)
-        return [self._win_rate_row("Optimum", Cell(percent(self.task.optimum)), columns)]
+        optimum = self._win_rate_row("Optimum", Cell(self._optimum_in_words()), columns)
+        return [*super()._rows_above_agents(columns), optimum]
 
     def _terminal_share(self, agent: AgentStatistics) -> str:
         return share_in_words(agent.share_of_optimum)
 
     def _best_possible_notes(self) -> list[str]:
-        optimum = f"The optimum, with the stock hidden: {percent(self.task.optimum)}"
+        optimum = f"The optimum, with the stock hidden: {self._optimum_in_words()}"
         return [optimum, *super()._best_possible_notes()]
+
+    def _optimum_in_words(self) -> str:
+        """Return the optimum in percent. It is exact for these deals, so it needs no interval."""
+        assert self.task.optimum
+        return percent(self.task.optimum.rate)
