@@ -4,12 +4,14 @@
 
 The results are folders that `p13 evaluate` wrote of the same agents and tasks: on the test deals,
 on the first 2,000 validation deals, and on `--deals fresh`. Each label becomes a row, or gains or
-replaces those tasks in its row. With no result, only the docs are written.
+replaces those tasks in its row. With no result, only the docs are written. The ladder's tables
+are written by `python benchmarks/ladder.py rows`.
 """
 
 import argparse
 import subprocess
 import sys
+from pathlib import Path
 
 from pages import ROOT, publish, table
 from scoreboard_rows import add_rows
@@ -17,8 +19,8 @@ from scoreboard_rows import add_rows
 import p13agents
 from p13agents.evaluation.report.bars import suite_bars
 from p13agents.evaluation.report.drawing import as_files
+from p13agents.evaluation.report.pages.base import Chart
 from p13agents.evaluation.report.roster import Roster
-from p13agents.evaluation.result import Result
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.kinds.base import Statistics
 from p13agents.evaluation.statistics.standings import standings
@@ -134,12 +136,11 @@ def gap_text(twins: Twins) -> str:
     return gap(twins.gap.value, (twins.gap.low, twins.gap.high))
 
 
-def draw_picture(result: Result) -> None:
-    """Save the chart of each agent's share of the winnable deals."""
-    chart = suite_bars(result.statistics, Roster(result))["shares"]
+def save_picture(chart: Chart, path: Path) -> None:
+    """Save a report's chart as a PNG file."""
     command = ["pdftoppm", "-png", "-r", str(PICTURE_DPI)]
     png = subprocess.run(command, input=as_files(chart)["pdf"], capture_output=True, check=True)
-    PICTURE.write_bytes(png.stdout)
+    path.write_bytes(png.stdout)
 
 
 def write_docs() -> None:
@@ -152,7 +153,7 @@ def write_docs() -> None:
     publish(PAGE, "scores", scores_table(statistics))
     publish(PAGE, "ceilings", ceilings_table(statistics))
     publish(PAGE, "twins", twins_table(statistics, suite))
-    draw_picture(result)
+    save_picture(suite_bars(statistics, Roster(result))["shares"], PICTURE)
 
 
 def main(arguments: list[str]) -> None:

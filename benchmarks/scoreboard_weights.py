@@ -58,9 +58,10 @@ def keep_weights(run_folders: dict[Path, Path]) -> None:
             if earlier.resolve() not in sources:
                 shutil.rmtree(earlier)
 
+    all_weights = (scoreboard_moves.FOLDER / "weights").resolve()
     for place, run_folder in run_folders.items():
-        if place.exists():  # The row was played from the weights that are kept.
-            continue
+        if run_folder.resolve().is_relative_to(all_weights):
+            continue  # The row was played from weights that are kept, its own or another row's.
         place.mkdir(parents=True)
         for name in _KEPT_OF_A_RUN:
             if (run_folder / name).is_dir():

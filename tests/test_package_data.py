@@ -24,6 +24,8 @@ for name in SHIPPED:
     read_settings(PRETRAINED / f"{name}.toml")  # as `p13 train --config` does
 p13agents.evaluate("scoreboard", games=1, task="hand3,open3", workers=0, out="suite")
 p13agents.open_result("scoreboard")
+p13agents.evaluate("scoreboard", games=1, task="ladder", workers=0, ceiling=False, out="ladder")
+p13agents.evaluate("scoreboard", 1, "validation", task="ladder", workers=0, ceiling=False)
 p13agents.evaluate("scoreboard", games=1, deals="validation", workers=0, ceiling=False)
 agents = {"greedy": "greedy", "in bold": lambda observation, mask: int(mask.argmax())}
 p13agents.evaluate(agents, games=1, task="tiny", workers=0, out="mid-game")

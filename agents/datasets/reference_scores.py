@@ -9,12 +9,13 @@ import functools
 
 from p13agents.evaluation.storage.scoreboard import mean_return
 from p13env import TASKS, TEST_DEALS, Rules
+from p13env.toolkit.game import is_rung
 
 
 @functools.cache
 def reference_scores(rules: Rules) -> dict[str, float]:
-    """Return the scores under Minari's metadata keys, or nothing if the rules are not a task's."""
-    if rules.task not in TASKS:
+    """Return the scores under Minari's metadata keys, if the scoreboard has these rules."""
+    if rules.task not in TASKS and not is_rung(rules.start):
         return {}
     return {
         "num_episodes_average_score": len(TEST_DEALS),

@@ -208,7 +208,9 @@ def find_tasks(names: Any) -> list[Task]:
     tasks = [task for task in EVERY_TASK if task in named_tasks]
     last_task = tasks[-1]  # the tasks in mid-game come last
     if len(tasks) > 1 and last_task in MID_GAME_TASKS:
-        raise InputError(f"{last_task.name} is no part of the suite: name it as the only task")
+        raise InputError(
+            f"{last_task.name} is no part of the suite or the ladder: name it as the only task"
+        )
     return tasks
 
 

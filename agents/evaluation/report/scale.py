@@ -4,6 +4,7 @@ The optimum of `hand2` is not known. It is at most the ceiling, and at least wha
 agent wins. So an agent's share of it is only known to lie between two bounds.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from p13agents.evaluation.report.findings import ranked_labels
@@ -31,7 +32,7 @@ _RANGE_SHIFT = 0.022
 _RANGE_HALF_WIDTH = 0.009
 
 
-class _Bounds(NamedTuple):
+class Bounds(NamedTuple):
     """The least and the most that a share of the optimum can be, each with its interval."""
 
     least: Estimate
@@ -45,7 +46,7 @@ def bounds_table(statistics: LadderStatistics, roster: Roster) -> Table:
     if top_rung is None:
         return Table("", head, rows=[])
 
-    bounds = _bounds(top_rung)
+    bounds = bounds_on_top_rung(statistics)
     rows: list[Row] = []
     for label in standings(statistics):
         if label in bounds:
@@ -58,15 +59,23 @@ def bounds_table(statistics: LadderStatistics, roster: Roster) -> Table:
     return Table(caption, head, rows)
 
 
-def scale_chart(statistics: LadderStatistics, roster: Roster) -> dict[str, LineChart]:
-    """Return the chart, or nothing unless some agent has a ladder score and two sizes are known."""
+def scale_chart(
+    statistics: LadderStatistics, roster: Roster, among: Collection[str] | None = None
+) -> dict[str, LineChart]:
+    """Return the chart, or nothing unless some agent has a ladder score and two sizes are known.
+
+    Args:
+        statistics: The statistics of the rungs, and perhaps of `hand2`.
+        roster: The report's agents.
+        among: The agents to draw. By default they are as many as the chart holds.
+    """
     top_rung = _top_rung(statistics)
     tasks = [*statistics.rungs, top_rung] if top_rung else statistics.rungs
-    ranked = ranked_labels(statistics)
+    ranked = [label for label in ranked_labels(statistics) if among is None or label in among]
     if not ranked or len(tasks) < 2:
         return {}
     labels = roster.charted(ranked, _MOST_LINES)
-    bounds = _bounds(top_rung) if top_rung else {}
+    bounds = bounds_on_top_rung(statistics)
 
     sizes = [deck_shape(task.rules.start).size for task in tasks]
     width_of_a_card = (1 - _LEFT_MARGIN - _RIGHT_MARGIN) / (sizes[-1] - sizes[0])
@@ -111,7 +120,7 @@ def _line_over_rungs(index: int, xs: list[float], shares: list[Estimate], axis: 
     return Line(index, points, markers=points, intervals=intervals)
 
 
-def _with_range(line: Line, x: float, bounds: _Bounds, axis: ShareAxis) -> Line:
+def _with_range(line: Line, x: float, bounds: Bounds, axis: ShareAxis) -> Line:
     """Return a line with a bar between two bounds, a marker at each, and their interval."""
     least, most = bounds
     sides = [x - _RANGE_HALF_WIDTH, x + _RANGE_HALF_WIDTH]
@@ -137,13 +146,16 @@ def _best_known_share(top_rung: TaskStatistics) -> float:
     return max(share_of_winnable(BEST_ROW_ON_TOP_RUNG, top_rung.rules), best_here)
 
 
-def _bounds(top_rung: TaskStatistics) -> dict[str, _Bounds]:
+def bounds_on_top_rung(statistics: LadderStatistics) -> dict[str, Bounds]:
     """Return the bounds of each agent that played `hand2`."""
+    top_rung = _top_rung(statistics)
+    if top_rung is None:
+        return {}
     best_known = _best_known_share(top_rung)
     bounds = {}
     for label, agent in top_rung.agents.items():
         least = agent.share_of_winnable
         assert least
         most = Estimate(*(share / best_known for share in least)).clipped()
-        bounds[label] = _Bounds(least, most)
+        bounds[label] = Bounds(least, most)
     return bounds

@@ -33,6 +33,7 @@ from p13agents.evaluation.statistics.types import (
 )
 from p13agents.support.tabular import Cell, Row, Table
 from p13agents.support.wording import duration
+from p13env.toolkit.game import is_rung
 
 _HEADLINE_WIDTH = 345  # in points: the text of LaTeX's `article` class
 
@@ -330,10 +331,11 @@ class SeveralTasksStatistics(Statistics):
         return f"{self._describe_deals()} on each of {len(self.tasks)} tasks"
 
     def _task_summaries(self, header: Json) -> Json:
-        """Return each task's own summary, by its id."""
+        """Return each task's own summary, by its id, in the order of the games: the rungs last."""
+        in_order = sorted(self.each_task, key=lambda one: is_rung(one.task.rules.start))
         return {
             str(statistics.task.rules.task): statistics.json_summary(header)
-            for statistics in self.each_task
+            for statistics in in_order
         }
 
 

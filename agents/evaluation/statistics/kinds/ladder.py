@@ -75,6 +75,12 @@ class LadderStatistics(SeveralTasksStatistics):
         entry = self.across_rungs.scores.get(label)
         return entry.standing if entry else super().standing(label)
 
+    def setting(self) -> str:
+        """Return which deals were played, and on how many tasks. A suite counts its own."""
+        if self.suite:
+            return f"{self._describe_deals()} on {', '.join(map(task_name, self.rungs))}"
+        return super().setting()
+
     def json_summary(self, header: Json) -> Json:
         """Return a suite's keys, which are empty if there is no suite, and the key "ladder"."""
         suite = as_json(self.across_tasks or _NO_SUITE)

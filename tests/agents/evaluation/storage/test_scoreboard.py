@@ -29,7 +29,7 @@ def assert_same_games(compact, played):
         assert game in (played_game, played_game | {"actions": None})
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", [*TASKS, "deck24", "deck32", "deck40"])
 def test_the_built_in_agents_still_play_the_shipped_games(task):
     shipped = p13agents.evaluate(["scoreboard"], 3, task=task, **QUICKLY)
     names = [name for name in shipped.summary["agents"] if name in EVERY_BUILT_IN]
@@ -199,6 +199,24 @@ def test_a_result_outlives_its_rows_and_stands_beside_their_next_versions(add_ro
     assert Roster(both).scoreboard_labels == versions.keys()
     again = p13agents.evaluate(["both", "r", "scoreboard"], 10, **SAMPLE)
     assert again.summary["agents"].keys() == versions.keys()
+
+
+def test_a_row_of_the_ladder_keeps_its_blunders_and_shares_kept_weights(add_rows, tiny_run):
+    add_rows(results(str(tiny_run)), is_ours=True)
+    weights = files("moves/weights")
+    played = [
+        p13agents.evaluate(
+            {"other": "moves/weights/new/classic"}, games, deals, task="deck24,hand2", **SAMPLE
+        )
+        for games, deals in [(40, "test"), (30, "validation")]
+    ]
+    add_rows(played, is_ours=True)
+    assert files("moves/weights") == weights
+
+    joined = p13agents.evaluate("scoreboard", 40, task="deck24,hand2", **SAMPLE)
+    assert joined.statistics.across_rungs == played[0].statistics.across_rungs
+    regrets = [one.statistics.rungs[0].agents["other"].regret for one in (joined, played[0])]
+    assert regrets[0] == regrets[1] and regrets[0].blunders
 
 
 def test_the_shipped_rows_follow_from_their_moves(benchmarks, monkeypatch):
