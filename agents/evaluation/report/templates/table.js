@@ -127,7 +127,7 @@ function drawTable(felt, frame, { seatNames = [], freeTag = "span" } = {}) {
   }
   if (buried.length > 0) {
     const cards = buried.map((card) => drawCard(card));
-    waiting.push(stripElement("waiting", "Under the top", cards));
+    waiting.push(stripElement("waiting", "Buried in the pile", cards));
   }
   felt.classList.add("felt");
   felt.style.setProperty("--rows", frame.rows);
