@@ -168,17 +168,18 @@ def _assess_losing_move(position: State, losing_move: LosingMove) -> Lesson:
         return lesson("probably bad luck", winning_action, f"{text} {what_would_have_won}")
     best_chance = chance_in_words(best["win_chance"], decimals=0)
     text = (
-        f"That was probably a blunder, with an estimated chance of {chance}. "
-        f"This had {best_chance}: {move_in_words(position, best['action'])}."
+        f"That was probably a blunder: it left an estimated chance of {chance}. "
+        f"The best move had {best_chance}: {move_in_words(position, best['action'])}."
     )
     return lesson("probably a blunder", best["action"], text)
 
 
 def _describe_blunder(position: State, best_action: int, chance: float, best_chance: float) -> str:
     """Compare the exact chance of a move that was played with that of the best action."""
+    best_move = move_in_words(position, best_action)
     return (
-        f"That was a blunder, with an exact chance of {chance_in_words(chance)}. "
-        f"This had {chance_in_words(best_chance)}: {move_in_words(position, best_action)}."
+        f"That was a blunder: it left an exact chance of {chance_in_words(chance)}. "
+        f"The best move had {chance_in_words(best_chance)}: {best_move}."
     )
 
 
