@@ -142,6 +142,7 @@ def time_recorded_test(browser: Browser) -> list[float]:
         new_page(browser, DESKTOP_WIDTH) as page,
     ):
         page.goto(address)
+        page.click("#rules button")
         page.evaluate(STOPWATCH)
         for deal in TEST_DEALS[:TIMED_GAMES]:
             play_greedily(page, State(deal, task=TIMED_TASK))

@@ -175,7 +175,7 @@ rules = p13env.Rules()
 free_play = api.FreePlayApi(games.FreePlay(rules, 7), watching.Agents([], rules))
 client = server.create_app(free_play).test_client()
 assert client.get("/").status_code == client.get("/table.js").status_code == 200
-assert client.get("/api/game").json["agents"][-1] == "search"  # and no network
+assert list(client.get("/api/game").json["agents"])[-1] == "search"  # and no network
 for needs_torch in (p13agents.train, lambda: p13agents.ppo, lambda: p13agents.load("ppo")):
     try:
         needs_torch()

@@ -149,7 +149,8 @@ class FreePlayApi(Api):
         rules = game.session.start.rules
         if game.address and game.address.watch:
             self._agents.check(game.address.watch, rules)
-        return {**super()._view(game), "tasks": self._tasks, "agents": self._agents.names(rules)}
+        agents = self._agents.on_offer(rules)
+        return {**super()._view(game), "tasks": self._tasks, "agents": agents}
 
     def _undo(self, game: Game, body: Json) -> None:
         game.session.undo()

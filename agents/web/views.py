@@ -15,13 +15,17 @@ from p13agents.web.games import Game, task_name
 from p13agents.web.recording import RecordedTest
 from p13agents.web.watching import AgentGame
 from p13env import Move, Rules, State
-from p13env.toolkit.game import deck_shape, is_mid_game, scene_of
-from p13env.toolkit.layout import KING
+from p13env.toolkit.game import deck_shape, is_mid_game, is_rung, scene_of
 
 Json = dict[str, Any]
 
 _MOST_BLUNDERS = 3  # in a review, beside the losing move
-_SIGHT_WORDS = {"standard": "", "open": ", stock face up", "top": ", pile and stock hidden"}
+_SIGHT_WORDS = {"standard": "", "open": ", stock face up", "top": ", buried cards hidden"}
+_SIGHT_SENTENCES = {
+    "standard": "",
+    "open": "Here the stock lies face up, with the next draw first.",
+    "top": "Here you see neither the buried cards nor the stock's size: remember them.",
+}
 # What the chances are called and what they mean, by the agent whose chances they are.
 _KINDS_OF_CHANCE = {
     "fair": ("Exact", "Each move's chance to win, with the best play after it."),
@@ -44,8 +48,8 @@ def game_view(game: Game) -> Json:
         "address": game.address._asdict() if game.address else None,
         "setting": describe_task(rules),
         "goal": GOAL_TEXTS[rules.goal],
-        "deck": describe_deck(rules),
-        "hasKings": KING in deck_shape(rules.start).ranks,
+        "particulars": _describe_particulars(rules),
+        "ranks": list(deck_shape(rules.start).ranks),
         "table": frame_of(state, action=None),
         "moves": [move_view(state, move.action) for move in session.legal_moves()],
         "movesMade": session.moves_made,
@@ -60,7 +64,11 @@ def progress_view(test: RecordedTest) -> Json:
 
 def describe_task(rules: Rules) -> str:
     """Return a task's name with what sets it apart, such as "open3: hand of 3, stock face up"."""
-    start = ", from mid-game" if is_mid_game(rules.start) else ""
+    start = ""
+    if is_mid_game(rules.start):
+        start = ", from mid-game"
+    elif is_rung(rules.start):
+        start = f", {deck_shape(rules.start).size} cards"
     return f"{task_name(rules)}: hand of {rules.hand_size}{_SIGHT_WORDS[rules.sight]}{start}"
 
 
@@ -86,6 +94,8 @@ def chances_view(state: State) -> Json:
     advice = rank_moves(state, SAMPLES)
     kind, meaning = _KINDS_OF_CHANCE[advice.chance_of]
     is_estimate = advice.chance_of == "quick"
+    if all(move["provably_lost"] for move in advice.moves):
+        kind, meaning = "Exact", "The game can no longer be won. Undo, or play on for the score."
 
     moves = []
     for move in advice.moves:
@@ -104,17 +114,18 @@ def chances_view(state: State) -> Json:
 def review_view(start: State, actions: list[int], won: bool) -> Json:
     """Work out where a finished game was lost, and which other moves gave some chance away."""
     summary = "The game was won."
-    lessons = []
+    losing_move = None
     if not won:
         summary, losing_move = explain_loss(start, actions)
-        if losing_move:
-            lessons.append(losing_move)
 
+    lessons = [losing_move] if losing_move else []
     listed_moves = [lesson.move for lesson in lessons]
     blunders = [each for each in exact_blunders(start, actions) if each.move not in listed_moves]
     lessons += blunders[:_MOST_BLUNDERS]
     if won and lessons:
         summary = "The game was won, with some luck: there were safer moves."
+    elif lessons and not losing_move:
+        summary += " That could not be known at the time, and there were safer moves."
     return {"summary": summary, "lessons": [_lesson_view(lesson) for lesson in lessons]}
 
 
@@ -122,6 +133,13 @@ def agent_result_view(agent_game: AgentGame) -> Json:
     """Have an agent finish its game, and describe how it ended."""
     agent_game.finish()
     return {"movesMade": len(agent_game.actions), **_outcome_view(agent_game.state)}
+
+
+def _describe_particulars(rules: Rules) -> str:
+    """Say what the rules' screen must add for this task. That may be nothing."""
+    start = "This task begins late in a game." if is_mid_game(rules.start) else ""
+    sentences = [describe_deck(rules), start, _SIGHT_SENTENCES[rules.sight]]
+    return " ".join(sentence for sentence in sentences if sentence)
 
 
 def _outcome_view(state: State) -> Json:

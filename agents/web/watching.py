@@ -18,6 +18,17 @@ from p13env import InputError, Rules, State
 from p13env.toolkit.support import short_repr
 
 _MOST_GAMES = 200  # that are kept
+_HOW_AGENTS_PLAY = {
+    "random": "any legal move",
+    "greedy": "pairs whenever it can",
+    "tips": "follows rules of thumb",
+    "careful": "avoids dead ends",
+    "search": "looks ahead",
+    "solver": "never misses a win",
+    "fair": "takes the best chance",
+    "ppo": "a trained network",
+    "best": "the strongest network",
+}
 
 
 class AgentGame:
@@ -84,18 +95,18 @@ class Agents:
         for name in self._own_specs:
             self._load(name, rules)
 
-    def names(self, rules: Rules) -> list[str]:
-        """Return the names of the agents on offer. The user's own may be slow, and come last."""
-        built_in_names = []
+    def on_offer(self, rules: Rules) -> dict[str, str]:
+        """Return a few words on each agent, by name. The user's own may be slow, and come last."""
+        built_in = {}
         for name, entry in BUILT_IN.items():
             is_installed = self._has_networks or not entry.weights
             if is_installed and entry.needs.is_met_by(rules) and name not in self._own_specs:
-                built_in_names.append(name)
-        return [*built_in_names, *self._own_specs]
+                built_in[name] = _HOW_AGENTS_PLAY.get(name, "")
+        return built_in | dict.fromkeys(self._own_specs, "your own")
 
     def check(self, name: str, rules: Rules) -> None:
         """Raise an `InputError` unless an agent of this name is on offer under these rules."""
-        names = self.names(rules)
+        names = self.on_offer(rules)
         if name not in names:
             raise InputError(f"no agent {short_repr(name)} plays here: use {', '.join(names)}")
 

@@ -1,12 +1,10 @@
-// The panels beside the table: the chances, the review, the agents, and a test's progress.
-// views.py describes what each is given.
+// The panels around the table: the choice of a game, the chances, the review, the agents, and a
+// test's progress. views.py describes what each is given.
+
+import { counted } from "./messages.js";
+import { urlOf } from "./requests.js";
 
 const MOST_OUTCOMES_AHEAD = 100; // a very long test does not draw a mark for every game to come
-
-/** Return a count with its noun, such as "1 card" or "2 cards". */
-export function counted(count, noun) {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
 
 /** Return some words, with each card's name in bold and in its colour. */
 function wordsElement(text) {
@@ -21,6 +19,16 @@ function wordsElement(text) {
     }
   }
   return element;
+}
+
+/** Show a game's task and deal in the header. */
+export function showChoice({ address, tasks }) {
+  if (byId("task").length === 0) {
+    byId("task").append(...Object.entries(tasks).map(([name, text]) => new Option(text, name)));
+  }
+  byId("task").value = address.task;
+  byId("deal").value = address.deal;
+  document.title = `Pyramid13: ${address.task}, deal ${address.deal}`;
 }
 
 /** Empty the list of chances, and show a note in its place. */
@@ -62,33 +70,53 @@ export function showReview({ summary, lessons = [] }, onChoose) {
   byId("lessons").replaceChildren(...rows);
 }
 
+/** Return the link to an agent's game on the same deal, or with the name "" to the person's. */
+function watchLink(address, name, onWatch) {
+  const link = newElement("a", { text: name ? "Watch" : "Play" });
+  link.href = urlOf({ ...address, watch: name });
+  if (name) link.ariaLabel = `Watch ${name}`;
+  link.addEventListener("click", (event) => {
+    const isForNewTab = event.ctrlKey || event.metaKey;
+    if (isForNewTab) return;
+    event.preventDefault();
+    onWatch(name);
+  });
+  return link;
+}
+
 /**
- * List the agents, each with the link that `linkTo(name, text)` makes. The name "" is the person's.
+ * List the agents, each with how it plays and a link that calls `onWatch(name)`.
  * Return the cell for each agent's result, by its name.
  */
-export function listAgents(game, linkTo) {
+export function listAgents({ address, agents, isOver }, onWatch) {
   const cells = new Map();
-  const watched = game.address.watch;
-  const rows = (watched ? ["", ...game.agents] : game.agents).map((name) => {
-    const result = newElement("td", { className: "result" });
+  const players = Object.entries(agents);
+  if (address.watch) players.unshift(["", ""]); // the way back to the person's own game
+  const rows = players.map(([name, description]) => {
+    const result = newElement("td", { className: "result", text: description });
     const action = newElement("td");
-    action.append(name === watched ? "On show" : linkTo(name, name ? "Watch" : "Play"));
+    action.append(name === address.watch ? "On show" : watchLink(address, name, onWatch));
     if (name) cells.set(name, result);
 
     const row = newElement("tr");
+    row.title = description;
     row.append(newElement("th", { text: name || "You" }), result, action);
     return row;
   });
   byId("agents").replaceChildren(...rows);
-  byId("agents-note").hidden = game.isOver;
+  byId("agents-note").textContent = isOver
+    ? "A score is the sum of what is left in the pyramid, so lower is better."
+    : "Their results show when the game is over.";
   return cells;
 }
 
+/** Write how an agent's game ended into its cell. */
 export function showAgentResult(cell, { isWon, movesMade, score }) {
   cell.classList.toggle("won", isWon);
-  cell.textContent = isWon ? `won in ${movesMade} moves` : `lost, score ${score}`;
+  cell.textContent = isWon ? `won in ${counted(movesMade, "move")}` : `lost, score ${score}`;
 }
 
+/** Show how far a recorded test has come, with a mark for each game. */
 export function showProgress({ test, setting }) {
   const { game, games, outcomes } = test;
   const wins = outcomes.filter(Boolean).length;

@@ -29,20 +29,23 @@ function nearest(elements, x) {
   return elements.toSorted((a, b) => distance(a) - distance(b))[0];
 }
 
-/**
- * The card that the person has picked up, and what their next click does.
- *
- * It calls `onMove(move)` with a move to try, `onChange()` when another card is held, and
- * `onRemark(text)` with something to tell the person.
- */
+/** The card that the person has picked up, and what their next click does. */
 export class Picker {
   held = null;
   #moves = [];
   #hasJustMoved = false; // whether the last click tried a move
 
-  constructor(felt, { onMove, onChange, onRemark }) {
-    Object.assign(this, { felt, onMove, onChange, onRemark });
-    felt.addEventListener("click", (event) => this.#click(event));
+  constructor(felt) {
+    this.felt = felt;
+  }
+
+  /**
+   * Begin to take clicks. `onMove(move)` is called with a move to try, `onChange()` when another
+   * card is held, and `onRemark(text)` with something to tell the person.
+   */
+  listen({ onMove, onChange, onRemark }) {
+    Object.assign(this, { onMove, onChange, onRemark });
+    this.felt.addEventListener("click", (event) => this.#click(event));
   }
 
   /** Take up a table that has just been drawn. With no `moves`, nothing can be picked. */
@@ -136,6 +139,7 @@ export class Picker {
     if (isRepeat || this.#moves.length === 0) return;
     this.#hasJustMoved = false;
 
+    // Of the hand's cards of one rank, only the front one can be played.
     let element = event.target.closest(".card");
     while (element?.matches(".twin")) element = element.nextElementSibling;
     if (element?.matches("button")) {
@@ -143,7 +147,7 @@ export class Picker {
     } else if (element) {
       this.onRemark(`${cardName(cardOf(element))} is not in play yet. Only the bright cards are.`);
     } else if (event.target.closest(".pile .place") && this.discard) {
-      this.#try(this.discard);
+      this.#try(this.discard); // the pile is empty, so this cannot have been meant as a pair
     } else if (event.target.closest(".stock")) {
       this.onRemark("Your hand refills by itself. To draw a card, pair or discard one of yours.");
     } else {
@@ -151,6 +155,7 @@ export class Picker {
     }
   }
 
+  /** Take up a card, put it back, or try the move that it completes. */
   #pick(card) {
     const first = this.held;
     if (first === null) {
@@ -187,6 +192,7 @@ export class Picker {
     }
   }
 
+  /** Go sideways through the cards in play, up to the pyramid, or down to the tray. */
   #moveFocus(key) {
     const buttons = this.#buttons();
     const index = buttons.indexOf(document.activeElement);

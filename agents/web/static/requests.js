@@ -1,5 +1,7 @@
 // Talking to the server. api.py lists its requests.
 
+import { isShown } from "./shown.js";
+
 /** A request that was not carried out. Its `status` is 0 if the server did not answer. */
 class RequestError extends Error {
   constructor(message, status) {
@@ -25,6 +27,11 @@ function queryOf(game) {
   return { ...game.address, version: game.version };
 }
 
+/** Return the link to the page of a game's address. */
+export function urlOf({ task, deal, watch }) {
+  return `?${new URLSearchParams(watch ? { task, deal, watch } : { task, deal })}`;
+}
+
 /** Return the game at an address. */
 export function fetchGame(address) {
   return request("game", address);
@@ -38,24 +45,20 @@ export function sendCommand(name, game, body = {}) {
 
 /**
  * Slow questions, which are asked one at a time. A browser has few connections, and a move must
- * always find a free one. `isShown(game)` says whether a game is still the one on the table.
+ * always find a free one.
  */
 export class QuestionQueue {
   #last = Promise.resolve();
 
-  constructor(isShown) {
-    this.isShown = isShown;
-  }
-
   /** Ask about a game. Neither function is called once that game has left the table. */
   ask(name, game, { query = {}, onAnswer, onError }) {
     this.#last = this.#last.then(async () => {
-      if (!this.isShown(game)) return;
+      if (!isShown(game)) return;
       try {
         const answer = await request(name, { ...queryOf(game), ...query });
-        if (this.isShown(game)) onAnswer(answer);
+        if (isShown(game)) onAnswer(answer);
       } catch (error) {
-        if (this.isShown(game)) onError(error);
+        if (isShown(game)) onError(error);
       }
     });
   }

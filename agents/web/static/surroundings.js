@@ -1,7 +1,28 @@
-// What surrounds the game: the theme, and the rules.
+// What surrounds the game: the theme, the rules, and the cards that greet a win.
 
 const THEME_KEY = "pyramid13-theme";
-const EXAMPLES = [[5, 8], [1, 12], [13]]; // the removals that the rules show, as ranks
+const EXAMPLES = [[5, 8], [1, 12], [13], [4, 9]]; // the removals that the rules may show, as ranks
+const MOST_EXAMPLES = 3;
+const VICTORY_RANKS = [1, 11, 12, 13];
+
+export function setUpSurroundings() {
+  document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "";
+  byId("theme").addEventListener("click", switchTheme);
+  byId("show-rules").addEventListener("click", showRules);
+  byId("fan").append(...VICTORY_RANKS.map((rank, suit) => ornament(rank, suit)));
+}
+
+export function showRules() {
+  byId("rules").showModal();
+}
+
+/** Fit the rules to a game's task. */
+export function fillInRules({ goal, particulars, ranks }) {
+  byId("goal").textContent = goal;
+  byId("particulars").textContent = particulars;
+  const examples = EXAMPLES.filter((example) => example.every((rank) => ranks.includes(rank)));
+  byId("examples").replaceChildren(...examples.slice(0, MOST_EXAMPLES).map(exampleElement));
+}
 
 function switchTheme() {
   const systemTheme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
@@ -11,25 +32,18 @@ function switchTheme() {
   localStorage.setItem(THEME_KEY, otherTheme);
 }
 
-function drawExamples() {
-  let suit = 0;
-  for (const ranks of EXAMPLES) {
-    const group = newElement("div");
-    for (const rank of ranks) {
-      const card = cardElement(rank * SUITS.length + suit);
-      card.classList.add("free");
-      delete card.dataset.card;
-      if (group.hasChildNodes()) group.append("+");
-      group.append(card);
-      suit = (suit + 1) % SUITS.length;
-    }
-    byId("examples").append(group);
-  }
+/** Return a card that is only for show. Any whole number stands for some suit. */
+function ornament(rank, suit) {
+  const card = cardElement(rank * SUITS.length + (suit % SUITS.length));
+  card.classList.add("free");
+  delete card.dataset.card;
+  return card;
 }
 
-export function setUpSurroundings() {
-  document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "";
-  byId("theme").addEventListener("click", switchTheme);
-  byId("show-rules").addEventListener("click", () => byId("rules").showModal());
-  drawExamples();
+/** Return the cards of a removal, with a plus sign between them. */
+function exampleElement([first, second], index) {
+  const group = newElement("div");
+  group.append(ornament(first, 2 * index));
+  if (second) group.append("+", ornament(second, 2 * index + 1));
+  return group;
 }

@@ -15,6 +15,7 @@ from p13agents.web.views import move_view
 from p13env import TEST_DEALS, State, solve
 
 PATIENCE = 100_000  # milliseconds, which leave time to compile
+SIDEWAYS = {"width": PHONE["height"], "height": PHONE["width"]}
 RANK_KEYS = " A23456789TJQK"
 # Playwright's own waits poll, which would take most of a game's time.
 WAIT_FOR_MOVE = """([count, patience]) => new Promise((resolve, reject) => {
@@ -45,7 +46,7 @@ def url():
 @pytest.fixture(scope="module")
 def context():
     with chromium() as browser:
-        context = browser.new_context(viewport=PHONE, reduced_motion="reduce")
+        context = browser.new_context(viewport=PHONE, reduced_motion="reduce", has_touch=True)
         context.set_default_timeout(PATIENCE)
         yield context
 
@@ -86,13 +87,22 @@ def has_focus(page, card):
     return page.evaluate("document.activeElement.dataset.card") == str(card)
 
 
-def play_by_mouse(page, move):
-    for card in move["cards"]:
-        click_card(page, card)
+def targets_of(move):
+    """The selectors of what is clicked or tapped to make a move."""
+    cards = [f'#felt [data-card="{card}"]' for card in move["cards"]]
     if move["isDiscard"]:
-        click(page, "#discard")
-    elif move["text"].startswith("remove hand"):
-        click(page, "#remove")
+        return [*cards, "#discard"]
+    return [*cards, "#remove"] if move["text"].startswith("remove hand") else cards
+
+
+def play_by_mouse(page, move):
+    for selector in targets_of(move):
+        click(page, selector)
+
+
+def play_by_touch(page, move):
+    for selector in targets_of(move):
+        page.tap(selector, force=True)
 
 
 def press_until_focused(page, key, card):
@@ -156,7 +166,12 @@ def test_a_whole_game_by_keyboard_and_its_review(page, url):
     wait_for_move(page, 0)
     page.keyboard.press("c")
     wait_for_text(page, "#chance-kind", "Exact")
+    page.get_by_label("Hand 10♠").press("Enter")
+    on_partners = page.locator(".partner .chance-tag").all_inner_texts()
+    assert sorted(on_partners) == ["95.6%", "97.7%", "97.9%"]
+    assert page.inner_text("#discard .chance-tag") == "97.9%"
     page.keyboard.press("c")
+    assert page.locator(".chance-tag").count() == 0
     page.keyboard.press("h")
     wait_for_text(page, "#message", "exact chance to win is 97.9%")
     assert page.locator(".card.moving").count() == 2
@@ -203,11 +218,16 @@ def test_choosing_a_game_and_watching_an_agent(page, url):
     wait_for_text(page, "#message", "No agent '</script><img")
     page.select_option("#task", "memory")
     page.wait_for_url(re.compile("task=memory"))
+    page.press("#task", "d")  # the game's key, which the list would take for deck24
+    assert page.input_value("#task") == "memory"
     page.fill("#deal", "12")
     page.keyboard.press("Enter")
     page.wait_for_url(re.compile("task=memory&deal=12"))
     page.click("#show-rules")
-    assert page.evaluate("rules.scrollHeight <= rules.clientHeight")  # one screen
+    assert "remember them" in page.inner_text("#rules")
+    for viewport in (SIDEWAYS, PHONE):
+        page.set_viewport_size(viewport)
+        assert page.evaluate("rules.scrollHeight <= rules.clientHeight")  # one screen
     page.keyboard.press("Escape")
 
     page.get_by_label("Watch greedy").click()
@@ -229,9 +249,10 @@ def test_a_recorded_test_outlives_a_reload_and_a_killed_server(page):
         wait_for_text(page, "#message", "plays its own deals")
         assert page.url == address
         assert not any(page.is_visible(each) for each in ("#hint", "#undo", "#deal", "#coach"))
-        play(page, first, greedy_actions(first), play_by_mouse)
+        page.tap("#rules button")  # a test begins with its rules
+        play(page, first, greedy_actions(first), play_by_touch)
         page.click("#next-deal")
-        play(page, second, greedy_actions(second)[:1], play_by_mouse)
+        play(page, second, greedy_actions(second)[:1], play_by_touch)
         page.reload()
         wait_for_move(page, 1)
     assert len(p13agents.open_result("people/01").games) == 1

@@ -2,13 +2,14 @@
 
 import json
 import re
+import shutil
 import socket
 import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import HOSTILE
+from helpers import DATA, HOSTILE
 
 import p13agents
 from p13agents.heuristics import greedy
@@ -91,7 +92,7 @@ def test_a_page_is_sent_what_the_sight_shows_and_no_more(task):
 
 
 def test_the_coach_gives_no_hidden_card_away_during_a_game():
-    tab, state = Tab(free_play(), task="memory", deal=3), State(3, task="memory")
+    tab, state = Tab(free_play(), task="memory", deal=4), State(4, task="memory")
     tab.play_greedily(state, moves=4)
     for name in ("hint", "chances"):
         answer = tab.get(name).json
@@ -141,6 +142,16 @@ def test_a_review_names_the_losing_move_and_a_game_can_go_back_to_it():
     assert "nothing to undo" in tab.post("undo").json["error"]
 
 
+def test_a_review_of_a_deal_that_could_not_be_won_still_lists_its_blunders():
+    tab = Tab(free_play(), task="tiny", deal=7)
+    tab.play_greedily(State(7, task="tiny"))
+    review = tab.get("review").json
+    assert "could not be won" in review["summary"] and "safer moves" in review["summary"]
+    assert [lesson["move"] for lesson in review["lessons"]] == [4, 1]  # the costliest first
+    tab.post("undo")
+    assert "can no longer be won" in tab.get("chances").json["meaning"]
+
+
 def test_the_best_play_loses_only_by_luck():
     fair = p13agents.load("fair", task="deck24")
     causes = set()
@@ -163,6 +174,13 @@ def test_a_watched_agent_plays_the_game_whose_result_is_listed():
     assert tab.get("agent-result", agent="random").json["score"] == tab.game["score"]
     tab.post("back", movesMade=0)
     assert tab.get("agent-move").json == first_move
+
+
+def test_a_watched_game_keeps_to_the_sight():
+    tab, state = Tab(free_play(), task="memory", deal=3, watch="greedy"), State(3, task="memory")
+    while not state.over:
+        assert cards_in(tab.game) | named_cards(tab.get("agent-move").json) == shown_cards(state)
+        tab.play_greedily(state, moves=1)
 
 
 def test_a_page_can_load_no_agent_but_those_on_offer():
@@ -307,6 +325,15 @@ def test_a_recorded_test_refuses_help_and_survives_a_restart():
     with pytest.raises(InputError, match="give --games 1"):
         p13agents.evaluate("people/01", games=2)
     assert stored["actions"].split() == [str(action) for action in actions]
+
+
+def test_a_test_that_was_stored_in_format_1_goes_on():
+    shutil.copytree(DATA / "format1/recorded", "me")
+    (stored,) = p13agents.open_result("me").games
+    with open_test(Path("me"), None, None, "p13 play") as test:
+        game = Tab(RecordedTestApi(test)).game
+    assert game["test"] == {"game": 2, "games": 3, "outcomes": [False]} and game["movesMade"] == 2
+    assert list(p13agents.open_result("me").games) == [stored]
 
 
 def test_a_move_that_cannot_be_stored_is_not_made(monkeypatch):
