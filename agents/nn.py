@@ -443,7 +443,15 @@ class _Heads(nn.Module):
         self.value = _linear(WIDTH, 1, gain=0.1, bias=True)
 
     def heads(self, observations: Tensor, recalled: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Compute the actions' scores, of shape (..., 58), and the values, of shape (...)."""
+        """Run the encoder and both heads.
+
+        Args:
+            observations: Shape (..., 780), in float32 or int8.
+            recalled: For the recurrent form, as in `Encoder.forward`.
+
+        Returns:
+            The actions' scores, of shape (..., 58), and the values, of shape (...).
+        """
         actions, position = self.encoder(observations, recalled)
         scores = self.score(actions).squeeze(-1)
         values = self.value(position).squeeze(-1)

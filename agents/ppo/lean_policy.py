@@ -89,7 +89,7 @@ class LeanPolicy(MaskableActorCriticPolicy):
         return actions
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
-        """Return the critic's value for each of n observations, (n, 1)."""
+        """Return the critic's values, (n, 1), for `obs` of shape (n, observation size)."""
         _, values = self.logits_and_values(obs)
         return values
 

@@ -85,7 +85,13 @@ class RecurrentPolicy(LeanPolicy):
         return memory, last_actions
 
     def history(self, observations: Any, last_actions: Any, memory: Any) -> History:
-        """Return a `History` of a single step, from arrays with a row for each environment."""
+        """Return a `History` of a single step.
+
+        Args:
+            observations: (n, observation size), with a row for each environment.
+            last_actions: (n,), the action that led to each observation.
+            memory: each environment's memory before this step.
+        """
         return History(
             observations=torch.as_tensor(observations, device=self.device)[None],
             last_actions=torch.as_tensor(last_actions, device=self.device)[None],
