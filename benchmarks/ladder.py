@@ -214,7 +214,7 @@ def write_coverage() -> None:
 
 
 def cpu_seconds(agent: str, *flags: str) -> float:
-    """Return the CPU time of `p13 evaluate` on the whole ladder, with its workers and its report."""
+    """Return the CPU time of `p13 evaluate` on the ladder, with its workers and its report."""
 
     def used_by_children() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)

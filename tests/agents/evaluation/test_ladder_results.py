@@ -1,4 +1,4 @@
-"""Evaluating on the ladder: the share of the optimum, graded moves, transfer, and stored results."""
+"""Evaluating on the ladder: the share of the optimum, graded moves, transfer and stored results."""
 
 import json
 import shutil
