@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from p13agents.core.about import About
+from p13env.toolkit.game import LADDER
 
 # These say which run of an agent it is, and nothing of the agent.
-_SETTINGS_OF_A_RUN = ("seed", "task")
+_SETTINGS_OF_A_RUN: tuple[str, ...] = ("seed", "task")
 
 
 def shared_settings(abouts: Sequence[About]) -> dict[str, Any] | None:
@@ -23,8 +24,11 @@ def shared_settings(abouts: Sequence[About]) -> dict[str, Any] | None:
 
 
 def without_those_of_a_run(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings without the seed and the task."""
-    return {name: value for name, value in settings.items() if name not in _SETTINGS_OF_A_RUN}
+    """Return the settings without the seed and the task, and the hand size if a rung fixes it."""
+    left_out = _SETTINGS_OF_A_RUN
+    if any(settings.get("task") == rung.id for rung in LADDER):
+        left_out += ("hand_size",)
+    return {name: value for name, value in settings.items() if name not in left_out}
 
 
 def differing_settings(

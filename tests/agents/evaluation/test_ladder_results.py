@@ -18,7 +18,7 @@ from p13env.toolkit.game import shipped_chances
 
 DECK24, DECK32, HAND2 = (f"Pyramid13-{name}-v0" for name in ("Deck24", "Deck32", "Hand2"))
 QUICKLY = {"workers": 0, "losing_moves": 0}
-KEPT_RUNS = ROOT / "benchmarks/scoreboard_data/weights/ref-ppo"
+KEPT_WEIGHTS = ROOT / "benchmarks/scoreboard_data/weights"
 
 
 @pytest.fixture(scope="module")
@@ -173,9 +173,10 @@ def test_edited_figures_are_refused(stored, edit, cause):
 
 
 def test_transfer_is_marked_and_has_its_table(p13):
-    shutil.copytree(KEPT_RUNS / "deck24/seed-1", "small")
+    shutil.copytree(KEPT_WEIGHTS / "ref-ppo/deck24/seed-1", "small")
+    shutil.copytree(KEPT_WEIGHTS / "ref-ppo-hand2/hand2/seed-1", "large")
     tasks = ("--task", "deck24,deck32,hand2")
-    out = p13("evaluate", "small", "careful", *tasks, "--games", 8, "--workers", 0).out
+    out = p13("evaluate", "small", "large", "careful", *tasks, "--games", 8, "--workers", 0).out
     assert "small: trained on deck24, and not on deck32, hand2" in out
 
     def cells(file):
@@ -189,6 +190,7 @@ def test_transfer_is_marked_and_has_its_table(p13):
     assert [cell.endswith("†") for cell in played_on] == [True, False, False]
     assert cells("deck32/results.md")[2].endswith("‡")
     assert Path("report/report_files/scale.pdf").exists()
+    assert not Path("report/report_files/sweep_hand_size.pdf").exists()
 
 
 def test_the_bounds_on_hand2_come_from_the_ceiling_and_the_best_row(ladder):
