@@ -12,6 +12,7 @@ import p13agents
 from p13agents.evaluation.report.replays import choose_replays
 from p13agents.evaluation.report.scale import BEST_ROW_ON_TOP_RUNG, bounds_on_top_rung
 from p13agents.evaluation.storage.folder import write_result
+from p13agents.support.wording import move_in_words
 from p13env import TEST_DEALS, InputError, State, fair_values
 from p13env.game.state import replay_states
 from p13env.toolkit.game import shipped_chances
@@ -108,10 +109,10 @@ def test_every_move_of_the_sample_is_graded_and_sorted_by_its_kind(ladder):
     for game in range(8):
         actions = match.actions(game)
         states = replay_states(State(TEST_DEALS[game], task="deck24"), actions)
-        for state, action, after in zip(states, actions, states[1:], strict=False):
+        for state, action in zip(states, actions, strict=False):
             values = fair_values(state.observation(), task="deck24")
             when = "early" if len(state.stock) >= 4 else "late"
-            kind = "discards" if len(after.pile) > len(state.pile) else "pairs"
+            kind = "discards" if "discard" in move_in_words(state, action) else "pairs"
             given_away[f"{when} {kind}"] += np.nanmax(values) - values[action]
     total = sum(given_away.values())
     expected = {kind: regret / total for kind, regret in given_away.items()}
