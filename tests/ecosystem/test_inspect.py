@@ -120,6 +120,15 @@ def test_a_log_of_games_is_the_result_that_from_text_gives(log_format):
     )
 
 
+def test_a_log_of_the_ladder_has_shares_of_the_optimum():
+    log = run("games", fussy, task="deck24,deck32,hand2", count=3)
+    read = p13agents.evaluate([log.location], workers=0)
+    own = {"mockllm/model": p13agents.from_text(fussy, chat=True)}
+    played = p13agents.evaluate(own, 3, task="deck24,deck32,hand2", workers=0)
+    assert read.summary["ladder"] == played.summary["ladder"]
+    assert read.summary["ladder"]["scores"]
+
+
 def test_epochs_are_runs_and_a_game_that_a_limit_cuts_short_is_lost():
     log = run("games", lambda chat: "1", {"epochs": 2, "token_limit": 5, "limit": 2})
     result = p13agents.evaluate({"mine": log.location}, workers=0)

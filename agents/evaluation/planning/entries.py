@@ -109,7 +109,8 @@ def _enter_for_task(
     specs = [run.spec for run in argument.runs if run.task in (None, rules.task)]
     if not specs:
         raise CannotPlayError(
-            f"{label} has no agent for {rules_name(rules)}: name its task with --task"
+            f"{label} has no agent for {rules_name(rules)}: name its task with --task, "
+            "or name the folder of one task's runs to play those on other tasks"
         )
 
     is_suite = len(selection.task_rules) > 1
