@@ -14,16 +14,17 @@ from collections.abc import Callable, Mapping
 from p13agents.playing.session import Session
 from p13agents.web import views
 from p13agents.web.background import BackgroundThread
-from p13agents.web.games import FreePlay, Game, RefusedError
+from p13agents.web.games import FreePlay, Game, RefusedError, rehearse
 from p13agents.web.recording import RecordedTest
 from p13agents.web.views import Json
 from p13agents.web.watching import Agents
-from p13env import InputError
+from p13env import InputError, State
 from p13env.toolkit.support import check_integer, short_repr
 
 Query = Mapping[str, str]
 
 _LONGEST_MOVE = 100  # characters
+_TASKS_TO_REHEARSE = ("classic", "tiny")  # a task in mid-game is dealt by other code
 
 
 class StaleError(InputError):
@@ -46,6 +47,14 @@ class Api:
         self._lock = threading.Lock()
         self.questions: dict[str, Callable[[Query], Json]] = {"game": self._show_game}
         self.commands: dict[str, Callable[[Game, Json], None]] = {"move": self._move}
+
+    def warm_up(self) -> None:
+        """Load, or else compile, all the code that a move needs.
+
+        Otherwise the first click would wait for that, and for whatever the coach is compiling.
+        """
+        for task in _TASKS_TO_REHEARSE:
+            views.game_view(Game(rehearse(State(0, task=task))))
 
     def answer(self, name: str, query: Query) -> Json:
         """Answer a GET."""
@@ -109,6 +118,11 @@ class RecordedTestApi(Api):
         super().__init__(test)
         self._test = test
         self.commands["next"] = lambda game, body: test.deal_next_game()
+
+    def warm_up(self) -> None:
+        """Also load what a game's last move needs, which stores the result."""
+        super().warm_up()
+        self._test.warm_up()
 
     def _refusal(self, name: str) -> InputError:
         return RefusedError("a recorded test has no hints, no undo and no second tries")

@@ -122,6 +122,14 @@ class FreePlay:
         return int(text)
 
 
+def rehearse(start: State) -> Session:
+    """Play a game to its end, with any moves, so that the code which moves need is loaded."""
+    session = Session(start)
+    while not session.state.over:
+        session.play(session.legal_moves()[0].action)
+    return session
+
+
 def task_name(rules: Rules) -> str:
     """Return the name by which an address calls these rules."""
     return find_task(rules.task).name if rules.task else OWN_RULES

@@ -30,12 +30,13 @@ from p13agents.support.storage import (
     report_damage_in,
     write_json,
 )
-from p13agents.web.games import Address, Game, RefusedError
+from p13agents.web.games import Address, Game, RefusedError, rehearse
 from p13env import InputError, Rules, State
 from p13env.toolkit.game import as_decks
 
 FORMAT = 1  # the version of the format of `moves.json`
 DEFAULT_GAMES = 20
+_FEWEST_GAMES_WITH_A_SPREAD = 2  # the statistics of a single game load less
 
 
 class RecordedTest:
@@ -137,8 +138,17 @@ class RecordedTest:
     def write_result(self) -> None:
         """Store the finished games as a result, if there are any."""
         sessions = self._finished_sessions()
-        if not sessions:
-            return
+        if sessions:
+            write_result(self.folder, self._result_of(sessions))
+
+    def warm_up(self) -> None:
+        """Load all that storing a result needs, by working out one that is not kept."""
+        deals = self.deals.first(_FEWEST_GAMES_WITH_A_SPREAD)
+        sessions = [rehearse(State(deal, **self._rules.as_dict())) for deal in deals.items]
+        _ = self._result_of(sessions).summary
+
+    def _result_of(self, sessions: list[Session]) -> Result:
+        """Return the result of these finished games of the test's first deals."""
         moves = np.zeros(len(sessions), GAME_RECORD)
         for game, session in enumerate(sessions):
             steps = len(session.actions)
@@ -150,7 +160,7 @@ class RecordedTest:
         label = name_of(self.folder)
         person = Entrant(label, run=0, about=About(source=label, kind="person"))
         task = TaskGames(self._rules, deals, matches=(Match((person,), records),))
-        write_result(self.folder, Result(tasks=(task,), asked=1, origin=self._origin))
+        return Result(tasks=(task,), asked=1, origin=self._origin)
 
     def _finished_sessions(self) -> list[Session]:
         """Return the games that are over."""

@@ -57,8 +57,8 @@ def serve(api: Api, port: int | None, on_ready: Callable[[str], None]) -> None:
     Raises:
         InputError: If the port cannot be used.
     """
-    api.answer("game", {})  # this loads the compiled engine, so that the first click need not
     with _listen(port) as listener:
+        api.warm_up()
         server = waitress.create_server(
             create_app(api),
             sockets=[listener],

@@ -6,6 +6,8 @@ import * as panels from "./panels.js";
 import { QuestionQueue } from "./requests.js";
 import { currentMode, shown } from "./shown.js";
 
+const STILL_THINKING = "Still thinking. After an install, this can take half a minute.";
+
 const queue = new QuestionQueue();
 
 /** Ask what suits the game that has just been drawn: its chances, or at its end a review. */
@@ -25,6 +27,7 @@ export function askForHint() {
       say(hint.text);
     },
     onError: warn,
+    onSlow: () => say(STILL_THINKING),
   });
 }
 
@@ -42,6 +45,7 @@ export function askForChances() {
       panels.showChances(chances, pointOutMove);
     },
     onError: (error) => panels.clearChances(error.message),
+    onSlow: () => wantsChances() && panels.clearChances(STILL_THINKING),
   });
 }
 
@@ -63,5 +67,6 @@ function askForReview(game) {
   queue.ask("review", game, {
     onAnswer: (review) => panels.showReview(review, showLesson),
     onError: (error) => panels.showReview({ summary: error.message }),
+    onSlow: () => panels.showReview({ summary: STILL_THINKING }),
   });
 }

@@ -2,6 +2,8 @@
 
 import { isShown } from "./shown.js";
 
+const MS_UNTIL_SLOW = 4000;
+
 /** A request that was not carried out. Its `status` is 0 if the server did not answer. */
 class RequestError extends Error {
   constructor(message, status) {
@@ -50,8 +52,12 @@ export function sendCommand(name, game, body = {}) {
 export class QuestionQueue {
   #last = Promise.resolve();
 
-  /** Ask about a game. Neither function is called once that game has left the table. */
-  ask(name, game, { query = {}, onAnswer, onError }) {
+  /**
+   * Ask about a game. `onSlow()` is called if the answer is long in coming. None of the functions
+   * is called once that game has left the table.
+   */
+  ask(name, game, { query = {}, onAnswer, onError, onSlow = () => {} }) {
+    const timer = setTimeout(() => isShown(game) && onSlow(), MS_UNTIL_SLOW);
     this.#last = this.#last.then(async () => {
       if (!isShown(game)) return;
       try {
@@ -59,6 +65,8 @@ export class QuestionQueue {
         if (isShown(game)) onAnswer(answer);
       } catch (error) {
         if (isShown(game)) onError(error);
+      } finally {
+        clearTimeout(timer);
       }
     });
   }

@@ -101,6 +101,7 @@ def play_by_mouse(page, move):
 
 
 def play_by_touch(page, move):
+    page.touchscreen.tap(1, 1)  # or two quick taps on one place would be a double tap
     for selector in targets_of(move):
         page.tap(selector, force=True)
 

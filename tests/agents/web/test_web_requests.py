@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, HOSTILE
+from helpers import DATA, HOSTILE, python
 
 import p13agents
 from p13agents.heuristics import greedy
@@ -334,6 +334,30 @@ def test_a_test_that_was_stored_in_format_1_goes_on():
         game = Tab(RecordedTestApi(test)).game
     assert game["test"] == {"game": 2, "games": 3, "outcomes": [False]} and game["movesMade"] == 2
     assert list(p13agents.open_result("me").games) == [stored]
+
+
+LOADS_BEFORE_AND_AFTER_WARMING_UP = """
+import pathlib, sys
+from p13agents.web.api import RecordedTestApi
+from p13agents.web.recording import open_test
+
+with open_test(pathlib.Path("me"), None, 2, "p13 play") as test:
+    api, opened = RecordedTestApi(test), []
+    sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
+    count_code = lambda: sum(name.endswith((".nbc", ".pyc")) for name in opened)
+    api.warm_up()
+    print(count_code())
+    game = api.answer("game", {})
+    while len(test.outcomes) < 2:
+        body = {} if game["isOver"] else {"move": game["moves"][0]["text"]}
+        game = api.carry_out("move" if body else "next", {"version": game["version"]}, body)
+    print(count_code())
+"""
+
+
+def test_no_move_waits_for_code_to_be_loaded():
+    before, after = map(int, python("-c", LOADS_BEFORE_AND_AFTER_WARMING_UP).split())
+    assert 0 < before == after
 
 
 def test_a_move_that_cannot_be_stored_is_not_made(monkeypatch):
