@@ -46,6 +46,10 @@ export class Picker {
   listen({ onMove, onChange, onRemark }) {
     Object.assign(this, { onMove, onChange, onRemark });
     this.felt.addEventListener("click", (event) => this.#click(event));
+    // The card that is pressed gets the click, even if it has glided on by the release.
+    this.felt.addEventListener("pointerdown", (event) => {
+      event.target.closest("button.card")?.setPointerCapture(event.pointerId);
+    });
   }
 
   /** Take up a table that has just been drawn. With no `moves`, nothing can be picked. */

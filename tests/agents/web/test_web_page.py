@@ -194,7 +194,8 @@ def test_partners_light_up_and_wrong_or_stale_choices_are_explained(page, contex
     moves = [move_view(state, action) for action in state.mask().nonzero()[0]]
     first, second = next(move["cards"] for move in moves if len(move["cards"]) == 2)
     partners = {card for move in moves if first in move["cards"] for card in move["cards"]}
-    click_card(page, first)
+    # The pointer is released off the card, as it is when a card glides away from under it.
+    page.drag_and_drop(f'#felt [data-card="{first}"]', "#felt .stock")
     lit = {int(card.get_attribute("data-card")) for card in page.locator(".partner").all()}
     assert lit == partners - {first}
     page.locator(".pyramid button:not(.partner, [aria-pressed=true])").first.click()
