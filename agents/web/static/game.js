@@ -71,16 +71,16 @@ function showGame(game, removed = null) {
   const followsMove = removed !== null;
   Object.assign(shown, { game, lesson: null, comingMove: null });
   if (game.isOver || !followsMove) shown.isPlayingOn = false;
-  if (!followsMove) fillInRules(game);
   drawGame(removed);
   document.body.dataset.movesMade = game.movesMade; // tests and the benchmark wait for this
 
+  if (!followsMove) fillInRules(game);
   if (game.test) {
     panels.showProgress(game);
     return;
   }
-  panels.showChoice(game);
+  if (!followsMove) panels.showChoice(game);
   if (game.address.watch && !game.isOver) askWatchedAgent(game, play);
   showCoach(game);
-  showAgents(game, (watch) => goTo({ watch }));
+  if (!followsMove || game.isOver) showAgents(game, (watch) => goTo({ watch }));
 }

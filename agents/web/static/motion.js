@@ -19,10 +19,8 @@ function glide(element, from, to) {
   if (hasMoved) element.animate({ translate: [shift, "0 0"] }, GLIDE);
 }
 
-/** Let a removed card rise and fade from where it lay. */
-function vanish(felt, card, box) {
-  const table = felt.parentElement;
-  const tableBox = table.getBoundingClientRect();
+/** Let a removed card rise and fade from its `box`, over the table. */
+function vanish(card, box, table, tableBox) {
   const ghost = cardElement(card);
   ghost.classList.add("free", "ghost");
   ghost.inert = true;
@@ -40,6 +38,9 @@ export function withMotion(felt, redraw, removed) {
   if (prefersStillness.matches) return redraw();
   const before = placesOn(felt);
   redraw();
+  // All is measured before any card is set moving, so that the page is laid out only once.
+  const table = felt.parentElement;
+  const tableBox = table.getBoundingClientRect();
   const stockBox = felt.querySelector(".stock .place").getBoundingClientRect();
   for (const [card, { element, box }] of placesOn(felt)) {
     const isInHand = element.closest(".hand") !== null;
@@ -47,6 +48,6 @@ export function withMotion(felt, redraw, removed) {
     glide(element, from, box);
   }
   for (const card of removed) {
-    vanish(felt, card, before.get(card).box);
+    vanish(card, before.get(card).box, table, tableBox);
   }
 }
