@@ -80,7 +80,11 @@ class SB3Scorer(Scorer):
         known_options = self._inputs.options
         if rules is None or not known_options:
             return None
-        all_known_options_match = known_options.items() <= rules.as_dict().items()
+        # No observation shows the goal, so it comes from a record of all the rules. Such a record
+        # names its start unless that was a whole deal.
+        if "goal" in known_options:
+            known_options = {"start": None} | known_options
+        all_known_options_match = known_options.items() <= vars(rules).items()
         if all_known_options_match:
             return rules
         return replace(Rules(goal=rules.goal, hand_size=rules.hand_size), **known_options)

@@ -194,6 +194,12 @@ def test_transfer_is_marked_and_has_its_table(p13):
     assert not Path("report/report_files/sweep_hand_size.pdf").exists()
 
 
+def test_a_network_of_hand2_is_not_taken_to_have_trained_on_a_rung_with_its_hand():
+    result = p13agents.evaluate("ppo", 1, task="ladder", ceiling=False, workers=0)
+    note = result.statistics.transfer_note("ppo")
+    assert note == "trained on hand2, and not on deck24, deck32, deck40"
+
+
 def test_the_bounds_on_hand2_come_from_the_ceiling_and_the_best_row(ladder):
     rows = p13agents.evaluate("scoreboard", task="hand2", **QUICKLY).statistics.task
     assert rows.ranking[0] == BEST_ROW_ON_TOP_RUNG
@@ -216,6 +222,9 @@ def test_the_ladders_rows_join_and_stay_out_of_the_suite():
 
 
 def test_the_best_play_wins_what_the_shipped_chances_say():
-    summary = p13agents.evaluate("scoreboard[track=search]", task="ladder", **QUICKLY).summary
-    low, high = summary["ladder"]["scores"]["fair"]["score_interval"]
-    assert 0.97 < low < 1 < high < 1.03
+    rows = p13agents.evaluate("scoreboard[track=search]", task="ladder", **QUICKLY)
+    for rung in rows.tasks:
+        won = rung.by_label()["fair"][0].won()
+        standard_deviation = np.sqrt(np.sum(rung.chances * (1 - rung.chances)))
+        assert abs(won.sum() - rung.chances.sum()) < 3 * standard_deviation
+        assert won[rung.chances == 1].all() and not won[rung.chances == 0].any()
