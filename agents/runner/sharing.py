@@ -6,7 +6,6 @@ still waiting after a head start, and each job goes to whichever is ready for it
 """
 
 import contextlib
-import sys
 import threading
 import time
 from collections import deque
@@ -16,6 +15,7 @@ from typing import Any
 
 from p13agents.runner.executors import InProcess, Processes
 from p13agents.runner.worker import Caller, Worker, WorkerStoppedError
+from p13agents.support.torch_threads import one_torch_thread
 from p13env.toolkit.compiled import has_compiled
 from p13env.toolkit.support import Future, ThreadPool
 
@@ -148,19 +148,8 @@ class SharedWork:
         """Run the first job that is still on offer, and return False if there is none."""
         for offer in offers:
             if offer.claim():
-                with _one_torch_thread():
+                with one_torch_thread():  # as in a worker, so that a network's sums are the same
                     offer.result_here = run(offer.job, InProcess())
                 offer.is_done_here = True
                 return True
         return False
-
-
-@contextlib.contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """Keep torch to one thread, as in a worker, so that a network's sums come out the same."""
-    torch = sys.modules.get("torch")  # a job that uses torch has had it imported
-    with contextlib.ExitStack() as on_exit:
-        if torch is not None:
-            on_exit.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        yield

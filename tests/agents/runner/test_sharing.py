@@ -38,13 +38,13 @@ def test_no_worker_starts_on_one_core(monkeypatch):
 @pytest.mark.parametrize("is_cold", [False, True])
 def test_a_worker_takes_the_jobs_that_wait_and_compiles_ahead_if_cold(monkeypatch, is_cold):
     monkeypatch.setattr(sharing, "has_compiled", lambda: is_cold)
-    parent, marker = os.getpid(), Path("a worker has come").resolve()
+    parent, folder = os.getpid(), Path.cwd()
 
     def job(number):
-        if number == 0:
-            wait_until(marker.exists)
+        (folder / f"job {number}").touch()
+        if number == 0:  # the worker may take the other two in either order
+            wait_until(lambda: len(list(folder.glob("job *"))) == 3)
         elif number == 2:
-            marker.touch()
             raise ValueError("the third job")
         return number, os.getpid() == parent
 
