@@ -34,7 +34,7 @@ PAGE = "docs/ladder.md"
 PICTURE = ROOT / "docs/images/ladder.png"
 PICTURED_ROWS = ("fair", "search", "best", "careful", "ref-ppo", "greedy")
 RUNGS = [rung.name for rung in LADDER]
-TRIALS = 2000
+TRIALS = 10_000
 TIMED_AGENTS = {
     "a run of `ref-ppo`": "benchmarks/scoreboard_data/weights/ref-ppo/deck40/seed-1",
     "`ppo`": "ppo",
