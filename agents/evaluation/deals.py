@@ -69,6 +69,13 @@ class Deals:
         """The first deal's number if the deals are a range of numbers, and otherwise None."""
         return self.items.start if isinstance(self.items, range) else None
 
+    @property
+    def given_by_cards(self) -> list[Deal]:
+        """The deals that are given by their cards, and not by a number."""
+        if isinstance(self.items, range):  # which may be far too long to go through
+            return []
+        return [item for item in self.items if isinstance(item, Deal)]
+
     @functools.cached_property
     def sha256(self) -> str:
         """The hash of every deal's 52 ranks, a byte each, in order. Suits do not count."""
@@ -82,9 +89,7 @@ class Deals:
 
         A rung's deals are taken as they were given, so they are the same on every rung.
         """
-        has_smaller_decks = any(
-            isinstance(item, Deal) and len(item.ranks) < DECK_SIZE for item in self.items
-        )
+        has_smaller_decks = any(len(deal.ranks) < DECK_SIZE for deal in self.given_by_cards)
         if has_smaller_decks:
             for item in self.items:
                 yield np.array([as_deal(item).ranks], np.uint8)
@@ -171,7 +176,7 @@ def for_tasks(deals: Deals, starts: Sequence[str | None], games: int | None) -> 
     Raises:
         InputError: If a deal is given by its cards, and one of the tasks cannot play it.
     """
-    deals_of_cards = [item for item in deals.items if isinstance(item, Deal)]
+    deals_of_cards = deals.given_by_cards
     if deals_of_cards and is_mid_game(starts[0]):
         raise InputError(
             f"{starts[0]} starts from its own positions, so it has no deals of cards: "
