@@ -7,13 +7,11 @@ python benchmarks/ladder.py cost       # what an evaluation costs, and its grade
 
 import argparse
 import math
-import resource
-import subprocess
-import sys
 import tempfile
 from typing import NamedTuple
 
 import numpy as np
+from checkouts import Checkout
 from pages import ROOT, publish, table
 from scipy.special import ndtr
 from scoreboard import code, heading_row, labels_by_group, save_picture, share_text
@@ -215,18 +213,10 @@ def write_coverage() -> None:
 
 def cpu_seconds(agent: str, *flags: str) -> float:
     """Return the CPU time of `p13 evaluate` on the ladder, with its workers and its report."""
-
-    def used_by_children() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = used_by_children()
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "p13agents", "evaluate", agent, "--task", "ladder"]
-        subprocess.run(
-            [*command, "--out", folder, *flags], cwd=ROOT, capture_output=True, check=True
-        )
-    return used_by_children() - before
+    checkout = Checkout(ROOT, folder=ROOT)  # the paths of `TIMED_AGENTS` start there
+    command = ["-m", "p13agents", "evaluate", agent, "--task", "ladder"]
+    with tempfile.TemporaryDirectory() as out:
+        return checkout.python(*command, "--out", out, *flags).cpu_seconds
 
 
 def write_cost() -> None:
