@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scoreboard_moves
+from scoreboard_recipes import remake_command
 
 from p13agents.evaluation.compact_games import Arrays, pack_matches
 from p13agents.evaluation.records import Match, Origin, TaskGames
@@ -118,11 +119,13 @@ def pack_part(
             analysis[f"curve {task.rules.task} {index}"] = np.array(curve)
 
     deals = tasks[0].deals
+    task_names = [find_task(task.rules.task).name for task in tasks]
     record = {
         "format": scoreboard.FORMAT,
         "label": label,
         "track": track,
         **as_json(origin),
+        "remake": remake_command(label, task_names) or origin.command,
         "games": len(deals),
         "fresh_deals": fresh_deals,
         "runs": runs,

@@ -62,9 +62,14 @@ def keep_weights(run_folders: dict[Path, Path]) -> None:
     for place, run_folder in run_folders.items():
         if run_folder.resolve().is_relative_to(all_weights):
             continue  # The row was played from weights that are kept, its own or another row's.
-        place.mkdir(parents=True)
-        for name in _KEPT_OF_A_RUN:
-            if (run_folder / name).is_dir():
-                shutil.copytree(run_folder / name, place / name)
-            elif (run_folder / name).exists():
-                shutil.copy(run_folder / name, place / name)
+        copy_run(run_folder, place)
+
+
+def copy_run(run_folder: Path, place: Path) -> None:
+    """Copy what is kept of a run into a new folder."""
+    place.mkdir(parents=True)
+    for name in _KEPT_OF_A_RUN:
+        if (run_folder / name).is_dir():
+            shutil.copytree(run_folder / name, place / name)
+        elif (run_folder / name).exists():
+            shutil.copy(run_folder / name, place / name)

@@ -4,8 +4,8 @@ An afterstate is the position after the player's move, but before the luck of th
 the hand. The network learns the value of afterstates. An action's value is then its reward plus the
 discounted value of its afterstate, which the agent finds by trying every legal move.
 
-That takes the game's model, so the method is listed with the searching agents, and not in the
-benchmark's tracks, which compare methods that learn from a fixed number of real steps.
+Each move that it tries is an imagined step, which counts towards the benchmark's tracks as a real
+one does. So its 1,000,000 real steps put it in the long track.
 
 To train one run, call `python -m p13agents.baselines.afterstates`; each setting is a flag.
 For several tasks, seeds or settings, call `p13 train --method afterstates`.
@@ -214,7 +214,7 @@ def train(settings: Settings) -> nn.ValueNetwork:
     optimizer = make_optimizer(settings.optimizer, network.parameters(), settings.learning_rate)
     run = Run(settings, network=network)
     # A checkpoint holds these and the games. In a resumed run, they are restored here.
-    # `n_positions` counts the afterstates that have been valued, for the learning curve.
+    # `n_positions` counts the afterstates that have been valued, each of which is an imagined step.
     kept = run.keep(network=network, optimizer=optimizer, n_positions=0)
 
     # Storage for one rollout. Only the afterstates are on the network's device.
@@ -290,7 +290,7 @@ def train(settings: Settings) -> nn.ValueNetwork:
                 run.log(value_loss=loss, explained_variance=1 - variance_left)
 
         # Ten times in a run by default, this plays validation games and saves a checkpoint.
-        run.after_update(update + 1, positions=kept.n_positions)
+        run.after_update(update + 1, imagined_steps=kept.n_positions)
 
     return network
 
@@ -298,7 +298,6 @@ def train(settings: Settings) -> nn.ValueNetwork:
 if __name__ == "__main__":
     description = (
         "TD(λ) on afterstates, with the reference network: it values the position after each legal "
-        "move. It looks ahead with the game's model, so it is listed with the searching agents and "
-        "is in no track."
+        "move. Each of those counts as an imagined step."
     )
     main(Settings, train, description)

@@ -75,7 +75,7 @@ from p13agents.runs.log import mean_losses, write_log_entries
 from p13agents.runs.scalars import ScalarCollector
 from p13agents.runs.settings import MAX_FACTOR, MAX_SEED
 from p13agents.runs.state import pack_state, restore_state
-from p13agents.runs.validation import Validation
+from p13agents.runs.validation import IMAGINED_STEPS, Validation
 from p13agents.runs.validator import Validator
 from p13agents.support.console import command_line, notice, printable
 from p13agents.support.devices import choose_device
@@ -199,6 +199,8 @@ class Run:
         module: for a method that has no `make_network`, the name of the class in `p13agents.nn`
             that it trains unchanged, such as "ActorCritic".
         network: what `make_network` returned.
+        raw_observation: declares that the network is given no counts or other inputs made by hand.
+        privileged_critic: declares that a critic sees hidden cards in training.
 
     Attributes:
         folder: the run's folder, `OUT/TASK/seed-SEED`. It is created at once.
@@ -218,8 +220,14 @@ class Run:
         module: str | None = None,
         *,
         network: Any = None,
+        raw_observation: bool = False,
+        privileged_critic: bool = False,
     ) -> None:
         self._settings = settings
+        self._declared = {
+            "raw_observation": bool(raw_observation),
+            "privileged_critic": bool(privileged_critic),
+        }
         self._launch = current_launch()
         self._method = self._launch.method or _calling_method()
         self._network = NetworkInTraining(self._method, settings, network, module)
@@ -245,6 +253,7 @@ class Run:
         self.folder = self._launch.folder or self._open_folder()
         self._checkpoint = self._checkpoint_to_continue()
         curve = self._checkpoint.curve
+        self._imagined_steps = self.curve[-1].get(IMAGINED_STEPS, 0) if curve else 0
         self._validator = Validator(self.rules, settings.validation_games, self.decks, curve)
         self._scalars = ScalarCollector(self._checkpoint.steps, min(self._stops) * self._rollout)
 
@@ -325,6 +334,8 @@ class Run:
         update: int,
         new_policy: Callable[[], Policy] | None = None,
         weights: Callable[[], Any] | None = None,
+        *,
+        imagined_steps: int | None = None,
         **counts: float,
     ) -> None:
         """End an update. If it is one of `settings.stops`, validate and write a checkpoint.
@@ -333,10 +344,13 @@ class Run:
             update: the number of updates that are done, so 1 after the first.
             new_policy: for a method that has no `make_network`, returns the policy to validate.
             weights: returns the present weights, if the run was not given a torch module.
+            imagined_steps: for a method that plans, the steps that it has taken in copies of its
+                games since the run began. They count towards its track. Keep the total with `keep`.
             **counts: further totals to put in the curve and in the line of progress.
 
         Raises:
-            InputError: if training has diverged, or the network could not be stored and played.
+            InputError: if training has diverged, the network could not be stored and played, or
+                `imagined_steps` has fallen.
         """
         steps = update * self._rollout
         if steps <= self._checkpoint.steps:
@@ -344,6 +358,8 @@ class Run:
                 f"{self.folder} has had update {update} already: loop over run.updates(), and "
                 "call after_update(update + 1)"
             )
+        if imagined_steps is not None:
+            counts[IMAGINED_STEPS] = self._checked_imagined_steps(imagined_steps)
         self._begin_loop()
         self._network.new_policy = new_policy
         self._network.weights = weights
@@ -360,6 +376,17 @@ class Run:
             self._launch.show_progress(
                 steps, f"validation {curve[-1].win_rate:.1%}" if curve else ""
             )
+
+    def _checked_imagined_steps(self, total: Any) -> int:
+        """Refuse a total that has fallen, as one does that is not kept when a run is resumed."""
+        total = check_integer(IMAGINED_STEPS, np.asarray(total).item(), 0)
+        if total < self._imagined_steps:
+            raise InputError(
+                f"imagined_steps fell from {self._imagined_steps:,} to {total:,}: give the total "
+                "since the run began, and name it in run.keep"
+            )
+        self._imagined_steps = total
+        return total
 
     # Beginning.
 
@@ -438,7 +465,7 @@ class Run:
 
         write_log_entries(self.folder, entries, validation)
         self._checkpoint = Checkpoint(
-            network=self._saved.description,
+            network={**self._saved.description, "declared": self._declared},
             best_policy=self._saved.tensors,
             curve=[*self._checkpoint.curve, validation],
             settings=self._stored_settings,
@@ -491,7 +518,9 @@ class Run:
             return
 
         counts = validation.counts or {}
-        counts_text = "".join(f", {count:,} {name}" for name, count in counts.items())
+        counts_text = "".join(
+            f", {count:,} {name.replace('_', ' ')}" for name, count in counts.items()
+        )
         print(
             f"seed {self._settings.seed}: {validation.steps:>9,} moves{counts_text}, "
             f"{validation.seconds:.0f} s: "

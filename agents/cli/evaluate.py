@@ -85,7 +85,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="LABEL=MOVES",
-        help="declare an agent's training moves a task; add ,teacher ,init or ,tracker as used",
+        help=(
+            "declare an agent's training moves a task, real and imagined; add ,teacher ,init "
+            ",tracker ,privileged-critic or ,raw as they apply"
+        ),
     )
     parser.add_argument(
         "--curves",

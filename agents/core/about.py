@@ -14,7 +14,7 @@ from p13env import Rules
 Curve: TypeAlias = list[list[float]]
 # The options of a built-in agent by name, such as {"effort": 256}.
 AgentOptions: TypeAlias = Mapping[str, int | str | list[str]]
-# The kinds of agent that the protocol's tracks do not apply to.
+# The kinds of agent that stand apart from networks which play by themselves.
 AgentKind: TypeAlias = Literal["scripted", "search", "solver", "tracker", "person"]
 
 
@@ -35,6 +35,9 @@ class TrainingRecord:
         init: Whether it started from trained weights.
         tracker: Whether it was shown the observations that `p13env.Tracker` rebuilds.
         deals: Whether it trained on deals that the user chose.
+        imagined_steps: The further steps that it took in copies of its games, to plan.
+        privileged_critic: Whether a critic saw hidden cards in training. The tracks allow that.
+        raw_observation: Whether its network is given no counts or other inputs made by hand.
     """
 
     steps: int
@@ -46,6 +49,9 @@ class TrainingRecord:
     init: bool = False
     tracker: bool = False
     deals: bool = False
+    imagined_steps: int = 0
+    privileged_critic: bool = False
+    raw_observation: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,8 @@ class About:
         contents_sha256: The hash of a user's code and data, as they were when it played.
         trained_on: The rules that it was trained under.
         training: How it was trained.
-        kind: Its kind, if it is an agent that the protocol's tracks do not apply to.
+        kind: Its kind, unless it is a network that plays by itself. The protocol's tracks apply to
+            no kind, except to a searching agent that states its `positions_per_move`.
         reference_network: The version of the reference network, if the agent is that network
             with its architecture unchanged.
         seed: The seed of the evaluation that played it.
@@ -69,6 +76,8 @@ class About:
             package. Those of the machine, such as the number of threads, are left out.
         reference_encoder: The version of the reference network, if the agent's encoder is that
             network's unchanged, whatever heads stand on it.
+        positions_per_move: How many positions it looks at to choose a move, if it searches and
+            says so. It is a limit, or a mean that is rounded up.
     """
 
     source: str | None
@@ -84,3 +93,4 @@ class About:
     seed: int | None = None
     settings: Mapping[str, Any] | None = None
     reference_encoder: int | None = None
+    positions_per_move: int | None = None

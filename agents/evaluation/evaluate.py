@@ -90,8 +90,9 @@ def evaluate(
             losing move, and how many games have their late moves graded. The default is 200, or
             50 for each of several tasks. On a rung it depends on the deck: see docs/ladder.md.
         trained: By label, how an agent with no record of its own was trained, which decides its
-            track in the protocol. Give its training moves for each task, or
-            `{"steps": moves, "teacher": True, "init": ..., "tracker": ...}`.
+            track in the protocol. Give its training moves for each task, real and imagined, or
+            `{"steps": moves, "teacher": True}`, with any of the keys "teacher", "init", "tracker",
+            "deals", "privileged-critic" and "raw".
         curves: By label, learning curves to draw: CSV files, or (steps, win rate) pairs.
         baseline: The label of the agent that the report compares all the others with, in
             `differences.tex` and in its charts. By default, it compares the best agent of the

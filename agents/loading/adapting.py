@@ -22,6 +22,7 @@ functions. Stored pickles depend on the order of those functions' arguments.
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ from p13agents.core.policy import (
     stateless_policy,
 )
 from p13env import InputError, Rules
-from p13env.toolkit.support import short_repr
+from p13env.toolkit.support import check_integer, short_repr
 
 
 def instantiate(agent_class: type, rules: Rules) -> object:
@@ -85,16 +86,24 @@ def adapt(given: Any, rules: Rules) -> Agent:
     else:
         begin = functools.partial(stateless_policy, act)
 
-    version = getattr(given, "version", None)
-    if not isinstance(version, str | int):
-        version = None
     return Agent(
         begin=begin,
         without_memory=act,
-        about=About(source=None, version=version),
+        about=_stated_by(given),
         sees_table=bool(getattr(given, "sees_table", False)),
         runs_users_code=True,
     )
+
+
+def _stated_by(given: Any) -> About:
+    """Return what an agent's attributes say of it: its `version` and its `positions_per_move`."""
+    version = getattr(given, "version", None)
+    about = About(source=None, version=version if isinstance(version, str | int) else None)
+    positions = getattr(given, "positions_per_move", None)
+    if not positions:
+        return about
+    positions = check_integer("positions_per_move", positions, 1)
+    return replace(about, kind="search", positions_per_move=positions)
 
 
 def _new_game_of_function(function: ActionFunction, rng: np.random.Generator) -> ActionFunction:

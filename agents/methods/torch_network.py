@@ -8,8 +8,10 @@ rest.
 
 import contextlib
 import functools
+import math
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -142,7 +144,6 @@ class ModuleScorer(Scorer):
             weights_sha256=self.digest(),
             trained_on=self._training_rules,
             training=training,
-            kind="search" if isinstance(self.policy, nn.ValueNetwork) else None,
             reference_network=REFERENCE_VERSION if is_reference_network else None,
             reference_encoder=REFERENCE_VERSION if has_our_encoder else None,
         )
@@ -212,6 +213,15 @@ class LookaheadScorer(ModuleScorer):
                 "other players, or the task memory, or give it the tracker"
             )
         return super().for_rules(rules)
+
+    def describe(self, rules: Rules | None, training: TrainingRecord | None) -> About:
+        """Return the record of a searching agent. It looks ahead in play as it did in training."""
+        about = replace(super().describe(rules, training), kind="search")
+        if training is None or not training.imagined_steps:
+            return about
+        return replace(
+            about, positions_per_move=math.ceil(training.imagined_steps / training.steps)
+        )
 
     @torch.no_grad()
     def score(self, observations: np.ndarray, masks: np.ndarray) -> Tensor:

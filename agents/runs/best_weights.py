@@ -11,6 +11,7 @@ from typing import Any
 from p13agents.core.about import Curve, TrainingRecord
 from p13agents.runs import layout
 from p13agents.runs.settings import MACHINE_SETTINGS, stored_form
+from p13agents.runs.validation import IMAGINED_STEPS
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import Tensors, Weights, read_description, write_weights
 from p13env import Rules
@@ -100,12 +101,17 @@ def has_trained_to_the_end(folder: Path) -> bool:
 
 
 def learning_curve_of(weights: Weights) -> Curve | None:
-    """Return the pairs of steps and win rate that describe these weights, or None if none do."""
+    """Return the pairs of steps, real or imagined, and win rate, or None if there are none."""
     curve: Curve = []
     for point in weights.description.get("curve", []):
-        steps = check_integer("steps", point["steps"], 0)
+        steps = check_integer("steps", point["steps"], 0) + _imagined_steps_at(point)
         curve.append([steps, float(point["win_rate"])])
     return curve or None
+
+
+def _imagined_steps_at(point: Mapping[str, Any]) -> int:
+    """Return the imagined steps that a method had reported by a point of its stored curve."""
+    return check_integer(IMAGINED_STEPS, point.get("counts", {}).get(IMAGINED_STEPS, 0), 0)
 
 
 def training_record_of(weights: Weights) -> TrainingRecord | None:
@@ -117,6 +123,8 @@ def training_record_of(weights: Weights) -> TrainingRecord | None:
         return weights.description.get("counted")
 
     steps = check_integer("steps", curve[-1]["steps"], 0)
+    declared = weights.description.get("declared", {})
+    is_sb3_mlp = "method" not in settings and settings.get("policy") == "mlp"
     return TrainingRecord(
         steps=steps,
         rollout=int(settings["n_envs"]) * int(settings["n_steps"]),
@@ -127,4 +135,7 @@ def training_record_of(weights: Weights) -> TrainingRecord | None:
         init=bool(settings.get("init")),
         tracker=bool(settings.get("tracker")),
         deals=bool(settings.get("deals")),
+        imagined_steps=_imagined_steps_at(curve[-1]),
+        privileged_critic=bool(declared.get("privileged_critic")),
+        raw_observation=is_sb3_mlp or bool(declared.get("raw_observation")),
     )

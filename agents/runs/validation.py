@@ -6,6 +6,8 @@ from typing import Any
 
 from p13agents.migrations.runs import upgrade_pickled_validation
 
+IMAGINED_STEPS = "imagined_steps"  # the key in `Validation.counts`
+
 
 @dataclass(frozen=True)
 class Validation:
@@ -30,8 +32,8 @@ class Validation:
         task: the id of the run's task, or None if its rules are no task's.
         seed: the run's seed. With `task` and `point`, it tells a callback which run is reporting.
         point: the name of the run's point in a sweep, such as "gamma-0.9", or None outside a sweep.
-        counts: further totals that a method keeps, such as the positions that it has valued, or
-            None if it keeps none.
+        counts: further totals that a method keeps, such as its "imagined_steps", or None if it
+            keeps none.
     """
 
     __module__ = "p13agents"

@@ -9,7 +9,7 @@ import html
 import re
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from typing import Literal, NamedTuple
 
 from p13agents.support.console import printable
@@ -37,8 +37,7 @@ class Cell(NamedTuple):
         interval: The interval of its number, if it has one.
         mark: What makes it stand out, if anything.
         is_interval: Whether it is a cell of a `Grid` that shows another cell's interval.
-        footnote: A sentence for the caption, which a sign after the text points to. A table may
-            have three different ones.
+        footnote: A sentence for the caption, which a sign after the text points to.
     """
 
     text: str
@@ -173,7 +172,8 @@ class Table:
         """Return the sign of each footnote that a cell has."""
         cells = chain.from_iterable(self._rows_of_cells())
         footnotes = dict.fromkeys(cell.footnote for cell in cells if cell.footnote)
-        return {footnote: _FOOTNOTE_SIGNS[index] for index, footnote in enumerate(footnotes)}
+        signs = (sign * repeats for repeats in count(1) for sign in _FOOTNOTE_SIGNS)
+        return dict(zip(footnotes, signs, strict=False))
 
     def _grid_columns(self, rows: list[list[Cell]]) -> list[_GridColumn]:
         """Return the table's columns, and unless it is stacked, one for the intervals of each."""

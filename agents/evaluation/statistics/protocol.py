@@ -1,18 +1,19 @@
 """Which track of the suite's protocol an agent belongs to, and what keeps it out of one.
 
-A track is a budget of training moves for each task. To be in one, an agent must have learned with
-no aid, such as a teacher, have at least three seeds, and have played the test deals. A declaration
-is what a user tells us of an agent's training. docs/suite.md describes the protocol.
+A track is a budget of training moves for each task, real or imagined. To be in one, an agent must
+have learned with no aid, such as a teacher, have at least three seeds, and have played the test
+deals. A declaration is what a user tells us of an agent's training. docs/suite.md describes the
+protocol.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from p13agents.core.about import About, TrainingRecord
+from p13agents.core.about import About, AgentKind, TrainingRecord
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, TaskGames
-from p13agents.evaluation.statistics.types import Standing
+from p13agents.evaluation.statistics.types import Inputs, Standing
 from p13env import TEST_DEALS, Rules
 from p13env.toolkit.game import find_task
 from p13env.toolkit.support import check_choice, check_integer
@@ -27,10 +28,15 @@ AIDS = {
     "tracker": "it is given the tracker",
     "deals": "it trained on chosen deals",
 }
-# The same for each kind of agent that the tracks are not for.
+# All that a user may declare, by its word, with its field of `TrainingRecord`.
+_DECLARABLE = {name: name for name in AIDS} | {
+    "raw": "raw_observation",
+    "privileged-critic": "privileged_critic",
+}
+# Why there is no track for each kind of agent.
 _REASONS_BY_KIND = {
     "scripted": "it is scripted",
-    "search": "it searches",
+    "search": "it searches, and does not state its positions_per_move",
     "solver": "it is the solver",
     "tracker": AIDS["tracker"],
     "person": "a person played it",
@@ -44,20 +50,20 @@ def read_declaration(declared: Any) -> TrainingRecord:
     """Return what a user declares of an agent's training, as a record.
 
     Args:
-        declared: A number of training moves, or a dict with `steps` and any of `AIDS`.
+        declared: A number of training moves, or a dict with `steps` and any of `_DECLARABLE`.
 
     Raises:
-        InputError: If an aid is unknown, or the moves are not a whole number of 0 or more.
+        InputError: If a word is unknown, or the moves are not a whole number of 0 or more.
     """
     fields = dict(declared) if isinstance(declared, Mapping) else {"steps": declared}
     steps = fields.pop("steps", None)
     if isinstance(steps, float) and steps.is_integer():
         steps = int(steps)
-    aids: dict[str, Any] = {}
-    for name, value in fields.items():
-        check_choice("an aid", name, AIDS)
-        aids[name] = bool(value)
-    return TrainingRecord(check_integer("steps", steps, 0), basis="declaration", **aids)
+    facts: dict[str, Any] = {}
+    for word, value in fields.items():
+        check_choice("a fact about its training", word, _DECLARABLE)
+        facts[_DECLARABLE[word]] = bool(value)
+    return TrainingRecord(check_integer("steps", steps, 0), basis="declaration", **facts)
 
 
 def with_declaration(about: About, declared: TrainingRecord) -> About:
@@ -67,12 +73,14 @@ def with_declaration(about: About, declared: TrainingRecord) -> About:
     of our own runs are exact, so there it can add only aids.
     """
     known = about.training or declared
-    aids: dict[str, Any] = {name: getattr(known, name) or getattr(declared, name) for name in AIDS}
+    facts: dict[str, Any] = {
+        name: getattr(known, name) or getattr(declared, name) for name in _DECLARABLE.values()
+    }
     if known.basis == "record":
-        training = replace(known, **aids)
+        training = replace(known, **facts)
     else:
         longer = declared if declared.steps > known.steps else known
-        training = replace(longer, basis="declaration", run=known.run, **aids)
+        training = replace(longer, basis="declaration", run=known.run, **facts)
     return replace(about, training=training)
 
 
@@ -99,10 +107,39 @@ def standing(tasks: Sequence[TaskGames], label: str) -> Standing:
     return Standing(
         track=None if reasons else fitting_track(abouts),
         outside_tracks=reasons,
-        listed_as=_only_value({about.kind for about in abouts}),
+        listed_as=_only_value({_kind_with_no_track(about) for about in abouts}),
         reference_network=reference_network_of(abouts),
         reference_encoder=reference_encoder_of(abouts),
+        inputs=_inputs_of(abouts) if all(about.training for about in abouts) else None,
+        positions_per_move=positions_per_move_of(abouts),
     )
+
+
+def positions_per_move_of(abouts: Sequence[About]) -> int | None:
+    """Return the most positions a move that any of these runs states, if one does."""
+    return max(about.positions_per_move or 0 for about in abouts) or None
+
+
+def has_privileged_critic(abouts: Sequence[About]) -> bool:
+    """Return whether any of these runs declares a critic that saw hidden cards."""
+    return any(about.training and about.training.privileged_critic for about in abouts)
+
+
+def _inputs_of(abouts: Sequence[About]) -> Inputs:
+    """Return what these runs' networks are given. The reference encoder's inputs are never raw."""
+    if reference_encoder_of(abouts):
+        return "reference"
+    for about in abouts:
+        is_declared_raw = about.training and about.training.raw_observation
+        if not is_declared_raw or reference_encoder_of([about]):
+            return "other"
+    return "raw"
+
+
+def _kind_with_no_track(about: About) -> AgentKind | None:
+    """Return a run's kind, unless it has none, or is a search that the tracks are open to."""
+    is_stated_search = about.kind == "search" and about.positions_per_move
+    return None if is_stated_search else about.kind
 
 
 def reference_network_of(abouts: Sequence[About]) -> int | None:
@@ -122,7 +159,7 @@ def fitting_track(abouts: Sequence[About]) -> str | None:
     trained for too long.
     """
     for about in abouts:
-        if about.kind or not about.training or _aids_of(about):
+        if _kind_with_no_track(about) or not about.training or _aids_of(about):
             return None
     moves = max(_counted_moves(about) for about in abouts)
     for track, most_moves in TRACKS.items():
@@ -144,10 +181,10 @@ def _aids_of(about: About) -> list[str]:
 
 
 def _counted_moves(about: About) -> int:
-    """Return the training moves that count against a budget. A run may finish its last rollout."""
+    """Return the real and imagined moves that count. A run may finish its last rollout."""
     if not about.training:
         return 0
-    return about.training.steps - about.training.rollout + 1
+    return about.training.steps + about.training.imagined_steps - about.training.rollout + 1
 
 
 def _count_seeds(runs: list[Entrant]) -> int:
@@ -170,7 +207,7 @@ def _reasons_for_no_track(task: TaskGames, runs: list[Entrant]) -> list[str]:
     if not played_test_deals:
         reasons.append(f"it played other deals than the {len(_TEST):,} test deals")
 
-    kinds = [run.about.kind for run in runs if run.about.kind]
+    kinds = [kind for run in runs if (kind := _kind_with_no_track(run.about))]
     if kinds:  # The tracks are not for such an agent, so its training does not matter.
         return [_REASONS_BY_KIND[kinds[0]], *reasons]
 

@@ -33,8 +33,10 @@ class _Section(IntEnum):
 class _Entry(IntEnum):
     """The groups of the agents whose training fits one track, from the top."""
 
+    RAW_OBSERVATION = auto()
     REFERENCE_NETWORK = auto()
-    ANY_NETWORK = auto()
+    OTHER_INPUTS = auto()
+    WITH_SEARCH = auto()
     KEPT_OUT = auto()
 
 
@@ -87,6 +89,11 @@ def group_by_training(abouts: list[About], standing: Standing | None) -> AgentGr
         abouts: What is known about each of its runs.
         standing: Its standing under the protocol, or None if it played no task of the suite.
     """
+    if standing and standing.track:
+        entry, what_they_share = _group_in_track(standing)
+        heading = f"{standing.track.title()} track, {what_they_share}"
+        return AgentGroup(_order_in_track(standing.track, entry), heading)
+
     kinds = {about.kind for about in abouts}
     kind = kinds.pop() if len(kinds) == 1 else None
     if kind:
@@ -98,18 +105,24 @@ def group_by_training(abouts: list[About], standing: Standing | None) -> AgentGr
     track = fitting_track(abouts)
     if not track:
         return AgentGroup((_Section.FITS_NO_TRACK,), "No track")
+    heading = f"No track, {describe_budget(track)}"
+    return AgentGroup(_order_in_track(track, _Entry.KEPT_OUT), heading)
 
-    if not standing.track:
-        entry = _Entry.KEPT_OUT
-        heading = f"No track, {describe_budget(track)}"
-    elif standing.reference_encoder:
-        entry = _Entry.REFERENCE_NETWORK
-        heading = f"{track.title()} track, reference network v{standing.reference_encoder}"
-    else:
-        entry = _Entry.ANY_NETWORK
-        heading = f"{track.title()} track"
-    track_order = list(TRACKS).index(track)
-    return AgentGroup((_Section.FITS_A_TRACK, track_order, entry), heading)
+
+def _group_in_track(standing: Standing) -> tuple[_Entry, str]:
+    """Return an agent's group within its track, and what that group's agents have in common."""
+    if standing.positions_per_move:
+        return _Entry.WITH_SEARCH, "with search"
+    if standing.inputs == "raw":
+        return _Entry.RAW_OBSERVATION, "raw observation"
+    if standing.inputs == "reference":
+        return _Entry.REFERENCE_NETWORK, f"reference network v{standing.reference_encoder}"
+    return _Entry.OTHER_INPUTS, "other inputs"
+
+
+def _order_in_track(track: str, entry: _Entry) -> tuple[int, ...]:
+    """Return where a group of agents whose training fits a track is shown."""
+    return _Section.FITS_A_TRACK, list(TRACKS).index(track), entry
 
 
 def standings(statistics: Ranked) -> dict[str, Place]:

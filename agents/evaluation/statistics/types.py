@@ -7,7 +7,7 @@ in the pyramid, so lower is better. An agent is known by its label, and may be a
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from p13agents.core.about import About, AgentKind, Curve
 from p13agents.evaluation.records import Blunder
@@ -59,6 +59,10 @@ class Optimum:
     chances: list[float] | None = None
 
 
+# The raw observation, the reference encoder's inputs, or any others, which includes unknown ones.
+Inputs: TypeAlias = Literal["raw", "reference", "other"]
+
+
 @dataclass(frozen=True)
 class Standing:
     """Where an agent stands under the suite's protocol.
@@ -69,6 +73,8 @@ class Standing:
         listed_as: Its kind, if it is of one that the tracks are not for, such as "scripted".
         reference_network: That network's version, if every run is that network unchanged.
         reference_encoder: The same if every run has its encoder unchanged, under any heads.
+        inputs: What its network is given, if it is a trained one.
+        positions_per_move: The most that any of its runs states, if it searches in play.
     """
 
     track: str | None
@@ -76,6 +82,8 @@ class Standing:
     listed_as: AgentKind | None = None
     reference_network: int | None = None
     reference_encoder: int | None = None
+    inputs: Inputs | None = None
+    positions_per_move: int | None = None
 
     def __str__(self) -> str:
         return self.track or self.listed_as or "none"

@@ -4,9 +4,10 @@ A row of the scoreboard is one label's games. It has a *part* for each command t
 its tasks, and a part is two files in the folder of its deals, such as `test/careful.classic.*`.
 They are named for the label and the part's first task.
 
-The `.json` file has the label, the track, the origin, the number of games, and a list `runs` with
-the task, the identity and the mean return of each run. The `.xz` file is a compressed numpy
-archive. It has the runs' games as `compact_games.py` describes, and these arrays besides:
+The `.json` file has the label, the track, the origin, the number of games, the command that trains
+and plays the row again (`remake`), and a list `runs` with the task, the identity and the mean
+return of each run. The `.xz` file is a compressed numpy archive.
+It has the runs' games as `compact_games.py` describes, and these arrays besides:
 
 - "losing N": a `PackedLosingMove` for each game of the Nth run that was analysed.
 - "grades N": a `Grade` for each of its first games, with `OUT_OF_REACH` in place of None.

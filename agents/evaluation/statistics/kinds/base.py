@@ -9,7 +9,12 @@ from typing import Any, NamedTuple
 from p13agents.core.about import About
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.statistics.intervals import Estimate
-from p13agents.evaluation.statistics.protocol import reference_encoder_of, reference_network_of
+from p13agents.evaluation.statistics.protocol import (
+    has_privileged_critic,
+    positions_per_move_of,
+    reference_encoder_of,
+    reference_network_of,
+)
 from p13agents.evaluation.statistics.serialising import Json, as_json
 from p13agents.evaluation.statistics.settings import shared_settings, without_those_of_a_run
 from p13agents.evaluation.statistics.standings import (
@@ -130,13 +135,19 @@ class Statistics(ABC):
         return settings_by_label
 
     def network_note(self, label: str) -> str:
-        """Return a sentence on how much of the reference network an agent has, or "" for none."""
+        """Return what a fair comparison needs of an agent's network, critic and search, or ""."""
         abouts = self.abouts(label)
+        sentences = []
         if reference_network_of(abouts):
-            return "Every run is the reference network, unchanged."
-        if reference_encoder_of(abouts):
-            return "Heads of its own on the reference network's encoder, which is unchanged."
-        return ""
+            sentences.append("Every run is the reference network, unchanged.")
+        elif reference_encoder_of(abouts):
+            sentences.append("Its network stands on the reference encoder, which is unchanged.")
+        if has_privileged_critic(abouts):
+            sentences.append("Its critic saw hidden cards in training.")
+        positions = positions_per_move_of(abouts)
+        if positions:
+            sentences.append(f"In play it searches {positions:,} positions a move.")
+        return " ".join(sentences)
 
     def transfer_note(self, label: str) -> str:
         """Return words on the tasks that an agent played without training on them, or ""."""
