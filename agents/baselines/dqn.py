@@ -28,7 +28,6 @@ from p13env.toolkit.layout import ACTIONS, OBSERVATION_SIZE
 ILLEGAL_VALUE = -1e8  # the Q-value that is given to an illegal action
 MIN_TEMPERATURE = 1e-6  # added to the temperature, so that nothing is divided by 0
 WARMUP_UPDATES = 5  # the learning rate rises over the first updates
-ENCODER_WIDTH = 16  # of the vectors that `nn.Encoder` makes
 
 
 @dataclass(frozen=True)
@@ -82,8 +81,8 @@ class DistributionalQNetwork(torch.nn.Module):
     def __init__(self, n_atoms: int, max_return: float) -> None:
         super().__init__()
         self.encoder = nn.Encoder()
-        self.position_head = torch.nn.Linear(ENCODER_WIDTH, n_atoms)
-        self.action_head = torch.nn.Linear(ENCODER_WIDTH, n_atoms, bias=False)
+        self.position_head = torch.nn.Linear(nn.WIDTH, n_atoms)
+        self.action_head = torch.nn.Linear(nn.WIDTH, n_atoms, bias=False)
         self.action_head.weight.data *= 0.1  # at first, all actions look about as good
         self.atoms = torch.nn.Buffer(torch.linspace(0, max_return, n_atoms), persistent=False)
 
@@ -273,7 +272,8 @@ def train(settings: Settings) -> DistributionalQNetwork:
             observations = to_tensor(observation)
             masks = to_tensor(info["action_mask"])
             with torch.no_grad(), precision:
-                q_values = masked_q_values(network, *network.encoder(observations), masks)
+                action_vectors, position = network.encoder(observations)
+                q_values = masked_q_values(network, action_vectors, position, masks)
             probabilities = (q_values / temperature).softmax(dim=-1)
             actions = sample_actions(probabilities, masks)
             run.log(entropy=torch.special.entr(probabilities).sum(dim=-1).mean())
