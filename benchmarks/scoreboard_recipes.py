@@ -31,16 +31,20 @@ class Borrowed(NamedTuple):
 
 RECIPES = {
     "ref-ppo": [
-        Recipe("--method ppo", (*WITHOUT_MEMORY, *RUNGS, "endgame")),
+        Recipe("--method ppo", (*WITHOUT_MEMORY, *RUNGS)),
+        Recipe("--method ppo", ("endgame",)),
         Recipe("--method recurrent_ppo", ("memory",)),
     ],
     "ref-ppo-no-memory": [Recipe("--method ppo", ("memory",))],
-    "ref-pqn": [Recipe("--method pqn", (*SUITE, "endgame"))],
+    "ref-pqn": [Recipe("--method pqn", SUITE), Recipe("--method pqn", ("endgame",))],
     "ref-dqn": [Recipe("--method dqn", SUITE)],
     "raw-transformer": [Recipe("--method transformer_ppo", SUITE)],
     "default-short": [Recipe("--steps 1e6", SUITE)],
     "mlp-short": [Recipe("--steps 1e6 --policy mlp", SUITE)],
-    "ref-afterstates": [Recipe("--method afterstates", (*WITHOUT_MEMORY, "endgame"))],
+    "ref-afterstates": [
+        Recipe("--method afterstates", WITHOUT_MEMORY),
+        Recipe("--method afterstates", ("endgame",)),
+    ],
     "ref-alphazero": [Recipe("--method alphazero", WITHOUT_MEMORY)],
     "ref-ppo-long": [
         Recipe("--method ppo --steps 1e7", WITHOUT_MEMORY),

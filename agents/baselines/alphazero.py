@@ -63,18 +63,19 @@ class Settings(RunSettings):
     """
 
     task: str = "open2"  # the task's short name or id
-    steps: int = 2_000_000  # the real moves. Each adds up to `simulations` imagined ones
-    simulations: int = 4  # for each move in training
+    steps: int = 2_500_000  # the real moves. Each adds up to `simulations` imagined ones
+    validation_games: int = 200  # fewer than other methods play, since search is slow
+    simulations: int = 3  # for each move in training
     play_positions: int = 32  # looked at for a move in validation and evaluation; 1 is no search
     candidates: int = 4  # the actions that sequential halving starts with
     c_scale: float = 1.0  # how much the search's Q-values weigh against the prior's logits
     optimizer: Literal["muon", "adam"] = "muon"  # Muon orthogonalises each matrix's step
-    learning_rate: float = 1e-2  # the peak, from which it falls linearly to 0
-    buffer_size: int = 30_000  # the latest positions that are kept to learn from
-    replay_ratio: float = 2.0  # the positions that are learned from, for each real move
+    learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
+    buffer_size: int = 60_000  # the latest positions that are kept to learn from
+    replay_ratio: float = 1.75  # the positions that are learned from, for each real move
     batch_size: int = 256  # positions in a minibatch
     gamma: float = 0.995  # the discount factor
-    td_lambda: float = 0.7  # λ of the returns; 0 is the value that the search found
+    td_lambda: float = 0.6  # λ of the returns; 0 is the value that the search found
     vf_coef: float = 100.0  # the value loss's weight: large, so the critic shapes the shared layers
     max_grad_norm: float = 0.5  # gradients are clipped to this norm
     # The type of the layers' products in training: "auto" is bfloat16 if the CPU is faster in it.
@@ -315,7 +316,7 @@ class Search:
         is_candidate = masks != 0
 
         def scores() -> np.ndarray:
-            log_policies = self.edges["log_policy"][root_edges]
+            log_policies = np.nan_to_num(self.edges["log_policy"][root_edges])  # if it has diverged
             return np.where(is_candidate, log_policies + gumbel_noise, -np.inf)
 
         # Each phase shares its simulations among the best actions, and the next takes half of them.
@@ -342,7 +343,11 @@ class Search:
     def simulate(self, games: np.ndarray, roots: np.ndarray, first_edges: np.ndarray) -> None:
         """Run one simulation in each game: descend, expand one edge, and back up."""
         n = len(games)
-        paths = Paths(*np.zeros((2, n, MAX_DEPTH), np.int64), depths=np.zeros(n, np.int64))
+        paths = Paths(
+            nodes=np.zeros((n, MAX_DEPTH), np.int64),
+            edges=np.zeros((n, MAX_DEPTH), np.int64),
+            depths=np.zeros(n, np.int64),
+        )
         paths.nodes[:, 0] = roots
         paths.edges[:, 0] = first_edges
         descend(self.nodes, self.edges, paths, self.settings.gamma, self.settings.c_scale)

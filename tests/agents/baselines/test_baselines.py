@@ -11,7 +11,16 @@ from helpers import DATA
 
 import p13agents
 from p13agents import nn
-from p13agents.baselines import afterstates, ppo, pqn, recurrent_ppo, runs
+from p13agents.baselines import (
+    afterstates,
+    alphazero,
+    dqn,
+    ppo,
+    pqn,
+    recurrent_ppo,
+    runs,
+    transformer_ppo,
+)
 from p13env import InputError, State, States
 
 SHORT = {"task": "hand3", "steps": 512, "n_envs": 8, "n_steps": 16, "batch_size": 64}
@@ -35,7 +44,9 @@ def test_a_baseline_learns_and_its_folder_is_scored_as_it_is(name):
     stored, live, untrained = (result.summary["agents"][label] for label in agents)
     assert stored["mean_score"] == live["mean_score"] < untrained["mean_score"] - 10
     agent = p13agents.load("mine/classic/seed-1")
-    assert agent.curve[-1] == [4096, stored["win_rate"]] and len(agent.curve) == 2
+    imagined_steps = agent.about.training.imagined_steps
+    assert (imagined_steps > 2 * 4096) == (name == "afterstates")
+    assert agent.curve[-1] == [4096 + imagined_steps, stored["win_rate"]] and len(agent.curve) == 2
     assert agent.about.training.finished and agent.about.reference_network == 1
 
     with Path("mine/classic/seed-1/log.csv").open() as file:
@@ -48,10 +59,33 @@ def test_a_baseline_learns_and_its_folder_is_scored_as_it_is(name):
         assert "ppo" not in name or 0 < float(row["train/approx_kl"]) < 1
 
 
-@pytest.mark.parametrize("name", ["ppo", "pqn", "afterstates", "recurrent_ppo"])
+# These are played by their own code. A small buffer is overwritten within a short run.
+OWN_NETWORKS = {
+    "dqn": {"buffer_size": 200},
+    "transformer_ppo": {},
+    "alphazero": {"buffer_size": 200, "play_positions": 1},
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [("dqn", "reference"), ("transformer_ppo", "raw"), ("alphazero", "reference")],
+)
+def test_a_baseline_with_its_own_network_or_agent_learns_and_needs_no_consent(name, inputs):
+    settings = OWN_NETWORKS[name] | {"buffer_size": 2000} if OWN_NETWORKS[name] else {}
+    train(name, task="classic", steps=3072, batch_size=64, validate_every=3072, **settings)
+    result = p13agents.evaluate(["mine", "random"], 50, "validation", ceiling=False, workers=0)
+    mine, random = (result.summary["agents"][label] for label in ("mine", "random"))
+    assert mine["mean_score"] < random["mean_score"] - 20
+    assert mine["win_rate"] == p13agents.load("mine/classic/seed-1").curve[-1][1]
+    assert mine["inputs"] == inputs
+
+
+@pytest.mark.parametrize("name", ["ppo", "pqn", "afterstates", "recurrent_ppo", *OWN_NETWORKS])
 def test_a_stopped_baseline_resumes_to_the_weights_of_an_unbroken_run(name):
-    p13agents.train(SHORT, "unbroken", method=name)
-    p13agents.train(SHORT, "mine", lambda point: False, method=name)
+    settings = SHORT | OWN_NETWORKS.get(name, {})
+    p13agents.train(settings, "unbroken", method=name)
+    p13agents.train(settings, "mine", lambda point: False, method=name)
     assert not p13agents.load("mine/hand3/seed-1").about.training.finished
     p13agents.train(None, "mine", resume=True)
     resumed, unbroken = (p13agents.load(f"{out}/hand3/seed-1") for out in ("mine", "unbroken"))
@@ -65,11 +99,14 @@ def test_a_released_baselines_copy_runs_and_its_run_plays_what_it_trained(name):
     network = released["train"](released["Settings"](out="released", **SHORT))
     agent = p13agents.load("released/hand3/seed-1")
     assert agent.about.training.finished and agent.about.reference_network == 1
+    assert (
+        agent.about.positions_per_move is None
+    )  # so one that reports no imagined steps has no track
     for key, weight in agent.network.policy.state_dict().items():
         assert torch.equal(weight, network.state_dict()[key])
 
 
-@pytest.mark.parametrize("method", [ppo, pqn, afterstates, recurrent_ppo])
+@pytest.mark.parametrize("method", [ppo, pqn, afterstates, recurrent_ppo, dqn, transformer_ppo])
 def test_a_masked_action_is_not_drawn_even_where_the_noise_is_zero(method, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "exponential_", torch.Tensor.zero_)  # as MPS's can be
     masks = torch.eye(58)[[5, 57]]
@@ -136,7 +173,9 @@ def exit_message(method, arguments, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("method", [ppo, pqn, afterstates, recurrent_ppo])
+@pytest.mark.parametrize(
+    "method", [ppo, pqn, afterstates, recurrent_ppo, dqn, transformer_ppo, alphazero]
+)
 def test_a_diverged_baseline_says_so(method, monkeypatch):
     arguments = "--task hand3 --learning-rate 1e18 --steps 256 --n-envs 8 --validate-every 256"
     assert "diverged" in exit_message(method, arguments.split(), monkeypatch)
