@@ -17,7 +17,7 @@ import gymnasium as gym
 import numpy as np
 from pages import publish, table
 from speed import PYRAMID13, vector_env
-from timing import peak_megabytes
+from timing import machine, peak_megabytes
 
 import p13agents
 
@@ -100,9 +100,10 @@ if __name__ == "__main__":
         table(["games in a batch, int8", "time for one game's step", "memory a game"], batches),
         in_a_new_process(memory_growth, HUGE_JOB),
         table(["games of `random`, files included", "time", "peak memory"], evaluations),
+        f"Machine: {machine()}.",
     ]
     publish("docs/speed.md", "scaling", "\n\n".join(parts))
 
     costs = [cost_row("greedy", 20_000), cost_row("best", 5000), cost_row("search", 1000)]
     header = ["playing", "games timed", "core-hours", "`games.csv`"]
-    publish("docs/scale.md", "playing", table(header, costs))
+    publish("docs/scale.md", "playing", f"{table(header, costs)}\n\nMachine: {machine()}.")

@@ -331,7 +331,7 @@ def stepping_table() -> str:
         f"A new process imports, makes, resets and steps in {1 / starts.our_rate:.2f} s once the "
         f"compile cache is warm; for CartPole-v1 that takes {1 / starts.peer_rate:.2f} s."
     )
-    return f"{ratios}\n\n{start_up_sentence}\n\nMachine: {machine()}."
+    return f"{ratios}\n\n{start_up_sentence}"
 
 
 TABLES = {"stepping": stepping_table, "sights": sights_table, "states": states_table}
@@ -340,4 +340,4 @@ if __name__ == "__main__":
     for chosen in sys.argv[1:] or TABLES:
         if chosen not in TABLES:
             sys.exit(f"there is no table {chosen!r}: name some of {', '.join(TABLES)}")
-        publish("docs/speed.md", chosen, TABLES[chosen]())
+        publish("docs/speed.md", chosen, f"{TABLES[chosen]()}\n\nMachine: {machine()}.")
