@@ -5,6 +5,9 @@ after a stop plays all its models' games from their start, and takes their repli
 
 A reply is looked up by its model's version, its deal and its prompt, and is given out once. So a
 model that samples has a reply of its own in each game, as it has in an unbroken evaluation.
+
+A model may get another label and keep its replies. But a version such as "1" may not tell two
+models apart. So once two labels share a version, each takes only the replies that it gave itself.
 """
 
 import contextlib
@@ -13,6 +16,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from p13agents.evaluation.games_csv import FORMAT
 from p13agents.evaluation.records import Entrant
@@ -22,6 +26,15 @@ from p13agents.support.storage import move_aside
 
 # It has a name of its own, so that an earlier result in the folder keeps its transcript meanwhile.
 PARTIAL_TRANSCRIPT = "transcripts.partial.jsonl"
+
+_ERRORS_OF_A_DAMAGED_LINE = (ValueError, KeyError, TypeError, RecursionError)
+
+
+class _VersionedRun(NamedTuple):
+    """A model's version, with the number of its run among those of its label."""
+
+    version: str | int | None
+    run: int
 
 
 class ReplyStore:
@@ -38,7 +51,7 @@ class ReplyStore:
 
     def __init__(self, folder: Path | None, models: Sequence[Entrant], resume: bool) -> None:
         self.transcript: list[Json] = []
-        self._models = models
+        self._shared_versions = _versions_with_several_labels(models)
         self._path = None if folder is None else folder / PARTIAL_TRANSCRIPT
         self._unused: dict[str, deque[str]] = defaultdict(deque)  # replies by their key
         self._unsaved: deque[Json] = deque()
@@ -56,16 +69,9 @@ class ReplyStore:
 
     def identify(self, entrant: Entrant) -> Json | None:
         """Return what a model's replies are stored under, or None if it has no version."""
-        version = entrant.about.version
-        if version is None:
+        if entrant.about.version is None:
             return None
-        model = {"version": version, "run": entrant.run}
-        # A version that two labels share, such as "1", may not tell two models apart.
-        for other in self._models:
-            is_namesake = other.about.version == version and other.run == entrant.run
-            if is_namesake and other.label != entrant.label:
-                return model | {"label": entrant.label}
-        return model
+        return self._identity(_VersionedRun(entrant.about.version, entrant.run), entrant.label)
 
     def take(self, model: Json | None, deal: object, prompt: str) -> str | None:
         """Return a reply from before this evaluation that has not been taken yet, or None."""
@@ -96,17 +102,42 @@ class ReplyStore:
         else:
             self._path.unlink(missing_ok=True)
 
+    def _identity(self, version: _VersionedRun, label: str) -> Json:
+        """Return a model's version and run, with its label if that version is shared."""
+        identity = version._asdict()
+        if version in self._shared_versions:
+            identity["label"] = label
+        return identity
+
     def _read(self, path: Path) -> None:
         """Read the file's calls. A damaged line is skipped, so its question is asked again."""
+        replies = []
         with path.open("rb") as file:
             for text in file:
-                with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
+                with contextlib.suppress(*_ERRORS_OF_A_DAMAGED_LINE):
                     line = json.loads(text)
-                    key = _key(line["model"], line["deal"], line["prompt"])
+                    model = line["model"]
                     has_reply = line["format"] == FORMAT and isinstance(line["reply"], str)
-                    if has_reply and line["model"] is not None:
-                        self._unused[key].append(line["reply"])
+                    if has_reply and model is not None:
+                        version = _VersionedRun(model["version"], model["run"])
+                        if "label" in model:  # it was shared then, even if it is not now
+                            self._shared_versions.add(version)
+                        replies.append((version, line))
                     self.transcript.append(line)
+
+        # Only now are all the shared versions known, on which the keys depend.
+        for version, line in replies:
+            with contextlib.suppress(*_ERRORS_OF_A_DAMAGED_LINE):
+                key = _key(self._identity(version, line["agent"]), line["deal"], line["prompt"])
+                self._unused[key].append(line["reply"])
+
+
+def _versions_with_several_labels(models: Sequence[Entrant]) -> set[_VersionedRun]:
+    """Return the versions that more than one label has."""
+    labels_by_version = defaultdict(set)
+    for model in models:
+        labels_by_version[_VersionedRun(model.about.version, model.run)].add(model.label)
+    return {version for version, labels in labels_by_version.items() if len(labels) > 1}
 
 
 def _append_line(path: Path, line: str) -> None:

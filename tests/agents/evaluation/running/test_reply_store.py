@@ -95,6 +95,25 @@ def test_two_models_with_one_version_do_not_get_each_others_replies():
     assert not PARTIAL.exists()
 
 
+def test_a_version_that_gains_or_loses_a_label_keeps_its_replies():
+    models = {label: Model(label) for label in ("a", "b")}
+    agents = {label: from_text(model, "1") for label, model in models.items()}
+    stop({"a": agents["a"]}, 1, max_calls=5)
+    stop({"b": agents["b"], "a": agents["a"]}, 1, max_calls=5)
+    for label, model in models.items():
+        alone = evaluate({label: agents[label]}, 1)
+        assert all(f"is {label}'s" in reply for reply in replies(alone))
+        assert len(alone.transcripts) == model.calls
+
+
+def test_a_second_label_with_the_same_version_repeats_no_call_of_the_first():
+    first, second = Model("a"), Model("b")
+    stop({"a": from_text(first, "1")}, 1, max_calls=5)
+    result = evaluate({"b": from_text(second, "1"), "a": from_text(first, "1")}, 1)
+    assert all(f"is {line['agent']}'s" in line["reply"] for line in result.transcripts)
+    assert len(result.transcripts) == first.calls + second.calls
+
+
 def test_without_resume_the_replies_are_moved_aside():
     error = stop({"m": from_text(Model("before"), "v")}, resume=False)
     assert "without --no-resume" in str(error)
