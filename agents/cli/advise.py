@@ -13,7 +13,7 @@ from p13agents.support.wording import chance_in_words, whole_number
 from p13env import State
 from p13env.toolkit.envs import draw_text
 from p13env.toolkit.game import scene_of
-from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, prefix_errors, read_text
+from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, open_text
 
 # What is printed under the moves, by the agent whose chances they show.
 _EXPLANATIONS = {
@@ -57,8 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Read the position, and print its ranked moves and the named agents' choices."""
     rules = rules_of(arguments)
-    text = read_text(arguments.file, MAX_SMALL_FILE_BYTES)
-    with prefix_errors(arguments.file):
+    with open_text(arguments.file, MAX_SMALL_FILE_BYTES) as text:
         state = State.parse(text, **rules.as_dict())
 
     choices = []

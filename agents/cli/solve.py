@@ -18,7 +18,7 @@ from p13agents.support.wording import moves_in_words, whole_number
 from p13env import InputError, Rules, State
 from p13env.toolkit.game import with_sight
 from p13env.toolkit.solver import check_budget
-from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, read_text
+from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, open_text
 
 _VERDICTS = ("winnable", "unwinnable", "unknown")
 
@@ -109,7 +109,8 @@ def _holds_position(path: str, rules: Rules) -> bool:
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an over-long name)
         return False
     try:
-        State.parse(read_text(path, MAX_SMALL_FILE_BYTES), **rules.as_dict())
+        with open_text(path, MAX_SMALL_FILE_BYTES) as text:
+            State.parse(text, **rules.as_dict())
     except InputError:
         return False
     return True

@@ -26,8 +26,8 @@ from p13env.plain.cards import RANK_NAMES, SUITS, deck_of, nearest_deck, ranks_i
 from p13env.plain.tasks import DECK_BY_RUNG, DeckShape, deck_shape, find_task, is_mid_game
 from p13env.plain.variant import new_games, rules_from, with_sight
 from p13env.render.scene import Scene
-from p13env.support.errors import InputError, check_format, check_integer, prefix_errors, short_repr
-from p13env.support.files import read_text
+from p13env.support.errors import InputError, check_format, check_integer, short_repr
+from p13env.support.files import open_text
 from p13env.support.limits import MAX_TEXT_BYTES
 
 TEST_DEALS = range(1_000_000_000, 1_000_010_000)
@@ -178,8 +178,7 @@ DealLike: TypeAlias = Deal | int | str | Sequence[int] | np.ndarray
 
 def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     """Read all the deals in a text file. An `InputError` about its contents names the file."""
-    text = read_text(path, MAX_TEXT_BYTES)
-    with prefix_errors(path):
+    with open_text(path, MAX_TEXT_BYTES) as text:
         return [Deal._from_cards(deck) for deck in parse_decks(text)]
 
 

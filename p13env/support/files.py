@@ -2,22 +2,26 @@
 
 A file in a code page does not say which one it is in, and a guess can turn "Renée’s" into other
 letters. So text that may become a path or a label is read with `read_unicode`, which never guesses.
-`read_text` does guess. It is for cards and curves, where a misread letter is refused or unused.
+`open_text` does guess. It is for cards and curves, where a misread letter is refused or unused, and
+a refusal then says that the encoding was a guess.
 """
 
+import contextlib
 import json
 import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from p13env.support.errors import InputError, prefix_errors
 from p13env.support.limits import MAX_LINE_LENGTH
 
 _STANDARD_INPUT = "-"  # in place of a path
 _MEBIBYTE = 2**20
-_BYTE_ENCODINGS = ["utf_8", "gb18030", "cp1252"]  # Excel and older Notepads save in the last two
+_CODE_PAGES = {"gb18030": "GB 18030", "cp1252": "Windows-1252"}  # as Excel and older Notepads save
+_SAVE_IN_UTF_8 = 'save the file in UTF-8 (in a spreadsheet, as "CSV UTF-8")'
 _LINE_WITHOUT_INDENT = re.compile(r"\S[^\r\n]*")
 _NOT_TEXT = "this is not a text file: save it as plain text or CSV, in UTF-8"
 
@@ -39,9 +43,10 @@ def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
         data = _read_within_limit(path, limit)
     except FileNotFoundError:
         raise InputError(f"{path}: there is no such file; check the path") from None
-    except IsADirectoryError:
-        raise InputError(f"{path} is a folder: name a file") from None
     except OSError as error:
+        # The error's class would not tell, since Windows reports a folder as a lack of permission.
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on an over-long name)
+            raise InputError(f"{path} is a folder: name a file") from None
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
     _check_size(path, len(data), limit)
     return data
@@ -104,40 +109,63 @@ def decode_unicode(data: bytes) -> str:
             raise InputError(_NOT_TEXT) from None
         line_number = len(error.object[: error.end].splitlines())
         raise InputError(
-            f"line {line_number} is not in UTF-8, so its letters cannot be known: "
-            'save the file in UTF-8 (in a spreadsheet, as "CSV UTF-8")'
+            f"line {line_number} is not in UTF-8, so its letters cannot be known: {_SAVE_IN_UTF_8}"
         ) from None
     if "\0" in text:
         raise InputError(_NOT_TEXT)
     return text
 
 
-def read_text(path: str | os.PathLike[str], limit: int) -> str:
-    """Read a whole text file, in any encoding that `decode_text` knows.
+@contextlib.contextmanager
+def open_text(path: str | os.PathLike[str], limit: int) -> Iterator[str]:
+    """Read a whole text file, in any encoding that `decode_text` knows, for a block to parse.
 
     Args:
         path: The file, or "-" for standard input.
         limit: The most bytes to accept.
 
-    Returns:
+    Yields:
         The file's text.
 
     Raises:
-        InputError: If the file cannot be read, is over the limit, or is not text.
+        InputError: If the file cannot be read, is over the limit, or is not text. One that the
+            block raises gets the file's path, and a warning if the encoding was a guess.
     """
     data = read_bytes(path, limit)
     with prefix_errors(path):
-        return decode_text(data)
+        text, code_page = decode_text(data)
+        try:
+            yield text
+        except InputError as error:
+            if code_page is None:
+                raise
+            raise InputError(
+                f"{error}. The file does not say which encoding it is in, and was read as "
+                f"{code_page}. If that is wrong, {_SAVE_IN_UTF_8}"
+            ) from None
 
 
-def decode_text(data: bytes) -> str:
+class DecodedText(NamedTuple):
+    """A file's text.
+
+    Attributes:
+        text: The text, without any byte order mark.
+        code_page: The name of the code page that was guessed, or None for Unicode.
+    """
+
+    text: str
+    code_page: str | None
+
+
+def decode_text(data: bytes) -> DecodedText:
     """Decode a text file whose encoding is not known, by the library's guess.
 
     Args:
-        data: Text in UTF-8, UTF-16, UTF-32, GB 18030 or Windows-1252.
+        data: Text in UTF-8, UTF-16, UTF-32, GB 18030 or Windows-1252. Some bytes fit both of the
+            last two, and are then read as GB 18030.
 
     Returns:
-        The text, without any byte order mark.
+        The text, and any code page that it was read in.
 
     Raises:
         InputError: If the data is not text.
@@ -146,7 +174,7 @@ def decode_text(data: bytes) -> str:
 
     # The library mistakes UTF-16 that has no byte order mark, unless it is offered nothing else.
     unicode_form: str = json.detect_encoding(data)
-    encodings = _BYTE_ENCODINGS if unicode_form.startswith("utf-8") else [unicode_form]
+    encodings = ["utf_8", *_CODE_PAGES] if unicode_form.startswith("utf-8") else [unicode_form]
     # Cards are no prose, and judged as prose "5♠" in UTF-8 can pass for Chinese. With no sample to
     # judge, the library goes by which encodings fit the bytes, and prefers UTF-8.
     best = from_bytes(
@@ -154,7 +182,7 @@ def decode_text(data: bytes) -> str:
     ).best()
     if best is None or "\0" in str(best):
         raise InputError(_NOT_TEXT)
-    return str(best)
+    return DecodedText(str(best), _CODE_PAGES.get(best.encoding))
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:

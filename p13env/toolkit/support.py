@@ -8,7 +8,7 @@ from p13env.support.errors import (
     prefix_errors,
     short_repr,
 )
-from p13env.support.files import decode_unicode, read_bytes, read_text, read_unicode
+from p13env.support.files import decode_unicode, open_text, read_bytes, read_unicode
 from p13env.support.limits import (
     MAX_BATCH,
     MAX_DEAL_POOL,
@@ -34,9 +34,9 @@ __all__ = [
     "check_integer",
     "decode_unicode",
     "keep_former_names",
+    "open_text",
     "prefix_errors",
     "read_bytes",
-    "read_text",
     "read_unicode",
     "short_repr",
 ]

@@ -19,7 +19,7 @@ from p13agents.evaluation.curves.points import ANY_TASK, CurvesByTask, make_curv
 from p13agents.support.wording import whole_number
 from p13env import InputError
 from p13env.toolkit.game import find_task
-from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, prefix_errors, read_text, short_repr
+from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, open_text, prefix_errors, short_repr
 
 # What loggers write for the win rate on the rows between two validations.
 _MISSING_VALUES = {"", "nan", "na", "n/a", "#n/a", "none", "null"}
@@ -48,10 +48,9 @@ def read_curve_file(path: str | os.PathLike[str]) -> CurvesByTask:
         InputError: If the file cannot be read, or its meaning is in doubt. The message names the
             file, and the column or the line.
     """
-    # NFKC turns full-width digits, no-break spaces and the like into the plain ones.
-    text = unicodedata.normalize("NFKC", read_text(path, MAX_SMALL_FILE_BYTES))
-    with prefix_errors(Path(path)):
-        table = parse_table(text)
+    with open_text(path, MAX_SMALL_FILE_BYTES) as text:
+        # NFKC turns full-width digits, no-break spaces and the like into the plain ones.
+        table = parse_table(unicodedata.normalize("NFKC", text))
         is_monitor_file = _MONITOR_HEADERS.issubset(table)
         if is_monitor_file:
             _check_is_only_monitor(Path(path))

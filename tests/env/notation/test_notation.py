@@ -45,7 +45,7 @@ def test_typed_deals(row):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "gb18030"])
 def test_separators_and_encodings(separator, encoding):
     text = f"Game 7 of 9\r\n\r\n{str(DEAL).replace(' ', separator)}  # 好\r\n"
-    assert Deal.parse(decode_text(text.encode(encoding))) == DEAL
+    assert Deal.parse(decode_text(text.encode(encoding)).text) == DEAL
 
 
 def test_labels_headers_and_loose_suits():
@@ -156,7 +156,7 @@ def test_named_parts_must_be_in_dealing_order():
        ("steps\xa0=\xa0100\n", "cp1252"), ('init = "José/é"', "utf-8"), ("", "utf-8")],
 )  # fmt: skip
 def test_no_encoding_is_taken_for_another(text, encoding):
-    assert decode_text(text.encode(encoding)) == text
+    assert decode_text(text.encode(encoding)).text == text
 
 
 def test_blank_lines_are_counted_and_take_no_memory():
@@ -175,7 +175,7 @@ def test_a_long_file_is_decoded_once_for_each_encoding_that_fits(encoding, bytes
     data = text.encode(encoding)
     decode_text("好".encode(encoding))  # loads the library
     tracemalloc.start()
-    assert decode_text(data) == text
+    assert decode_text(data).text == text
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < bytes_a_character * len(text)
@@ -281,4 +281,4 @@ def test_no_text_gives_anything_but_a_result_or_a_message(sample, edits, ending)
     for place, length, insert in edits:
         text = text[:place] + insert + text[place + length :]
     with contextlib.suppress(InputError):
-        assert read(decode_text(text.encode() + ending))
+        assert read(decode_text(text.encode() + ending).text)
