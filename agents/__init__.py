@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from p13agents.migrations.former_names import FORMER_NAMES
-from p13agents.support.interrupts import no_traceback_on_ctrl_c
+from p13agents.support.interrupts import no_traceback_in_our_programs, no_traceback_on_ctrl_c
 
 with no_traceback_on_ctrl_c():  # loading the game is most of a command's first second
     from p13env.toolkit.support import keep_former_names
@@ -55,6 +55,7 @@ _HOMES = {
 _PUBLIC_MODULES = ("heuristics", "nn", "ppo", "search")
 
 keep_former_names(FORMER_NAMES)
+no_traceback_in_our_programs()
 
 
 def __getattr__(name: str) -> Any:

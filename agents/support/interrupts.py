@@ -5,7 +5,7 @@ This module imports nothing of ours, so that it is ready at once.
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import TracebackType
 
 
@@ -17,17 +17,32 @@ def no_traceback_on_ctrl_c() -> Iterator[None]:
     """
     try:
         yield
-    except KeyboardInterrupt as interrupt:
-        _show_in_one_line(interrupt)
+    except KeyboardInterrupt as error:
+        interrupt = error  # Python deletes the name `error` when this clause ends
+        _show_in_one_line(lambda uncaught: uncaught is interrupt)
         raise
 
 
-def _show_in_one_line(interrupt: KeyboardInterrupt) -> None:
-    """Change how Python shows this one exception if nothing catches it."""
+def no_traceback_in_our_programs() -> None:
+    """Show "Stopped." for any Ctrl-C, if `python -m` is about to run one of our modules.
+
+    A baseline imports torch or JAX for seconds before any of its code could catch a Ctrl-C.
+    """
+    # While Python imports the packages above that module, "-m" stands in for the program's name.
+    is_finding_module = sys.argv[:1] == ["-m"]
+    if not is_finding_module:
+        return
+    module_name = sys.orig_argv[-len(sys.argv)]
+    if module_name.startswith("p13agents."):
+        _show_in_one_line(lambda uncaught: isinstance(uncaught, KeyboardInterrupt))
+
+
+def _show_in_one_line(is_chosen: Callable[[BaseException], bool]) -> None:
+    """Change how Python shows the chosen exceptions if nothing catches them."""
     show_traceback = sys.excepthook
 
     def show(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        if error is interrupt:
+        if is_chosen(error):
             print("\nStopped.", file=sys.stderr)
         else:
             show_traceback(kind, error, trace)
