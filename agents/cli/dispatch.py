@@ -1,21 +1,20 @@
 """The entry point of `p13`: it finds the subcommand, runs it, and reports what goes wrong.
 
 A subcommand is a module of this package with `add_arguments(parser)` and `run(arguments)`. One
-whose flags depend on each other also has `parse_arguments(parser, words)`. An error
-that a user can mend is shown as one line, with no traceback.
+whose flags depend on each other also has `parse_arguments(parser, words)`. An error that a user can
+mend is shown as one line, with no traceback.
 """
 
 import argparse
 import errno
 import importlib
-import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from p13agents.support.console import command_line, printable
+from p13agents.support.console import command_line, printable, set_output_encodings
 from p13agents.support.garbage import collect_garbage_rarely
 from p13env import InputError, __version__
 
@@ -26,7 +25,7 @@ COMMANDS = {
     "solve": "prove which deals can be won",
     "export": "write games as a Minari data set",
     "advise": "rank the moves of a position",
-    "play": "play in the terminal",
+    "play": "play in the terminal, or with --web in the browser",
     "gif": "write an agent's game as a GIF",
 }
 # The sentence that is added to the message when a subcommand is cut short.
@@ -56,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = words[0] if words else "--help"
     resume_hint = _RESUME_HINTS.get(command, "")
-    _set_output_encodings()
+    set_output_encodings()
     collect_garbage_rarely()
 
     # A scheduler's SIGTERM is taken as Ctrl-C, so that the work stops as cleanly.
@@ -116,21 +115,6 @@ def _top_level_parser() -> argparse.ArgumentParser:
     for command, summary in COMMANDS.items():
         subparsers.add_parser(command, help=summary)
     return parser
-
-
-def _set_output_encodings() -> None:
-    """Write UTF-8 to pipes and files, and never fail on a character that cannot be encoded.
-
-    Windows would give a pipe or a file its old code page, which has no symbols for the suits.
-    """
-    for stream in (sys.stdout, sys.stderr):
-        if not isinstance(stream, io.TextIOWrapper):
-            continue
-        keeps_its_encoding = stream.isatty() or "PYTHONIOENCODING" in os.environ
-        if keeps_its_encoding:
-            stream.reconfigure(errors="replace")
-        else:
-            stream.reconfigure(encoding="utf-8", errors="replace")
 
 
 def _is_closed_pipe(error: OSError) -> bool:

@@ -64,7 +64,7 @@ def parse_arguments(parser: argparse.ArgumentParser, words: list[str]) -> argpar
     if any(word in HELP_FLAGS for word in words):
         planner = choose_planner(arguments.method, resumed_out=None, allow_pickle=False)
         print(parser.format_help())
-        planner.print_help(parser.prog)
+        print(planner.describe_flags())
         parser.exit()
     return arguments
 

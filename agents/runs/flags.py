@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import tyro
 
+from p13agents.support.console import set_output_encodings
 from p13agents.support.wording import whole_number
 from p13env import InputError, Rules
 from p13env.toolkit.game import find_task
@@ -90,8 +91,17 @@ def standard_name(typed_name: object, names: Collection[str]) -> str:
 
 def print_help(kind: type, program: str, description: str) -> None:
     """Print a flag for each setting of a dataclass, with its comment and its default."""
+    set_output_encodings()  # a comment may have letters such as λ
     with contextlib.suppress(SystemExit):
         _run_tyro(kind, ["--help"], prog=program, description=description)
+
+
+def help_without_usage(kind: type, heading: str) -> str:
+    """Return what `print_help` prints from this heading on, for a command with more flags."""
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        print_help(kind, program="", description=heading)
+    _usage, _, flags = output.getvalue().partition(heading)
+    return heading + flags.rstrip()
 
 
 def _run_tyro(kind: type, words: list[str], **options: Any) -> Any:

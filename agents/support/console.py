@@ -1,6 +1,8 @@
 """Output to the terminal: notices, progress bars, and the safe display of users' text."""
 
 import contextlib
+import io
+import os
 import re
 import shlex
 import subprocess
@@ -57,6 +59,21 @@ def _quote_for_windows(word: str) -> str:
     # So a space is put in front of the word, and is taken out again once it is quoted.
     quoted_with_space = subprocess.list2cmdline([f" {word}"])
     return '"' + quoted_with_space.removeprefix('" ')
+
+
+def set_output_encodings() -> None:
+    """Write UTF-8 to pipes and files, and never fail on a character that cannot be encoded.
+
+    Windows would give a pipe or a file its old code page, which has no symbols for the suits.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        keeps_its_encoding = stream.isatty() or "PYTHONIOENCODING" in os.environ
+        if keeps_its_encoding:
+            stream.reconfigure(errors="replace")
+        else:
+            stream.reconfigure(encoding="utf-8", errors="replace")
 
 
 def plain_console(stderr: bool = False) -> Console:

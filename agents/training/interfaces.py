@@ -45,8 +45,8 @@ class Planner(Protocol):
 
     types: dict[str, Any]
 
-    def print_help(self, program: str) -> None:
-        """Print the settings' flags."""
+    def describe_flags(self) -> str:
+        """Return the settings' part of `p13 train --help`."""
 
     def checked_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Return the given settings in their standard forms. "task" may name several tasks."""

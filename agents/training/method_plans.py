@@ -25,7 +25,7 @@ from p13agents.baselines.harness.settings import (
 from p13agents.baselines.runs import RunSettings, choose_device
 from p13agents.methods.method import Method
 from p13agents.runs.deals import check_same_deals, chosen_decks
-from p13agents.runs.flags import print_help
+from p13agents.runs.flags import help_without_usage
 from p13agents.runs.generators import preserve_global_generators
 from p13agents.runs.record import read_record
 from p13agents.runs.settings import read_run_settings
@@ -110,9 +110,9 @@ class MethodPlanner:
             )
         self.types = setting_types(self._kind)
 
-    def print_help(self, program: str) -> None:
-        """Print the settings' flags."""
-        print_help(self._kind, program, f"The settings of {self._method.name}.")
+    def describe_flags(self) -> str:
+        """Return the settings' part of `p13 train --help`."""
+        return help_without_usage(self._kind, f"The settings of {self._method.name}.")
 
     def checked_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Return the given settings as values of their types. "task" may name several tasks."""

@@ -12,7 +12,7 @@ from p13agents.migrations.runs import upgrade_settings
 from p13agents.runs.checkpoint import has_checkpoint
 from p13agents.runs.consistency import check_files_agree
 from p13agents.runs.deals import check_same_deals, chosen_decks
-from p13agents.runs.flags import print_help, types_of
+from p13agents.runs.flags import help_without_usage, types_of
 from p13agents.runs.record import read_record
 from p13agents.runs.settings import MACHINE_SETTINGS, describe_changes
 from p13agents.support.console import command_line
@@ -77,9 +77,9 @@ class PPOPlanner:
         self.types = types_of(Config)
         del self.types["rules"]
 
-    def print_help(self, program: str) -> None:
-        """Print the settings' flags."""
-        print_help(Config, program, "The settings of SB3's MaskablePPO.")
+    def describe_flags(self) -> str:
+        """Return the settings' part of `p13 train --help`."""
+        return help_without_usage(Config, "The settings of SB3's MaskablePPO.")
 
     def checked_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Return the given settings in their standard forms. "task" may name several tasks."""

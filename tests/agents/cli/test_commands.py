@@ -21,7 +21,10 @@ from p13env import State
 def test_help(p13, command, capfd):
     with pytest.raises(SystemExit):
         p13(*command, "--help")
-    assert "usage: p13" in capfd.readouterr().out
+    text = capfd.readouterr().out
+    assert text.startswith("usage: p13") and text.count("usage:") == 1
+    if not command:
+        assert "browser" in text
 
 
 def test_advise(p13, refused):

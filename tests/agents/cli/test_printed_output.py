@@ -5,7 +5,9 @@ import io
 import shlex
 import sys
 
+from p13agents.baselines.runs import RunSettings
 from p13agents.cli import main
+from p13agents.runs.flags import print_help
 from p13agents.support.console import command_line
 
 
@@ -22,3 +24,11 @@ def test_piped_output_is_utf_8_and_a_command_may_give_its_status(monkeypatch):
     with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252")) as pipe:
         assert main(["train"]) == 3
     assert pipe.buffer.getvalue().decode() == "K♠ 牌\n"
+
+
+def test_a_methods_help_can_be_piped_on_windows(monkeypatch):
+    monkeypatch.delenv("PYTHONIOENCODING", raising=False)
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252")) as pipe:
+        print_help(RunSettings, "afterstates.py", "TD(λ)")
+    pipe.flush()
+    assert "TD(λ)" in pipe.buffer.getvalue().decode()
