@@ -7,6 +7,7 @@ when a site points its own name at this machine.
 
 import contextlib
 import errno
+import mimetypes
 import socket
 import sys
 from collections.abc import Callable
@@ -43,6 +44,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_TYPE_BY_SUFFIX = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _STATUS_BY_ERROR = {RefusedError: HTTPStatus.FORBIDDEN, StaleError: HTTPStatus.CONFLICT}
 
 
@@ -73,6 +75,11 @@ def serve(api: Api, port: int | None, on_ready: Callable[[str], None]) -> None:
 
 def create_app(api: Api) -> flask.Flask:
     """Return the application that serves the page's files and its requests."""
+    # On Windows these come from the registry, which often calls a script plain text. A browser
+    # would then refuse to run it.
+    for suffix, mime_type in _TYPE_BY_SUFFIX.items():
+        mimetypes.add_type(mime_type, suffix)
+
     app = flask.Flask(__name__)  # it serves the folder static/ by itself
     app.config["TRUSTED_HOSTS"] = [_LOOPBACK, "localhost"]
     app.json.sort_keys = False  # type: ignore[attr-defined]

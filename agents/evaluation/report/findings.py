@@ -125,14 +125,15 @@ def _result_sentence(statistics: Statistics, label: str, achievement: Achievemen
     if is_leader and not has_fair_rival:  # The leader's sentence has said it all.
         return Markup()
 
-    is_person = any(about.kind == "person" for about in statistics.abouts(label))
+    is_person = statistics.is_person(label)
     template = "{} {}" if is_person else "Your agent {} {}"
     text = sentence(template, bold_name(label), achievement(label))
     if rival:
         lead = statistics.lead(label, rival.label)
         name = bold_name(rival.label)
         if lead.low <= 0 <= lead.high:
-            text += sentence(". These games cannot tell it from {}", name)
+            pronoun = "them" if is_person else "it"
+            text += sentence(". These games cannot tell {} from {}", pronoun, name)
         elif lead.low > 0:
             text += sentence(": {} ahead of {}", describe_lead(lead), name)
         else:

@@ -1,6 +1,7 @@
 """The server's answers, with no browser."""
 
 import json
+import mimetypes
 import re
 import shutil
 import socket
@@ -283,6 +284,12 @@ def test_flags_that_do_not_go_together(refused):
     assert not Path("people").exists()
 
 
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them():
+    mimetypes.add_type("text/plain", ".js")
+    with create_app(free_play()).test_client().get("/static/play.js") as answer:
+        assert answer.mimetype == "text/javascript"
+
+
 # Recorded tests.
 
 
@@ -399,7 +406,9 @@ def test_people_join_a_report_beside_the_scoreboard(p13):
     assert rows["people/01"]["regret"] is not None
     standing = result.statistics.standing("people")
     assert (standing.track, standing.listed_as) == (None, "person")
-    assert "person 2 of 2" in Path("report/report.html").read_text()
+    page = Path("report/report.html").read_text("utf-8")
+    assert "person 2 of 2" in page and "cannot tell them from" in page
+    assert "of its games" not in page and "cannot tell it from" not in page
 
 
 @pytest.mark.parametrize("task", ["deck24", "tiny"])

@@ -250,7 +250,10 @@ class OneTaskPage(Page[_OneTaskKind]):
 
     def _achievement(self, label: str) -> str:
         """Say what an agent achieved, in words that follow its name."""
-        return f"won {describe_share(self.statistics.performance(label))} of its games"
+        # The words may stand for all who tie, so one person among the agents changes them.
+        has_people = any(map(self.statistics.is_person, self.statistics.ranking))
+        games = "the games" if has_people else "its games"
+        return f"won {describe_share(self.statistics.performance(label))} of {games}"
 
 
 class MultiplayerPage(OneTaskPage[_MultiplayerKind]):

@@ -121,7 +121,8 @@ class SoloPage(OneTaskPage[SoloStatistics]):
         if not (share and ceiling and ceiling.winnable):
             return ""
         bound = "at least " if ceiling.unknown else ""
-        return f" It won {bound}{percent(share.value)} of the deals that can be won."
+        pronoun = "They" if self.statistics.is_person(label) else "It"
+        return f" {pronoun} won {bound}{percent(share.value)} of the deals that can be won."
 
     def _best_possible_line(self) -> ReferenceLine | None:
         """Return the win rate chart's line at the best possible, if that is known."""

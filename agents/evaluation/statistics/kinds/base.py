@@ -116,6 +116,10 @@ class Statistics(ABC):
                 abouts += task.agents[label].abouts
         return abouts
 
+    def is_person(self, label: str) -> bool:
+        """Return whether a label's games were played by a person, or by several."""
+        return any(about.kind == "person" for about in self.abouts(label))
+
     def standing(self, label: str) -> Standing | None:
         """Return an agent's standing under the protocol, on the first task that it played."""
         first_task = next(task for task in self.tasks if label in task.agents)
