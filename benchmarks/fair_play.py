@@ -4,7 +4,7 @@ python benchmarks/fair_play.py reach     # how far `fair_values` goes
 python benchmarks/fair_play.py models    # tiny and small
 python benchmarks/fair_play.py bias      # the share of the optimum, against its exact value
 python benchmarks/fair_play.py cost      # what regrets add to an evaluation
-python benchmarks/fair_play.py endgame   # the built-in agents' rows
+python benchmarks/fair_play.py endgame   # the rows of the built-in agents and of the kept runs
 python benchmarks/fair_play.py endgame label=RUN,RUN,RUN ...   # add or replace these rows
 """
 
@@ -29,6 +29,7 @@ from p13agents.evaluation.report import replays
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.regret import share_kept
 from p13agents.evaluation.statistics.tables import share_cell
+from p13agents.runs.layout import BEST_WEIGHTS
 from p13env import VALIDATION_DEALS, InputError, fair_values, tabular
 
 PAGE = "docs/fair-play.md"
@@ -42,6 +43,9 @@ REACH = {
     "deck40": {9: 100},
 }
 ENDGAME_AGENTS = ["fair", "search", "best", "ppo", "careful", "tips", "greedy", "random"]
+KEPT_WEIGHTS = ROOT / "benchmarks/scoreboard_data/weights"
+RUNS_A_ROW = 3
+SHORT_RUNS_SUFFIX = "-100k"  # of a row whose runs took only 100,000 steps
 TRIALS = 100
 GAMES_A_TRIAL = 100
 
@@ -91,7 +95,7 @@ def models() -> None:
         chances = [mdp.optimal_values[mdp.start]]
         chances += [exact_chance(agent, task) for agent in agents]
         rows.append([f"`{task}`", f"{len(mdp.masks):,}", *(f"{chance:.4f}" for chance in chances)])
-    publish(PAGE, "models", table(["task", "states", "best chance", *as_code(agents)], rows))
+    publish(PAGE, "models", table(["task", "states", "optimal policy", *as_code(agents)], rows))
 
 
 class GradedGames(NamedTuple):
@@ -151,7 +155,7 @@ def bias() -> None:
                 variance_ratio(games),
             ]
         )
-    header = ["agent", "exact share", "mean estimate", "intervals that hold it", "a game is worth"]
+    header = ["agent", "exact share", "mean estimate", "coverage", "variance ratio"]
     publish(PAGE, "bias", table(header, rows))
 
 
@@ -212,9 +216,19 @@ def with_interval(estimate: Estimate | None) -> str:
     return f"{cell.text} ({cell.interval})"
 
 
+def default_endgame_agents() -> dict[str, str]:
+    """Return by label the built-in agents, and the folder of each row whose runs are all kept."""
+    agents = {name: name for name in ENDGAME_AGENTS}
+    for folder in sorted(KEPT_WEIGHTS.glob("*/endgame")):
+        runs = list(folder.glob(f"seed-*/{BEST_WEIGHTS}"))
+        if len(runs) >= RUNS_A_ROW:
+            agents[folder.parent.name] = str(folder)
+    return agents
+
+
 def endgame(*agents: str) -> None:
-    """Score agents on `endgame`, and add or replace their rows."""
-    to_play = list(agents or ENDGAME_AGENTS)
+    """Score agents on `endgame`. A row LABEL replaces the rows LABEL and LABEL-100k."""
+    to_play = list(agents) or default_endgame_agents()
     result = p13agents.evaluate(to_play, task="endgame", workers=0, progress=True)
     (task,) = result.statistics.tasks
     rows = {row.agent: row for row in published_endgame_rows()}
@@ -227,8 +241,9 @@ def endgame(*agents: str) -> None:
             variance_ratio=variance_ratio(graded_games(result, label)),
         )
         rows[row.agent] = row
+        rows.pop(f"`{label}{SHORT_RUNS_SUFFIX}`", None)
     ranked = sorted(rows.values(), key=EndgameRow.percent_of_optimum, reverse=True)
-    header = ["agent", "share of the optimum", "win rate", "games", "a game is worth"]
+    header = ["agent", "share of the optimum", "win rate", "games", "variance ratio"]
     assert task.optimum
     optimum = f"The optimum is a win rate of {task.optimum.rate:.2%}."
     publish(PAGE, "endgame", f"{table(header, ranked)}\n\n{optimum}")

@@ -58,7 +58,7 @@ def write_rows() -> None:
 def shares_table(statistics: LadderStatistics) -> str:
     """Return each row's ladder score, its share on each rung, and its bounds on `hand2`."""
     bounds = bounds_on_top_rung(statistics)
-    head = ["agent", "ladder score", *map(code, RUNGS), "`hand2`, between"]
+    head = ["agent", "ladder score", *map(code, RUNGS), "`hand2`, bounds"]
     rows = []
     for heading, labels in labels_by_group(statistics).items():
         rows.append(heading_row(heading, len(head)))
@@ -79,7 +79,7 @@ def blunders_table(statistics: LadderStatistics) -> str:
         if regret and regret.given_away_by and regret.blunders:
             shares = [f"{regret.given_away_by[kind]:.0%}" for kind in BLUNDER_KINDS]
             rows.append([code(label), regret.games, regret.blunders, *shares])
-    head = [f"agent, on {code(task_name(rung))}", "games with a chance", "blunders"]
+    head = [f"agent, on {code(task_name(rung))}", "games that could be won", "blunders"]
     return table([*head, *BLUNDER_KINDS], rows)
 
 
@@ -204,7 +204,7 @@ def write_coverage() -> None:
         rows.append(
             [experiment.name, f"{experiment.n_deals:,}", f"{outcome.truth:.2%}", mean, *intervals]
         )
-    head = ["estimate", "deals", "truth", "mean estimate", "intervals that hold it", "their margin"]
+    head = ["estimate", "deals", "truth", "mean estimate", "coverage", "margin, in points"]
     publish(PAGE, "coverage", table(head, rows))
 
 
