@@ -87,5 +87,5 @@ def task_row(task: Task) -> list[str]:
 
 
 if __name__ == "__main__":
-    header = ["task", "whose chance", "said", "won", "mean gap, in points", "largest gap"]
+    header = ["task", "agent", "predicted", "observed", "mean error, in points", "largest error"]
     publish("docs/playing.md", "advice", table(header, [task_row(task) for task in SUITE]))

@@ -222,7 +222,7 @@ def main(n_trials: int) -> None:
                     ", ".join(f"{100 * rate[name]:.1f}" for rate in by_seeds)
                 )
         rows += [[name, *cells] for name, cells in cells_by_name.items()]
-    header = ["figure", "the seeds' noise leads", "neither leads", "the deals' noise leads"]
+    header = ["statistic", "mostly seed variance", "both", "mostly deal variance"]
     publish(PAGE, "coverage", table(header, rows))
 
 
