@@ -175,7 +175,7 @@ def test_edited_figures_are_refused(stored, edit, cause):
 
 def test_transfer_is_marked_and_has_its_table(p13):
     shutil.copytree(KEPT_WEIGHTS / "ref-ppo/deck24/seed-1", "small")
-    shutil.copytree(KEPT_WEIGHTS / "ref-ppo-hand2/hand2/seed-1", "large")
+    shutil.copytree(KEPT_WEIGHTS / "ref-ppo/hand2/seed-1", "large")
     tasks = ("--task", "deck24,deck32,hand2")
     out = p13("evaluate", "small", "large", "careful", *tasks, "--games", 8, "--workers", 0).out
     assert "small: trained on deck24, and not on deck32, hand2" in out

@@ -96,7 +96,7 @@ def test_own_heads_stand_with_the_reference_network_and_both_are_marked(monkeypa
     )
     groups = {label: place.group for label, place in standings(statistics).items()}
     assert groups["heads"] == groups["ref"] == "Short track, reference network v1"
-    assert groups["other"] == "Short track"
+    assert groups["other"] == "Short track, other inputs"
     table = statistics.headline().as_markdown()
     assert [name for name in ("heads†", "ref‡", "lone‡", "other ") if name not in table] == [], (
         table
