@@ -90,6 +90,22 @@ def replay(
     return records, legal_actions
 
 
+def records_of_actions(
+    rules: Rules, decks: np.ndarray, actions_by_game: Sequence[Sequence[int]]
+) -> np.ndarray:
+    """Return the complete record of each game, given its deck and its actions.
+
+    Raises:
+        ValueError: If a game is too long, or one of its moves is not legal.
+    """
+    moves = np.zeros(len(actions_by_game), GAME_RECORD)
+    for game, actions in enumerate(actions_by_game):
+        moves["steps"][game] = len(actions)
+        moves["actions"][game, : len(actions)] = actions
+    records, _ = replay(rules, decks, moves)
+    return records
+
+
 def deal_tables(rules: Rules, decks: np.ndarray) -> Tables:
     """Return a batch of new games, one for each deck."""
     tables = Tables(rules, len(decks))

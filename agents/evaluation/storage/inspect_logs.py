@@ -13,12 +13,10 @@ from pathlib import Path
 from textwrap import shorten
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from p13agents.core.about import About
 from p13agents.core.calls import Call
 from p13agents.core.faults import Fault
-from p13agents.core.game_records import GAME_RECORD, replay
+from p13agents.core.game_records import records_of_actions
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, Match, Origin, TaskGames
 from p13agents.evaluation.result import Result
@@ -225,7 +223,7 @@ def _read_match(entrant: Entrant, samples: list[Any]) -> Match:
 
     Only the moves are taken from the log. The engine says how each game ends.
     """
-    moves = np.zeros(len(samples), GAME_RECORD)
+    actions_by_game = []
     faults = {}
     calls = []
     for game, sample in enumerate(samples):
@@ -233,13 +231,12 @@ def _read_match(entrant: Entrant, samples: list[Any]) -> Match:
         reason = _reason_for_loss(sample)
         if reason is not None and not _is_over(sample):
             faults[game] = Fault(game=game, move=len(actions) + 1, seat=_ONLY_SEAT, reason=reason)
-        moves["steps"][game] = len(actions)
-        moves["actions"][game, : len(actions)] = actions
+        actions_by_game.append(actions)
         calls += _calls_of(sample, game)
 
     rules = rules_from({"task": samples[0].metadata["task"]})
     decks = as_decks([sample.metadata["deal"] for sample in samples], rules.start)
-    records, _ = replay(rules, decks, moves)
+    records = records_of_actions(rules, decks, actions_by_game)
     return Match((entrant,), records, faults=faults, calls=tuple(calls))
 
 
