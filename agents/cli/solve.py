@@ -12,7 +12,8 @@ from p13agents.cli.flags import add_rules, add_workers, rules_of
 from p13agents.evaluation.analysis.ceiling import MOST_DEALS_PER_JOB, solve_all
 from p13agents.evaluation.deals import FRESH, Deals, choose_deals, new_secret
 from p13agents.runner import open_runner
-from p13agents.runner.journal import Journal, cache_folder, key_of, open_journal
+from p13agents.runner.journal import Journal, key_of, open_journal
+from p13agents.support.cache import cache_folder
 from p13agents.support.console import progress_bar
 from p13agents.support.wording import moves_in_words, whole_number
 from p13env import InputError, Rules, State

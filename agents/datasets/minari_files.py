@@ -25,7 +25,8 @@ from p13agents.datasets.episodes import OBSERVATION_DTYPE
 from p13agents.datasets.reference_scores import reference_scores
 from p13agents.evaluation.planning.plan import Plan
 from p13agents.evaluation.statistics.serialising import as_json
-from p13agents.support.storage import LOCK_NAME, atomic_write_together, lock_folder
+from p13agents.support.locks import LOCK_NAME, lock_folder
+from p13agents.support.storage import atomic_write_together
 from p13env import TASKS, InputError, Rules, __version__
 from p13env.toolkit.support import ThreadPool, short_repr
 

@@ -7,7 +7,6 @@ the result depends on, so a result is reused only by a job that would compute th
 import contextlib
 import hashlib
 import json
-import os
 import shutil
 import threading
 import zlib
@@ -16,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from p13agents.support.console import notice
-from p13agents.support.storage import lock_folder, move_aside
+from p13agents.support.locks import lock_folder
+from p13agents.support.storage import move_aside
 from p13env import __version__
 
 FORMAT = 1
@@ -111,31 +111,6 @@ def open_journal(
         path.unlink(missing_ok=True)
     if temporary:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def cache_path(name: str) -> Path:
-    """Return a path in this package's part of the user's cache.
-
-    Raises:
-        RuntimeError: If the user has no home folder.
-    """
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(cache, "p13env", name)
-
-
-def cache_folder(name: str) -> Path | None:
-    """Make a folder in the user's cache, for the journal of work that has no folder of its own.
-
-    Returns:
-        The folder, or None if it cannot be made. The user is then told so.
-    """
-    try:
-        folder = cache_path(name)
-        folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):
-        notice("there is no writable cache folder, so finished work is lost if this is stopped")
-        return None
-    return folder
 
 
 def _read_results(path: Path) -> dict[str, Any]:

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from p13agents.runs import layout
-from p13agents.support.storage import LOCK_NAME, write_bytes
+from p13agents.support.locks import LOCK_NAME
+from p13agents.support.storage import write_bytes
 
 # Each file's contents by its path relative to the run's folder, in the order of writing.
 RunFiles: TypeAlias = dict[str, bytes]

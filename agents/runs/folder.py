@@ -29,7 +29,8 @@ from p13agents.runs.record import RunStatus, change_status, is_record, read_reco
 from p13agents.runs.settings import stored_form, write_run_settings
 from p13agents.runs.validation import curve_as_stored
 from p13agents.support.console import notice
-from p13agents.support.storage import lock_folder, write_bytes
+from p13agents.support.locks import lock_folder
+from p13agents.support.storage import write_bytes
 from p13env import InputError, Rules, __version__
 
 MAX_WEIGHT = 1e4  # a larger one means that training has diverged

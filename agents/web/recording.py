@@ -9,10 +9,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from p13agents.core.about import About
-from p13agents.core.game_records import GAME_RECORD, replay
+from p13agents.core.game_records import records_of_actions
 from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.planning.naming import RECORDED_MOVES, check_label, name_of
 from p13agents.evaluation.planning.origin import make_origin
@@ -23,13 +21,8 @@ from p13agents.evaluation.result import Result
 from p13agents.evaluation.storage.folder import RESULT_FILES, write_result
 from p13agents.loading import describe_rules
 from p13agents.playing.session import Session
-from p13agents.support.storage import (
-    lock_folder,
-    move_aside,
-    read_json,
-    report_damage_in,
-    write_json,
-)
+from p13agents.support.locks import lock_folder
+from p13agents.support.storage import move_aside, read_json, report_damage_in, write_json
 from p13agents.web.games import Address, Game, RefusedError, rehearse
 from p13env import InputError, Rules, State
 from p13env.toolkit.game import as_decks
@@ -149,13 +142,9 @@ class RecordedTest:
 
     def _result_of(self, sessions: list[Session]) -> Result:
         """Return the result of these finished games of the test's first deals."""
-        moves = np.zeros(len(sessions), GAME_RECORD)
-        for game, session in enumerate(sessions):
-            steps = len(session.actions)
-            moves["steps"][game] = steps
-            moves["actions"][game, :steps] = session.actions
         deals = self.deals.first(len(sessions))
-        records, _ = replay(self._rules, as_decks(deals.items, deals.start), moves)
+        decks = as_decks(deals.items, deals.start)
+        records = records_of_actions(self._rules, decks, [session.actions for session in sessions])
 
         label = name_of(self.folder)
         person = Entrant(label, run=0, about=About(source=label, kind="person"))

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from p13agents.runner.journal import cache_path
+from p13agents.support.cache import cache_path
 
 
 def keep_compiled_code() -> None:

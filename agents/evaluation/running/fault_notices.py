@@ -18,7 +18,7 @@ from p13agents.evaluation.deals import Deals
 from p13agents.evaluation.records import Entrant, TaskGames
 from p13agents.evaluation.statistics.seats import FAULTS_LISTED
 from p13agents.loading import describe_rules
-from p13agents.runner.journal import cache_path
+from p13agents.support.cache import cache_path
 from p13agents.support.console import notice, printable
 from p13agents.support.storage import private_opener
 

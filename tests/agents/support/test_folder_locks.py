@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from p13agents.support import storage
-from p13agents.support.storage import LOCK_NAME, lock_folder
+from p13agents.support import locks
+from p13agents.support.locks import LOCK_NAME, lock_folder
 from p13env import InputError
 
 FOLDER = Path("out")
@@ -18,9 +18,9 @@ LOCK = FOLDER / LOCK_NAME
 
 @pytest.fixture(autouse=True)
 def _short_lease(monkeypatch):
-    monkeypatch.setattr(storage, "_LEASE_SECONDS", 0.2)
-    monkeypatch.setattr(storage, "_HEARTBEAT_SECONDS", 0.05)
-    monkeypatch.setattr(storage, "_SECONDS_TO_TAKE_OVER", 0.06)
+    monkeypatch.setattr(locks, "_LEASE_SECONDS", 0.2)
+    monkeypatch.setattr(locks, "_HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr(locks, "_SECONDS_TO_TAKE_OVER", 0.06)
 
 
 def lock_as_written():
@@ -59,13 +59,13 @@ def test_a_job_that_was_preempted_elsewhere_loses_its_lock(monkeypatch, capfd):
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr(socket, "gethostname", lambda: "node7")
         LOCK.write_text(lock_as_written())
-    monkeypatch.setattr(storage, "_HEARTBEAT_SECONDS", 0.19)
+    monkeypatch.setattr(locks, "_HEARTBEAT_SECONDS", 0.19)
     assert "node7" not in lock_as_written()
     assert f"out is locked (process {os.getpid()} on node7)" in capfd.readouterr().err
 
 
 def test_a_live_job_elsewhere_keeps_its_lock(monkeypatch):
-    monkeypatch.setattr(storage, "_LEASE_SECONDS", 1.0)
+    monkeypatch.setattr(locks, "_LEASE_SECONDS", 1.0)
     with lock_folder(FOLDER):
         monkeypatch.setattr(socket, "gethostname", lambda: "node7")
         with pytest.raises(InputError, match="another process is writing"):
