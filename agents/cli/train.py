@@ -11,13 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from p13agents.cli.flags import add_allow_pickle, add_rules, add_workers, rule_options
-from p13agents.loading.trained import SavedNetwork
 from p13agents.methods.method import BASELINES
-from p13agents.runs import layout
+from p13agents.runs.best_weights import read_network_design
 from p13agents.runs.flags import HELP_FLAGS, parse_flags, parse_value, rule_flags, standard_name
 from p13agents.runs.record import read_record
 from p13agents.support.console import command_line, printable
-from p13agents.support.weights import read_description
 from p13agents.training.config import RULE_SETTINGS, without_rules
 from p13agents.training.interfaces import Planner
 from p13agents.training.launcher import launch
@@ -77,17 +75,15 @@ def run(arguments: argparse.Namespace) -> None:
     resumed_out = resumed_out_folder(arguments.out, arguments.resume, says_what_to_train)
     planner = choose_planner(arguments.method, resumed_out, arguments.allow_pickle)
 
-    settings = planner.checked_settings(
-        settings_in_file(arguments.config) if arguments.config else {}
-    )
+    file_settings = settings_in_file(arguments.config) if arguments.config else {}
+    settings = planner.checked_settings(file_settings)
     if "task" in rules:  # --task replaces all of the file's rules
         settings = without_rules(settings)
     settings |= rules | parse_flags(planner.types, arguments.setting_flags)
     sweep = _parse_sweep(planner, arguments.sweep)
 
-    runs = plan_runs(
-        planner, planner.checked_settings(settings), arguments.seeds, sweep, resumed_out
-    )
+    settings = planner.checked_settings(settings)
+    runs = plan_runs(planner, settings, arguments.seeds, sweep, resumed_out)
     out = launch(
         runs,
         arguments.out,
@@ -149,7 +145,11 @@ def _evaluate_arguments(out: Path, runs: list[PlannedRun]) -> list[str]:
 
     if runs[0].place.point is not None:  # settings are chosen on these, and not on the test deals
         words += ["--deals", "validation"]
-    descriptions = (out / planned_run.place.path / layout.DESCRIPTION for planned_run in runs)
-    if any(SavedNetwork({}, read_description(path)).needs_consent for path in descriptions):
+    if any(_needs_consent(out / planned_run.place.path) for planned_run in runs):
         words.append("--allow-pickle")
     return words
+
+
+def _needs_consent(folder: Path) -> bool:
+    """Return whether playing a run takes `--allow-pickle`, since it runs a user's code."""
+    return read_network_design(folder)["code"] is not None

@@ -16,10 +16,8 @@ from p13agents.runs.best_weights import learning_curve_of, shareable_settings_of
 from p13agents.runs.finding import weights_file_of_run
 from p13agents.support.extras import require_torch
 from p13agents.support.storage import report_damage_in
-from p13agents.support.weights import REFERENCE, Weights, read_weights
+from p13agents.support.weights import REFERENCE, WEIGHTS_SUFFIXES, Weights, read_weights
 from p13env import InputError
-
-_WEIGHTS_SUFFIXES = (".safetensors", ".json")  # the tensors, or their description
 
 
 def agent_at_path(path: Path, allow_pickle: bool) -> Agent:
@@ -62,7 +60,7 @@ def weights_at_path(path: Path) -> Weights | None:
 
 def _read_network_file(path: Path, allow_pickle: bool) -> Weights | Agent:
     """Return a file's weights, or the agent of an SB3 model that has to be unpickled."""
-    if path.suffix in _WEIGHTS_SUFFIXES:
+    if path.suffix in WEIGHTS_SUFFIXES:
         return read_weights(path)
     require_torch("a network")
     from p13agents.ppo.sb3_files import read_sb3_file

@@ -8,7 +8,6 @@ import contextlib
 import functools
 import hashlib
 import json
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -28,6 +27,7 @@ from p13agents.methods.probes import matches_probes, mismatch_error
 from p13agents.methods.sources import MethodCode
 from p13agents.runs.best_weights import learning_curve_of, training_record_of
 from p13agents.runs.flags import typed_value, types_of
+from p13agents.runs.settings import with_home
 from p13agents.support.storage import report_damage_in
 from p13agents.support.weights import REFERENCE_VERSION, Weights, digest
 from p13env import InputError, Rules
@@ -69,11 +69,10 @@ def agent_from_kept_code(weights: Weights, path: Path, allow_pickle: bool) -> Ag
         InputError: if consent is missing, the code fails, or the agent does not play as it did.
     """
     with report_damage_in(path):
-        stored_method = weights.description["method"]
-        is_users_code = stored_method["baseline"] is None
-        code = MethodCode(**stored_method["code"])
         kept = KeptNetwork.of(weights, runs_kept_code=allow_pickle)
-        rules = Rules(**weights.description["rules"])
+        is_users_code = kept.is_users_code
+        code = kept.code
+        rules = weights.rules
     if is_users_code and not allow_pickle:
         raise InputError(
             f"{path} is played by the code of {short_repr(code.main)}, which its run has kept: "
@@ -115,11 +114,21 @@ class KeptNetwork:
         text = json.dumps([digest(weights.tensors), weights.description["method"]])
         return cls(weights, runs_kept_code, hashlib.sha256(text.encode()).hexdigest())
 
+    @property
+    def code(self) -> MethodCode:
+        """The code that the run has kept."""
+        return MethodCode(**self.weights.description["method"]["code"])
+
+    @property
+    def is_users_code(self) -> bool:
+        """Whether the method is a user's file, and no baseline."""
+        return self.weights.description["method"]["baseline"] is None
+
     def build(self) -> BuiltNetwork:
         """Import the method, and have it make the network, which is then given the weights."""
         stored_method = self.weights.description["method"]
         if self.runs_kept_code:
-            method = method_from_code(MethodCode(**stored_method["code"]))
+            method = method_from_code(self.code)
         else:
             method = import_baseline(stored_method["baseline"])
         settings = _settings_from(method.module.Settings, stored_method["settings"])
@@ -134,8 +143,8 @@ class KeptNetwork:
         about = replace(
             inner.about,
             weights_sha256=digest(self.weights.tensors),
-            source_sha256=MethodCode(**self.weights.description["method"]["code"]).digest(),
-            trained_on=Rules(**self.weights.description["rules"]),
+            source_sha256=self.code.digest(),
+            trained_on=self.weights.rules,
             training=training_record_of(self.weights),
             reference_encoder=REFERENCE_VERSION if has_our_encoder else None,
         )
@@ -146,7 +155,7 @@ class KeptNetwork:
             remake=player.for_rules,
             network=None if inner.network is None else player,
             about=about,
-            runs_users_code=self.weights.description["method"]["baseline"] is None,
+            runs_users_code=self.is_users_code,
             curve=learning_curve_of(self.weights),
         )
 
@@ -175,29 +184,35 @@ class _KeptPlayer:
         return _unpickle_player, (self._kept, self._rules)
 
     def for_rules(self, rules: Rules) -> Agent:
+        """Return the same network's agent for other rules."""
         return self._kept.agent(self._built, rules)
 
     def begin(self, batch: BatchContext) -> Policy:
+        """Return the policy for a batch of games."""
         policy = self.inner.begin(batch)
         return functools.partial(self._call_while_playing, policy)
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> Answers:
+        """Answer a batch of unrelated positions."""
         return self._call_while_playing(self.inner.without_memory, observations, masks)
 
     def predict(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Do as `Agent.predict` does."""
         return self.inner.predict(observations, masks)
 
     def digest(self) -> str:
+        """Return the SHA-256 hash of the stored weights."""
         return digest(self._kept.weights.tensors)
 
     def _call_while_playing(self, function: Any, *arguments: Any) -> Any:
+        """Call a function with the network's gradients, dropout and the like turned off."""
         with self._built.network.playing():
             return function(*arguments)
 
 
 def _build_and_check(kept: KeptNetwork) -> BuiltNetwork:
     """Build a stored network, and refuse it unless it plays as it did when it was saved."""
-    rules = Rules(**kept.weights.description["rules"])
+    rules = kept.weights.rules
     with _blaming_the_method():
         built = kept.build()
         with built.network.playing():
@@ -212,6 +227,7 @@ _build_once = functools.lru_cache(_NETWORKS_KEPT_ON_A_WORKER)(_build_and_check)
 
 
 def _unpickle_player(kept: KeptNetwork, rules: Rules) -> _KeptPlayer:
+    """Make a player of its pickle's contents. Pickles name this function."""
     return _KeptPlayer(kept, _build_once(kept), rules)
 
 
@@ -233,8 +249,6 @@ def _settings_from(settings_class: type, stored_values: Mapping[str, Any]) -> An
     for name, annotation in types_of(settings_class).items():
         if name not in stored_values:
             continue
-        value = stored_values[name]
-        if isinstance(value, str) and value.startswith(f"~{os.sep}"):
-            value = str(Path(value).expanduser())
+        value = with_home(stored_values[name])
         values[name] = None if value is None else typed_value(name, annotation, value)
     return settings_class(**values)

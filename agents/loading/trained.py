@@ -27,6 +27,7 @@ from p13agents.support.weights import REFERENCE, Tensors, Weights, as_array, as_
 from p13env import InputError, Rules, State, States, __version__
 
 _SETTINGS_OF_THE_RUN_ALONE = ("out", "deals")  # paths that may be gone when the network is played
+_DTYPE_KINDS_OF_REAL_NUMBERS = "biuf"  # bools, signed and unsigned integers, and floats
 _COMPARED_GAMES = 64
 _COMPARED_MOVES = 8
 _USE_MAKE_NETWORK = (
@@ -216,7 +217,9 @@ def _plays_best_actions(policy: Callable[..., Any], scorer: Any, rules: Rules) -
         legal_scores = np.where(masks, scores, -np.inf)
         actions = as_array(policy(observations, masks))
         chosen_scores = legal_scores[np.arange(_COMPARED_GAMES), actions]
-        if (legal_scores.max(1) - chosen_scores > tolerance_for(scores[masks != 0])).any():
+        shortfalls = legal_scores.max(axis=1) - chosen_scores
+        tolerance = tolerance_for(scores[masks != 0])
+        if (shortfalls > tolerance).any():
             return False
         games.step(actions)
     return True
@@ -225,7 +228,7 @@ def _plays_best_actions(policy: Callable[..., Any], scorer: Any, rules: Rules) -
 def _check_storable(tensors: Tensors) -> None:
     """Refuse weights that a file of weights may not hold."""
     for name, tensor in tensors.items():
-        if tensor.dtype.kind not in "biuf":
+        if tensor.dtype.kind not in _DTYPE_KINDS_OF_REAL_NUMBERS:
             raise InputError(f"the weight {name!r} is no array of real numbers: make it one")
         if not np.isfinite(tensor).all():
             raise InputError(

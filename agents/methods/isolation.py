@@ -92,6 +92,7 @@ class CodeImporter(importlib.abc.MetaPathFinder, importlib.abc.ExecutionLoader):
         super().exec_module(module)
 
     def _has_module(self, fullname: str) -> bool:
+        """Return whether a name is that of one of the code's files or folders."""
         return fullname in self._path_by_module or fullname in self._packages
 
     def _import(

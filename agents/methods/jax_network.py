@@ -13,13 +13,14 @@ from p13agents.core.network_adapter import Scorer
 from p13agents.methods.networks import (
     MethodNetwork,
     check_scores,
+    describe_network,
     outputs_as_tuple,
     training_rules_of,
     two_observations,
     values_among,
 )
 from p13agents.support.sights import restrict_to_sight
-from p13agents.support.weights import REFERENCE_VERSION, Tensors, Weights, as_arrays, digest
+from p13agents.support.weights import Tensors, Weights, as_arrays, digest
 from p13env import InputError, Rules
 from p13env.toolkit.layout import OBSERVATION_SIZE
 
@@ -87,7 +88,8 @@ class JaxNetwork(MethodNetwork):
         for our_name, shape in _reference_shapes().items():
             if our_name.startswith("encoder."):
                 names = [name for name in weights if name.endswith(our_name)]
-                if [weights[name].shape for name in names] != [shape]:
+                is_there_once = len(names) == 1
+                if not is_there_once or weights[names[0]].shape != shape:
                     return False
                 encoder_names += names
 
@@ -122,16 +124,7 @@ class JaxScorer(Scorer):
 
     def describe(self, rules: Rules | None, training: TrainingRecord | None) -> About:
         """Return the agent's record, which says how much of it is the reference network."""
-        is_reference_network = self.policy.reference_settings() is not None
-        has_our_encoder = is_reference_network or self.policy.has_reference_encoder()
-        return About(
-            source=None,
-            weights_sha256=self.digest(),
-            trained_on=self._training_rules,
-            training=training,
-            reference_network=REFERENCE_VERSION if is_reference_network else None,
-            reference_encoder=REFERENCE_VERSION if has_our_encoder else None,
-        )
+        return describe_network(self.policy, self.digest(), self._training_rules, training)
 
     def digest(self) -> str:
         """Return the SHA-256 hash of the network's weights."""
@@ -200,6 +193,7 @@ def _reference_shapes() -> dict[str, tuple[int, ...]]:
 
 
 def _shapes_of(arrays: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    """Return each array's shape, by its name."""
     return {name: np.shape(array) for name, array in arrays.items()}
 
 

@@ -71,8 +71,10 @@ def import_method(spec: str | os.PathLike[str]) -> Method:
     Raises:
         InputError: if there is no such method, its code fails, or it lacks a required name.
     """
-    if isinstance(spec, str) and spec.replace("-", "_") in BASELINES:
-        return import_baseline(spec.replace("-", "_"))
+    if isinstance(spec, str):
+        module_name = spec.replace("-", "_")
+        if module_name in BASELINES:
+            return import_baseline(module_name)
 
     file = Path(spec).expanduser().resolve()
     if not file.is_file():

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from p13agents.core.about import About, TrainingRecord
 from p13agents.core.network_adapter import Scorer
-from p13agents.support.weights import Tensors, Weights
+from p13agents.support.weights import REFERENCE_VERSION, Tensors, Weights
 from p13env import InputError, Rules, State
 from p13env.toolkit.layout import ACTIONS
 
@@ -53,6 +54,25 @@ class MethodNetwork:
         raise NotImplementedError
 
 
+def describe_network(
+    network: MethodNetwork,
+    weights_sha256: str | None,
+    trained_on: Rules | None,
+    training: TrainingRecord | None,
+) -> About:
+    """Return the record of a network's agent, with how much of it is the reference network."""
+    is_reference_network = network.reference_settings() is not None
+    has_our_encoder = is_reference_network or network.has_reference_encoder()
+    return About(
+        source=None,
+        weights_sha256=weights_sha256,
+        trained_on=trained_on,
+        training=training,
+        reference_network=REFERENCE_VERSION if is_reference_network else None,
+        reference_encoder=REFERENCE_VERSION if has_our_encoder else None,
+    )
+
+
 def outputs_as_tuple(outputs: Any) -> tuple[Any, ...]:
     """Return a network's one output, or its several, as a tuple."""
     return tuple(outputs) if isinstance(outputs, tuple | list) else (outputs,)
@@ -71,14 +91,17 @@ def check_scores(scores: Any, n_games: int) -> None:
 def values_among(outputs: tuple[Any, ...]) -> Any:
     """Return the second of a batch's outputs as the critic's values, or None if it is not that."""
     scores, *others = outputs
-    if others and getattr(others[0], "shape", None) in ((len(scores),), (len(scores), 1)):
-        return others[0].reshape(-1)
-    return None
+    if not others:
+        return None
+    n_games = len(scores)
+    second = others[0]
+    has_a_number_a_game = getattr(second, "shape", None) in ((n_games,), (n_games, 1))
+    return second.reshape(-1) if has_a_number_a_game else None
 
 
 def training_rules_of(weights: Weights | None) -> Rules | None:
     """Return the rules that stored weights were trained under, or None for a live network."""
-    return None if weights is None else Rules(**weights.description["rules"])
+    return None if weights is None else weights.rules
 
 
 def two_observations() -> np.ndarray:

@@ -58,7 +58,7 @@ def matches_probes(agent: Agent, weights: Weights) -> bool:
     probes = weights.description.get("probes")
     if not probes:
         return True
-    rules = Rules(**weights.description["rules"])
+    rules = weights.rules
     scorer = _scorer_of(agent, rules)
     if scorer is None or "scores" not in probes[0]:
         repeated = [_repeats(agent, rules, probe, _TRIES_TO_REPEAT) for probe in probes]

@@ -26,13 +26,14 @@ from p13agents.methods.method import import_baseline
 from p13agents.methods.networks import (
     MethodNetwork,
     check_scores,
+    describe_network,
     outputs_as_tuple,
     training_rules_of,
     two_observations,
     values_among,
 )
 from p13agents.support.sights import restrict_to_sight
-from p13agents.support.weights import REFERENCE_VERSION, Tensors, Weights, as_arrays
+from p13agents.support.weights import Tensors, Weights, as_arrays
 from p13env import InputError, Rules
 from p13env.toolkit.game import with_sight
 
@@ -72,11 +73,23 @@ class TorchNetwork(MethodNetwork):
             yield
 
     def scorer(self, weights: Weights | None, settings: Mapping[str, Any]) -> Scorer:
-        """Return the module's scorer. A `ValueNetwork` with no `gamma` is given the settings'."""
+        """Return the module's scorer. A `ValueNetwork` with no `gamma` is given the settings'.
+
+        Raises:
+            InputError: if it is a `ValueNetwork` whose discount factor is not known.
+        """
         module = self.for_user
-        if isinstance(module, nn.ValueNetwork) and module.gamma is None:
+        if not isinstance(module, nn.ValueNetwork):
+            return ModuleScorer(module, weights, Rules())
+
+        if module.gamma is None:
             module.gamma = settings.get("gamma")
-        return make_module_scorer(module, weights, Rules())
+        if module.gamma is None:
+            raise InputError(
+                "a ValueNetwork looks ahead with the discount factor that it was trained with: "
+                "make it as ValueNetwork(gamma=...), or set its attribute gamma"
+            )
+        return LookaheadScorer(module, weights, Rules())
 
     def reference_settings(self) -> dict[str, Any] | None:
         """Return the arguments that build it again, with its class's name as "module"."""
@@ -137,16 +150,8 @@ class ModuleScorer(Scorer):
 
     def describe(self, rules: Rules | None, training: TrainingRecord | None) -> About:
         """Return the agent's record, which says how much of it is the reference network."""
-        is_reference_network = _is_unchanged(self.policy)
-        has_our_encoder = is_reference_network or TorchNetwork(self.policy).has_reference_encoder()
-        return About(
-            source=None,
-            weights_sha256=self.digest(),
-            trained_on=self._training_rules,
-            training=training,
-            reference_network=REFERENCE_VERSION if is_reference_network else None,
-            reference_encoder=REFERENCE_VERSION if has_our_encoder else None,
-        )
+        network = TorchNetwork(self.policy)
+        return describe_network(network, self.digest(), self._training_rules, training)
 
     def score(self, observations: np.ndarray, masks: np.ndarray) -> Tensor:
         """Return the logits or the action values, (n, 58)."""
@@ -219,9 +224,8 @@ class LookaheadScorer(ModuleScorer):
         about = replace(super().describe(rules, training), kind="search")
         if training is None or not training.imagined_steps:
             return about
-        return replace(
-            about, positions_per_move=math.ceil(training.imagined_steps / training.steps)
-        )
+        positions_per_move = math.ceil(training.imagined_steps / training.steps)
+        return replace(about, positions_per_move=positions_per_move)
 
     @torch.no_grad()
     def score(self, observations: np.ndarray, masks: np.ndarray) -> Tensor:
@@ -243,22 +247,6 @@ class LookaheadScorer(ModuleScorer):
 def _afterstates() -> ModuleType:
     """Return the baseline that trains a `ValueNetwork`, which also says how one plays."""
     return import_baseline("afterstates").module
-
-
-def make_module_scorer(module: Any, weights: Weights | None, rules: Rules) -> ModuleScorer:
-    """Return the scorer that suits a module. The arguments are those of `ModuleScorer`.
-
-    Raises:
-        InputError: if it is a `ValueNetwork` whose discount factor is not known.
-    """
-    if not isinstance(module, nn.ValueNetwork):
-        return ModuleScorer(module, weights, rules)
-    if module.gamma is None:
-        raise InputError(
-            "a ValueNetwork looks ahead with the discount factor that it was trained with: "
-            "make it as ValueNetwork(gamma=...), or set its attribute gamma"
-        )
-    return LookaheadScorer(module, weights, rules)
 
 
 def _device_of(module: torch.nn.Module) -> torch.device | None:
@@ -310,12 +298,12 @@ def _design_of(module: torch.nn.Module) -> list[_LayerDesign]:
     """Describe a module and every layer inside it."""
     designs = []
     for name, layer in module.named_modules():
+        # An attribute of the instance hides any method of its class that has the same name.
+        hidden_by_attributes = [getattr(type(layer), key, None) for key in vars(layer)]
         design = _LayerDesign(
             name=name,
             layer_class=type(layer),
-            has_replaced_method=any(
-                callable(getattr(type(layer), key, None)) for key in vars(layer)
-            ),
+            has_replaced_method=any(map(callable, hidden_by_attributes)),
             n_hooks=len(layer._forward_hooks) + len(layer._forward_pre_hooks),
             weight_shapes=[weight.shape for weight in layer.parameters(recurse=False)],
             tables=[table.tolist() for table in layer.buffers(recurse=False)],

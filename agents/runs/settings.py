@@ -69,7 +69,8 @@ def _stored_value(name: str, value: Any) -> Any:
     if isinstance(value, str | os.PathLike):
         text = os.fspath(value)
         shortened = without_home(text)
-        return shortened if _with_home(shortened) == text else text
+        can_be_restored = with_home(shortened) == text
+        return shortened if can_be_restored else text
     if value is None or isinstance(value, int | float):
         return value
     raise InputError(
@@ -78,10 +79,10 @@ def _stored_value(name: str, value: Any) -> Any:
     )
 
 
-def _with_home(value: Any) -> Any:
+def with_home(value: Any) -> Any:
     """Return a value with the home folder in place of `~`, in any path that begins so."""
     if isinstance(value, list):
-        return [_with_home(item) for item in value]
+        return [with_home(item) for item in value]
     if isinstance(value, str) and value.startswith(_HOME_PREFIXES):
         return os.path.expanduser(value)  # noqa: PTH111 (Path would tidy the rest of the text)
     return value
@@ -112,7 +113,7 @@ def settings_from_toml(text: str) -> dict[str, Any]:
         raise InputError(f'this is not TOML ({error}): write lines like policy = "mlp"') from None
     file_format = settings.pop("format", FORMAT)
     check_format("the file", file_format, FORMAT)
-    return {name: _with_home(value) for name, value in settings.items()}
+    return {name: with_home(value) for name, value in settings.items()}
 
 
 def _parse_possibly_pasted_toml(text: str) -> dict[str, Any]:

@@ -24,8 +24,6 @@ from p13env.toolkit.layout import (
     UNSEEN_COLUMN,
 )
 
-NARROWEST_FIRST = ("top", "standard", "open")
-
 
 def restrict_to_sight(observations: np.ndarray, sight: str) -> np.ndarray:
     """Return a copy of a batch of observations, with zeros for whatever `sight` hides."""

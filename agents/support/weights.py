@@ -18,12 +18,13 @@ import safetensors.numpy
 
 from p13agents.support.memory import require_memory
 from p13agents.support.storage import parse_json, write_bytes, write_json
-from p13env import InputError
+from p13env import InputError, Rules
 from p13env.toolkit.support import MAX_SMALL_FILE_BYTES, read_bytes
 
 FORMAT = 1
 REFERENCE_VERSION = 1  # the version of the reference network, `p13agents.nn`
 REFERENCE = f"reference-{REFERENCE_VERSION}"  # the architecture that its stored weights name
+WEIGHTS_SUFFIXES = (".safetensors", ".json")  # of the tensors, and of their description
 
 Tensors: TypeAlias = dict[str, np.ndarray]
 
@@ -46,6 +47,11 @@ class Weights:
 
     tensors: Tensors
     description: dict[str, Any]
+
+    @property
+    def rules(self) -> Rules:
+        """The rules that the network trained on. Only a trained network has them."""
+        return Rules(**self.description["rules"])
 
 
 def as_array(tensor: Any) -> np.ndarray:

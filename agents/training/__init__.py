@@ -106,7 +106,8 @@ def train(
         point: _result_of(runs_of_point, out_folder, has_seeds=seeds is not None)
         for point, runs_of_point in runs_by_point.items()
     }
-    return result_by_point.get(None, result_by_point)
+    is_sweep = None not in result_by_point
+    return result_by_point if is_sweep else result_by_point[None]
 
 
 def _settings_of(config: object) -> Mapping[str, Any]:

@@ -4,9 +4,8 @@ One run that fails does not stop the others. Its error is raised once they have 
 """
 
 import contextlib
-import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from p13agents.runs.settings import stored_form
 from p13agents.runs.sweeps import write_point
 from p13agents.runs.validation import Validation
 from p13agents.support.console import ProgressBar, notice, progress_bar
+from p13agents.support.torch_threads import preserve_torch_threads
 from p13agents.training.groups import check_group
 from p13agents.training.interfaces import Report
 from p13agents.training.places import Place
@@ -61,9 +61,10 @@ def launch(
         runner = stack.enter_context(open_runner(workers, ray, gpus=gpus))
 
         # Every refusal comes before the first folder is made.
+        runs_at_once = min(len(runs), runner.executor.slots)
         for run in runs:
             if ray is None:
-                run.plan.check_this_machine(min(len(runs), runner.executor.slots))
+                run.plan.check_this_machine(runs_at_once)
             else:
                 _check_cluster(run.plan.settings.get("device", "auto"), runner.executor)
             if out is not None and not run.resumes:
@@ -148,9 +149,10 @@ class _Training:
 
     def train_here(self, runs: list[PlannedRun]) -> None:
         """Train the runs one after another, in this process."""
-        with _preserve_torch_threads():
+        with preserve_torch_threads():  # a run may set their number
             for run in runs:
-                self._train(run, partial(run.plan.train, show_progress=partial(self._show, run)))
+                show_progress = partial(self._show, run)
+                self._train(run, partial(run.plan.train, show_progress=show_progress))
 
     def train_on_workers(
         self, runs: list[PlannedRun], runner: Runner, pickled_plans: dict[Place, bytes]
@@ -165,16 +167,19 @@ class _Training:
 
     def raise_first_failure(self) -> None:
         """Raise the error of the first run that failed, if any has."""
-        for folder, error in self._failures.items():
-            if not self._has_several_runs:
-                raise error
-            count = f"{len(self._failures)} of {len(self._steps_done)} runs failed"
-            # The command line shows these two in one line, without their notes.
-            for kind in (InputError, ChildProcessError):
-                if isinstance(error, kind):
-                    raise kind(f"{count}, the first in {folder}: {error}")
-            error.add_note(f"{count}. This was the first, in {folder}.")
+        if not self._failures:
+            return
+        folder, error = next(iter(self._failures.items()))
+        if not self._has_several_runs:
             raise error
+
+        count = f"{len(self._failures)} of {len(self._steps_done)} runs failed"
+        # The command line shows these two in one line, without their notes.
+        for kind in (InputError, ChildProcessError):
+            if isinstance(error, kind):
+                raise kind(f"{count}, the first in {folder}: {error}")
+        error.add_note(f"{count}. This was the first, in {folder}.")
+        raise error
 
     def _train(self, run: PlannedRun, train: Callable[[Path, Report], None]) -> None:
         """Train one run with this function unless it has finished, and close its folder."""
@@ -215,15 +220,3 @@ def _describe(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
     return f"{type(error).__name__}: {error}"
-
-
-@contextlib.contextmanager
-def _preserve_torch_threads() -> Iterator[None]:
-    """Give the caller its number of torch's threads back, which a run may set."""
-    torch = sys.modules.get("torch")
-    threads = None if torch is None else torch.get_num_threads()
-    try:
-        yield
-    finally:
-        if torch is not None:
-            torch.set_num_threads(threads)

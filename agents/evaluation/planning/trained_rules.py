@@ -4,7 +4,7 @@ from p13agents.loading.names import as_path, built_in_name
 from p13agents.runs import layout
 from p13agents.support.paths import path_exists
 from p13agents.support.storage import report_damage_in
-from p13agents.support.weights import read_description
+from p13agents.support.weights import WEIGHTS_SUFFIXES, read_description
 from p13env import Rules
 
 
@@ -20,7 +20,7 @@ def trained_rules_of(spec: object) -> Rules | None:
     path = None if built_in_name(spec) else as_path(spec)
     if path is None:
         return None
-    is_weights_file = path.suffix in (".safetensors", ".json") and path.is_file()
+    is_weights_file = path.suffix in WEIGHTS_SUFFIXES and path.is_file()
     weights_path = path if is_weights_file else path / layout.BEST_WEIGHTS
 
     description_path = weights_path.with_suffix(".json")
