@@ -23,9 +23,7 @@ from p13agents.support.wording import whole_number
 from p13env import InputError, Rules, State
 from p13env.toolkit.support import check_integer
 
-_DEFAULT_OPPONENT = (
-    f"{BUILT_IN_PREFIX}tips"  # the prefix names the built-in agent, and never a file
-)
+_DEFAULT_OPPONENT = f"{BUILT_IN_PREFIX}tips"  # with the prefix, it never names a file
 _HIGHEST_PORT = 65535
 
 

@@ -192,20 +192,17 @@ def _check_baseline(baseline: object, plan: Plan) -> None:
             f"the baseline must be the label of one of the agents, not {short_repr(baseline)}: "
             f"they are {', '.join(labels)}"
         )
-    missed = [
-        task
-        for task, of_task in zip(plan.tasks, labels_by_task, strict=True)
-        if baseline not in of_task
-    ]
-    kind = "suite"
-    if any(is_rung(task.rules.start) for task in plan.tasks):
-        kind = "ladder"
-        missed = [task for task in missed if is_rung(task.rules.start)]
-    if missed:
-        raise InputError(
-            f"the baseline {short_repr(baseline)} does not play every task, so it has no {kind} "
-            "score to compare with: choose another, or only the tasks that it plays"
-        )
+
+    # A ladder score needs only the rungs, and a suite score every task.
+    is_ladder = any(is_rung(task.rules.start) for task in plan.tasks)
+    kind = "ladder" if is_ladder else "suite"
+    for task, labels_of_task in zip(plan.tasks, labels_by_task, strict=True):
+        is_needed = is_rung(task.rules.start) or not is_ladder
+        if is_needed and baseline not in labels_of_task:
+            raise InputError(
+                f"the baseline {short_repr(baseline)} does not play every task, so it has no "
+                f"{kind} score to compare with: choose another, or only the tasks that it plays"
+            )
 
 
 def _check_limit_without_workers(plan: Plan) -> None:
@@ -247,7 +244,8 @@ def _analyse(
     # The grades go first, since from cold a worker is still compiling the losing moves' solver.
     for index, task in enumerate(tasks):
         n_graded = sample_size if is_size_given else default_sample_size(task, sample_size)
-        tasks[index] = with_grades(with_chances(task, runner, progress), n_graded, runner, progress)
+        with_optimum = with_chances(task, runner, progress)
+        tasks[index] = with_grades(with_optimum, n_graded, runner, progress)
     if plan.is_mid_game:
         return tasks
     return with_losing_moves(tasks, sample_size, solver_budget, runner, progress)

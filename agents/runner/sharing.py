@@ -103,8 +103,11 @@ class SharedWork:
                     return
 
                 # Hand over what is ready. Wait for a worker only if there is nothing else to do.
-                if offers[0].is_done or not self._run_one_here(offers, run):
-                    yield offers.popleft().result()
+                if not offers[0].is_done:
+                    has_run_one = self._run_one_here(offers, run)
+                    if has_run_one:
+                        continue
+                yield offers.popleft().result()
         finally:
             for offer in offers:
                 offer.claim()  # so that no worker begins it

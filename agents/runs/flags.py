@@ -207,8 +207,8 @@ def typed_value(name: str, annotation: Any, value: Any) -> Any:
     if _has_type(value, annotation):
         return value
     # Nearly any value can be written as words, so these two types would take it.
-    is_path = isinstance(value, os.PathLike)
-    if annotation is bool or (annotation is str and not (is_path or isinstance(value, str))):
+    is_text = isinstance(value, str | os.PathLike)
+    if annotation is bool or (annotation is str and not is_text):
         raise _type_error(name, annotation, value)
 
     takes_integers = annotation is int or int in typing.get_args(annotation)

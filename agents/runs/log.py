@@ -111,7 +111,8 @@ def _extended_table(path: Path, entries: Sequence[LogEntry]) -> bytes:
                 if steps < entries[0].steps:
                     row_by_steps[steps] = row
     for entry in entries:
-        row_by_steps.setdefault(entry.steps, {_STEPS_COLUMN: entry.steps}).update(entry.scalars)
+        row = row_by_steps.setdefault(entry.steps, {_STEPS_COLUMN: entry.steps})
+        row.update(entry.scalars)
 
     tags = set().union(*row_by_steps.values()) - {_STEPS_COLUMN}
     text = io.StringIO()

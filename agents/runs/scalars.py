@@ -33,9 +33,8 @@ class ScalarCollector:
         """Take one call's values. They stay on their device, so that nothing waits for a GPU."""
         row = {}
         for name, value in scalars.items():
-            is_one_number = (
-                hasattr(value, "__float__") and math.prod(getattr(value, "shape", ())) == 1
-            )
+            shape = getattr(value, "shape", ())
+            is_one_number = hasattr(value, "__float__") and math.prod(shape) == 1
             if not is_one_number:
                 raise InputError(f"log takes single numbers, and {name} is none: log its mean")
             if hasattr(value, "detach"):

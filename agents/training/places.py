@@ -65,10 +65,11 @@ def places_of_begun_runs(out: Path) -> list[Place]:
 
 def places_along(axes: Mapping[str, Sequence[Any]], bases: Sequence[Place]) -> list[Place]:
     """Return each base with every combination of the axes' values in its fields, once each."""
-    places: dict[Place, None] = {}
+    places: dict[Place, None] = {}  # a set that keeps its order
     for values in itertools.product(*axes.values()):
+        fields = dict(zip(axes, values, strict=True))
         for base in bases:
-            places[base._replace(**dict(zip(axes, values, strict=True)))] = None
+            places[base._replace(**fields)] = None
     return list(places)
 
 
@@ -105,7 +106,8 @@ def points_of(
         return {}
     for name, values in sweep.items():
         _check_can_sweep(str(name).replace("-", "_"), values)
-    check_integer("the number of points", math.prod(map(len, sweep.values())), 1, _MAX_POINTS)
+    n_points = math.prod(len(values) for values in sweep.values())
+    check_integer("the number of points", n_points, 1, _MAX_POINTS)
 
     points = {}
     lower_case_names = set()  # since some file systems ignore case

@@ -93,6 +93,7 @@ class Api:
         return game
 
     def _show_game(self, query: Query) -> Json:
+        """Return a query's game, whichever version its page shows."""
         with self._lock:
             return self._view(self._games.game_at(query))
 
@@ -167,28 +168,36 @@ class FreePlayApi(Api):
         return {**super()._view(game), "tasks": self._tasks, "agents": agents}
 
     def _undo(self, game: Game, body: Json) -> None:
+        """Take back the last move."""
         game.session.undo()
         game.mark_changed()
 
     def _go_back(self, game: Game, body: Json) -> None:
         """Keep only the first `movesMade` moves. With 0, the game starts again."""
         session = game.session
-        session.go_back_to(check_integer("movesMade", body.get("movesMade"), 0, session.moves_made))
+        moves_kept = check_integer("movesMade", body.get("movesMade"), 0, session.moves_made)
+        session.go_back_to(moves_kept)
         game.mark_changed()
 
     def _hint(self, query: Query) -> Json:
+        """Have the coach suggest a move."""
         return self._ask(self._coach_thread, query, lambda game: views.hint_view(game.state))
 
     def _chances(self, query: Query) -> Json:
+        """Have the coach work out each legal move's chance."""
         return self._ask(self._coach_thread, query, lambda game: views.chances_view(game.state))
 
     def _review(self, query: Query) -> Json:
+        """Have the coach go over a finished game."""
+
         def review(game: Session) -> Json:
             return views.review_view(game.start, game.actions, game.state.won)
 
         return self._ask(self._coach_thread, query, review, after_the_game=True)
 
     def _agent_move(self, query: Query) -> Json:
+        """Have the watched agent choose its next move."""
+
         def choose_move(game: Session) -> Json:
             agent_game = self._agents.game_of(query.get("watch", ""), game.start)
             return views.move_view(game.state, agent_game.action_after(game.actions))
@@ -196,8 +205,11 @@ class FreePlayApi(Api):
         return self._ask(self._agent_thread, query, choose_move)
 
     def _agent_result(self, query: Query) -> Json:
+        """Have the query's `agent` play the deal of a finished game."""
+
         def play_deal(game: Session) -> Json:
-            return views.agent_result_view(self._agents.game_of(query.get("agent", ""), game.start))
+            agent_game = self._agents.game_of(query.get("agent", ""), game.start)
+            return views.agent_result_view(agent_game)
 
         return self._ask(self._agent_thread, query, play_deal, after_the_game=True)
 

@@ -105,7 +105,8 @@ class FreePlay:
             game = Game(Session(start), address)
         self._games[address] = game
         if len(self._games) > _MOST_GAMES:
-            del self._games[next(iter(self._games))]
+            least_recent = next(iter(self._games))
+            del self._games[least_recent]
         return game
 
     def play(self, game: Game, action: int) -> None:

@@ -7,7 +7,7 @@ moves is sent during a game, since on the task `memory` it would show the buried
 from typing import Any
 
 from p13agents.evaluation.report.frames import frame_of
-from p13agents.playing.advice import SAMPLES, rank_moves
+from p13agents.playing.advice import SAMPLES, RankedMove, rank_moves
 from p13agents.playing.coaching import Lesson, exact_blunders, explain_loss, hint_for
 from p13agents.playing.wording import GOAL_TEXTS, describe_deck
 from p13agents.support.wording import chance_in_words
@@ -28,13 +28,22 @@ _SIGHT_SENTENCES = {
 }
 # What the chances are called and what they mean, by the agent whose chances they are.
 _KINDS_OF_CHANCE = {
-    "fair": ("Exact", "Each move's chance to win, with the best play after it."),
-    "solver": ("Exact", "The stock is face up, so each move either wins or loses."),
-    "quick": (
-        "Estimate",
-        f"How often a simple player wins after each move, on {SAMPLES:,} shuffles of the unseen "
-        "cards. Good play wins more often.",
-    ),
+    "fair": {"kind": "Exact", "meaning": "Each move's chance to win, with the best play after it."},
+    "solver": {
+        "kind": "Exact",
+        "meaning": "The stock is face up, so each move either wins or loses.",
+    },
+    "quick": {
+        "kind": "Estimate",
+        "meaning": (
+            f"How often a simple player wins after each move, on {SAMPLES:,} shuffles of the "
+            "unseen cards. Good play wins more often."
+        ),
+    },
+}
+_NO_CHANCE_LEFT = {
+    "kind": "Exact",
+    "meaning": "The game can no longer be won. Undo, or play on for the score.",
 }
 
 
@@ -92,23 +101,15 @@ def hint_view(state: State) -> Json:
 def chances_view(state: State) -> Json:
     """Work out each legal move's chance to win, the best first."""
     advice = rank_moves(state, SAMPLES)
-    kind, meaning = _KINDS_OF_CHANCE[advice.chance_of]
-    is_estimate = advice.chance_of == "quick"
-    if all(move["provably_lost"] for move in advice.moves):
-        kind, meaning = "Exact", "The game can no longer be won. Undo, or play on for the score."
+    is_lost = all(move["provably_lost"] for move in advice.moves)
+    explanation = _NO_CHANCE_LEFT if is_lost else _KINDS_OF_CHANCE[advice.chance_of]
 
     moves = []
     for move in advice.moves:
-        chance = move["win_chance"]
-        if move["provably_lost"]:
-            label = "loses"
-        elif is_estimate:
-            label = chance_in_words(chance, decimals=0)
-            label = label if label.startswith(("<", ">")) else f"≈ {label}"
-        else:
-            label = chance_in_words(chance)
-        moves.append({**move_view(state, move["action"]), "chance": chance, "label": label})
-    return {"kind": kind, "meaning": meaning, "moves": moves}
+        label = _chance_label(move, is_estimate=advice.chance_of == "quick")
+        view = move_view(state, move["action"])
+        moves.append({**view, "chance": move["win_chance"], "label": label})
+    return {**explanation, "moves": moves}
 
 
 def review_view(start: State, actions: list[int], won: bool) -> Json:
@@ -133,6 +134,17 @@ def agent_result_view(agent_game: AgentGame) -> Json:
     """Have an agent finish its game, and describe how it ended."""
     agent_game.finish()
     return {"movesMade": len(agent_game.actions), **_outcome_view(agent_game.state)}
+
+
+def _chance_label(move: RankedMove, is_estimate: bool) -> str:
+    """Write a move's chance in short, as it stands on a card."""
+    if move["provably_lost"]:
+        return "loses"
+    if not is_estimate:
+        return chance_in_words(move["win_chance"])
+    label = chance_in_words(move["win_chance"], decimals=0)
+    is_a_bound = label.startswith(("<", ">"))
+    return label if is_a_bound else f"≈ {label}"
 
 
 def _describe_particulars(rules: Rules) -> str:

@@ -117,7 +117,8 @@ class Agents:
         key = (name, rules, start.key())
         if key not in self._games:
             if len(self._games) == _MOST_GAMES:
-                del self._games[next(iter(self._games))]
+                oldest = next(iter(self._games))
+                del self._games[oldest]
             self._games[key] = AgentGame(self._load(name, rules), name, start)
         return self._games[key]
 

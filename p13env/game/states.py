@@ -149,20 +149,21 @@ class States:
         if not np.array_equal(templates.observations(observations.dtype), observations):
             raise InputError(f"these observations are not of ({rules}): give their task or sight")
         if is_rung(rules.start):
-            is_ever_set = observations.any(axis=0).reshape(KING, ROW_SIZE)
-            ranks = np.flatnonzero(is_ever_set.any(axis=1)) + 1
-            filled_slots = np.flatnonzero(is_ever_set[:, :PYRAMID_SIZE].any(axis=0))
-            check_fits_deck(ranks.tolist(), int(filled_slots.max(initial=0)), rules)
-        hand_sizes = np.bitwise_count(templates._field("hands")).sum(axis=1)
-        stock_sizes = DECK_SIZE - templates._field("next_card")
-        distinct_sizes = set(zip(hand_sizes.tolist(), stock_sizes.tolist(), strict=True))
-        for cards_in_hand, stock_size in sorted(distinct_sizes):
-            check_hand_and_stock(cards_in_hand, stock_size, rules)
+            _check_batch_fits_deck(observations, rules)
+        templates._check_hands_and_stocks(rules)
 
         states = templates[np.arange(rows).repeat(count)]
         if rules.sight != "open":
             states._shuffle_unseen(rng)
         return states
+
+    def _check_hands_and_stocks(self, rules: Rules) -> None:
+        """Refuse games whose numbers of cards in the hand and the stock cannot occur together."""
+        hand_sizes = np.bitwise_count(self._field("hands")).sum(axis=1)
+        stock_sizes = DECK_SIZE - self._field("next_card")
+        distinct_sizes = set(zip(hand_sizes.tolist(), stock_sizes.tolist(), strict=True))
+        for cards_in_hand, stock_size in sorted(distinct_sizes):
+            check_hand_and_stock(cards_in_hand, stock_size, rules)
 
     def _shuffle_unseen(self, rng: np.random.Generator) -> None:
         """Shuffle the stock and the other hands of each game, which seat 0 cannot see."""
@@ -419,3 +420,12 @@ def _wrong_index_error(index: Any, count: int) -> InputError:
         f"an index is an integer, a slice, a row of integers or {count} bools, "
         f"not {short_repr(index)}"
     )
+
+
+def _check_batch_fits_deck(observations: np.ndarray, rules: Rules) -> None:
+    """Refuse observations that show a rank, or fill a slot, which a rung's deck does not have."""
+    is_ever_set = observations.any(axis=0).reshape(KING, ROW_SIZE)  # a row for each rank
+    ranks = np.flatnonzero(is_ever_set.any(axis=1)) + 1
+    filled_slots = np.flatnonzero(is_ever_set[:, :PYRAMID_SIZE].any(axis=0))
+    last_filled_slot = int(filled_slots.max(initial=0))
+    check_fits_deck(ranks.tolist(), last_filled_slot, rules)

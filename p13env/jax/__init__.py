@@ -136,7 +136,8 @@ class Env:
         if not has_known_values:
             ranks = jnp.asarray(ranks)  # `jit` traces a tuple as 52 separate numbers
         deck_size = deck_shape(self.rules.start).size
-        if np.shape(ranks) not in [(size,) for size in DECK_BY_SIZE if size >= deck_size]:
+        shapes_of_deals = [(size,) for size in DECK_BY_SIZE if size >= deck_size]
+        if np.shape(ranks) not in shapes_of_deals:
             raise InputError(
                 f"a deal is {deck_size} ranks, as `Deal.ranks` has them, not an array of shape "
                 f"{np.shape(ranks)}: use jax.vmap for several deals"

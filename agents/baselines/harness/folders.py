@@ -37,8 +37,10 @@ def changed_code_file(folder: Path, method: Method) -> Path | None:
     must_have_all_files = has_results(folder)
     for name, contents in _code_files(method).items():
         kept = folder / name
-        differs = kept.read_bytes() != contents if kept.is_file() else must_have_all_files
-        if differs:
+        if kept.is_file():
+            if kept.read_bytes() != contents:
+                return kept
+        elif must_have_all_files:
             return kept
     return None
 

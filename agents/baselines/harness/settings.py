@@ -43,8 +43,9 @@ def setting_types(kind: type) -> dict[str, Any]:
                 f"a setting cannot be named {field.name}, since training uses that name itself: "
                 "give it another"
             )
-        lacks_default = field.default is field.default_factory is dataclasses.MISSING
-        if field.init and lacks_default:
+        has_default = field.default is not dataclasses.MISSING
+        has_factory = field.default_factory is not dataclasses.MISSING
+        if field.init and not (has_default or has_factory):
             raise InputError(f"the setting {field.name} has no default: give it one")
     return types_of(kind)
 

@@ -181,7 +181,7 @@ def given_away_chart(statistics: Statistics, roster: Roster) -> dict[str, BarCha
     for task in statistics.tasks:
         for label, agent in task.agents.items():
             shares = agent.regret.given_away_by if agent.regret else None
-            if agent.regret and shares and any(shares.values()):
+            if shares and any(shares.values()):
                 bar = Bar([shares[kind] for kind in BLUNDER_KINDS])
                 bars_by_task.setdefault(task_name(task), {})[label] = bar
     rows = rows_of(statistics, roster, among=set().union(*bars_by_task.values()))

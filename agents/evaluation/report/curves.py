@@ -16,7 +16,6 @@ from p13agents.core.about import Curve
 from p13agents.evaluation.analysis.ceiling import shipped_verdicts
 from p13agents.evaluation.records import UNKNOWN, WINNABLE
 from p13agents.evaluation.report.lines import (
-    LegendEntry,
     Line,
     LineChart,
     LinePanel,
@@ -140,8 +139,11 @@ def _validation_ceiling(task: TaskStatistics, label: str) -> float | None:
     abouts = task.agents[label].abouts if label in task.agents else []
     validations = set()
     for about in abouts:
+        rules = about.trained_on or task.rules
         n_deals = (about.settings or {}).get("validation_games")
-        validations.add((about.trained_on or task.rules, n_deals if type(n_deals) is int else None))
+        if type(n_deals) is not int:  # The run does not record it, so all the deals are taken.
+            n_deals = None
+        validations.add((rules, n_deals))
     if len(validations) > 1:
         return None
 
@@ -178,12 +180,8 @@ def _chart(
     if any(line.runs for line in lines):
         caption += " A thin line is a seed that covers other steps than the rest."
 
-    legend = [
-        LegendEntry(roster.short_names[label], roster.is_users(label), roster.line_styles[label])
-        for label in labels
-    ]
     x_label = "training moves, log scale" if axis.is_logarithmic else "training moves"
-    return LineChart(caption, x_label, y_label, legend, panels)
+    return LineChart(caption, x_label, y_label, roster.legend(labels), panels)
 
 
 def _panel(
@@ -209,7 +207,8 @@ def _line(legend_index: int, runs: list[RunCurve], x_axis: _StepsAxis, y_axis: S
     all_steps = np.unique(np.concatenate([run.steps for run in runs]))
     latest_start = max(run.steps[0] for run in runs)
     earliest_end = min(run.steps[-1] for run in runs)
-    shared_steps = _thinned(all_steps[(all_steps >= latest_start) & (all_steps <= earliest_end)])
+    is_shared = (all_steps >= latest_start) & (all_steps <= earliest_end)
+    shared_steps = _thinned(all_steps[is_shared])
     win_rates = np.array([np.interp(shared_steps, run.steps, run.win_rates) for run in runs])
 
     xs = x_axis.positions(shared_steps)
@@ -232,4 +231,5 @@ def _line(legend_index: int, runs: list[RunCurve], x_axis: _StepsAxis, y_axis: S
 def _thinned(values: np.ndarray) -> np.ndarray:
     """Return a curve's values, thinned out evenly if they are more than a line needs."""
     n_kept = min(len(values), _MOST_POINTS)
-    return np.asarray(values[np.linspace(0, len(values) - 1, n_kept).round().astype(int)])
+    kept = np.linspace(0, len(values) - 1, n_kept).round().astype(int)
+    return np.asarray(values[kept])

@@ -42,6 +42,7 @@ _LAST_ROW_TO_AXIS_LABEL = 27
 _TICK_LENGTH = 2
 _RIGHT_OF_STACKED_BARS = 14
 _RIGHT_OF_PLAIN_BARS = 28  # Their values are written there.
+_BARS_LEFT_OF_CENTRE = 8  # because of that room on their right
 _LEAST_WIDTH_FOR_MIDDLE_TICK = 60
 _NEAR_RIGHT_EDGE = 0.8  # of a panel. A centred label would stick out beyond it.
 _HATCH_WIDTH = 0.6
@@ -60,6 +61,8 @@ _RIGHT_OF_PANEL = 12
 _ABOVE_PANEL = 8
 _ABOVE_TITLED_PANEL = 15
 _BELOW_PANEL = 17
+_PANELS_RIGHT_OF_CENTRE = 16
+_PANELS_ABOVE_CENTRE = 6
 _MARKER_RADIUS = 2.3
 _MARKER_EDGE_WIDTH = 0.7
 _LINE_WIDTH = 1
@@ -144,8 +147,9 @@ def _draw_bar_chart(canvas: Canvas, chart: BarChart) -> float:
         _draw_bars(canvas, chart, panel, left, width, row_ys)
         _draw_bar_axis(canvas, chart, panel, left, width, axis_y=row_ys[-1] + _LAST_ROW_TO_AXIS)
 
-    label_x = (panels_left + canvas.width) / 2 - 8  # The room right of the bars does not count.
-    label_x = min(label_x, canvas.width - _MARGIN - canvas.text_width(chart.axis_label) / 2)
+    centre_of_bars = (panels_left + canvas.width) / 2 - _BARS_LEFT_OF_CENTRE
+    rightmost_that_fits = canvas.width - _MARGIN - canvas.text_width(chart.axis_label) / 2
+    label_x = min(centre_of_bars, rightmost_that_fits)
     label_y = row_ys[-1] + _LAST_ROW_TO_AXIS_LABEL
     canvas.text(label_x, label_y, chart.axis_label, anchor="middle")
     if not chart.part_names:
@@ -266,9 +270,11 @@ def _draw_line_chart(canvas: Canvas, chart: LineChart) -> float:
         _draw_line_axes(canvas, panel, box)
         _draw_agent_lines(canvas, chart, panel, box)
 
-    # The axes' labels are centred on the panels, which lie above and right of the grid's centre.
+    # The axes' labels are centred on the panels, and not on the grid.
     grid_bottom = n_rows * cell_height
-    panels_centre = _Position(x=canvas.width / 2 + 16, y=grid_bottom / 2 - 6)
+    panels_centre = _Position(
+        x=canvas.width / 2 + _PANELS_RIGHT_OF_CENTRE, y=grid_bottom / 2 - _PANELS_ABOVE_CENTRE
+    )
     canvas.text(_Y_LABEL_X, panels_centre.y, chart.y_label, anchor="middle", reads_upwards=True)
     label_y = grid_bottom + _MARGIN
     canvas.text(panels_centre.x, label_y, chart.x_label, anchor="middle")

@@ -97,7 +97,8 @@ def _late_trend(run: RunCurve) -> _Trend | None:
     late_points = np.column_stack([run.steps / third, run.win_rates])[first:]
     stretches = np.array_split(late_points, min(len(late_points), _MOST_STRETCHES))
     means = np.array([stretch.mean(axis=0) for stretch in stretches])
-    thirds, win_rates = (means - means.mean(axis=0)).T
+    centred = means - means.mean(axis=0)
+    thirds, win_rates = centred.T
 
     spread = float(thirds @ thirds)
     rise = float(thirds @ win_rates) / spread

@@ -18,7 +18,9 @@ def hatch_lines(pattern: int, left: float, right: float, top: float, bottom: flo
         elif sign == "|":
             lines += [[(x, top), (x, bottom)] for x in _spaced(left, right)]
         else:
-            first_y, slope = (bottom, -1) if sign == "/" else (top, 1)
+            rises = sign == "/"
+            first_y = bottom if rises else top
+            slope = -1 if rises else 1  # The y axis points down.
             for start in _spaced(left - height, right):
                 # A diagonal is cut off at the rectangle's sides.
                 ends = (max(start, left), min(start + height, right))

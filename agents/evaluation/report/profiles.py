@@ -18,6 +18,7 @@ from p13agents.evaluation.statistics.kinds.suite import SuiteStatistics
 _MOST_PROFILES = 8  # More bands than these hide each other.
 _TICK_SCORES = (0, 0.25, 0.5, 0.75, 1)
 _POINTS_BETWEEN_MARKERS = 20
+_MARKER_SHIFT = 2  # in points of the line, from one agent to the next
 _EVEN_CHANCE = ReferenceLine(0.5, "an even chance")
 
 
@@ -35,7 +36,8 @@ def profile_chart(statistics: SuiteStatistics, roster: Roster) -> dict[str, Line
         profile = statistics.across_tasks.suite[label].profile
         points = y_axis.points(profile.thresholds, profile.shares)
         # Profiles often coincide, so each has its markers at other scores.
-        markers = points[2 * index + 2 :: _POINTS_BETWEEN_MARKERS]
+        first_marker = _MARKER_SHIFT * (index + 1)
+        markers = points[first_marker::_POINTS_BETWEEN_MARKERS]
         band = y_axis.band(profile.thresholds, profile.lows, profile.highs)
         lines.append(Line(index, points, markers, band))
     lines.reverse()  # The legend's first agent is drawn last, on top of the others.
@@ -62,16 +64,16 @@ def improvement_chart(statistics: SuiteStatistics, roster: Roster) -> dict[str, 
     if len(ranked) < 2:
         return {}
     has_baseline = roster.baseline in ranked
-    fixed = roster.baseline if roster.baseline and has_baseline else ranked[0]
-    name = roster.short_names[fixed]
-    rows = rows_of(statistics, roster, among=set(ranked) - {fixed})
+    reference = roster.baseline if roster.baseline and has_baseline else ranked[0]
+    name = roster.short_names[reference]
+    rows = rows_of(statistics, roster, among=set(ranked) - {reference})
 
     if has_baseline:
-        chances = [statistics.probability_of_improvement(label, fixed) for label in rows]
+        chances = [statistics.probability_of_improvement(label, reference) for label in rows]
         comparison = f"a run of each agent scores above a run of {name}"
         axis_label = f"P(agent > {name}), in percent"
     else:
-        chances = [statistics.probability_of_improvement(fixed, label) for label in rows]
+        chances = [statistics.probability_of_improvement(reference, label) for label in rows]
         comparison = f"a run of {name} scores above a run of each other agent"
         axis_label = f"P({name} > agent), in percent"
     caption = (

@@ -11,6 +11,7 @@ from itertools import count
 from p13agents.evaluation.report.lines import LegendEntry
 from p13agents.evaluation.report.styles import line_style
 from p13agents.evaluation.result import Result
+from p13agents.evaluation.storage.scoreboard import source_of_row
 from p13agents.loading.built_in import EVERY_BUILT_IN
 from p13agents.support.console import printable
 
@@ -97,7 +98,7 @@ def _scoreboard_labels(result: Result) -> set[str]:
     labels = set()
     for label in result.statistics.ranking:
         row_name = label.split("/")[-1]
-        row_was_joined = f"scoreboard/{row_name}" in joined_sources
+        row_was_joined = source_of_row(row_name) in joined_sources
         # An agent of the user's may have a row's name, but only it has a source.
         has_source = any(about.source for about in result.statistics.abouts(label))
         if row_was_joined and not has_source:

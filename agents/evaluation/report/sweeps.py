@@ -98,7 +98,8 @@ def sweep_charts(statistics: Statistics, roster: Roster) -> dict[str, LineChart 
         series = _series_of(setting, settings_by_label, statistics)
         if not series or len(charts) == _MOST_CHARTS:
             continue
-        file_name = "sweep_" + re.sub(r"\W", "_", setting, flags=re.ASCII)[:_LONGEST_FILE_NAME]
+        safe_name = re.sub(r"\W", "_", setting, flags=re.ASCII)
+        file_name = f"sweep_{safe_name[:_LONGEST_FILE_NAME]}"
         values = [point.value for one in series for point in one.points]
         if all(_is_number(value) for value in values):
             charts[file_name] = _line_chart(setting, series, statistics, roster)
@@ -183,23 +184,17 @@ def _describe(settings: dict[str, Any]) -> str:
 
 
 class _SettingAxis:
-    """An x axis for a setting's values. It is logarithmic if that spreads them more evenly.
-
-    A weight is often swept over 0 and some powers of ten. The 0 then stands one step to the left.
-    """
+    """An x axis for a setting's values. It is logarithmic if that spreads them more evenly."""
 
     def __init__(self, values: Sequence[float]) -> None:
         self._values = sorted(set(values))
-        scaled = np.array(self._values, float)
-        positive = scaled[scaled > 0]
+        linear = np.array(self._values, float)
+        logs = _on_log_scale(linear)
+        scaled = linear
         self.is_logarithmic = False
-        if scaled[0] >= 0 and positive[-1] >= _RATIO_FOR_LOG_SCALE * positive[0]:
-            logs = np.log(positive)
-            if scaled[0] == 0:
-                logs = np.insert(logs, 0, logs[0] - np.diff(logs).mean())
-            self.is_logarithmic = _least_gap(logs) > _least_gap(scaled)
-            if self.is_logarithmic:
-                scaled = logs
+        if logs is not None and _least_gap(logs) > _least_gap(linear):
+            scaled = logs
+            self.is_logarithmic = True
         shares = (scaled - scaled[0]) / np.ptp(scaled)
         positions = _SIDE_MARGIN + shares * (1 - 2 * _SIDE_MARGIN)
         self.position_of = dict(zip(self._values, positions.tolist(), strict=True))
@@ -217,6 +212,23 @@ class _SettingAxis:
         return ticks
 
 
+def _on_log_scale(values: np.ndarray) -> np.ndarray | None:
+    """Return the logarithms of rising values, or None if one is negative or all are close.
+
+    A weight is often swept over 0 and some powers of ten. The 0 then stands one step to the left.
+    """
+    if values[0] < 0:
+        return None
+    positive = values[values > 0]
+    if positive[-1] < _RATIO_FOR_LOG_SCALE * positive[0]:
+        return None
+    logs = np.log(positive)
+    if values[0] == 0:
+        mean_step = np.diff(logs).mean()
+        logs = np.insert(logs, 0, logs[0] - mean_step)
+    return np.asarray(logs)
+
+
 def _least_gap(values: np.ndarray) -> float:
     """Return the least distance between rising values, as a share of their whole range."""
     return float(np.diff(values).min() / np.ptp(values))
@@ -228,8 +240,9 @@ def _line_chart(
     """Return the chart of a number. A baseline that is in no series is a level line."""
     points = [point for one in series for point in one.points]
     scores = [point.score for point in points]
+    labels_in_no_series = set(statistics.ranking) - {point.label for point in points}
     baseline_score = None
-    if roster.baseline in set(statistics.ranking) - {point.label for point in points}:
+    if roster.baseline in labels_in_no_series:
         baseline_score = statistics.performance(roster.baseline)
     if baseline_score:
         scores.append(baseline_score)
@@ -258,7 +271,10 @@ def _line_chart(
         names.append(roster.short_names[roster.baseline])
         caption += " The level line is the baseline."
 
-    legend = [LegendEntry(name, False, line_style(index)) for index, name in enumerate(names)]
+    legend = [
+        LegendEntry(name, is_users=False, style=line_style(index))
+        for index, name in enumerate(names)
+    ]
     x_label = printable(f"{setting}, log scale" if x_axis.is_logarithmic else setting)
     panel = LinePanel("", lines, x_axis.ticks(), y_axis.ticks())
     return LineChart(caption, x_label, statistics.score_name, legend, [panel])

@@ -25,15 +25,20 @@ def transfer_table(statistics: LadderStatistics, roster: Roster) -> Table:
     has_transfer = any(transferred_from(task, label) for task in tasks for label in labels)
 
     rows: list[Row] = []
-    for label in labels if has_transfer else []:
+    for label in labels:
         trained_on = _describe_training(tasks, label)
-        if trained_on:
+        if has_transfer and trained_on:
             name = Cell(label, mark="own" if roster.is_users(label) else "")
             rows.append([name, trained_on, *(_played_cell(task, label) for task in tasks)])
 
     # In the columns' order, the agents that played their own task make a diagonal.
     names = [task_name(task) for task in tasks]
-    rows.sort(key=lambda row: names.index(row[1]) if row[1] in names else len(names))
+
+    def column_of_own_task(row: Row) -> int:
+        _name, trained_on, *_cells = row
+        return names.index(trained_on) if trained_on in names else len(names)
+
+    rows.sort(key=column_of_own_task)
 
     caption = f"Trained on against played on. {statistics.measure()}, with 95% intervals."
     return Table(caption, ["Agent", "Trained on", *names], rows, text_columns=[0, 1], stacked=True)

@@ -122,7 +122,8 @@ def check_chances(task: TaskGames) -> None:
     if task.chances.shape != shipped.shape:
         raise ValueError(f"{SUMMARY} does not have one chance for each deal")
     is_probability = (task.chances >= 0) & (task.chances <= 1)
-    is_wrong = ~is_probability | (~np.isnan(shipped) & (shipped != task.chances))
+    differs_from_shipped = ~np.isnan(shipped) & (shipped != task.chances)
+    is_wrong = ~is_probability | differs_from_shipped
     for match in task.matches:
         is_wrong |= match.won() & (task.chances == 0)
     if is_wrong.any():
@@ -136,10 +137,11 @@ def _check_blunders(match: Match, chances: np.ndarray) -> None:
     for game, (grade, blunders) in enumerate(zip(match.grades, match.blunders, strict=True)):
         played = set(enumerate(match.actions(game), start=1))
         were_played = all((blunder.move, blunder.action) in played for blunder in blunders)
+        begins_at_chance = grade is not None and grade.chance == chances[game]
         regret = sum((blunder.regret for blunder in blunders), 0.0)
-        # To break a game off gives chance away too, but is no move.
-        adds_up = grade is not None and (game in match.faults or _are_equal(grade.regret, regret))
-        if not (grade and grade.chance == chances[game] and were_played and adds_up):
+        adds_up = grade is not None and _are_equal(grade.regret, regret)
+        was_broken_off = game in match.faults  # That gives chance away too, but is no move.
+        if not (were_played and begins_at_chance and (adds_up or was_broken_off)):
             raise ValueError(
                 f"{SUMMARY} has a grade that does not fit game {game + 1} of {match.entrant.label}"
             )

@@ -141,13 +141,15 @@ def read_scoreboard(
     task_rules = [rules for rules in wanted if rules.task in task_ids]
     task_rules = task_rules or rules_of_each_task({"task": "all"})
 
-    parts = _parts_with_tasks(_parts_in_tracks(test_parts, options), task_rules)
+    parts = _parts_in_tracks(test_parts, options)
+    parts = _parts_with_tasks(parts, task_rules)
     parts = _parts_beside_rungs(parts, task_rules)
     if not parts:
         raise InputError(
             "no row of the scoreboard in those tracks plays this task: name other tracks, or none"
         )
-    if deals is not None and deals.items[0] == HELD_OUT["validation"][0]:
+    wants_validation_deals = deals is not None and deals.items[0] == HELD_OUT["validation"][0]
+    if wants_validation_deals:
         parts = _on_validation_deals(parts)
     return read_parts(parts, task_rules, None if deals is None else len(deals))
 
@@ -161,8 +163,9 @@ def read_parts(parts: Sequence[Part], task_rules: Sequence[Rules], games: int | 
         games: The most deals to read, or None for all.
     """
     deal_set = parts[0].deal_set
-    count = min(part.record["games"] for part in parts)
-    numbers = HELD_OUT[deal_set][:count][:games]
+    n_shared_deals = min(part.record["games"] for part in parts)
+    shared_numbers = HELD_OUT[deal_set][:n_shared_deals]
+    numbers = shared_numbers[:games]
     archives = [read_arrays(part.path(FOLDER, ".xz")) for part in parts]
 
     tasks = []
@@ -191,24 +194,29 @@ def read_parts(parts: Sequence[Part], task_rules: Sequence[Rules], games: int | 
 
 def mean_return(label: str, rules: Rules) -> float:
     """Return the mean of the summed rewards of a row's first run, on one task's test deals."""
-    runs = [
-        run for part in list_parts("test") if part.label == label for run in part.record["runs"]
-    ]
-    return float(next(run["mean_return"] for run in runs if run["task"] == rules.task))
+    runs = [run for part in _parts_of_row(label) for run in part.record["runs"]]
+    first_run = next(run for run in runs if run["task"] == rules.task)
+    return float(first_run["mean_return"])
 
 
 @functools.cache
 def share_of_winnable(label: str, rules: Rules) -> float:
     """Return the share of one task's winnable test deals that a row's runs won."""
-    parts = [part for part in list_parts("test") if part.label == label]
-    (task,) = read_parts(_parts_with_tasks(parts, [rules]), [rules], games=None).tasks
+    parts = _parts_with_tasks(_parts_of_row(label), [rules])
+    (task,) = read_parts(parts, [rules], games=None).tasks
     wins = np.mean([match.won().sum() for match in task.matches])
     return float(wins / np.count_nonzero(task.verdicts == WINNABLE))
 
 
 def read_arrays(path: Path) -> Arrays:
     """Return the arrays in an `.xz` file."""
-    return dict(np.load(io.BytesIO(lzma.decompress(path.read_bytes()))))
+    archive = lzma.decompress(path.read_bytes())
+    return dict(np.load(io.BytesIO(archive)))
+
+
+def _parts_of_row(label: str) -> list[Part]:
+    """Return one row's parts on the test deals."""
+    return [part for part in list_parts("test") if part.label == label]
 
 
 def _parts_in_tracks(parts: list[Part], options: AgentOptions) -> list[Part]:

@@ -337,7 +337,8 @@ class SeveralTasksStatistics(Statistics):
 
         def rank(label: str) -> tuple[float, str]:
             score = self.performance(label)
-            return -score.value if score else math.inf, label
+            best_first = -score.value if score else math.inf
+            return best_first, label
 
         return sorted(labels, key=rank)
 

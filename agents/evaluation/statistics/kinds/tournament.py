@@ -30,7 +30,7 @@ class TournamentStatistics(MultiplayerStatistics):
     @property
     def ranking(self) -> list[str]:
         """The agents' labels. Each comes before all those that it outranks."""
-        return sorted(self.task.ranking, key=lambda label: -len(self._outranked_by[label]))
+        return sorted(self.task.ranking, key=lambda label: -len(self._agents_below[label]))
 
     def lead(self, first: str, second: str) -> Estimate:
         """Return the lead of `first` in sole wins, in its games against `second`."""
@@ -48,10 +48,10 @@ class TournamentStatistics(MultiplayerStatistics):
 
     def outranks(self, first: str, second: str) -> bool:
         """Return whether a chain of wins leads from `first` to `second`, and none leads back."""
-        return second in self._outranked_by[first]
+        return second in self._agents_below[first]
 
     @functools.cached_property
-    def _outranked_by(self) -> dict[str, set[str]]:
+    def _agents_below(self) -> dict[str, set[str]]:
         """By label, the agents that it outranks. Agents that beat each other in a circle do not."""
         from scipy.sparse.csgraph import shortest_path  # scipy is slow to import
 
