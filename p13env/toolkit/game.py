@@ -42,7 +42,7 @@ from p13env.plain.variant import (
     with_sight,
     without_start,
 )
-from p13env.plain.view import NOT_WHOLE_MESSAGE, PlayerView, as_observations, check_whole
+from p13env.plain.view import NOT_WHOLE_MESSAGE, as_observations, check_whole
 
 __all__ = [
     "ENDGAME_STOCK",
@@ -60,7 +60,6 @@ __all__ = [
     "SUITE",
     "TYPED_STARTS",
     "DealLike",
-    "PlayerView",
     "Tables",
     "Trackers",
     "as_action",
