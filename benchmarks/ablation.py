@@ -12,7 +12,6 @@ from pages import publish, table
 
 import p13agents
 from p13agents.loading.built_in import PRETRAINED
-from p13agents.migrations.runs import FORMAT_1
 from p13agents.support.wording import percent, share
 from p13agents.training.config import read_settings
 
@@ -29,20 +28,7 @@ class Study(NamedTuple):
     seeds: tuple[int, ...] = (1, 2, 3)
 
 
-SHIPPED_SIZE = {"width": 64, "rounds": 5}
 STUDIES = {
-    "architecture": Study(
-        shared=FORMAT_1 | {"steps": 300_000, "validate_every": 100_000, "validation_games": 300},
-        variants={
-            "the shipped architecture": SHIPPED_SIZE,
-            "without derived inputs": SHIPPED_SIZE | {"derived_inputs": False},
-            "without messages between cards": SHIPPED_SIZE | {"messages": False},
-            "without the mask": SHIPPED_SIZE | {"mask": False},
-            'with the "win" reward': SHIPPED_SIZE | {"reward": "win"},
-            "flat MLP, 64 × 64": {"policy": "mlp"},
-        },
-        games=1000,
-    ),
     "recipe": Study(
         shared={"steps": 300_000, "validate_every": 300_000, "validation_games": 300},
         variants={

@@ -33,6 +33,18 @@ from p13env.toolkit.game import find_task
 PAGE = "docs/suite.md"
 PICTURE = ROOT / "docs/images/suite.png"
 PICTURE_DPI = 150
+# The rows that a newcomer needs, with a few words on each.
+README_ROWS = {
+    "greedy": "a one-line heuristic",
+    "careful": "a heuristic that counts cards",
+    "mlp-short": "PPO, a flat MLP",
+    "raw-transformer": "PPO, a transformer",
+    "ref-ppo": "PPO, the reference network",
+    "default-long": "`train.py`",
+    "ref-alphazero": "Gumbel AlphaZero",
+    "best": "the best shipped network",
+    "search": "scripted search",
+}
 
 
 def code(name: str) -> str:
@@ -66,32 +78,36 @@ def heading_row(heading: str, width: int) -> list[str]:
 
 
 def readme_table(statistics: Statistics, suite: AcrossTasks) -> str:
-    """Return the table of each agent's suite score, and its task scores in whole percent."""
-    head = ["agent", "suite score", *(code(task_name(task)) for task in statistics.tasks)]
+    """Return the table of a few agents' suite scores, and their task scores in whole percent."""
+    task_names = [code(task_name(task)) for task in statistics.tasks]
     rows = []
-    for heading, labels in labels_by_group(statistics).items():
-        rows.append(heading_row(heading, len(head)))
-        for label in labels:
-            suite_cell = ""
-            if label in suite.suite:
-                suite_score = suite.suite[label].score
-                suite_cell = f"{100 * suite_score.value:.1f} ({interval_text(suite_score)})"
-            scores = [task_score(task, label) for task in statistics.tasks]
-            cells = ["" if score is None else f"{100 * score.value:.0f}" for score in scores]
-            rows.append([code(label), suite_cell, *cells])
-    return table(head, rows)
+    for label, description in README_ROWS.items():
+        if label not in statistics.ranking:
+            continue
+        standing = statistics.standing(label)
+        track = standing.track if standing and standing.track else ""
+        scores = [task_score(task, label) for task in statistics.tasks]
+        cells = ["" if score is None else f"{100 * score.value:.0f}" for score in scores]
+        rows.append([code(label), description, track, suite_score_text(suite, label), *cells])
+    return table(["agent", "what it is", "track", "suite score", *task_names], rows)
 
 
-def scores_table(statistics: Statistics) -> str:
-    """Return the table of each agent's score on each task, with its interval."""
-    head = ["agent", *(code(task_name(task)) for task in statistics.tasks)]
+def suite_score_text(suite: AcrossTasks, label: str) -> str:
+    """Return a suite score as in "47.1 (45.1–49.2)", or an empty cell if the agent has none."""
+    entry = suite.suite.get(label)
+    return share_text(entry.score if entry else None).replace("%", "")
+
+
+def scores_table(statistics: Statistics, suite: AcrossTasks) -> str:
+    """Return the table of every agent's suite score and task scores, with their intervals."""
+    head = ["agent", "suite score", *(code(task_name(task)) for task in statistics.tasks)]
     rows = []
     for heading, labels in labels_by_group(statistics).items():
         rows.append(heading_row(heading, len(head)))
         for label in labels:
             scores = [task_score(task, label) for task in statistics.tasks]
             cells = [share_text(score).replace("%", "") for score in scores]
-            rows.append([code(label), *cells])
+            rows.append([code(label), suite_score_text(suite, label), *cells])
     return table(head, rows)
 
 
@@ -150,7 +166,7 @@ def write_docs() -> None:
     suite = statistics.across_tasks
     assert suite is not None
     publish("README.md", "scoreboard", readme_table(statistics, suite))
-    publish(PAGE, "scores", scores_table(statistics))
+    publish(PAGE, "scores", scores_table(statistics, suite))
     publish(PAGE, "ceilings", ceilings_table(statistics))
     publish(PAGE, "twins", twins_table(statistics, suite))
     save_picture(suite_bars(statistics, Roster(result))["shares"], PICTURE)

@@ -87,7 +87,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LABEL=MOVES",
         help=(
             "declare an agent's training moves a task, real and imagined; add ,teacher ,init "
-            ",tracker ,privileged-critic or ,raw as they apply"
+            ",tracker ,deals ,privileged-critic or ,raw as they apply"
         ),
     )
     parser.add_argument(
