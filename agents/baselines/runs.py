@@ -77,7 +77,7 @@ from p13agents.runs.settings import MAX_FACTOR, MAX_SEED
 from p13agents.runs.state import pack_state, restore_state
 from p13agents.runs.validation import IMAGINED_STEPS, Validation
 from p13agents.runs.validator import Validator
-from p13agents.support.console import command_line, notice, printable
+from p13agents.support.console import command_line, notice, printable, set_output_encodings
 from p13agents.support.devices import choose_device
 from p13agents.support.precision import choose_precision
 from p13agents.support.weights import Tensors
@@ -561,6 +561,7 @@ def main(kind: type[Settings], train: Callable[[Settings], object], about: str |
         SystemExit: with a one-line message after bad input or a failed write, and with the status
             130 after Ctrl-C or SIGTERM.
     """
+    set_output_encodings()
     words = sys.argv[1:]
     resume = "--resume" in words
     overwrite = "--overwrite" in words
