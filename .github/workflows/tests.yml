@@ -43,6 +43,12 @@ jobs:
       matrix:
         os: [macos-latest, windows-latest]
         python: ["3.11", "3.14"]
+        include:
+          - os: macos-latest
+            tests: tests
+          # Some of the agents' tests need POSIX signals and shells.
+          - os: windows-latest
+            tests: tests/env
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
@@ -60,4 +66,4 @@ jobs:
       - name: Test
         run: |
           unset CI
-          pytest -n 2 --dist worksteal
+          pytest -n 2 --dist worksteal ${{ matrix.tests }}
