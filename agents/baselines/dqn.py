@@ -40,12 +40,12 @@ class Settings(RunSettings):
     """
 
     optimizer: Literal["muon", "adam"] = "muon"  # Muon orthogonalises each matrix's step
-    learning_rate: float = 1e-2  # the peak, from which it falls linearly to 0
-    buffer_size: int = 50_000  # the latest steps that are kept to learn from
-    replay_ratio: float = 2.0  # how often a step is learned from, on average
+    learning_rate: float = 5e-3  # the peak, from which it falls linearly to 0
+    buffer_size: int = 100_000  # the latest steps that are kept to learn from
+    replay_ratio: float = 4.0  # how often a step is learned from, on average
     batch_size: int = 256  # steps in a minibatch
     gamma: float = 0.99  # the discount factor
-    return_steps: int = 3  # n: the rewards that a return sums before it bootstraps
+    return_steps: int = 2  # n: the rewards that a return sums before it bootstraps
     target_every: int = 1  # the updates between two copies into the target network
     n_atoms: int = 21  # the returns that the head gives a probability to
     max_return: float = 2.0  # the highest atom. The lowest is 0
@@ -54,7 +54,7 @@ class Settings(RunSettings):
     mean_coef: float = 200.0
     # The temperature of softmax exploration, which falls linearly to 0. It takes the place of
     # ε-greedy exploration, since one uniformly random move often loses a game.
-    temperature: float = 0.02
+    temperature: float = 0.01
     max_grad_norm: float = 5.0  # gradients are clipped to this norm
     # The type of the layers' products in training: "auto" is bfloat16 if the CPU is faster in it.
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

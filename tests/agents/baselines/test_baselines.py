@@ -61,7 +61,7 @@ def test_a_baseline_learns_and_its_folder_is_scored_as_it_is(name):
 
 # These are played by their own code. A small buffer is overwritten within a short run.
 OWN_NETWORKS = {
-    "dqn": {"buffer_size": 200},
+    "dqn": {"buffer_size": 200, "replay_ratio": 1.0},
     "transformer_ppo": {},
     "alphazero": {"buffer_size": 200, "play_positions": 1},
 }
