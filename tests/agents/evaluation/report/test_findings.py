@@ -66,11 +66,11 @@ def board():
 
 def test_agents_stand_with_their_own_kind(board):
     assert [(label, *place) for label, place in standings(board.statistics).items()] == [
+        ("mlp-short", "Short track, raw observation", "1"),
         ("shared", "Short track, reference network v1", "1"),
-        ("default-short", "Short track", "1"),
-        ("mlp-short", "Short track", "2"),
+        ("default-short", "Short track, other inputs", "1"),
         ("mine", "No track, up to 1M moves", "1"),
-        ("default-long", "Long track", "1"),
+        ("default-long", "Long track, other inputs", "1"),
         ("best", "No track", "1"),
         ("search", "Searching agents", "1"),
         ("careful", "Scripted agents", "1"),

@@ -41,9 +41,12 @@ def test_the_built_in_agents_still_play_the_shipped_games(task):
     assert [game for game in shipped.games if game["agent"] in names] == list(fresh.games)
 
 
-def test_the_readme_shows_the_shipped_scores_and_nothing_is_undecided():
+def test_the_docs_show_the_shipped_scores_and_nothing_is_undecided():
     summary = p13agents.open_result("scoreboard").summary
-    rows = re.findall(r"^\| `(\S+)` \| ([\d.]+) \(", (ROOT / "README.md").read_text("utf-8"), re.M)
+    manual, readme = ((ROOT / page).read_text("utf-8") for page in ("docs/suite.md", "README.md"))
+    rows = re.findall(r"^\| `(\S+)` \| ([\d.]+) \(", manual, re.M)
+    headline_rows = re.findall(r"^\| `(\S+)` \|[^|]*\|[^|]*\| ([\d.]+) \(", readme, re.M)
+    assert set() < set(headline_rows) < set(rows)
     scores = {label: f"{100 * row['score']:.1f}" for label, row in summary["suite"].items()}
     assert dict(rows) == scores != {}
     for task in summary["tasks"].values():
@@ -59,7 +62,7 @@ def labels(agents, **options):
 
 
 def test_a_track_can_be_asked_for_and_the_rows_keep_their_names():
-    short = {"default-short", "mlp-short", "ref-ppo", "ref-pqn"}
+    short = {"default-short", "mlp-short", "ref-ppo", "ref-pqn", "ref-dqn", "raw-transformer"}
     assert labels(["scoreboard[track=short]"]) == short
     assert labels(["scoreboard[track=short+long]"]) == short | {"default-long"}
     assert labels({"scoreboard": "scoreboard"}) == labels(["scoreboard"]) > short
