@@ -40,7 +40,7 @@ README_ROWS = {
     "mlp-short": "PPO, a flat MLP",
     "raw-transformer": "PPO, a transformer",
     "ref-ppo": "PPO, the reference network",
-    "default-long": "`train.py`",
+    "default-long": "PPO, the rank network",
     "ref-alphazero": "Gumbel AlphaZero",
     "best": "the best shipped network",
     "search": "scripted search",
