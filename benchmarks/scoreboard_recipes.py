@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from p13env import TASKS
+from p13env.toolkit.game import LADDER, find_task
+
 SEEDS = ("1", "2", "3")
-WITHOUT_MEMORY = ("classic", "hand3", "hand2", "open3", "open2")
-SUITE = (*WITHOUT_MEMORY, "memory")
-RUNGS = ("deck24", "deck32", "deck40")
+SUITE = tuple(find_task(task_id).name for task_id in TASKS)
+WITHOUT_MEMORY = tuple(task for task in SUITE if task != "memory")
+RUNGS = tuple(rung.name for rung in LADDER)
 
 
 class Recipe(NamedTuple):

@@ -21,6 +21,7 @@ from scoreboard_rows import ROW_VALIDATION_DEALS, add_rows
 from scoreboard_weights import copy_run
 
 import p13agents
+from p13agents.evaluation.evaluate import LOSING_MOVES_IN_A_SUITE
 from p13agents.evaluation.storage.scoreboard import list_parts
 from p13agents.runs import layout
 from p13agents.support.weights import digest, read_weights
@@ -29,7 +30,10 @@ from p13env.toolkit.game import find_task
 
 WEIGHTS = Path("benchmarks/scoreboard_data/weights")  # from the root, as the rows' records say it
 WORK = Path("build/scoreboard")
-ANALYSED_GAMES = 50  # what an evaluation of several tasks takes by default
+DEAL_FLAGS = {
+    "test": "--deals test",
+    "validation": f"--deals validation --games {len(ROW_VALIDATION_DEALS)}",
+}
 
 
 def call(command: str) -> None:
@@ -85,12 +89,12 @@ def play(label: str, tasks: list[str]) -> None:
     agent = kept_runs(label, tasks[0]) if label in BORROWED else WEIGHTS / label
     command = f"p13 evaluate {label}={agent.as_posix()} --task {','.join(tasks)}"
     if set(tasks) <= set(SUITE):
-        command += f" --losing-moves {ANALYSED_GAMES}"
+        command += f" --losing-moves {LOSING_MOVES_IN_A_SUITE}"  # also for a single task
 
     results = []
-    for deals in ("test", f"validation --games {len(ROW_VALIDATION_DEALS)}"):
-        out = WORK / f"{label}.{tasks[0]}.{deals.split()[0]}"
-        call(f"{command} --deals {deals} --out {out.as_posix()}")
+    for deal_set, flags in DEAL_FLAGS.items():
+        out = WORK / f"{label}.{tasks[0]}.{deal_set}"
+        call(f"{command} {flags} --out {out.as_posix()}")
         results.append(p13agents.open_result(ROOT / out))
     add_rows(results, is_ours=True)
     write_docs()

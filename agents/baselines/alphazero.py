@@ -502,15 +502,23 @@ def examples_of(rollout: list[Step], next_values: np.ndarray, settings: Settings
     the lower value of an exploratory action does not count against the moves before it.
     """
     parts = []
-    for observations, masks, choice, rewards, dones, next_observations in reversed(rollout):
-        # The target of a chance node is the value of the position that its draw led to.
-        after, is_chance = undo_luck(observations, next_observations, settings.rules)
-        chance_nodes = Examples(after, 0 * masks, 0 * choice.policies, next_values)
-        parts.append(Examples(*(field[is_chance & ~dones] for field in chance_nodes)))
+    for step in reversed(rollout):
+        choice = step.choice
+        continues = ~step.dones
 
-        errors = rewards + settings.gamma * ~dones * next_values - choice.chosen_values
+        # The target of a chance node is the value of the position that its draw led to.
+        after, is_chance = undo_luck(step.observations, step.next_observations, settings.rules)
+        chance_nodes = Examples(
+            observations=after,
+            masks=np.zeros_like(step.masks),
+            policies=np.zeros_like(choice.policies),
+            returns=next_values,
+        )
+        parts.append(Examples(*(field[is_chance & continues] for field in chance_nodes)))
+
+        errors = step.rewards + settings.gamma * continues * next_values - choice.chosen_values
         returns = (choice.values + settings.td_lambda * errors).astype(np.float32)
-        parts.append(Examples(observations, masks, choice.policies, returns))
+        parts.append(Examples(step.observations, step.masks, choice.policies, returns))
         next_values = returns
     return joined(parts)
 

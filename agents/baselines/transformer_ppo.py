@@ -255,7 +255,8 @@ class CardTransformer(nn.Module):
         if self.has_relations:
             # A card cannot pair with one that it lies on. A drawn one can wait for a later draw.
             is_blocked = (waits_for | waits_for.mT) & (places < NEXT_DRAW)[:, None]
-            add_up_to_13 = ranks[:, :, None] + 1 == layout.KING - (ranks[:, None] + 1)
+            points = ranks + 1
+            add_up_to_13 = points[:, :, None] + points[:, None] == layout.KING
             same_rank = ranks[:, :, None] == ranks[:, None]
             relations = [add_up_to_13 & ~is_blocked, same_rank, waits_for, waits_for.mT]
             may_attend = may_attend & torch.stack(relations, dim=1)
@@ -263,7 +264,7 @@ class CardTransformer(nn.Module):
         # Token 0 is the game's. It looks at all cards, and every head looks at it, so that the
         # share of attention that is left for a head's cards grows with their number.
         bias = torch.empty(n, N_HEADS, n_cards + 1, n_cards + 1, device=ranks.device)
-        bias[:, :, 1:, 1:] = ILLEGAL_LOGIT * ~may_attend
+        bias[:, :, 1:, 1:] = torch.where(may_attend, 0.0, ILLEGAL_LOGIT)
         bias[:, :, 0, 1:] = torch.where(in_sight, GAME_TO_CARD_BIAS, ILLEGAL_LOGIT)
         bias[:, :, :, 0] = TO_GAME_BIAS
         return bias
