@@ -19,6 +19,7 @@ from unittest import mock
 
 import numpy as np
 from pages import ROOT, as_code, publish, table
+from scoreboard_weights import all_weights
 from starts import late_positions
 from timing import machine
 
@@ -43,7 +44,6 @@ REACH = {
     "deck40": {9: 100},
 }
 ENDGAME_AGENTS = ["fair", "search", "best", "ppo", "careful", "tips", "greedy", "random"]
-KEPT_WEIGHTS = ROOT / "benchmarks/scoreboard_data/weights"
 RUNS_A_ROW = 3
 SHORT_RUNS_SUFFIX = "-100k"  # of a row whose runs took only 100,000 steps
 TRIALS = 100
@@ -219,7 +219,7 @@ def with_interval(estimate: Estimate | None) -> str:
 def default_endgame_agents() -> dict[str, str]:
     """Return by label the built-in agents, and the folder of each row whose runs are all kept."""
     agents = {name: name for name in ENDGAME_AGENTS}
-    for folder in sorted(KEPT_WEIGHTS.glob("*/endgame")):
+    for folder in sorted(all_weights().glob("*/endgame")):
         runs = list(folder.glob(f"seed-*/{BEST_WEIGHTS}"))
         if len(runs) >= RUNS_A_ROW:
             agents[folder.parent.name] = str(folder)

@@ -78,7 +78,9 @@ def _add_tested_rows(tested: Result, validated: Result, fresh_deals: int | None)
     validation_parts = _pack_validation_games(validated, new_parts)
     if len(validation_parts) < len(test_parts):
         raise InputError("some agents did not play the validation deals: evaluate them all on both")
-    replaced_parts = [old for new in new_parts for old in _parts_replaced_by(new)]
+    replaced_parts = [
+        old for new in new_parts for old in parts_replaced_by(new.label, new.task_ids)
+    ]
 
     keep_weights(run_folders)
     for part in replaced_parts:
@@ -119,13 +121,17 @@ def _runs_of(part: Part) -> list[list[object]]:
     return [[run.get(key) for key in _RUN_IDENTITY] for run in part.record["runs"]]
 
 
-def _parts_replaced_by(new: Part) -> list[Part]:
-    """Return the parts of the same row that have any of a new part's tasks. It must cover them."""
-    new_tasks = set(new.task_ids)
+def parts_replaced_by(label: str, task_ids: Sequence[str]) -> list[Part]:
+    """Return the parts of a row that new games of these tasks would replace.
+
+    Raises:
+        InputError: If a part has some of those tasks, and others too.
+    """
+    new_tasks = set(task_ids)
     replaced = []
     for deal_set in HELD_OUT:
         for old in list_parts(deal_set):
-            if old.label != new.label or new_tasks.isdisjoint(old.task_ids):
+            if old.label != label or new_tasks.isdisjoint(old.task_ids):
                 continue
             if not new_tasks.issuperset(old.task_ids):
                 raise InputError(

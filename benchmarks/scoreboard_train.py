@@ -17,8 +17,8 @@ from pathlib import Path
 from pages import ROOT
 from scoreboard import write_docs
 from scoreboard_recipes import BORROWED, RECIPES, SEEDS, SUITE, recipe_of
-from scoreboard_rows import ROW_VALIDATION_DEALS, add_rows
-from scoreboard_weights import copy_run
+from scoreboard_rows import ROW_VALIDATION_DEALS, add_rows, parts_replaced_by
+from scoreboard_weights import all_weights, copy_run, kept_run
 
 import p13agents
 from p13agents.evaluation.evaluate import LOSING_MOVES_IN_A_SUITE
@@ -28,7 +28,6 @@ from p13agents.support.weights import digest, read_weights
 from p13env import InputError
 from p13env.toolkit.game import find_task
 
-WEIGHTS = Path("benchmarks/scoreboard_data/weights")  # from the root, as the rows' records say it
 WORK = Path("build/scoreboard")
 DEAL_FLAGS = {
     "test": "--deals test",
@@ -44,17 +43,17 @@ def call(command: str) -> None:
     subprocess.run(arguments, cwd=ROOT, check=True)
 
 
-def kept_runs(label: str, task: str) -> Path:
-    """Return the folder, from the root, of the runs with which a row plays a task."""
+def kept_runs(label: str, task: str) -> dict[str, Path]:
+    """Return by seed the folders of the runs with which a row plays a task."""
     if label in BORROWED:
-        return WEIGHTS / BORROWED[label].owner / BORROWED[label].trained_on
-    return WEIGHTS / label / task
+        label, task, _ = BORROWED[label]
+    return {seed: kept_run(label, task, seed) for seed in SEEDS}
 
 
 def missing_seeds(label: str, task: str) -> list[str]:
     """Return the seeds of a row's task whose weights are not kept."""
-    folder = ROOT / kept_runs(label, task)
-    return [seed for seed in SEEDS if not (folder / f"seed-{seed}" / layout.DESCRIPTION).exists()]
+    runs = kept_runs(label, task)
+    return [seed for seed, run in runs.items() if not (run / layout.DESCRIPTION).exists()]
 
 
 def tasks_of(label: str) -> list[str]:
@@ -70,14 +69,14 @@ def train(label: str, task: str) -> None:
         out = WORK / label / task
         call(f"{recipe_of(label, task).command([task], out.as_posix(), [seed])} --resume")
         (weights,) = (ROOT / out).glob(f"**/seed-{seed}/{layout.BEST_WEIGHTS}")
-        copy_run(weights.parent, ROOT / kept_runs(label, task) / f"seed-{seed}")
+        copy_run(weights.parent, kept_run(label, task, seed))
 
 
 def needs_playing(label: str, task: str) -> bool:
     """Return whether a row has all its runs of a task, and the scoreboard shows other runs."""
     if missing_seeds(label, task):
         return False
-    files = sorted((ROOT / kept_runs(label, task)).glob(f"seed-*/{layout.BEST_WEIGHTS}"))
+    files = [run / layout.BEST_WEIGHTS for run in kept_runs(label, task).values()]
     kept = [digest(read_weights(file).tensors) for file in files]
     parts = [part for part in list_parts("test") if part.label == label]
     runs = [run for part in parts for run in part.record["runs"]]
@@ -86,8 +85,14 @@ def needs_playing(label: str, task: str) -> bool:
 
 def play(label: str, tasks: list[str]) -> None:
     """Play a row's kept runs on the test and the validation deals, and add their games."""
-    agent = kept_runs(label, tasks[0]) if label in BORROWED else WEIGHTS / label
-    command = f"p13 evaluate {label}={agent.as_posix()} --task {','.join(tasks)}"
+    # Tasks that cannot be added are refused before they are played.
+    parts_replaced_by(label, [find_task(task).id for task in tasks])
+
+    runs = all_weights() / label
+    if label in BORROWED:
+        runs = all_weights() / BORROWED[label].owner / BORROWED[label].trained_on
+    agent = runs.relative_to(ROOT).as_posix()  # as the row's record will name it
+    command = f"p13 evaluate {label}={agent} --task {','.join(tasks)}"
     if set(tasks) <= set(SUITE):
         command += f" --losing-moves {LOSING_MOVES_IN_A_SUITE}"  # also for a single task
 

@@ -21,6 +21,16 @@ from p13env.toolkit.game import find_task
 _KEPT_OF_A_RUN = (layout.BEST_WEIGHTS, layout.DESCRIPTION, layout.SETTINGS, layout.CODE)
 
 
+def all_weights() -> Path:
+    """Return the folder that has a folder of kept runs for each label."""
+    return scoreboard_moves.FOLDER / "weights"
+
+
+def kept_run(label: str, task: str, seed: int | str) -> Path:
+    """Return the folder in which a run is kept, given the short name of the task it trained on."""
+    return all_weights() / label / task / f"seed-{seed}"
+
+
 def find_weights(label: str, tasks: Sequence[TaskGames]) -> dict[Path, Path]:
     """Return the folder of each of a label's runs that this package trained, by where it is kept.
 
@@ -45,8 +55,7 @@ def find_weights(label: str, tasks: Sequence[TaskGames]) -> dict[Path, Path]:
                     "the runs' folders to `p13 evaluate`, and add the row from where you ran that"
                 )
             task_name = find_task((about.trained_on or task.rules).task or task.rules.task).name
-            place = Path("weights", label, task_name, f"seed-{match.entrant.run + 1}")
-            run_folders[scoreboard_moves.FOLDER / place] = run_folder
+            run_folders[kept_run(label, task_name, match.entrant.run + 1)] = run_folder
     return run_folders
 
 
@@ -58,9 +67,8 @@ def keep_weights(run_folders: dict[Path, Path]) -> None:
             if earlier.resolve() not in sources:
                 shutil.rmtree(earlier)
 
-    all_weights = (scoreboard_moves.FOLDER / "weights").resolve()
     for place, run_folder in run_folders.items():
-        if run_folder.resolve().is_relative_to(all_weights):
+        if run_folder.resolve().is_relative_to(all_weights().resolve()):
             continue  # The row was played from weights that are kept, its own or another row's.
         copy_run(run_folder, place)
 
