@@ -1,7 +1,6 @@
 """Timing a command in a new process, on the code of a given checkout."""
 
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -82,5 +81,5 @@ class Checkout:
 
 def children_cpu_seconds() -> float:
     """Return the processor's time that this process's finished children have used."""
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    times = os.times()
+    return times.children_user + times.children_system

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+import light_install
 import pytest
 from helpers import ROOT, TINY, python
 from hypothesis import HealthCheck, settings
@@ -22,6 +23,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if light_install.is_installed():
+        config.pluginmanager.register(light_install)
 
 
 class Outcome(NamedTuple):
@@ -61,7 +67,12 @@ def _no_process_is_left(monkeypatch):
 @pytest.fixture
 def run_example():
     """In a fresh process, as a user runs it."""
-    return lambda name, *arguments: python(ROOT / f"examples/{name}.py", *arguments)
+    as_in_a_terminal = {"env": os.environ | {"PYTHONIOENCODING": "utf-8"}, "encoding": "utf-8"}
+
+    def run(name, *arguments):
+        return python(ROOT / f"examples/{name}.py", *arguments, **as_in_a_terminal)
+
+    return run
 
 
 @pytest.fixture

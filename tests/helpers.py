@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -6,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import p13env
 from p13env.notation.cards import as_card
@@ -15,6 +18,9 @@ from p13env.plain.variant import Rules
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 P13 = [sys.executable, "-m", "p13agents"]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX's signals or files")
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # on Windows, SIGTERM kills as abruptly
+STOPS = [KILL, pytest.param(signal.SIGINT, marks=posix_only)]
 TINY = {
     "steps": 1024, "n_envs": 16, "n_steps": 16, "batch_size": 128, "validate_every": 512,
     "validation_games": 20, "width": 16, "rounds": 1,
@@ -43,7 +49,7 @@ def interrupt(*arguments, **options):
 
 
 def reference_games(name):
-    return [json.loads(line) for line in (DATA / name).read_text().splitlines()]
+    return [json.loads(line) for line in (DATA / name).read_text("utf-8").splitlines()]
 
 
 def ones(array):
@@ -109,6 +115,17 @@ def python(*arguments, **options):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def limit_file_size(size):
+    """For `preexec_fn`: the child's disk is full once a file has this size."""
+    resource = pytest.importorskip("resource")
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+def open_terminal():
+    """Both ends of a pseudo-terminal."""
+    return pytest.importorskip("pty").openpty()
 
 
 def wait_until(condition, seconds=200):

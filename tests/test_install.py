@@ -13,7 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, TINY, flags, python
+from helpers import ROOT, TINY, flags, posix_only, python
 from packaging.requirements import Requirement
 
 import p13env
@@ -84,7 +84,7 @@ def test_a_cold_cache_survives_a_crowd_and_notices_a_changed_callee():
         written == sorted((path, path.stat().st_mtime_ns) for path in Path().rglob("*.nbc")) != []
     )
     callee = Path("p13env/engine/dealing.py")
-    callee.write_text(callee.read_text().replace("score += rank", "score += 1"))
+    callee.write_text(callee.read_text("utf-8").replace("score += rank", "score += 1"))
     assert python("-c", STEP).split()[0] == "28"
 
 
@@ -112,6 +112,7 @@ def install(project):
             shutil.copy(compiled, target)
 
 
+@posix_only
 def test_a_wheel_holds_all_that_training_and_evaluation_need():
     install("./source")
     installed = {"env": os.environ | {"PYTHONPATH": str(Path("site").resolve())}}
@@ -126,7 +127,8 @@ def test_a_wheel_holds_all_that_training_and_evaluation_need():
 
 def test_the_light_install_differs_only_in_what_networks_need():
     full, core = (
-        tomllib.loads((ROOT / folder / "pyproject.toml").read_text()) for folder in (".", "core")
+        tomllib.loads((ROOT / folder / "pyproject.toml").read_text("utf-8"))
+        for folder in (".", "core")
     )
     light = [x for x in full["project"]["dependencies"] if Requirement(x).name not in FOR_NETWORKS]
     own = {name: core["project"][name] for name in ("name", "description")}
@@ -134,8 +136,8 @@ def test_the_light_install_differs_only_in_what_networks_need():
     assert core["build-system"] == full["build-system"]
     del full["tool"]["setuptools"]["package-dir"]  # core/setup.py gives it
     assert core["tool"]["setuptools"] == full["tool"]["setuptools"]
-    assert (ROOT / "core/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
-    assert f"\nversion: {p13env.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+    assert (ROOT / "core/LICENSE").read_text("utf-8") == (ROOT / "LICENSE").read_text("utf-8")
+    assert f"\nversion: {p13env.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
 def test_the_light_source_archive_is_whole_and_its_build_leaves_nothing():
@@ -195,6 +197,7 @@ for command in json.loads(sys.argv[1]):
 """
 
 
+@posix_only
 def test_the_light_install_works_with_its_own_requirements_and_says_what_it_lacks():
     install("./source/core")
     venv.create("light", symlinks=True)

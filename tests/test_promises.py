@@ -93,10 +93,10 @@ def test_pickled_agents_and_answers_open():
 def test_stored_weights_play_the_stored_result(monkeypatch):
     monkeypatch.chdir(FORMAT_1)
     result = p13agents.evaluate(["greedy", "run", "mlp.safetensors"], 6, 0, workers=0)
-    rows = list(csv.DictReader((FORMAT_1 / "result/games.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((FORMAT_1 / "result/games.csv").read_text("utf-8").splitlines()))
     for old, new in zip(rows, result.games, strict=True):
         assert old == {column: str(new[column]) for column in old} | {"format": "1"}
-    summary = json.loads((FORMAT_1 / "result/summary.json").read_text())
+    summary = json.loads((FORMAT_1 / "result/summary.json").read_text("utf-8"))
     assert summary.keys() <= result.summary.keys()
     for label, figures in summary["agents"].items():
         assert figures.keys() <= result.summary["agents"][label].keys()
@@ -130,15 +130,15 @@ def test_a_released_result_opens_whole_and_gives_its_figures_again(name):
     folder = RELEASED / name
     result, summary = (
         p13agents.open_result(folder),
-        json.loads((folder / "summary.json").read_text()),
+        json.loads((folder / "summary.json").read_text("utf-8")),
     )
-    rows = list(csv.DictReader((folder / "games.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((folder / "games.csv").read_text("utf-8").splitlines()))
     assert result.summary == summary
     assert [{column: str(cell) for column, cell in row.items()} for row in result.games] == rows
     lines = [
         json.loads(line)
         for path in folder.glob("*.jsonl")
-        for line in path.read_text().splitlines()
+        for line in path.read_text("utf-8").splitlines()
     ]
     assert result.transcripts == lines and bool(lines) == (name == "transcripts")
     assert_same_figures(summary, p13agents.evaluate([folder], workers=0).summary)

@@ -46,7 +46,7 @@ jobs:
         include:
           - os: macos-latest
             tests: tests
-          # Some of the agents' tests need POSIX signals and shells.
+          # Some of the tests of training need POSIX signals. The next job has the agents' others.
           - os: windows-latest
             tests: tests/env
     steps:
@@ -67,3 +67,17 @@ jobs:
         run: |
           unset CI
           pytest -n 2 --dist worksteal ${{ matrix.tests }}
+
+  light-install:
+    name: The light install on Windows
+    runs-on: windows-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Install
+        run: python -m pip install ./core hypothesis pygame-ce pytest pytest-xdist setuptools
+      - name: Test
+        run: pytest -n 2 --dist worksteal

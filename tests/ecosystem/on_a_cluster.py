@@ -64,11 +64,13 @@ if __name__ == "__main__":
         runs = [Path(f"idea_{at}/reward_coef-{value}/hand3/seed-1") for at in ("here", "there")]
         alone, spread = (digest(read_tensors(run / "best.safetensors")[0]) for run in runs)
         assert alone == spread and all((run / "code/networks.py").exists() for run in runs)
-        assert len({len((run / "log.csv").read_text().splitlines()) for run in runs}) == 1
+        assert len({len((run / "log.csv").read_text("utf-8").splitlines()) for run in runs}) == 1
     score = ["evaluate", "idea_there", "--allow-pickle", "--games", 8, "--no-ceiling"]
     p13(*score, *here, "--out", "scored_here")
     p13(*score, *there, "--out", "scored_there")
-    assert Path("scored_here/games.csv").read_text() == Path("scored_there/games.csv").read_text()
+    assert Path("scored_here/games.csv").read_text("utf-8") == Path(
+        "scored_there/games.csv"
+    ).read_text("utf-8")
 
     def kill_second_node():
         wait_until(signal_file.exists)
@@ -92,6 +94,6 @@ if __name__ == "__main__":
     p13(*evaluate, *there, "--out", "many", "--time-limit", 400)
     killer.join(30)
     assert signal_file.exists() and len(cluster.list_all_nodes()) == 1
-    assert Path("one/games.csv").read_text() == Path("many/games.csv").read_text()
+    assert Path("one/games.csv").read_text("utf-8") == Path("many/games.csv").read_text("utf-8")
     print("all alike")
     cluster.shutdown()

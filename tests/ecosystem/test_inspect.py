@@ -234,7 +234,7 @@ def test_a_game_that_stopped_with_no_error_is_finished_as_the_messages_say(refus
 
 def test_a_log_is_unfinished_if_a_game_was_stopped_from_outside_or_is_missing(refused):
     log = run("games", lambda chat: "1", {"log_format": "json", "token_limit": 1}, count=2)
-    edited = json.loads(Path(log.location).read_text())
+    edited = json.loads(Path(log.location).read_text("utf-8"))
     for kind in ("operator", "time", "working"):
         edited["samples"][0]["limit"]["type"] = kind
         Path("edited.json").write_text(json.dumps(edited))
@@ -314,7 +314,7 @@ def test_a_late_task_is_played_from_its_positions_and_an_edited_log_is_refused(r
     played = p13agents.evaluate(own, 2, task="endgame", workers=0)
     assert list(p13agents.evaluate(log.location, workers=0).games) == list(played.games)
     for actions in ([], [999]):
-        edited = json.loads(Path(log.location).read_text())
+        edited = json.loads(Path(log.location).read_text("utf-8"))
         edited["samples"][0]["store"]["actions"] = actions
         Path("edited.json").write_text(json.dumps(edited))
         assert "edited.json is damaged" in refused("evaluate", "edited.json")
@@ -325,7 +325,7 @@ def test_the_command_finds_the_task_from_any_folder_and_loads_no_torch():
     options = ["--model", "none", "-T", "count=2", "--limit", "2", "--log-format", "json"]
     python("-c", use, "eval", "p13env/puzzles", *options, "--display", "none")
     (log,) = Path("logs").glob("*.json")
-    assert len(json.loads(log.read_text())["eval"]["dataset"]["sample_ids"]) == 2
+    assert len(json.loads(log.read_text("utf-8"))["eval"]["dataset"]["sample_ids"]) == 2
 
 
 def test_a_wrong_option_is_named_without_a_traceback():

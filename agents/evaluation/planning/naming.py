@@ -155,6 +155,8 @@ def name_of(spec: object) -> str:
     """Return a name for a spec that is safe to share. It is the default label."""
     if isinstance(spec, str | os.PathLike):
         text = without_home(os.fspath(spec))
+        if isinstance(spec, os.PathLike):
+            text = text.replace(os.sep, "/")  # so that a script's labels are the same on Windows
         if built_in_name(spec):
             return text.removeprefix(BUILT_IN_PREFIX)
         return text.rstrip("/\\") or text  # the root folder would have no name left

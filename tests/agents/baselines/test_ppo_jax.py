@@ -82,7 +82,7 @@ def test_two_seeds_learn_and_resume_without_torch_and_their_folder_is_scored_as_
         assert run.curve[-1] == [3072, figures[label]["win_rate"]] and len(run.curve) == 2
         assert run.about.training.finished and run.about.reference_network == 1
         assert p13agents.load(f"killed/classic/{label}").weights_digest() == run.weights_digest()
-        assert "train/approx_kl" in Path("mine/classic", label, "log.csv").read_text()
+        assert "train/approx_kl" in Path("mine/classic", label, "log.csv").read_text("utf-8")
     assert runs["seed-1"].weights_digest() != runs["seed-2"].weights_digest()
     assert figures["both"]["wins"] == sum(figures[label]["wins"] for label in runs)
 

@@ -1,12 +1,11 @@
 import io
 import json
 import os
-import pty
 import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import P13, POSITION
+from helpers import P13, POSITION, open_terminal
 from PIL import Image
 
 import p13env
@@ -102,7 +101,7 @@ def test_at_a_table_other_hands_stay_hidden(play):
 
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_a_terminal_gets_colour_unless_no_color(no_color):
-    ours, theirs = pty.openpty()
+    ours, theirs = open_terminal()
     environment = os.environ | {"NO_COLOR": no_color, "TERM": "xterm"}
     subprocess.run(
         [*P13, "play", "--deal", "1"], input=b"quit\n", stdout=theirs, env=environment, check=True

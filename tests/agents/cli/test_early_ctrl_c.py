@@ -18,6 +18,7 @@ def interrupt(event, arguments):
 sys.addaudithook(interrupt)
 runpy.run_module("p13agents", run_name="__main__")
 """
+ENDED_BY_CTRL_C = 0xC000013A if sys.platform == "win32" else -signal.SIGINT  # a shell says 130
 
 
 @pytest.mark.parametrize("library", ["gymnasium", "rich.console"])
@@ -25,7 +26,7 @@ def test_it_ends_in_one_line(library):
     command = [sys.executable, "-c", INTERRUPTED_AT_AN_IMPORT, library, "solve", "7"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stderr == "\nStopped.\n"
-    assert done.returncode == -signal.SIGINT  # which a shell reports as 130
+    assert done.returncode == ENDED_BY_CTRL_C
 
 
 def test_a_baseline_ends_in_one_line_while_it_imports_torch():

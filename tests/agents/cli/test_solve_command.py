@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import DATA, P13, POSITION, wait_until
+from helpers import DATA, P13, POSITION, posix_only, wait_until
 
 from p13env import Deal, solve
 
@@ -40,6 +40,7 @@ def test_solve_sends_a_position_to_advise(refused):
     assert "advise" not in refused("solve", "short.txt")
 
 
+@posix_only
 def test_a_solve_hears_ctrl_c_and_goes_on(p13):
     command = "solve validation --games 3000 --json --budget 500 --workers 1".split()  # noqa: SIM905
     process = subprocess.Popen([*P13, *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)

@@ -73,7 +73,7 @@ def test_an_agents_generator_tells_it_nothing_of_the_deal(task):
     def generators(deals):
         Path("generators.txt").unlink(missing_ok=True)
         p13agents.evaluate({"spy": Spy()}, deals=deals, task=task, ceiling=False, workers=0)
-        return Path("generators.txt").read_text().splitlines()
+        return Path("generators.txt").read_text("utf-8").splitlines()
 
     first, second = generators([11, 12, 13]), generators([901, 5, 77])
     assert first == second and len(set(first)) == 3

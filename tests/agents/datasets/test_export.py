@@ -1,6 +1,5 @@
 import csv
 import re
-import resource
 import signal
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 import minari
 import numpy as np
 import pytest
-from helpers import DATA, P13, ones, wait_until
+from helpers import DATA, P13, STOPS, limit_file_size, ones, wait_until
 
 from p13agents import evaluate, export
 from p13env import TEST_DEALS, VALIDATION_DEALS, Deal, InputError, Rules, State, winning_actions
@@ -96,7 +95,7 @@ def test_a_result_of_the_first_format_goes_into_a_relative_folder(monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", "sets")
     stored = DATA / "format1/result"
     export(stored, "old-v0", label="run", winning_actions=True, workers=0)
-    rows = csv.DictReader((stored / "games.csv").read_text().splitlines())
+    rows = csv.DictReader((stored / "games.csv").read_text("utf-8").splitlines())
     played = [row["actions"] for row in rows if row["agent"] == "run"]
     dataset = minari.load_dataset("old-v0")
     assert [" ".join(map(str, episode.actions)) for episode in dataset] == played
@@ -175,7 +174,7 @@ def test_without_minari_the_error_says_what_to_install(refused, monkeypatch):
     assert "pip install" in refused("export", "greedy", "a-v0")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", STOPS)
 def test_a_stopped_export_leaves_no_data_set(stop):
     command = [*P13, "export", "random", "a-v0", "--games", "3000", "--workers", "0"]
     process = subprocess.Popen(command, stderr=subprocess.PIPE)
@@ -193,7 +192,7 @@ def test_a_stopped_export_leaves_no_data_set(stop):
 def test_a_full_disk_is_one_line_and_leaves_nothing(limit):
     done = subprocess.run(
         [*P13, "export", "random", "mine/a-v0", "--games", "400", "--workers", "0"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        preexec_fn=limit_file_size(limit),
         capture_output=True,
         text=True,
     )

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import P13, wait_until
+from helpers import P13, STOPS, posix_only, wait_until
 
 import p13agents
 import p13env
@@ -67,7 +67,7 @@ def test_results_do_not_depend_on_workers():
 
 def test_the_files_agree_with_each_other_and_with_the_environment(p13):
     code, out, _ = p13("evaluate", "greedy", "c=careful", "--games", 60, "--workers", 0)
-    summary, rows = json.loads(Path("report/summary.json").read_text()), rows_of("report")
+    summary, rows = json.loads(Path("report/summary.json").read_text("utf-8")), rows_of("report")
     assert code == 0 and "ceiling" in out and summary["format"] == 2
     assert [int(row["deal"]) for row in rows] == [*TEST_DEALS[:60]] * 2
     for row in rows:
@@ -146,6 +146,7 @@ def test_an_agent_that_never_answers_is_given_up_on():
     assert ["not asked" in row["fault"] for row in result.games[:8]] == [False] * 6 + [True] * 2
 
 
+@posix_only
 def test_a_worker_killed_from_outside_costs_no_game(capsys):
     def killed_once(observation, mask):
         if not Path("killed").exists():
@@ -174,7 +175,7 @@ def agent(observation, mask):
 """
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", STOPS)
 def test_a_stopped_evaluation_goes_on_from_its_finished_games(stop):
     Path("counting.py").write_text(COUNTING_AGENT)
     Path("slow").touch()

@@ -12,6 +12,7 @@ import p13agents
 from p13agents.evaluation.report.replays import choose_replays
 from p13agents.evaluation.report.scale import BEST_ROW_ON_TOP_RUNG, bounds_on_top_rung
 from p13agents.evaluation.storage.folder import write_result
+from p13agents.support.extras import require_torch
 from p13agents.support.wording import move_in_words
 from p13env import TEST_DEALS, InputError, State, fair_values
 from p13env.game.state import replay_states
@@ -174,6 +175,7 @@ def test_edited_figures_are_refused(stored, edit, cause):
 
 
 def test_transfer_is_marked_and_has_its_table(p13):
+    require_torch("playing a kept run")
     shutil.copytree(KEPT_WEIGHTS / "ref-ppo/deck24/seed-1", "small")
     shutil.copytree(KEPT_WEIGHTS / "ref-ppo/hand2/seed-1", "large")
     tasks = ("--task", "deck24,deck32,hand2")

@@ -36,7 +36,7 @@ def test_one_command_scores_the_suite(p13):
 
     alone = evaluate(["greedy"], task="hand2")
     assert summary["tasks"][TASKS[2]].keys() == alone.summary.keys()
-    rows = csv.DictReader(Path("report/games.csv").read_text().splitlines())
+    rows = csv.DictReader(Path("report/games.csv").read_text("utf-8").splitlines())
     own = [row["actions"] for row in rows if (row["task"], row["agent"]) == (TASKS[2], "greedy")]
     assert own == [row["actions"] for row in alone.games]
     assert Path("report/report_files/open2/report.html").exists()

@@ -102,7 +102,7 @@ def test_a_folder_of_two_experiments_is_refused(refused, other):
 def test_a_folders_runs_share_their_settings(refused):
     for seed, changes in enumerate([{}, {"device": "cpu"}, {"gamma": 0.5}]):
         path = Path(shutil.copytree(DATA / "format1/run", f"mine/seed-{seed}"), "best.json")
-        described = json.loads(path.read_text())
+        described = json.loads(path.read_text("utf-8"))
         described["training"] |= {"seed": seed} | changes
         path.write_text(json.dumps(described))
         if seed == 1:

@@ -69,7 +69,9 @@ def test_a_notice_names_both_tasks(capsys):
 
 
 def edit_description(**changes):
-    Path("best.json").write_text(json.dumps(json.loads(Path("best.json").read_text()) | changes))
+    Path("best.json").write_text(
+        json.dumps(json.loads(Path("best.json").read_text("utf-8")) | changes)
+    )
 
 
 def with_nan():

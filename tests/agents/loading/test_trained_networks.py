@@ -249,7 +249,7 @@ def test_a_worker_plays_two_runs_whose_modules_share_a_name():
 def test_a_network_that_plays_otherwise_here_is_refused(code, old, new, message):
     store(code)
     description = Path("run/best.json")
-    description.write_text(description.read_text().replace(old, new))
+    description.write_text(description.read_text("utf-8").replace(old, new))
     with pytest.raises(InputError, match=message):
         p13agents.load("run", task="hand3", allow_pickle=True)
 
@@ -287,7 +287,7 @@ def test_saving_changes_neither_the_random_numbers_nor_the_mode():
 def test_a_value_network_is_stored_with_its_discount():
     store(STOCK.replace("ActorCritic()", "ValueNetwork(gamma=0.25)"))
     assert p13agents.load("run", task="hand3").network.policy.gamma == 0.25
-    assert "method" not in json.loads(Path("run/best.json").read_text())
+    assert "method" not in json.loads(Path("run/best.json").read_text("utf-8"))
 
 
 class Eager(nn.ActorCritic):

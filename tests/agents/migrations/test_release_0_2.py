@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 import pickle
 import runpy
 
@@ -59,6 +60,8 @@ def test_a_pickled_environment_goes_on(name):
 
 @each("other")
 def test_any_other_pickle_opens_and_can_be_stored_again(name):
+    if b"PosixPath" in PICKLES[name][0] and os.name != "posix":
+        pytest.skip("Python unpickles a path only on its own kind of system")
     stored = pickle.loads(PICKLES[name][0])
     assert type(pickle.loads(pickle.dumps(stored))) is type(stored)
 
@@ -66,7 +69,7 @@ def test_any_other_pickle_opens_and_can_be_stored_again(name):
 @pytest.mark.parametrize("name", ["fresh", "mid-game"])
 def test_a_stored_result_opens(name):
     result = p13agents.open_result(RELEASED / name)
-    summary = json.loads((RELEASED / name / "summary.json").read_text())
+    summary = json.loads((RELEASED / name / "summary.json").read_text("utf-8"))
     assert result.summary == summary
     joined = p13agents.evaluate([RELEASED / name], workers=0)
     assert joined.summary["agents"]["greedy"]["wins"] == summary["agents"]["greedy"]["wins"]

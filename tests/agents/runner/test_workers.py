@@ -18,7 +18,7 @@ KEEP_MAPPED_FILES = """
 import pathlib
 
 def unlink(path, missing_ok=False, unlink=pathlib.Path.unlink):
-    if str(path) in pathlib.Path("/proc/self/maps").read_text():
+    if str(path) in pathlib.Path("/proc/self/maps").read_text("utf-8"):
         raise PermissionError("it is mapped")
     unlink(path, missing_ok)
 

@@ -16,7 +16,7 @@ SHORT = TINY | {"steps": 256, "validate_every": 128, "n_envs": 8, "validation_ga
 
 
 def record(run):
-    return json.loads(Path(run, "run.json").read_text())
+    return json.loads(Path(run, "run.json").read_text("utf-8"))
 
 
 def weights(run):
@@ -59,7 +59,7 @@ def test_a_users_own_files_are_never_written_over(refused, names, overwrite):
 def test_a_resume_names_what_has_changed_in_the_folder(refused, tiny_run, released):
     shutil.copytree(DATA / "format1/run" if released else tiny_run, "run")
     config, resume = Path("run/config.toml"), ["train", "--out", "run", "--resume"]
-    text = config.read_text()
+    text = config.read_text("utf-8")
     for edited, named in [
         ("", "steps is"),
         (text[: text.index("\nwidth")], "width is"),
@@ -112,7 +112,7 @@ def test_no_file_ever_tells_of_weights_that_are_not_there(monkeypatch, tiny_run,
         for folder in folders:
             for name in ("run.json", "best.json"):
                 path = folder / name
-                if path.exists() and (best := json.loads(path.read_text())["best"]):
+                if path.exists() and (best := json.loads(path.read_text("utf-8"))["best"]):
                     stored = read_checkpoint(folder)
                     assert best in [point.as_stored() for point in stored.curve]
                     if best == stored.best.as_stored():

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from helpers import posix_only
 
 from p13agents.support import locks
 from p13agents.support.locks import LOCK_NAME, lock_folder
@@ -25,7 +26,7 @@ def _short_lease(monkeypatch):
 
 def lock_as_written():
     with lock_folder(FOLDER):
-        return LOCK.read_text()
+        return LOCK.read_text("utf-8")
 
 
 def test_a_mount_that_refuses_flock_is_locked_and_left_clean(monkeypatch):
@@ -86,10 +87,13 @@ def test_the_lock_file_of_an_earlier_release_blocks_nobody():
     assert lock_as_written()
 
 
+@posix_only
 def test_a_job_that_has_lost_its_lock_stops(capfd):
     with pytest.raises(KeyboardInterrupt), lock_folder(FOLDER):
         LOCK.unlink()
         LOCK.write_text("another job's")
         for _ in range(1000):
             time.sleep(0.01)
-    assert "so this one stops" in capfd.readouterr().err and LOCK.read_text() == "another job's"
+    assert (
+        "so this one stops" in capfd.readouterr().err and LOCK.read_text("utf-8") == "another job's"
+    )

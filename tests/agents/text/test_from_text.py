@@ -130,8 +130,7 @@ def test_a_stopped_evaluation_keeps_the_games_of_the_same_version(version, games
     def evaluate(version, stop_at):
         def sampling(prompt):
             if stop_at is None:
-                with Path("calls").open("a") as calls:
-                    calls.write(".")
+                Path(f"call-{secrets.token_hex()}").touch()
             elif stop_at in prompt:
                 raise KeyboardInterrupt
             return secrets.choice(["1", "1", "Move: 1", last_listed(prompt)])
@@ -145,7 +144,7 @@ def test_a_stopped_evaluation_keeps_the_games_of_the_same_version(version, games
     result = evaluate(version, None)
     steps = [row["steps"] for row in result.games]
     kept = 3 * (version == "a")  # the calls that were made beside the one that stopped it
-    assert Path("calls").stat().st_size == sum(steps[-games_again:]) - kept
+    assert len(list(Path().glob("call-*"))) == sum(steps[-games_again:]) - kept
     assert len(result.transcripts) == result.summary["agents"]["m"]["replies"] == sum(steps)
 
 

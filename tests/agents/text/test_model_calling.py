@@ -199,7 +199,9 @@ def test_a_limit_on_calls_stops_it_and_the_same_call_goes_on(at_once):
 
 
 def so_far():
-    return list(map(json.loads, Path("r/transcripts.partial.jsonl").read_text().splitlines()))
+    return list(
+        map(json.loads, Path("r/transcripts.partial.jsonl").read_text("utf-8").splitlines())
+    )
 
 
 def test_the_limit_is_for_all_models_and_counts_the_calls_that_fail():

@@ -61,7 +61,7 @@ def weights(run):
 
 
 def record(run):
-    return json.loads(Path(run, "run.json").read_text())
+    return json.loads(Path(run, "run.json").read_text("utf-8"))
 
 
 def logged(run, tag="train/loss"):
@@ -117,7 +117,7 @@ def test_the_docs_way_from_an_idea_to_a_comparison(p13, refused):
     shutil.rmtree("examples")
     quick = ["--games", 4, "--workers", 0, "--no-ceiling"]
     assert p13(*tune, *quick).code == p13(*test, *quick).code == 0
-    agents = json.loads(Path("tuning/summary.json").read_text())["agents"]
+    agents = json.loads(Path("tuning/summary.json").read_text("utf-8"))["agents"]
     assert list(agents) == ["reward_coef-1.0", "reward_coef-10.0", "base"]
     assert agents["reward_coef-1.0"]["settings"]["anneal_reward_coef"] is True
     assert agents["reward_coef-1.0"]["reference_encoder"] == agents["base"]["reference_network"]

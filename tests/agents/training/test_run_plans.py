@@ -27,7 +27,7 @@ SHORT = TINY | {"steps": 256, "validate_every": 128, "n_envs": 8, "validation_ga
 
 
 def record(run):
-    return json.loads(Path(run, "run.json").read_text())
+    return json.loads(Path(run, "run.json").read_text("utf-8"))
 
 
 def weights(run):
@@ -114,7 +114,9 @@ def test_no_file_of_a_run_names_the_home_folder(monkeypatch, tmp_path):
     p13agents.train(settings, "run", lambda point: False)
     p13agents.train(None, "run", resume=True)
     p13agents.train(settings, "run", resume=True)
-    assert json.loads(Path("run/best.json").read_text())["training"]["deals"] == "~/deals.txt"
+    assert (
+        json.loads(Path("run/best.json").read_text("utf-8"))["training"]["deals"] == "~/deals.txt"
+    )
     files = [path for path in Path("run").rglob("*") if path.is_file()]
     assert not [path for path in files if str(tmp_path).encode() in path.read_bytes()]
 

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import random
-import resource
 import signal
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import DATA, P13, TINY, flags, wait_until
+from helpers import DATA, P13, STOPS, TINY, flags, limit_file_size, posix_only, wait_until
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
@@ -33,7 +32,7 @@ LONGER = TINY | {"steps": 8192}
 
 
 def record(run):
-    return json.loads(Path(run, "run.json").read_text())
+    return json.loads(Path(run, "run.json").read_text("utf-8"))
 
 
 def outcome(run):
@@ -143,7 +142,8 @@ def test_a_callback_can_stop_a_run_that_then_resumes(unbroken):
     assert outcome("run") == unbroken
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@posix_only
+@pytest.mark.parametrize("stop", STOPS)
 def test_a_killed_run_resumes_to_the_same_end(p13, refused, unbroken, stop):
     process = subprocess.Popen(
         [*P13, "train", "--out", "run", *flags(LONGER)], stderr=subprocess.PIPE
@@ -163,7 +163,7 @@ def test_a_full_disk_loses_nothing(p13, unbroken):
     room = Path("run/checkpoint.safetensors").stat().st_size + 1500  # for a few more points
     done = subprocess.run(
         [*P13, "train", "--out", "run", "--resume"], capture_output=True, text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        preexec_fn=limit_file_size(room),
     )  # fmt: skip
     assert done.returncode == 1 and "--resume" in done.stderr and "Traceback" not in done.stderr
     assert not list(Path("run").glob(".*partial"))
@@ -177,7 +177,7 @@ def test_runs_are_guarded(p13, refused):
     )
     command = ["train", "--out", "run", "--config", "settings.toml", *flags(TINY)]
     assert p13(*command).code == 0
-    assert parse_settings(Path("run/config.toml").read_text())["seed"] == 3
+    assert parse_settings(Path("run/config.toml").read_text("utf-8"))["seed"] == 3
     assert "--overwrite" in refused(*command)
     assert "seed is 4 but was 3" in refused(*command, "--resume", "--seed", 4)
     assert p13(*command, "--overwrite").code == 0

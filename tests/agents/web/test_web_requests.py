@@ -380,7 +380,7 @@ def test_a_move_that_cannot_be_stored_is_not_made(monkeypatch):
 
 def test_a_folder_with_other_contents_is_left_alone(refused):
     record("people/01", games=2)
-    stored = json.loads(Path("people/01/moves.json").read_text())
+    stored = json.loads(Path("people/01/moves.json").read_text("utf-8"))
     web = "play", "--web", "--record"
     assert "holds other files" in refused(*web, "people")
     assert "a test of the task hand3" in refused(*web, "people/01", "--task", "hand2")

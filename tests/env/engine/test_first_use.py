@@ -2,10 +2,11 @@
 
 import contextlib
 import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
+
+from helpers import open_terminal
 
 SCRIPT = """
 import subprocess, sys
@@ -26,7 +27,7 @@ def notes(*arguments):
     """How often a terminal is told, and how many lines it gets."""
     env = os.environ | {"TMPDIR": str(Path.cwd())}
     env.pop("P13ENV_COMPILE_NOTE", None)
-    ours, theirs = pty.openpty()
+    ours, theirs = open_terminal()
     subprocess.run([sys.executable, "script.py", *arguments], stderr=theirs, env=env, check=True)
     os.close(theirs)
     shown = b""

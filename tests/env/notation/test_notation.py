@@ -28,7 +28,7 @@ CAUSES = {
 
 
 @pytest.mark.parametrize(
-    "row", list(csv.reader((DATA / "typed/answers.csv").read_text().splitlines()))[1:]
+    "row", list(csv.reader((DATA / "typed/answers.csv").read_text("utf-8").splitlines()))[1:]
 )
 def test_typed_deals(row):
     name, result, ranks = row
@@ -68,7 +68,7 @@ def test_faulty_deals(text, cause):
 
 
 def test_unspaced_deals_and_several_pyramids():
-    rows = list(csv.reader((DATA / "typed/layouts.csv").read_text().splitlines()))[1:]
+    rows = list(csv.reader((DATA / "typed/layouts.csv").read_text("utf-8").splitlines()))[1:]
     names = dict.fromkeys(name for name, _ in rows)
     assert rows == [[n, str(deal)] for n in names for deal in read_deals(DATA / "typed" / n)]
 

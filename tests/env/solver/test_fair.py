@@ -9,7 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from helpers import ones, pick, reference_games
+from helpers import ones, pick, posix_only, reference_games
 from plain_model import RUNGS, Model
 
 from p13env import Deal, InputError, Rules, State, Tracker, fair_values, solve, winning_actions
@@ -183,6 +183,7 @@ def test_on_memory_it_takes_what_a_tracker_knows():
     assert fair_values(known, task="memory")[line[-8]] > 0
 
 
+@posix_only
 def test_it_hears_ctrl_c():
     code = """if True:
         import p13env

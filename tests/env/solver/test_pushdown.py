@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import DATA, ones, position
+from helpers import DATA, ones, position, posix_only
 from plain_model import Model
 
 import p13env
@@ -112,7 +112,7 @@ def test_the_two_methods_agree_wherever_both_decide(goal):
 
 
 def test_reference_verdicts_by_hand_size():
-    for row in csv.DictReader((DATA / "hand_verdicts.csv").read_text().splitlines()):
+    for row in csv.DictReader((DATA / "hand_verdicts.csv").read_text("utf-8").splitlines()):
         start = State(row["deal"], hand_size=int(row["hand_size"]))
         found = solve(start)
         assert found.verdict == row["verdict"]
@@ -191,8 +191,9 @@ def test_the_tables_stay_within_the_stated_cap(monkeypatch):
     assert sum(array.nbytes for arrays in kept for array in arrays) <= 5_000_000
 
 
+@posix_only
 def test_an_interrupted_question_leaves_sound_work_behind():
-    rows = csv.DictReader((DATA / "hand_verdicts.csv").read_text().splitlines())
+    rows = csv.DictReader((DATA / "hand_verdicts.csv").read_text("utf-8").splitlines())
     start = State(next(row["deal"] for row in rows if row["hand_size"] == "5"))
     solve(start, budget=5000)
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)

@@ -18,7 +18,7 @@ def wins(deal, actions, **rules):
 
 
 def test_reference_verdicts():
-    for row in csv.DictReader((DATA / "verdicts.csv").read_text().splitlines()):
+    for row in csv.DictReader((DATA / "verdicts.csv").read_text("utf-8").splitlines()):
         found = solve(row["deal"])
         assert found.verdict == row["verdict"]
         assert (

@@ -36,7 +36,7 @@ def test_a_larger_hand_loses_no_shipped_win(deals):
 
 def test_shipped_verdicts_agree_with_the_reference():
     numbers = {Deal.from_seed(n): n for n in [*TEST_DEALS[:1000], *VALIDATION_DEALS[:1000]]}
-    rows = list(csv.DictReader((DATA / "hand_verdicts.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((DATA / "hand_verdicts.csv").read_text("utf-8").splitlines()))
     for hand_size in (2, 3):
         own = [row for row in rows if row["hand_size"] == str(hand_size)]
         deals = [numbers[Deal.parse(row["deal"])] for row in own]
@@ -59,7 +59,7 @@ def test_the_shipped_file_is_what_the_benchmark_writes(monkeypatch):
         return "".join(shipped_verdicts(deals, rules))
 
     write_verdicts(Path("again.json"), letters_of)
-    assert Path("again.json").read_text() == ceiling.SHIPPED_VERDICTS.read_text()
+    assert Path("again.json").read_text("utf-8") == ceiling.SHIPPED_VERDICTS.read_text("utf-8")
 
 
 @pytest.mark.parametrize("task", TASKS)

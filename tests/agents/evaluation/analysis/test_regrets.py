@@ -37,8 +37,8 @@ def test_an_agent_that_fails_gives_away_all_that_was_left():
 def test_an_endgame_result_is_stored_and_joined(p13, monkeypatch):
     out = p13("evaluate", "fair", "careful", "--task", "endgame", "--games", 4, "--workers", 0).out
     assert "of optimum" in out and "100.0%" in out
-    assert "of the exact optimum" in Path("report/report.html").read_text()
-    stored = json.loads(Path("report/summary.json").read_text())
+    assert "of the exact optimum" in Path("report/report.html").read_text("utf-8")
+    stored = json.loads(Path("report/summary.json").read_text("utf-8"))
     best = [
         np.nanmax(fair_values(State(n, task="endgame").observation(), task="endgame"))
         for n in TEST_DEALS[:4]

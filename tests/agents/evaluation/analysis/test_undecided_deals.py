@@ -30,4 +30,4 @@ def test_with_undecided_deals_no_share_is_above_the_truth():
         r'class="lead".*?</p>', Path("r/report_files/open3/report.html").read_text("utf-8"), re.S
     )[0]
     assert "at least" in lead and "100" not in lead
-    assert "lower bound" in Path("r/report_files/suite.tex").read_text()
+    assert "lower bound" in Path("r/report_files/suite.tex").read_text("utf-8")

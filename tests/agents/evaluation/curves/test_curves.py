@@ -7,7 +7,7 @@ from helpers import DATA
 from p13agents.evaluation.curves import read_curves
 from p13env import TASKS, InputError
 
-ANSWERS = json.loads((DATA / "curves/answers.json").read_text())
+ANSWERS = json.loads((DATA / "curves/answers.json").read_text("utf-8"))
 CAUSES = {
     "tensorboard-resumed.csv": "step 25,000 next to step 30,000.*resumed",
     "two-agents.csv": "'agent' has both 'dqn' and 'ppo'",

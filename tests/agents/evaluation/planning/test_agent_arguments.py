@@ -34,7 +34,8 @@ def write_run(folder, status="finished", steps=100, code="one"):
 
 
 def runs_by_label(agents):
-    return {label: [str(run.spec) for run in runs] for label, runs in parse_agents(agents)}
+    named = parse_agents(agents)
+    return {label: [Path(run.spec).as_posix() for run in runs] for label, runs in named}
 
 
 def test_arguments_are_names_then_paths_then_labels():

@@ -18,7 +18,7 @@ def run_of(tiny_run):
     def copy(task, folder):
         path = shutil.copytree(tiny_run, Path(folder)) / "best.json"
         rules = rules_from({"task": task}).as_dict()
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"rules": rules}))
+        path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"rules": rules}))
         return folder
 
     return copy

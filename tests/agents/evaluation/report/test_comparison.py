@@ -121,9 +121,9 @@ def test_every_agent_is_compared_with_the_baseline(suite):
 def test_the_command_takes_a_baseline():
     flags = "--games 5 --workers 0 --no-ceiling --baseline random"
     assert main(["evaluate", "greedy", "random", *flags.split()]) == 0
-    assert (
-        "each agent less those of random" in Path("report/report_files/differences.tex").read_text()
-    )
+    assert "each agent less those of random" in Path(
+        "report/report_files/differences.tex"
+    ).read_text("utf-8")
 
 
 def test_a_wrong_baseline_is_refused_before_any_game():

@@ -1,5 +1,6 @@
 """What the terminal, the error log and the shared files say of an agent's errors."""
 
+import os
 import pickle
 from pathlib import Path
 
@@ -44,7 +45,8 @@ def test_an_errors_text_goes_to_the_terminal_and_a_log_in_the_cache_alone(capsys
     assert KEY not in shared_text("r") and KEY.encode() not in pickle.dumps(result)
     assert "raised PermissionError" in shared_text("r") and "in raises" in shared_text("r")
     (log,) = Path("cache").resolve().rglob("*.log")
-    assert KEY in log.read_text() and log.stat().st_mode & 0o077 == 0
+    assert KEY in log.read_text("utf-8")
+    assert log.stat().st_mode & 0o077 == 0 or os.name == "nt"  # where the user's folder guards it
     said = capsys.readouterr().err
     assert KEY in said and str(log) in said
     evaluate(["greedy"], out="r")
@@ -65,7 +67,7 @@ def test_a_stopped_evaluation_leaves_no_errors_text_in_its_folder(is_mended, mon
     assert KEY not in shared_text("r")
     (log,) = Path("cache").resolve().rglob("*.log")
     said = capsys.readouterr().err
-    assert KEY in log.read_text() and (str(log) in said) != is_mended
+    assert KEY in log.read_text("utf-8") and (str(log) in said) != is_mended
     assert ("going on" in said) != is_mended
 
 

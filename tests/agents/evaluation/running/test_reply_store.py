@@ -49,9 +49,9 @@ def replies(result):
 def test_other_settings_go_on_from_the_same_replies(label, games, at_once):
     before, after = Model("before"), Model("after")
     stop({"a": from_text(before, "v", games_at_once=2)})
-    saved = PARTIAL.read_text()
+    saved = PARTIAL.read_text("utf-8")
     stop({label: from_text(after, "v", games_at_once=at_once)}, games, max_calls=1)
-    assert PARTIAL.read_text().startswith(saved)
+    assert PARTIAL.read_text("utf-8").startswith(saved)
 
     result = evaluate({label: from_text(after, "v", games_at_once=at_once)}, games)
     assert sum("before" in reply for reply in replies(result)) == 50
@@ -117,10 +117,10 @@ def test_a_second_label_with_the_same_version_repeats_no_call_of_the_first():
 def test_without_resume_the_replies_are_moved_aside():
     error = stop({"m": from_text(Model("before"), "v")}, resume=False)
     assert "without --no-resume" in str(error)
-    saved = PARTIAL.read_text()
+    saved = PARTIAL.read_text("utf-8")
     result = evaluate({"m": from_text(Model("after"), "v")}, resume=False)
     assert not any("before" in reply for reply in replies(result))
-    assert Path("r/earlier-1", PARTIAL.name).read_text() == saved
+    assert Path("r/earlier-1", PARTIAL.name).read_text("utf-8") == saved
 
 
 def test_a_model_with_no_version_is_promised_nothing(monkeypatch):

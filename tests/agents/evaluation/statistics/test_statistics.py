@@ -89,7 +89,7 @@ def test_scores_tell_apart_agents_that_wins_do_not(p13, no_charts):
     assert covers(gap["interval"], 0) and low > 0 and result.statistics.ranking[0] == "greedy"
     cell = f"−{gap['mean_score_difference']:.1f} (−{high:.1f} to −{low:.1f})"
     assert "Wins do not tell greedy from random" in out and cell in out
-    table = Path("report/report_files/differences.md").read_text()
+    table = Path("report/report_files/differences.md").read_text("utf-8")
     assert "The figures of greedy" in table and f"| **{cell.split()[0]}** |" in table
 
 

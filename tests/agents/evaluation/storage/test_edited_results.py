@@ -133,7 +133,7 @@ def test_edited_rows_are_refused(stored, name, edit, cause):
 )
 def test_an_edited_summary_is_refused(stored, name, keys, value, cause):
     stored(name)
-    part = summary = json.loads(SUMMARY.read_text())
+    part = summary = json.loads(SUMMARY.read_text("utf-8"))
     *path, last_key = (int(key) if key.isdecimal() else key for key in keys.split())
     for key in path:
         part = part[key]
@@ -172,7 +172,7 @@ def test_verdicts_that_a_new_win_disproves_are_worked_out_again(results, capsys)
 
 def test_the_first_release_may_have_named_a_file_of_deals_as_a_set():
     shutil.copytree(DATA / "format1/result", "r")
-    summary = json.loads(SUMMARY.read_text())
+    summary = json.loads(SUMMARY.read_text("utf-8"))
     summary["deals"] |= {"name": "test", "first_number": None}
     SUMMARY.write_text(json.dumps(summary))
     assert p13agents.open_result("r").deals.name == "./test"
@@ -180,7 +180,7 @@ def test_the_first_release_may_have_named_a_file_of_deals_as_a_set():
 
 def test_a_share_below_zero_of_an_earlier_release_is_no_edit(stored):
     stored("tiny")
-    summary = json.loads(SUMMARY.read_text())
+    summary = json.loads(SUMMARY.read_text("utf-8"))
     agent = summary["agents"]["random"]
     agent["share_of_optimum"] = agent["regret"]["kept"] = -0.1
     agent["regret"]["given_away"] = 1.1 * agent["regret"]["best_chance"]

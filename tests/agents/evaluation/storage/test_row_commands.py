@@ -33,9 +33,11 @@ def dry_run(p13, monkeypatch):
     def run(command):
         program, *words = shlex.split(command)
         assert program == "p13"
-        with pytest.raises(Stopped) as stopped:
-            p13(*words)
-        return stopped.value.args
+        try:
+            refusal = p13(*words).err
+        except Stopped as stopped:
+            return stopped.args
+        pytest.fail(refusal)
 
     return run
 

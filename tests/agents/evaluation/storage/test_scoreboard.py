@@ -154,7 +154,7 @@ def test_a_row_adds_its_own_files_and_only_if_it_holds_on_fresh_deals(add_rows):
     add_rows([tested, validated, fresh])
     assert files("moves") == ["test/new.classic.xz", "validation/new.classic.xz"]
     assert len(files("rows")) == 4
-    assert json.loads(Path("rows/test/new.classic.json").read_text())["fresh_deals"] == 40
+    assert json.loads(Path("rows/test/new.classic.json").read_text("utf-8"))["fresh_deals"] == 40
     for played in (tested, validated):
         joined = p13agents.evaluate(
             ["scoreboard"], len(played.deals), played.deals.name, task="classic", **SAMPLE

@@ -4,6 +4,7 @@ import csv
 import errno
 import json
 import pickle
+import shlex
 import shutil
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def test_a_stored_tournament_is_reported_again():
 
 
 def test_the_released_format_is_a_source():
-    old = json.loads((DATA / "format1/result/summary.json").read_text())
+    old = json.loads((DATA / "format1/result/summary.json").read_text("utf-8"))
     joined = evaluate([DATA / "format1/result", "tips"], out="r", losing_moves=None).summary
     assert list(joined["agents"]) == [*old["agents"], "tips"] and joined["deals"] == old["deals"]
     for label, was in old["agents"].items():
@@ -109,7 +110,7 @@ def test_what_cannot_be_joined_is_refused_with_the_difference(agents, options, c
 def test_edited_games_are_refused(damage):
     evaluate(["greedy"], 8, out="a")
     path = Path("a/games.csv")
-    path.write_text("\n".join(damage(path.read_text().splitlines())))
+    path.write_text("\n".join(damage(path.read_text("utf-8").splitlines())))
     with pytest.raises(InputError, match=r"damaged.*put back"):
         p13agents.open_result("a")
 
@@ -166,7 +167,7 @@ def test_a_file_that_another_program_holds_leaves_the_old_result_whole(monkeypat
 def test_a_result_says_how_it_was_made(p13):
     p13("evaluate", "my tips=tips", "--games", 3, "--workers", 0, "--solver-budget", 77)
     made = p13agents.open_result("report").summary["made"]
-    assert made["command"].startswith("p13 evaluate 'my tips=tips' --games 3")
+    assert shlex.split(made["command"])[:5] == ["p13", "evaluate", "my tips=tips", "--games", "3"]
     assert made["solver_budget"] == 77 and {"p13env", "numba"} < made["versions"].keys()
     hashes = [evaluate(["tips"], 3, deals=d).summary["made"]["deals_sha256"] for d in (10**9, 0)]
     assert hashes[0] == made["deals_sha256"] != hashes[1]
