@@ -102,10 +102,10 @@ class BatchVecEnv(VecEnv):
         """Start a new episode in every game, and return the observations.
 
         Raises:
-            InputError: if the observations are int8 and a `VecNormalize` would normalise them.
+            InputError: if the observations are integers and a `VecNormalize` would normalise them.
         """
         batch = self._batch
-        if batch.settings.dtype == np.int8:
+        if np.issubdtype(batch.settings.dtype, np.integer):
             _refuse_normalising_integers()
 
         entropy = np.random.default_rng()  # for games that have never had a seed
@@ -246,8 +246,9 @@ def _refuse_normalising_integers() -> None:
         caller = frame.f_locals.get("self")
         if not isinstance(caller, VecNormalize):
             continue
-        if caller.norm_obs and caller.observation_space.dtype == np.int8:
+        holds_integers = np.issubdtype(caller.observation_space.dtype, np.integer)
+        if caller.norm_obs and holds_integers:
             raise InputError(
-                "SB3 would store what VecNormalize makes of int8 observations as whole numbers: "
+                "SB3 would store what VecNormalize makes of integer observations as whole numbers: "
                 "leave dtype out, or pass norm_obs=False"
             )

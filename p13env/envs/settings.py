@@ -64,7 +64,7 @@ class EnvSettings:
         reward: "score", "win", or None for the default of these rules.
         illegal: what a masked action does: "ignore", "terminate" or "raise".
         deals: the deals or numbers from which every reset draws, or None for the numbered deals.
-        dtype: the observations' dtype, `np.float32` or `np.int8`.
+        dtype: the observations' dtype, `np.float32`, `np.int8` or `np.uint8`.
         render_mode: "ansi", "rgb_array", "human" or None.
 
     Attributes:

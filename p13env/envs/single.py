@@ -124,7 +124,7 @@ class Pyramid13Env(gymnasium.Env[np.ndarray, Any]):
         illegal: what a masked action does. "ignore" changes nothing, "terminate" loses the game,
             and "raise" raises an `InputError`.
         deals: deals or their numbers, from which every reset draws one, with replacement.
-        dtype: the observation's dtype, `np.float32` or `np.int8`.
+        dtype: the observation's dtype, `np.float32`, `np.int8` or `np.uint8`.
         render_mode: "ansi", "rgb_array", "human" or None.
 
     Attributes:

@@ -139,7 +139,7 @@ class State:
         """Return what the player to move can see, as a solo environment would show it.
 
         Args:
-            dtype: `np.float32` or `np.int8`.
+            dtype: `np.float32`, `np.int8` or `np.uint8`.
             sight: "standard", "open" or "top", or None for the game's own sight.
 
         Returns:
@@ -162,7 +162,7 @@ class State:
 
         Args:
             seat: the seat, counted from 0, or None for the seat to move.
-            dtype: `np.float32` or `np.int8`.
+            dtype: `np.float32`, `np.int8` or `np.uint8`.
 
         Returns:
             An array of shape (848,) at a table of several players, and (780,) in a solo game.

@@ -227,7 +227,7 @@ class States:
         """Return what the player to move can see in each game, as a solo environment would show it.
 
         Args:
-            dtype: `np.float32` or `np.int8`.
+            dtype: `np.float32`, `np.int8` or `np.uint8`.
             sight: "standard", "open" or "top", or None for the games' own sight.
 
         Returns:
@@ -253,7 +253,7 @@ class States:
 
         Args:
             seat: the seat, counted from 0, or None for each game's seat to move.
-            dtype: `np.float32` or `np.int8`.
+            dtype: `np.float32`, `np.int8` or `np.uint8`.
 
         Returns:
             An array of shape (n, 848) at tables of several players, and (n, 780) in solo games.

@@ -61,7 +61,7 @@ class Tables:
 
         Args:
             which: the tables.
-            dtype: the observations' dtype, `np.float32` or `np.int8`.
+            dtype: the observations' dtype, `np.float32`, `np.int8` or `np.uint8`.
             seats: the observing seat at each of them, or None for the seats to move.
 
         Returns:

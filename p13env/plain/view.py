@@ -41,7 +41,7 @@ NOT_AN_OBSERVATION_MESSAGE = (
     "this is no Pyramid13 observation: it must be as the environment gave it"
 )
 
-_OBSERVATION_DTYPES = (np.dtype(np.float32), np.dtype(np.int8))
+_OBSERVATION_DTYPES = (np.dtype(np.float32), np.dtype(np.int8), np.dtype(np.uint8))
 _OBSERVATION_SIZES = (OBSERVATION_SIZE, TABLE_OBSERVATION_SIZE)
 _NUMBER_KINDS = "biuf"  # NumPy's codes for bools, integers and floats
 _BOTTOM_ROW = LANES - 1
@@ -120,14 +120,14 @@ class TableSizes(NamedTuple):
 
 
 def as_dtype(dtype: DTypeLike) -> np.dtype:
-    """Return an observation's dtype, and raise an `InputError` unless it is float32 or int8."""
+    """Return an observation's dtype, and raise an `InputError` unless it is one that we give."""
     for allowed in _OBSERVATION_DTYPES:
         try:
             if allowed == dtype:
                 return allowed
         except TypeError:  # NumPy does not know it as a dtype
             break
-    raise InputError(f"dtype must be np.float32 or np.int8, not {short_repr(dtype)}")
+    raise InputError(f"dtype must be np.float32, np.int8 or np.uint8, not {short_repr(dtype)}")
 
 
 def as_observations(observations: Any, dimensions: int) -> np.ndarray:

@@ -31,6 +31,7 @@ def check_against_its_environment(dataset):
     env, mixed = dataset.recover_environment(illegal="raise"), 0
     # Minari would advise installing a requirement from PyPI, where the name is not ours.
     assert "requirements" not in dataset.storage.metadata
+    assert not dataset.env_spec.additional_wrappers  # an older Gymnasium could not rebuild one
     starts = list(dataset.storage.get_episode_metadata(range(len(dataset))))
     for episode, start in zip(dataset, starts, strict=True):
         observation, info = env.reset(seed=start.get("seed"), options=start.get("options"))

@@ -188,7 +188,7 @@ def test_a_normalised_model_is_played_normalised_or_refused():
 
 
 def test_int8_is_refused_where_normalised_observations_would_be_stored_in_it():
-    stacked = VecFrameStack(VecNormalize(make_vec_env(2, dtype="int8")), 2)
+    stacked = VecFrameStack(VecNormalize(make_vec_env(2, dtype="uint8")), 2)
     for env in (VecNormalize(make_vec_env(2, dtype="int8")), stacked):
         with pytest.raises(InputError, match="leave dtype out"):
             MaskablePPO("MlpPolicy", env, **QUICK).learn(1)

@@ -44,7 +44,8 @@ def assert_same(ours, theirs):
 @pytest.mark.parametrize(
     "options",
     [{}, {"dtype": np.int8, "illegal": "terminate", "reward": "win", "max_episode_steps": -1},
-     {"max_episode_steps": 21, "deals": [1, 2, 3], "hand_size": 3, "goal": "pyramid"}],
+     {"max_episode_steps": 21, "deals": [1, 2, 3], "hand_size": 3, "goal": "pyramid"},
+     {"dtype": np.uint8, "sight": "open"}],
 )  # fmt: skip
 def test_it_gives_what_sync_gives(mode, options):
     ours = make(6, autoreset_mode=mode, **options)
