@@ -21,7 +21,8 @@ def documented_functions(module):
         elif inspect.isclass(value):
             for method_name, method in inspect.getmembers(value, inspect.isroutine):
                 is_public = not method_name.startswith("_")
-                if is_public and not inspect.isbuiltin(method) and hasattr(method, "__module__"):
+                is_python = callable(method) and not inspect.isbuiltin(method)
+                if is_public and is_python and hasattr(method, "__module__"):
                     yield f"{name}.{method_name}", method, inspect.getdoc(method)
 
 
