@@ -35,7 +35,7 @@ PICTURE = ROOT / "docs/images/suite.png"
 PICTURE_DPI = 150
 # The rows that a newcomer needs, with a few words on each.
 README_ROWS = {
-    "greedy": "a one-line heuristic",
+    "greedy": "a simple heuristic",
     "careful": "a heuristic that counts cards",
     "mlp-short": "PPO, a flat MLP",
     "raw-transformer": "PPO, a transformer",

@@ -102,7 +102,10 @@ def test_suite_scores_are_compared_deal_by_deal(board):
 def test_each_agents_lack_is_named_and_forgetting_is_worse(board):
     roster = Roster(board)
     said = {a: one.striptags() for a, one in lack_sentences(board.statistics, roster).items()}
-    assert re.match(r"plans, gaining .*; it lacks memory, losing 16.1", said["default-short"])
+    shares = [task.agents["default-short"].share_of_winnable for task in board.statistics.tasks]
+    on_hand3, _, on_memory = (100 * share.value for share in shares)
+    lack = rf"plans, gaining .*; it lacks memory, losing {on_hand3 - on_memory:.1f}"
+    assert re.match(lack, said["default-short"])
     assert said["careful"].startswith("lacks planning") and "lacks" not in said["search"]
     assert {a for a in said if "had the tracker" in said[a]} == {"search", "best", "careful"}
     assert {a for a in said if "too weak to tell" in said[a]} == {"random", "mlp-short", "mine"}
