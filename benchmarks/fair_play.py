@@ -5,12 +5,10 @@ python benchmarks/fair_play.py models    # tiny and small
 python benchmarks/fair_play.py bias      # the share of the optimum, against its exact value
 python benchmarks/fair_play.py cost      # what regrets add to an evaluation
 python benchmarks/fair_play.py endgame   # the rows of the built-in agents and of the kept runs
-python benchmarks/fair_play.py endgame label=RUN,RUN,RUN ...   # add or replace these rows
 """
 
 import argparse
 import math
-import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,7 +16,7 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
-from pages import ROOT, as_code, publish, table
+from pages import as_code, publish, table
 from scoreboard_weights import all_weights
 from starts import late_positions
 from timing import machine
@@ -30,7 +28,6 @@ from p13agents.evaluation.report import replays
 from p13agents.evaluation.statistics.intervals import Estimate
 from p13agents.evaluation.statistics.regret import share_kept
 from p13agents.evaluation.statistics.tables import share_cell
-from p13agents.runs.layout import BEST_WEIGHTS
 from p13env import VALIDATION_DEALS, InputError, fair_values, tabular
 
 PAGE = "docs/fair-play.md"
@@ -44,8 +41,6 @@ REACH = {
     "deck40": {9: 100},
 }
 ENDGAME_AGENTS = ["fair", "search", "best", "ppo", "careful", "tips", "greedy", "random"]
-RUNS_A_ROW = 3
-SHORT_RUNS_SUFFIX = "-100k"  # of a row whose runs took only 100,000 steps
 TRIALS = 100
 GAMES_A_TRIAL = 100
 
@@ -189,67 +184,39 @@ def cost() -> None:
     publish(PAGE, "cost", sentence)
 
 
-class EndgameRow(NamedTuple):
-    """The cells of a row of the table of `endgame`."""
-
-    agent: str
-    share_of_optimum: str
-    win_rate: str
-    games: str
-    variance_ratio: str
-
-    def percent_of_optimum(self) -> float:
-        """Return the number that the rows are ranked by."""
-        return float(self.share_of_optimum.partition("%")[0])
-
-
-def published_endgame_rows() -> list[EndgameRow]:
-    """Read the page's table, whose runs may have been trained elsewhere."""
-    page = (ROOT / PAGE).read_text("utf-8")
-    block = page.partition("<!-- endgame -->")[2].partition("<!--")[0]
-    return [EndgameRow(*line.split(" | ")) for line in re.findall(r"\| (`.*) \|\n", block)]
-
-
 def with_interval(estimate: Estimate | None) -> str:
     """Write a share, and its interval in brackets."""
     cell = share_cell(estimate)
     return f"{cell.text} ({cell.interval})"
 
 
-def default_endgame_agents() -> dict[str, str]:
-    """Return by label the built-in agents, and the folder of each row whose runs are all kept."""
+def endgame() -> None:
+    """Score the built-in agents, and each row that has kept runs of `endgame`, on that task."""
     agents = {name: name for name in ENDGAME_AGENTS}
     for folder in sorted(all_weights().glob("*/endgame")):
-        runs = list(folder.glob(f"seed-*/{BEST_WEIGHTS}"))
-        if len(runs) >= RUNS_A_ROW:
-            agents[folder.parent.name] = str(folder)
-    return agents
-
-
-def endgame(*agents: str) -> None:
-    """Score agents on `endgame`. A row LABEL replaces the rows LABEL and LABEL-100k."""
-    to_play = list(agents) or default_endgame_agents()
-    result = p13agents.evaluate(to_play, task="endgame", workers=0, progress=True)
+        agents[folder.parent.name] = str(folder)
+    result = p13agents.evaluate(agents, task="endgame", workers=0, progress=True)
     (task,) = result.statistics.tasks
-    rows = {row.agent: row for row in published_endgame_rows()}
+
+    rows_by_share = []
     for label, agent in task.agents.items():
-        row = EndgameRow(
-            agent=f"`{label}`",
-            share_of_optimum=with_interval(agent.share_of_optimum),
-            win_rate=with_interval(agent.win_rate),
-            games=f"{agent.games:,}",
-            variance_ratio=variance_ratio(graded_games(result, label)),
-        )
-        rows[row.agent] = row
-        rows.pop(f"`{label}{SHORT_RUNS_SUFFIX}`", None)
-    ranked = sorted(rows.values(), key=EndgameRow.percent_of_optimum, reverse=True)
+        assert agent.share_of_optimum
+        row = [
+            f"`{label}`",
+            with_interval(agent.share_of_optimum),
+            with_interval(agent.win_rate),
+            f"{agent.games:,}",
+            variance_ratio(graded_games(result, label)),
+        ]
+        rows_by_share.append((agent.share_of_optimum.value, row))
+    ranked = [row for _, row in sorted(rows_by_share, reverse=True)]
     header = ["agent", "share of the optimum", "win rate", "games", "variance ratio"]
     assert task.optimum
     optimum = f"The optimum is a win rate of {task.optimum.rate:.2%}."
     publish(PAGE, "endgame", f"{table(header, ranked)}\n\n{optimum}")
 
 
-PARTS: dict[str, Callable[..., None]] = {
+PARTS: dict[str, Callable[[], None]] = {
     "reach": reach,
     "models": models,
     "bias": bias,
@@ -260,6 +227,4 @@ PARTS: dict[str, Callable[..., None]] = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=PARTS)
-    parser.add_argument("agents", nargs="*", help="for endgame, as `p13 evaluate` takes them")
-    arguments = parser.parse_args()
-    PARTS[arguments.part](*arguments.agents)
+    PARTS[parser.parse_args().part]()

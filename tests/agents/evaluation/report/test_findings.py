@@ -114,7 +114,9 @@ def test_each_agents_lack_is_named_and_forgetting_is_worse(board):
     assert [cell.mark for cell in rows["default-long"]] == ["better", "worse"]
     assert rows["random"] == ["too weak to tell"] * 2
     assert "Green" in twins.caption_for(has_colour=True)
-    for form, bold in ((as_latex(twins), r"\bfseries +8.6"), (twins.as_markdown(), "**+8.6**")):
+    gain = re.fullmatch(r"\+\d+\.\d", rows["default-long"][0].text)[0]
+    bold_by_form = {as_latex(twins): rf"\bfseries {gain}", twins.as_markdown(): f"**{gain}**"}
+    for form, bold in bold_by_form.items():
         assert bold in form and "bold" in form and not re.search("Green|shade", form)
 
 
