@@ -99,8 +99,14 @@ def new_dataset(dataset_id: str, plan: Plan) -> Iterator[EpisodeWriter]:
 def _environment_spec(rules: Rules) -> EnvSpec | None:
     """Return the spec from which Minari's `recover_environment` makes the data set's game."""
     env_id = rules.task or TASKS[0]  # rules that are not a task's are options of the classic game
-    options = {"goal": rules.goal, "hand_size": rules.hand_size, "sight": rules.sight}
-    return gymnasium.make(env_id, dtype=OBSERVATION_DTYPE, **options).spec
+    env = gymnasium.make(
+        env_id,
+        dtype=OBSERVATION_DTYPE,
+        goal=rules.goal,
+        hand_size=rules.hand_size,
+        sight=rules.sight,
+    )
+    return env.spec
 
 
 @contextlib.contextmanager
