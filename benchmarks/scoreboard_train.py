@@ -46,7 +46,8 @@ def call(command: str) -> None:
 def kept_runs(label: str, task: str) -> dict[str, Path]:
     """Return by seed the folders of the runs with which a row plays a task."""
     if label in BORROWED:
-        label, task, _ = BORROWED[label]
+        borrowed = BORROWED[label]
+        return {seed: kept_run(borrowed.owner, borrowed.trained_on, seed) for seed in SEEDS}
     return {seed: kept_run(label, task, seed) for seed in SEEDS}
 
 
