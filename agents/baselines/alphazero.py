@@ -89,10 +89,7 @@ class Settings(RunSettings):
         self.require_positive("replay_ratio", "batch_size", "max_grad_norm", "threads")
         self.require_positive("play_positions")
         self.require_positive("c_scale", "gamma", "td_lambda", "vf_coef", or_zero=True)
-        if self.rules.sight == "top":
-            raise InputError(
-                f"one observation of {self.task} is too little to look ahead: take another"
-            )
+        check_searchable(self.rules)
 
 
 def make_network(settings: Settings) -> nn.ActorCritic:
@@ -101,6 +98,15 @@ def make_network(settings: Settings) -> nn.ActorCritic:
 
 
 # The game's model: what may follow an observation, as far as the player can know.
+
+
+def check_searchable(rules: Rules) -> None:
+    """Raise an InputError unless a game of these rules can be built from one observation."""
+    if rules.sight == "top" or rules.players > 1:
+        raise InputError(
+            "one observation of this game is too little to look ahead: "
+            "take a solo task other than memory"
+        )
 
 
 def unseen_counts(observations: np.ndarray) -> np.ndarray:
@@ -445,16 +451,18 @@ class SearchAgent:
         positions_per_move: The most new positions that it looks at for a move. Reports state it.
     """
 
-    def __init__(self, network: nn.ActorCritic, settings: Settings) -> None:
+    def __init__(self, network: nn.ActorCritic, settings: Settings, rules: Rules) -> None:
+        check_searchable(rules)
         self.network = network
         self.settings = settings
+        self.rules = rules
         self.positions_per_move = settings.play_positions
 
     def new_games(
-        self, count: int, rng: np.random.Generator, rules: Rules
+        self, count: int, rng: np.random.Generator
     ) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         """Return the policy for a batch of new games."""
-        search = Search(self.network, self.settings, rules)
+        search = Search(self.network, self.settings, self.rules)
         simulations = self.positions_per_move - 1  # the position on the table may be a new one too
 
         def choose_actions(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -467,9 +475,9 @@ class SearchAgent:
         return choose_actions
 
 
-def make_agent(network: nn.ActorCritic, settings: Settings) -> SearchAgent:
-    """Return the agent that validation and evaluation play."""
-    return SearchAgent(network, settings)
+def make_agent(network: nn.ActorCritic, settings: Settings, rules: Rules) -> SearchAgent:
+    """Return the agent that validation and evaluation play, for the rules that they play."""
+    return SearchAgent(network, settings, rules)
 
 
 # Training.

@@ -51,7 +51,7 @@ def instantiate(agent_class: type, rules: Rules) -> object:
         InputError: if the constructor fails.
     """
     try:
-        constructor = _bind_rules(agent_class, rules, other_arguments=0)
+        constructor = bind_rules(agent_class, rules, other_arguments=0)
         return constructor()
     except (Exception, SystemExit) as error:
         failure = f"{agent_class.__name__}() failed (it {describe_error(error)})"
@@ -64,9 +64,9 @@ def adapt(given: Any, rules: Rules) -> Agent:
     Raises:
         InputError: if it has none of those forms.
     """
-    new_games = _bind_rules(getattr(given, "new_games", None), rules, other_arguments=2)
-    new_game = _bind_rules(getattr(given, "new_game", None), rules, other_arguments=1)
-    act = _bind_rules(getattr(given, "act", None), rules, other_arguments=2)
+    new_games = bind_rules(getattr(given, "new_games", None), rules, other_arguments=2)
+    new_game = bind_rules(getattr(given, "new_game", None), rules, other_arguments=1)
+    act = bind_rules(getattr(given, "act", None), rules, other_arguments=2)
 
     has_agent_method = new_games or new_game or act
     if not has_agent_method:
@@ -75,7 +75,7 @@ def adapt(given: Any, rules: Rules) -> Agent:
                 f"{short_repr(given)} is not an agent: give a function (observation, mask) -> "
                 "action, or an object with act, new_game or new_games"
             )
-        function = _bind_rules(given, rules, other_arguments=2)
+        function = bind_rules(given, rules, other_arguments=2)
         new_game = functools.partial(_new_game_of_function, function)
         act = functools.partial(_act_row_by_row, function)
 
@@ -188,7 +188,7 @@ def _new_game_as_batch_of_one(
     return choose_action
 
 
-def _bind_rules(function: Any, rules: Rules, other_arguments: int) -> Any:
+def bind_rules(function: Any, rules: Rules, other_arguments: int) -> Any:
     """Fill in a function's parameter `rules`, if it requires one beside its usual arguments.
 
     Args:

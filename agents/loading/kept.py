@@ -19,6 +19,7 @@ from p13agents.core.agent import Agent
 from p13agents.core.faults import describe_error
 from p13agents.core.network_adapter import NetworkAdapter
 from p13agents.core.policy import Answers, BatchContext, Policy
+from p13agents.loading.adapting import bind_rules
 from p13agents.loading.objects import agent_from_object
 from p13agents.methods.building import build_network
 from p13agents.methods.method import Method, import_baseline, method_from_code
@@ -52,7 +53,8 @@ def method_agent(
     """
     if method.make_agent is None:
         return NetworkAdapter(network.scorer(weights, asdict(settings))).agent(rules=rules)
-    player = method.make_agent(network.for_user, settings)
+    make_agent = bind_rules(method.make_agent, rules, other_arguments=2)
+    player = make_agent(network.for_user, settings)
     return agent_from_object(player, about_fields={}, tracker=False, rules=rules)
 
 

@@ -45,7 +45,7 @@ class Method:
     is_baseline: bool = False
 
     @property
-    def make_agent(self) -> Callable[[Any, Any], Any] | None:
+    def make_agent(self) -> Callable[..., Any] | None:
         """Its function `make_agent`, or None if it has none."""
         return getattr(self.module, "make_agent", None)
 

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from helpers import DATA
 
 import p13agents
 from p13agents import nn
 from p13agents.baselines import alphazero
-from p13env import State, States, fair_values, tabular
+from p13env import InputError, State, States, fair_values, tabular
+
+STORED_RUN = DATA / "0.3.0" / "alphazero"
 
 
 def search_from(games, simulations, network=None, **settings):
@@ -51,9 +54,9 @@ def test_the_agent_looks_at_no_more_positions_than_it_states():
     network = nn.ActorCritic()
     seen = []
     network.register_forward_pre_hook(lambda _, inputs: seen.append(len(inputs[0])))
-    agent = alphazero.make_agent(network, alphazero.Settings(play_positions=5))
     games = States([State(0, task="hand2")])
-    policy = agent.new_games(1, np.random.default_rng(0), games.rules)
+    agent = alphazero.make_agent(network, alphazero.Settings(play_positions=5), games.rules)
+    policy = agent.new_games(1, np.random.default_rng(0))
     counts = []
     while not games.over.all():
         seen.clear()
@@ -78,6 +81,24 @@ def test_a_run_records_every_imagined_step(monkeypatch):
     assert 256 < agent.about.training.imagined_steps == sum(expanded) <= 3 * 256
     assert agent.curve[-1][0] == 256 + sum(expanded)
     assert (agent.about.reference_encoder, agent.about.kind) == (1, "search")
+
+
+@pytest.mark.parametrize("rules", [{"task": "memory"}, {"players": 2}])
+def test_a_game_that_cannot_be_searched_is_refused_before_it_is_played(rules):
+    with pytest.raises(InputError, match="too little to look ahead"):
+        p13agents.load(STORED_RUN, **rules)
+
+
+def test_the_tracker_lets_it_search_on_memory():
+    agents = {
+        "hand3": p13agents.load(STORED_RUN, task="hand3"),
+        "memory": p13agents.load(STORED_RUN, task="memory", tracker=True),
+    }
+    actions = {}
+    for task, agent in agents.items():
+        result = p13agents.evaluate([agent], task=task, games=2, ceiling=False, workers=0)
+        actions[task] = [game["actions"] for game in result.games]
+    assert actions["memory"] == actions["hand3"]
 
 
 def test_the_defaults_fit_the_long_track_and_32_positions():
