@@ -80,7 +80,7 @@ def advice() -> None:
         win_rate = share(summary["agents"][left_out], "win_rate")
         gain = gap(difference["win_rate_difference"], difference["interval"])
         rows.append([f"`{left_out}`", win_rate, gain, effect_in_words(*difference["interval"])])
-    header = ["advice", "win rate without it", "its worth, in points", ""]
+    header = ["advice", "win rate without it", "percentage points that it adds", ""]
     publish(PAGE, "advice", table(header, rows))
 
 
