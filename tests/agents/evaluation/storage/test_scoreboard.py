@@ -64,7 +64,8 @@ def labels(agents, **options):
 def test_a_track_can_be_asked_for_and_the_rows_keep_their_names():
     short = {"default-short", "mlp-short", "ref-ppo", "ref-pqn", "ref-dqn", "raw-transformer"}
     assert labels(["scoreboard[track=short]"]) == short
-    assert labels(["scoreboard[track=short+long]"]) == short | {"default-long"}
+    long = {"default-long", "ref-afterstates"}
+    assert labels(["scoreboard[track=short+long]"]) == short | long
     assert labels({"scoreboard": "scoreboard"}) == labels(["scoreboard"]) > short
     assert labels({"mine": "scoreboard[track=short]"}) == {f"mine/{label}" for label in short}
     with pytest.raises(InputError, match="track=short"):
